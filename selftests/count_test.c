@@ -28,7 +28,7 @@ static uint64_t snapshot(const struct pmcpin_set *set, unsigned int i)
 {
 	uint64_t values[PMCPIN_MAX_COUNTERS];
 
-	pmcpin_snapshot(pmcpin_ecx_array(set), values, pmcpin_count(set));
+	pmcpin_rdpmc_array(pmcpin_ecx_array(set), values, pmcpin_count(set));
 	return values[i];
 }
 
@@ -261,9 +261,9 @@ static MEASURED void run_spans(struct pmcpin_meter *meter, const struct pmcpin_s
 
 	pmcpin_meter_init(meter, set);
 	for (int span = 0; span < 3; span++) {
-		pmcpin_resume(meter, n);
+		pmcpin_meter_resume(meter, n);
 		workload(turns);
-		pmcpin_pause(meter, n);
+		pmcpin_meter_pause(meter, n);
 		workload(2 * turns);
 	}
 }

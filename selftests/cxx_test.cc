@@ -47,9 +47,9 @@ static MEASURED counts by_meter(const pmcpin_set *set, unsigned long n)
 
 	pmcpin_meter_init(&meter, set);
 	for (int half = 0; half < 2; half++) {
-		pmcpin_resume(&meter, nr_events);
+		pmcpin_meter_resume(&meter, nr_events);
 		workload(n / 2);
-		pmcpin_pause(&meter, nr_events);
+		pmcpin_meter_pause(&meter, nr_events);
 		workload(n);
 	}
 	return { meter.totals[0], meter.totals[1] };

@@ -45,10 +45,10 @@ static MEASURED void measure(struct runner *r, const struct pmcpin_set *set, uns
 {
 	const uint32_t *ecx = pmcpin_ecx_array(set);
 
-	pmcpin_snapshot(ecx, r->before, r->plan.nr);
+	pmcpin_rdpmc_array(ecx, r->before, r->plan.nr);
 	workload_hooked(rounds, turns, r->hooks);
 	workload(turns);
-	pmcpin_snapshot(ecx, r->after, r->plan.nr);
+	pmcpin_rdpmc_array(ecx, r->after, r->plan.nr);
 	for (unsigned int i = 0; i < r->plan.nr; i++)
 		counts[i] = pmcpin_delta(set, i, r->before[i], r->after[i]);
 }

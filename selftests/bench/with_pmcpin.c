@@ -77,7 +77,7 @@ static void snapshot(void *data)
 {
 	struct state *state = data;
 
-	pmcpin_snapshot(state->meter.ecx, state->values, NR_EVENTS);
+	pmcpin_rdpmc_array(state->meter.ecx, state->values, NR_EVENTS);
 }
 
 static void checked_read(void *data)
@@ -115,8 +115,8 @@ static void pause_resume(void *data)
 {
 	struct state *state = data;
 
-	pmcpin_pause(&state->meter, NR_EVENTS);
-	pmcpin_resume(&state->meter, NR_EVENTS);
+	pmcpin_meter_pause(&state->meter, NR_EVENTS);
+	pmcpin_meter_resume(&state->meter, NR_EVENTS);
 }
 
 static void open_close(void *unused)

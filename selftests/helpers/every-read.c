@@ -93,7 +93,7 @@ static void check_reads_agree(unsigned int index)
 	counts[1] = since_open(index, pmcpin_rdpmc(ecx));
 	counts[2] = since_open(index, pmcpin_rdpmc_lfence(ecx));
 	counts[3] = since_open(index, pmcpin_rdpmc_serial(ecx));
-	pmcpin_snapshot(pmcpin_ecx_array(set), raw, NR);
+	pmcpin_rdpmc_array(pmcpin_ecx_array(set), raw, NR);
 	counts[4] = since_open(index, raw[index]);
 	CHECK(!pmcpin_totals(set, totals, NR, NULL));
 	counts[5] = totals[index];
@@ -131,9 +131,9 @@ static MEASURED uint64_t measure(unsigned long turns)
 	struct pmcpin_meter meter;
 
 	pmcpin_meter_init(&meter, set);
-	pmcpin_resume(&meter, NR);
+	pmcpin_meter_resume(&meter, NR);
 	workload(turns);
-	pmcpin_pause(&meter, NR);
+	pmcpin_meter_pause(&meter, NR);
 	return meter.totals[0];
 }
 

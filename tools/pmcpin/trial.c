@@ -130,9 +130,9 @@ static void measure(const struct pass *pass, const struct step *steps, size_t nr
 
 	read_totals(pass, before.total);
 	before.tallies = *tallies;
-	pmcpin_snapshot(ecx, before.rdpmc, nr_bare);
+	pmcpin_rdpmc_array(ecx, before.rdpmc, nr_bare);
 	known_loop(steps, steps + nr_steps);
-	pmcpin_snapshot(ecx, counted->rdpmc, nr_bare);
+	pmcpin_rdpmc_array(ecx, counted->rdpmc, nr_bare);
 	counted->tallies = *tallies;
 	read_totals(pass, counted->total);
 

@@ -47,10 +47,10 @@ static size_t measure(const struct pmcpin_set *set, search_fn *search, uint64_t 
 	unsigned int n = pmcpin_count(set);
 	size_t sum = 0;
 
-	pmcpin_snapshot(ecx, before, n);
+	pmcpin_rdpmc_array(ecx, before, n);
 	for (int i = 0; i < NR_KEYS; i++)
 		sum += search(i * 7919 % (2 * NR_ITEMS));
-	pmcpin_snapshot(ecx, after, n);
+	pmcpin_rdpmc_array(ecx, after, n);
 
 	for (unsigned int i = 0; i < n; i++)
 		counts[i] = pmcpin_delta(set, i, before[i], after[i]);

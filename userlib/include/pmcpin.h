@@ -213,7 +213,7 @@ unsigned int pmcpin_count(const struct pmcpin_set *set);
 /* What rdpmc reads an event with, or PMCPIN_NO_ECX for a bad index. */
 uint32_t pmcpin_ecx(const struct pmcpin_set *set, unsigned int index);
 
-/* All of those, for pmcpin_snapshot(). The array follows a change. */
+/* All of those, for pmcpin_rdpmc_array(). The array follows a change. */
 const uint32_t *pmcpin_ecx_array(const struct pmcpin_set *set);
 
 /* The count between two bare reads; UINT64_MAX for a bad index, metrics or a sampling event. */
@@ -240,7 +240,7 @@ const char *pmcpin_version(void);
 
 /**
  * struct pmcpin_meter - counts that pause and resume by subtraction, with no system call
- * @totals: for each event, the sum of all spans from pmcpin_resume() to pmcpin_pause();
+ * @totals: for each event, the sum of all spans from pmcpin_meter_resume() to pmcpin_meter_pause();
  *	0 for topdown-metrics, which is no count, and for an event that samples
  * @starts: private
  * @masks: private
@@ -257,21 +257,21 @@ struct pmcpin_meter {
 void pmcpin_meter_init(struct pmcpin_meter *meter, const struct pmcpin_set *set);
 
 /**
- * pmcpin_resume() - begin a span, by bare reads of a running set
+ * pmcpin_meter_resume() - begin a span, by bare reads of a running set
  * @meter: a paused meter
  * @n: how many events to count, at most pmcpin_count(); a constant up to 8 leaves no loop
  */
-PMCPIN_INLINE void pmcpin_resume(struct pmcpin_meter *meter, unsigned int n)
+PMCPIN_INLINE void pmcpin_meter_resume(struct pmcpin_meter *meter, unsigned int n)
 {
-	pmcpin_snapshot(meter->ecx, meter->starts, n);
+	pmcpin_rdpmc_array(meter->ecx, meter->starts, n);
 }
 
 /**
- * pmcpin_pause() - end the span, and add it to &pmcpin_meter.totals
+ * pmcpin_meter_pause() - end the span, and add it to &pmcpin_meter.totals
  * @meter: a resumed meter
- * @n: as given to pmcpin_resume()
+ * @n: as given to pmcpin_meter_resume()
  */
-PMCPIN_INLINE void pmcpin_pause(struct pmcpin_meter *meter, unsigned int n)
+PMCPIN_INLINE void pmcpin_meter_pause(struct pmcpin_meter *meter, unsigned int n)
 {
 	unsigned int i;
 

@@ -317,9 +317,9 @@ int pmcpin_bench_against(struct pmcpin_bench *bench, void (*function)(void *),
 		void (*callee)(void *) = turn == PMCPIN_TURN_CODE ? function : baseline;
 
 		PMCPIN_USE(callee);
-		PMCPIN_PROBE_BEGIN("call");
+		PMCPIN_ASM_PROBE_BEGIN("call");
 		callee(argument);
-		PMCPIN_PROBE_END("call");
+		PMCPIN_ASM_PROBE_END("call");
 	}
 	return pmcpin_bench_status(bench, why);
 }

@@ -39,11 +39,11 @@ void store(uint64_t *value)
 
 void snapshot(const uint32_t *ecx, uint64_t *values)
 {
-	pmcpin_snapshot(ecx, values, 4);
+	pmcpin_rdpmc_array(ecx, values, 4);
 }
 
 void resume_and_pause(struct pmcpin_meter *meter)
 {
-	pmcpin_resume(meter, 4);
-	pmcpin_pause(meter, 4);
+	pmcpin_meter_resume(meter, 4);
+	pmcpin_meter_pause(meter, 4);
 }

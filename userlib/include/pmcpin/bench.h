@@ -141,14 +141,14 @@ PMCPIN_INLINE int pmcpin_bench_function(struct pmcpin_bench *bench, void (*funct
 		do {                                                                         \
 			pmcpin_t_ = pmcpin_bench_step(pmcpin_b_, &pmcpin_probe_, pmcpin_t_); \
 			if (pmcpin_t_ == PMCPIN_TURN_EMPTY) {                                \
-				PMCPIN_PROBE_BEGIN("empty");                                 \
-				PMCPIN_PROBE_END("empty");                                   \
+				PMCPIN_ASM_PROBE_BEGIN("empty");                             \
+				PMCPIN_ASM_PROBE_END("empty");                               \
 			} else if (pmcpin_t_ == PMCPIN_TURN_CODE) {                          \
-				PMCPIN_PROBE_BEGIN("code");                                  \
+				PMCPIN_ASM_PROBE_BEGIN("code");                              \
 				{                                                            \
 					__VA_ARGS__;                                         \
 				}                                                            \
-				PMCPIN_PROBE_END("code");                                    \
+				PMCPIN_ASM_PROBE_END("code");                                \
 			}                                                                    \
 		} while (pmcpin_t_ != PMCPIN_TURN_NONE);                                     \
 	} while (0)
@@ -178,30 +178,33 @@ int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, in
  */
 /* clang-format off */
 #ifdef __x86_64__
-#define PMCPIN_SI "rsi"
+#define PMCPIN_ASM_SI "rsi"
 #else
-#define PMCPIN_SI "esi"
+#define PMCPIN_ASM_SI "esi"
 #endif
-#define PMCPIN_REWIND "lea {%0, %%" PMCPIN_SI "|" PMCPIN_SI ", %0}\n"
-#define PMCPIN_COMPARE(at, value) \
-	"{cmpl $" #value ", " #at "(%%" PMCPIN_SI ")|" \
-	"cmp dword ptr [" PMCPIN_SI "+" #at "], " #value "}\n"
-#define PMCPIN_STORE(at, name) \
-	"mov {%%" #name ", " #at "(%%" PMCPIN_SI ")|[" PMCPIN_SI "+" #at "], " #name "}\n"
-#define PMCPIN_FENCE \
-	PMCPIN_COMPARE(0, 1) "je 3f; jb 2f; xor {%%eax, %%eax|eax, eax}; cpuid\n2: lfence\n3:\n"
-#define PMCPIN_TSC(low, high) "rdtsc\n" PMCPIN_STORE(low, eax) PMCPIN_STORE(high, edx)
-#define PMCPIN_READ_ALL(low, high) \
-	"4: add {$24, %%" PMCPIN_SI "|" PMCPIN_SI ", 24}\n" \
-	"mov {(%%" PMCPIN_SI "), %%ecx|ecx, [" PMCPIN_SI "]}; rdpmc\n" \
-	PMCPIN_STORE(low, eax) PMCPIN_STORE(high, edx) PMCPIN_COMPARE(24, -1) "jne 4b\n" \
-	PMCPIN_REWIND
-#define PMCPIN_PROBE(remark, first, second) \
-	__asm__ __volatile__("# " remark "\n" PMCPIN_REWIND PMCPIN_FENCE first second PMCPIN_FENCE \
+#define PMCPIN_ASM_REWIND "lea {%0, %%" PMCPIN_ASM_SI "|" PMCPIN_ASM_SI ", %0}\n"
+#define PMCPIN_ASM_COMPARE(at, value) \
+	"{cmpl $" #value ", " #at "(%%" PMCPIN_ASM_SI ")|" \
+	"cmp dword ptr [" PMCPIN_ASM_SI "+" #at "], " #value "}\n"
+#define PMCPIN_ASM_STORE(at, name) \
+	"mov {%%" #name ", " #at "(%%" PMCPIN_ASM_SI ")|[" PMCPIN_ASM_SI "+" #at "], " #name "}\n"
+#define PMCPIN_ASM_FENCE \
+	PMCPIN_ASM_COMPARE(0, 1) "je 3f; jb 2f; xor {%%eax, %%eax|eax, eax}; cpuid\n2: lfence\n3:\n"
+#define PMCPIN_ASM_TSC(low, high) "rdtsc\n" PMCPIN_ASM_STORE(low, eax) PMCPIN_ASM_STORE(high, edx)
+#define PMCPIN_ASM_READ_ALL(low, high) \
+	"4: add {$24, %%" PMCPIN_ASM_SI "|" PMCPIN_ASM_SI ", 24}\n" \
+	"mov {(%%" PMCPIN_ASM_SI "), %%ecx|ecx, [" PMCPIN_ASM_SI "]}; rdpmc\n" \
+	PMCPIN_ASM_STORE(low, eax) PMCPIN_ASM_STORE(high, edx) PMCPIN_ASM_COMPARE(24, -1) "jne 4b\n" \
+	PMCPIN_ASM_REWIND
+#define PMCPIN_ASM_PROBE(remark, first, second) \
+	__asm__ __volatile__("# " remark "\n" PMCPIN_ASM_REWIND \
+			     PMCPIN_ASM_FENCE first second PMCPIN_ASM_FENCE \
 			     : : "m"(pmcpin_probe_) \
 			     : "eax", "ebx", "ecx", "edx", "esi", "cc", "memory")
-#define PMCPIN_PROBE_BEGIN(remark) PMCPIN_PROBE(remark, PMCPIN_READ_ALL(8, 12), PMCPIN_TSC(8, 12))
-#define PMCPIN_PROBE_END(remark) PMCPIN_PROBE(remark, PMCPIN_TSC(16, 20), PMCPIN_READ_ALL(16, 20))
+#define PMCPIN_ASM_PROBE_BEGIN(remark) \
+	PMCPIN_ASM_PROBE(remark, PMCPIN_ASM_READ_ALL(8, 12), PMCPIN_ASM_TSC(8, 12))
+#define PMCPIN_ASM_PROBE_END(remark) \
+	PMCPIN_ASM_PROBE(remark, PMCPIN_ASM_TSC(16, 20), PMCPIN_ASM_READ_ALL(16, 20))
 /* clang-format on */
 
 #ifdef __cplusplus

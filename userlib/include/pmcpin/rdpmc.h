@@ -112,12 +112,12 @@ PMCPIN_INLINE uint32_t pmcpin_rdpmc32_serial(uint32_t ecx)
 }
 
 /**
- * pmcpin_snapshot() - store bare reads of several counters
+ * pmcpin_rdpmc_array() - store bare reads of several counters
  * @ecx: the counters, as from pmcpin_ecx_array()
  * @values: where to put what pmcpin_rdpmc() would return for each
  * @n: how many; a constant up to 8 leaves no loop
  */
-PMCPIN_INLINE void pmcpin_snapshot(const uint32_t *ecx, uint64_t *values, unsigned int n)
+PMCPIN_INLINE void pmcpin_rdpmc_array(const uint32_t *ecx, uint64_t *values, unsigned int n)
 {
 	/* Storing the halves saves joining them; volatile keeps the compiler from doing so. */
 	typedef volatile uint32_t __attribute__((__may_alias__)) half_t;

@@ -201,7 +201,7 @@ struct pmcpin_recorder {
 	void (*end[2])(struct pmcpin_recorder *recorder, uint64_t tag);
 };
 
-/* By halves, as in pmcpin_snapshot(). */
+/* By halves, as in pmcpin_rdpmc_array(). */
 PMCPIN_PRIVATE void pmcpin_store_tsc(uint64_t *to)
 {
 	typedef volatile uint32_t __attribute__((__may_alias__)) half_t;
@@ -217,7 +217,7 @@ PMCPIN_PRIVATE void pmcpin_note_counter(const uint32_t *ecx, uint64_t *to, int e
 	if (end)
 		*to -= pmcpin_rdpmc(*ecx);
 	else
-		pmcpin_snapshot(ecx, to, 1);
+		pmcpin_rdpmc_array(ecx, to, 1);
 }
 
 /* Four, which is what most cores give a thread, need no loop. */
