@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A recorder's samples as CSV. docs/measuring.md has the format. */
+/* A recorder's samples as CSV. docs/recorder.md has the format. */
 #include <string.h>
 
 #include "../events/events.h"
