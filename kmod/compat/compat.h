@@ -8,16 +8,6 @@
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#ifndef CONFIG_X86_64
-#error "pmcpin needs an x86-64 kernel"
-#endif
-#if !defined(CONFIG_PREEMPT_NOTIFIERS) || !defined(CONFIG_USER_RETURN_NOTIFIER)
-#error "pmcpin needs preempt and user-return notifiers; a kernel has them with CONFIG_KVM"
-#endif
-#ifndef CONFIG_TRACEPOINTS
-#error "pmcpin needs a kernel with CONFIG_TRACEPOINTS"
-#endif
-
 #include <linux/mm.h>
 #include <linux/syscore_ops.h>
 #include <asm/msr.h>

@@ -11,11 +11,11 @@
 #define PERFMON_EBX_DEPTH GENMASK(9, 4)
 
 #define SELECT_MSR  0xc000010e
-#define CONFIG_MSR  0xc000010f
+#define DEBUG_MSR   0xc000010f
 #define FROM_MSR(i) (0xc0010300 + 2 * (i))
 #define TO_MSR(i)   (FROM_MSR(i) + 1)
 
-#define CONFIG_ENABLE	  BIT_ULL(6)
+#define DEBUG_ENABLE	  BIT_ULL(6)
 #define FROM_MISPREDICTED BIT_ULL(63)
 #define TO_VALID	  BIT_ULL(63)
 #define TO_SPECULATIVE	  BIT_ULL(62) /* alone, it is a wrong path */
@@ -45,30 +45,30 @@ static int is_enabled(void)
 {
 	u64 value;
 
-	if (rdmsrq_safe(SELECT_MSR, &value) || rdmsrq_safe(CONFIG_MSR, &value))
+	if (rdmsrq_safe(SELECT_MSR, &value) || rdmsrq_safe(DEBUG_MSR, &value))
 		return -ENODEV;
-	return !!(value & CONFIG_ENABLE);
+	return !!(value & DEBUG_ENABLE);
 }
 
 static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *calls)
 {
-	state->found.debug = pmcpin_lbr_modify(CONFIG_MSR, CONFIG_ENABLE, 0);
+	state->found.debug = pmcpin_lbr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
 	state->found.filter = pmcpin_lbr_modify(SELECT_MSR, U64_MAX, state->filter);
 	for (unsigned int i = 0; i < pmcpin_lbr.info.depth; i++) {
 		native_write_msr(FROM_MSR(i), 0);
 		native_write_msr(TO_MSR(i), 0);
 	}
 	pmcpin_lbr_thaw();
-	native_write_msr(CONFIG_MSR, state->found.debug | CONFIG_ENABLE);
+	native_write_msr(DEBUG_MSR, state->found.debug | DEBUG_ENABLE);
 }
 
 static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
 {
-	u64 config = pmcpin_lbr_modify(CONFIG_MSR, CONFIG_ENABLE, 0);
+	u64 config = pmcpin_lbr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
 
 	if (native_read_msr(SELECT_MSR) != state->filter)
 		return LBR_REPROGRAMMED;
-	return config & CONFIG_ENABLE ? LBR_RAN : LBR_HALTED;
+	return config & DEBUG_ENABLE ? LBR_RAN : LBR_HALTED;
 }
 
 static void read(struct pmcpin_trail *trail)
@@ -94,8 +94,8 @@ static void read(struct pmcpin_trail *trail)
 static void give_back(const struct pmcpin_lbr_state *state)
 {
 	pmcpin_lbr_modify(SELECT_MSR, U64_MAX, state->found.filter);
-	if (state->found.debug & CONFIG_ENABLE)
-		pmcpin_lbr_modify(CONFIG_MSR, CONFIG_ENABLE, CONFIG_ENABLE);
+	if (state->found.debug & DEBUG_ENABLE)
+		pmcpin_lbr_modify(DEBUG_MSR, DEBUG_ENABLE, DEBUG_ENABLE);
 }
 
 const struct pmcpin_lbr_kind pmcpin_lbr_amd = {
