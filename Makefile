@@ -13,7 +13,7 @@ CFLAGS ?= -O2 -g
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.PHONY: all help library module demo test test-all test-native lint install-userland clean
+.PHONY: all help library module demo test test-all test-native lint clean
 .PHONY: bench bench-native selftests stage unit-tests FORCE
 
 all:
@@ -28,8 +28,13 @@ make fuzz-events       libFuzzer on the parser of events, for FUZZ_SECONDS=60
 make lint              the linters
 make all               the library, the command and the examples (the default)
 make module            build/module/pmcpin.ko, for the running kernel or KDIR=; never loads it
-make install-userland  the library, headers, pkg-config file and command;
-                       takes DESTDIR=, PREFIX=, LIBDIR=, BINDIR=
+make install           the module, by DKMS, with the userland, a group and a udev rule;
+                       takes DESTDIR=, PREFIX=, LIBDIR=, BINDIR=, KVERSION=
+make install-userland  only the library, its headers, the command and the manual pages
+make install-selftests the selftests, with run_kselftest.sh
+make uninstall         remove what those three have installed
+make deb               Debian packages, in build/deb
+make dist              a tarball of the source, in build
 make test-native       the selftests on this machine's own PMU, with the module loaded;
                        KSELFTEST_DIR=LINUX/tools/testing/selftests avoids a download
 make clean             remove build/
@@ -42,6 +47,8 @@ include record.mk
 include userlib/build.mk
 include tools/pmcpin/build.mk
 include selftests/unit/build.mk
+include packaging/install.mk
+include packaging/dist.mk
 
 all: library $(COMMAND) $(EXAMPLES)
 
@@ -93,7 +100,7 @@ selftests: library
 # kselftest's runner succeeds whatever the tests say, so its output is judged.
 test-native:
 	@test -c /dev/pmcpin || { echo "make: the pmcpin module is not loaded;" \
-		"run: make module && sudo insmod build/module/pmcpin.ko" >&2; exit 1; }
+		"run: sudo make install && sudo systemctl start pmcpin" >&2; exit 1; }
 	@test -r /dev/pmcpin || { echo "make: no permission to open /dev/pmcpin;" \
 		"run the tests as root" >&2; exit 1; }
 	@$(MAKE) all selftests KSELFTEST_DIR='$(KSELFTEST)'

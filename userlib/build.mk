@@ -47,17 +47,4 @@ build/bin/pmcpin-%: userlib/examples/%.c $(STATIC)
 	@mkdir -p $(@D)
 	$(USER_CC) $(LDFLAGS) $< $(STATIC) -o $@
 
-install-userland: library
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' userlib/include/pmcpin.h userlib/include/pmcpin.hpp
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/pmcpin' userlib/include/pmcpin/*.h*
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux' uapi/linux/pmcpin.h
-	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/linux/pmcpin' uapi/linux/pmcpin/*.h
-	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(STATIC) $(SHARED)
-	ln -sf $(notdir $(SHARED)) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libpmcpin.so'
-	sed -e '/^#/d; s|@VERSION@|$(VERSION)|; s|@PREFIX@|$(PREFIX)|' \
-		-e 's|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
-		-e 's|@INCLUDEDIR@|$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)|' userlib/pmcpin.pc.in | \
-		install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/pmcpin.pc'
-
 -include $(wildcard $(LIB_OBJECTS:.o=.d) $(LIB_OBJECTS32:.o=.d) $(EXAMPLES:=.d))
