@@ -4,7 +4,6 @@
 #
 #   *_test.c, *_test.cc  a test, linked with lib/ and the shared library
 #   *32_test.c           a 32-bit test, linked with the static library
-#   *_test.sh            a test, installed without its suffix
 #   helpers/*.c          a program that tests execute; it is placed beside them
 #   microbench/nops.c    built in several ways, all of them linked into microbench_test
 #   brackets/sample.c    likewise, for recorder_branches_test
@@ -27,10 +26,9 @@ C32_TESTS := $(basename $(call if_able,gcc -m32 -xc,gcc-multilib,$(wildcard *32_
 CXX_TESTS := $(basename \
 	$(call if_able,$(CXX) -xc++,g++,$(filter-out google_%,$(wildcard *_test.cc))) \
 	$(call if_able,$(CXX) -lbenchmark -xc++,libbenchmark-dev,google_benchmark_test.cc))
-SH_TESTS := $(basename $(wildcard *_test.sh))
 HELPERS := $(notdir $(basename $(wildcard helpers/*.c)))
 
-TESTS := $(sort $(C_TESTS) $(C32_TESTS) $(CXX_TESTS) $(SH_TESTS))
+TESTS := $(sort $(C_TESTS) $(C32_TESTS) $(CXX_TESTS))
 TEST_GEN_PROGS := $(TESTS)
 TEST_GEN_PROGS_EXTENDED := $(HELPERS) known-loop three-of pmcpin-bench
 PLUGINS := first_plugin.so second_plugin.so
@@ -40,6 +38,9 @@ OVERRIDE_TARGETS := 1
 
 # The runner looks for settings only inside the kernel's tree.
 export kselftest_override_timeout := $(shell sed -n 's/^timeout=//p' settings)
+
+# lib.mk adds to CFLAGS. The library must not see that, or it would be built anew.
+TOP := $(if $(filter environment,$(origin CFLAGS)),CFLAGS='$(CFLAGS)') $(MAKE) -s -C ..
 
 include $(KSELFTEST_DIR)/lib.mk
 include ../record.mk
@@ -74,11 +75,11 @@ $(OBJ)/flags: FORCE
 	$(call record,$(CC) $(CXX) $(FLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS) $(SUPPORT))
 
 $(LIBRARY)/libpmcpin.a $(LIBRARY)/libpmcpin.so.0 &: FORCE
-	@$(MAKE) -s -C .. library
+	+@$(TOP) library
 
 # After the other, because both check the same record of flags.
 $(LIBRARY)32/libpmcpin.a: FORCE | $(LIBRARY)/libpmcpin.a
-	@$(MAKE) -s -C .. build/lib32/libpmcpin.a
+	+@$(TOP) build/lib32/libpmcpin.a
 
 $(OUTPUT)/libpmcpin.so.0: $(LIBRARY)/libpmcpin.so.0
 	install -D -m 644 $< $@
@@ -151,9 +152,6 @@ $(OUTPUT)/model_lbr_test $(OUTPUT)/model_pebs_test: $(OBJ)/64/model_loops.S.o
 $(OUTPUT)/pmcpin-bench: $(OBJ)/64/bench/main.c.o $(OBJ)/64/bench/with_papi.c.o $(BENCH) \
 			$(SUPPORT64) $(OUTPUT)/libpmcpin.so.0
 	$(CC) $(LINK) $(PAPI)
-
-$(SH_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: %.sh
-	install -D $< $@
 
 $(OUTPUT)/known-loop: vm/loop.S
 $(OUTPUT)/three-of: helpers/three-of.S

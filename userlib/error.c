@@ -8,7 +8,7 @@
 #include "error.h"
 
 static const char no_permission[] =
-	"no permission to open %s; run as root, or have a udev rule give your group access to it";
+	"no permission to open %s; run as root, or join the group pmcpin and log in again";
 static const char no_node[] =
 	"the module is loaded, but %s is missing here; in a container, pass the device in";
 static const char no_pmu[] =

@@ -72,8 +72,7 @@ static struct advice check_permissions(const struct survey *survey UNUSED)
 		return OK("you may use " PMCPIN_DEVICE);
 	if (node_has(PMCPIN_DEVICE))
 		return WITH_FIX(ADVICE("you may not use " PMCPIN_DEVICE),
-				"be root, or add a udev rule for a group of yours: %s",
-				"KERNEL==\"pmcpin\", GROUP=\"bench\", MODE=\"0660\"");
+				"be root, or run 'usermod -aG pmcpin USER' and log in again");
 	if (node_has(SYS_MODULE))
 		return WITH_FIX(ADVICE(PMCPIN_DEVICE " is missing here"),
 				"in a container, pass the device in; else mount devtmpfs on /dev");
