@@ -2,12 +2,17 @@
 #
 # Tests that need no module. Included by the top Makefile.
 
-UNIT_PROGRAMS := $(patsubst selftests/%.c,build/%,$(wildcard selftests/unit/*_test.c))
+UNIT_PROGRAMS := $(patsubst selftests/%.c,build/%,$(wildcard selftests/unit/*_test.c)) \
+	build/unit/docs_test
 
 build/unit/%: selftests/unit/%.c $(STATIC)
 	@mkdir -p $(@D)
 	$(USER_CC) -Wno-missing-field-initializers -Wno-sign-compare -pthread \
 		-Iuserlib -isystem '$(KSELFTEST)' $(LDFLAGS) $< $(STATIC) -o $@
+
+build/unit/%: selftests/unit/%.py
+	@mkdir -p $(@D)
+	@ln -srf $< $@
 
 unit-tests: library $(UNIT_PROGRAMS)
 	@printf '%s\n' $(UNIT_PROGRAMS)
