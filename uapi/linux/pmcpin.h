@@ -240,7 +240,7 @@ struct pmcpin_counter {
 
 /**
  * struct pmcpin_config - the argument of %PMCPIN_IOC_CONFIGURE and %PMCPIN_IOC_CHANGE
- * @request: for CONFIGURE, any of the flags above but the last; for CHANGE, none
+ * @request: for CONFIGURE, any flags from %PMCPIN_STOPPED to %PMCPIN_WHOLE_CPU; for CHANGE, none
  * @counters: the address of an array of &struct pmcpin_counter
  * @counter_size: the size of one element
  * @nr_counters: the number of elements
@@ -406,9 +406,9 @@ struct pmcpin_page {
 #define PMCPIN_IOC_TOTALS PMCPIN_IOC_REQUEST(4)
 
 /*
- * These take the argument 0. Like CHANGE, they fail with EPERM unless they come
- * from the thread that attached. While there is none, DESTROY is open to all,
- * and so are the others for a whole-CPU set.
+ * Start counting, stop it, zero the counts, and end the set. These take the argument 0.
+ * Like CHANGE, they fail with EPERM unless they come from the thread that attached. While
+ * there is none, DESTROY is open to all, and so are the others for a whole-CPU set.
  */
 #define PMCPIN_IOC_START   _IO(PMCPIN_IOC_TYPE, 5)
 #define PMCPIN_IOC_STOP	   _IO(PMCPIN_IOC_TYPE, 6)

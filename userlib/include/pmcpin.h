@@ -122,7 +122,7 @@ struct pmcpin_set;
 int pmcpin_open(struct pmcpin_set **set, const char *events, uint64_t flags,
 		struct pmcpin_error *why);
 
-/* The same from n encodings, each naming its counter. */
+/* The same from the @n encodings in @counters, each naming its counter. */
 int pmcpin_open_raw(struct pmcpin_set **set, const struct pmcpin_counter *counters, size_t n,
 		    uint64_t flags, struct pmcpin_error *why);
 
@@ -157,12 +157,18 @@ int pmcpin_parse_cpus(const char *cpus, void *mask, size_t size, struct pmcpin_e
 /* Become the owner of a PMCPIN_DETACHED set. A forked child may. */
 int pmcpin_attach(struct pmcpin_set *set, struct pmcpin_error *why);
 
-/* Replace the events and count from zero. For the owner; not with PMCPIN_INHERIT. */
+/*
+ * Replace the events and count from zero. For the owner; not with PMCPIN_INHERIT, whole CPUs or
+ * sampling. @events is as for pmcpin_open(), @counters and @n as for pmcpin_open_raw().
+ */
 int pmcpin_change(struct pmcpin_set *set, const char *events, struct pmcpin_error *why);
 int pmcpin_change_raw(struct pmcpin_set *set, const struct pmcpin_counter *counters, size_t n,
 		      struct pmcpin_error *why);
 
-/* One system call each; -EPERM for any thread but the owner. */
+/*
+ * Start counting, stop it, or zero the counts. Each is one system call. A reset also forgets a
+ * disturbance. Return: 0 or a negative errno; -EPERM for any thread but the owner.
+ */
 int pmcpin_start(struct pmcpin_set *set);
 int pmcpin_stop(struct pmcpin_set *set);
 int pmcpin_reset(struct pmcpin_set *set);
@@ -203,39 +209,45 @@ int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n);
 int pmcpin_totals(const struct pmcpin_set *set, uint64_t *values, size_t n,
 		  struct pmcpin_error *why);
 
-/* The same as the module's whole answer, which has nr_threads too. size is sizeof(*totals). */
+/* The same as the module's whole answer, which has nr_threads too. @size is sizeof(*totals). */
 int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals, size_t size,
 		      struct pmcpin_error *why);
 
-/* The number of events. Each has its place in the list as its index. */
+/* Return the number of events. Each has its place in the list as its index. */
 unsigned int pmcpin_count(const struct pmcpin_set *set);
 
-/* What rdpmc reads an event with, or PMCPIN_NO_ECX for a bad index. */
+/* Return what rdpmc reads an event with, or PMCPIN_NO_ECX for a bad @index. */
 uint32_t pmcpin_ecx(const struct pmcpin_set *set, unsigned int index);
 
-/* All of those, for pmcpin_rdpmc_array(). The array follows a change. */
+/* Return every event's pmcpin_ecx(), for pmcpin_rdpmc_array(). The array follows a change. */
 const uint32_t *pmcpin_ecx_array(const struct pmcpin_set *set);
 
-/* The count between two bare reads; UINT64_MAX for a bad index, metrics or a sampling event. */
+/*
+ * Return the count between two bare reads. @before and @after are what pmcpin_rdpmc() gave for
+ * event @index. A bad index, topdown-metrics or an event that samples gives UINT64_MAX.
+ */
 uint64_t pmcpin_delta(const struct pmcpin_set *set, unsigned int index, uint64_t before,
 		      uint64_t after);
 
-/* An event as listed, less spaces and "@counter", or NULL for a bad index. Lasts until a change. */
+/*
+ * Return an event's name, or NULL for a bad @index. It is as listed, less spaces and "@counter",
+ * and lasts until a change.
+ */
 const char *pmcpin_name(const struct pmcpin_set *set, unsigned int index);
 
-/* The page, with the tallies. It moves when a forked child attaches. */
+/* Return the set's page, with the tallies. It moves when a forked child attaches. */
 const volatile struct pmcpin_page *pmcpin_page(const struct pmcpin_set *set);
 
-/* The set's open file, which pmcpin_close() closes. */
+/* Return the set's open file, which pmcpin_close() closes. */
 int pmcpin_fd(const struct pmcpin_set *set);
 
-/* Describe the CPU and its counters. size is sizeof(*info). */
+/* Ask the module about the CPU and its counters. @size is sizeof(*info). */
 int pmcpin_info(struct pmcpin_info *info, size_t size, struct pmcpin_error *why);
 
-/* 1 if the caller is in a set that lets it use rdpmc; else 0. Cheap only for an owner. */
+/* Return 1 if the caller is in a set that lets it use rdpmc, else 0. Cheap only for an owner. */
 int pmcpin_can_rdpmc(void);
 
-/* The library's version, as "MAJOR.MINOR.PATCH". */
+/* Return the library's version, as "MAJOR.MINOR.PATCH". */
 const char *pmcpin_version(void);
 
 /**

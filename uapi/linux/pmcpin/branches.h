@@ -68,7 +68,7 @@ struct pmcpin_branches {
 /* Read what has been recorded, and go on. struct pmcpin_branches. */
 #define PMCPIN_IOC_SNAPSHOT PMCPIN_IOC_REQUEST(10)
 
-/* These take the argument 0, and fail with EINVAL unless the set records branches. */
+/* Pause recording, and go on. They take the argument 0; EINVAL unless the set records branches. */
 #define PMCPIN_IOC_FREEZE _IO(PMCPIN_IOC_TYPE, 11)
 #define PMCPIN_IOC_RESUME _IO(PMCPIN_IOC_TYPE, 12)
 

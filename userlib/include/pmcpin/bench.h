@@ -82,26 +82,37 @@ struct pmcpin_bench;
  * pmcpin_bench_new() - prepare to measure
  * @bench: receives the bench, which may be used many times; or NULL after a failure
  * @events: as for pmcpin_open(); those that do not fit together get passes of their own
- * @options: see there; or NULL
+ * @options: how to measure; or NULL for the defaults
  * @why: the error
  *
  * Return: 0 or a negative errno.
  */
 int pmcpin_bench_new(struct pmcpin_bench **bench, const char *events,
 		     const struct pmcpin_bench_options *options, struct pmcpin_error *why);
+
+/* Free a bench, with its results. @bench may be NULL. */
 void pmcpin_bench_free(struct pmcpin_bench *bench);
 
-/* How the last measurement ended: 0 or a negative errno; -EAGAIN if too many runs were hit. */
+/*
+ * Tell how the last measurement ended. Ask after each PMCPIN_BENCH().
+ * Return: 0 or a negative errno; -EAGAIN if kernel entries hit too many runs.
+ */
 int pmcpin_bench_status(const struct pmcpin_bench *bench, struct pmcpin_error *why);
 
-/* The events in their order, then the TSC, then NULL. Without a good measurement, NULL at once. */
+/*
+ * Return one result of the last measurement. From @index 0 come the events in their order, then
+ * the TSC, then NULL. Without a good measurement, NULL comes at once.
+ */
 const struct pmcpin_bench_result *pmcpin_bench_get(const struct pmcpin_bench *bench,
 						   unsigned int index);
 
-/* Write them as a table. Returns 0, the status if that is not 0, or -EIO. */
+/* Write the results to @file as a table. Return: 0, pmcpin_bench_status() if not 0, or -EIO. */
 int pmcpin_bench_print(const struct pmcpin_bench *bench, FILE *file);
 
-/* Measure function(argument), less baseline(argument). Returns the status. */
+/*
+ * Measure one function less another. @function and @baseline are each called many times, with
+ * @argument. Return: as pmcpin_bench_status().
+ */
 int pmcpin_bench_against(struct pmcpin_bench *bench, void (*function)(void *),
 			 void (*baseline)(void *), void *argument, struct pmcpin_error *why);
 
@@ -169,7 +180,10 @@ struct pmcpin_probe {
 	} slots[1 + PMCPIN_MAX_COUNTERS + 1];
 };
 
-/* Takes in what the last turn has read, and returns the next. */
+/*
+ * Take in what a turn of PMCPIN_BENCH() has read. It is for that macro alone: @probe has the
+ * readings, and @last is the turn that made them. Return: the next turn, or 0 at the end.
+ */
 int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, int last);
 
 /*

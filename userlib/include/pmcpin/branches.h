@@ -44,7 +44,7 @@ int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpi
  */
 int pmcpin_branches_parse(const char *names, uint32_t *filter, struct pmcpin_error *why);
 
-/* That name for one of PMCPIN_BRANCHES_*, or NULL. */
+/* Return the name that pmcpin_branches_parse() has for one of PMCPIN_BRANCHES_*, or NULL. */
 const char *pmcpin_branches_name(uint32_t flag);
 
 /* Enough for pmcpin_branches_format() of a whole snapshot. */
@@ -53,7 +53,7 @@ const char *pmcpin_branches_name(uint32_t flag);
 /**
  * pmcpin_branches_format() - write branches as "perf script -F brstack" does
  * @text: receives " FROM/TO/M|P|-/-/-/CYCLES/ " for each, as in perf 6.1, and a null
- * @size: the bytes in @text
+ * @size: the bytes in @text; %PMCPIN_BRSTACK_SIZE is enough for a snapshot
  * @entries: the branches; that form has no mark for a gap
  * @n: how many
  *
@@ -87,7 +87,8 @@ PMCPIN_PRIVATE int pmcpin_branches_request(const struct pmcpin_set *set, unsigne
  * @set: a set that records the caller's branches
  * @branches: receives them
  *
- * This and the next two are async-signal-safe. Called as symbols, they add that call.
+ * This, pmcpin_branches_freeze() and pmcpin_branches_resume() are async-signal-safe.
+ * Called as symbols, they add that call.
  *
  * Return: 0; -EPERM for any thread but the owner; -EINVAL if the set does not record;
  * -EACCES or -EPERM if it records the kernel, which the caller may no longer see.

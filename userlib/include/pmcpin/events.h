@@ -41,21 +41,26 @@ struct pmcpin_set;
  * Return: 0 or a negative errno.
  */
 int pmcpin_cpu_new(struct pmcpin_cpu **cpu, const char *model, struct pmcpin_error *why);
+
+/* Free a description from pmcpin_cpu_new(). @cpu may be NULL. */
 void pmcpin_cpu_free(struct pmcpin_cpu *cpu);
 
-/* The names of the models, from index 0 until NULL. */
+/* Return the name of a model for pmcpin_cpu_new(). They run from @index 0 until NULL. */
 const char *pmcpin_model_name(unsigned int index);
 
-/* The name of the CPU's table of events, which is also a model's, or NULL if it has none. */
+/* Return the name of the CPU's table of events. It is also a model's, or NULL if there is none. */
 const char *pmcpin_cpu_table(const struct pmcpin_cpu *cpu);
 
-/* The same for one type of a hybrid's cores, in place of the first in cores[]. */
+/* The same for one @type of a hybrid's cores, in place of the first in cores[]. */
 const char *pmcpin_cpu_table_of(const struct pmcpin_cpu *cpu, uint32_t type);
 
-/* Its identity, and its counters in cores[]. Without the module, some features and widths are 0. */
+/* Return a CPU's identity and counters. Without the module, some features and widths are 0. */
 const struct pmcpin_info *pmcpin_cpu_info(const struct pmcpin_cpu *cpu);
 
-/* "cpu_core", "cpu_atom" or "cpu_lowpower" for a PMCPIN_CPU_*; "cpu" for 0; else NULL. */
+/*
+ * Return the name of a type of core: "cpu_core", "cpu_atom" or "cpu_lowpower" for a PMCPIN_CPU_*;
+ * "cpu" for 0; else NULL.
+ */
 const char *pmcpin_core_type_name(uint32_t type);
 
 #define PMCPIN_EVENT_UNCHECKED (1U << 0) /* no table says which counters can count it */
@@ -94,7 +99,7 @@ struct pmcpin_event {
 	uint32_t copy;
 };
 
-/* Make an empty list for a CPU. The list does not need the description to stay. */
+/* Make an empty list of events for a CPU. The list does not need the description to stay. */
 int pmcpin_list_new(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
 		    struct pmcpin_error *why);
 
@@ -128,17 +133,20 @@ int pmcpin_list_new_for(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
  */
 int pmcpin_list_known(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
 		      struct pmcpin_error *why);
+
+/* Free a list, with its events and their names. @list may be NULL. */
 void pmcpin_list_free(struct pmcpin_list *list);
 
-/* Append events with commas between, as pmcpin_open() takes them: all of them, or none. */
+/* Append events to a list: all of them, or none. @events is as for pmcpin_open(). */
 int pmcpin_list_add(struct pmcpin_list *list, const char *events, struct pmcpin_error *why);
 
-/* The same from a file, which may be a pipe, with an event on each line. "-" is standard input. */
+/* The same from the file or pipe @path, with an event on each line. "-" is standard input. */
 int pmcpin_list_add_file(struct pmcpin_list *list, const char *path, struct pmcpin_error *why);
 
+/* Return the number of events in a list, with their copies for other types of core. */
 unsigned int pmcpin_list_count(const struct pmcpin_list *list);
 
-/* An event, or NULL for a bad index. It lasts until the list is added to or freed. */
+/* Return an event, or NULL for a bad @index. It lasts until the list is added to or freed. */
 const struct pmcpin_event *pmcpin_list_event(const struct pmcpin_list *list, unsigned int index);
 
 /**
@@ -148,7 +156,8 @@ const struct pmcpin_event *pmcpin_list_event(const struct pmcpin_list *list, uns
  * @text: receives one line, cut to fit; it is empty if there is no description
  * @size: the room in @text
  *
- * Return: 0; -ENOENT if libpfm4 does not know the event; -ELIBACC if it is not installed.
+ * Return: 0; -ENOENT for a bad @index, or if libpfm4 does not know the event; -ELIBACC if
+ * libpfm4 is not installed.
  */
 int pmcpin_list_describe(const struct pmcpin_list *list, unsigned int index, char *text,
 			 size_t size);
@@ -197,7 +206,7 @@ int pmcpin_open_list(struct pmcpin_set **set, const struct pmcpin_list *list,
 		     const unsigned int *subset, size_t n, uint64_t flags,
 		     struct pmcpin_error *why);
 
-/* The same on whole CPUs, with cpus and flags as for pmcpin_open_cpus(). */
+/* The same on whole CPUs, with @cpus and @flags as for pmcpin_open_cpus(). */
 int pmcpin_open_list_cpus(struct pmcpin_set **set, const struct pmcpin_list *list,
 			  const unsigned int *subset, size_t n, const char *cpus, uint64_t flags,
 			  struct pmcpin_error *why);

@@ -53,7 +53,7 @@ struct pmcpin_sampling {
  * pmcpin_open_sampling() - pmcpin_open() for a set in which some events sample
  * @set: receives the set, or NULL after a failure
  * @events: as for pmcpin_open(); those that sample are placed on counters that can
- * @sampling: see there
+ * @sampling: which events sample, and how often
  * @flags: as for pmcpin_open()
  * @why: the error
  *
@@ -67,16 +67,19 @@ int pmcpin_open_sampling(struct pmcpin_set **set, const char *events,
 			 const struct pmcpin_sampling *sampling, uint64_t flags,
 			 struct pmcpin_error *why);
 
-/* The same for pmcpin_open_list(). The periods are in the order of the subset. */
+/* The same with @list, @subset and @n as for pmcpin_open_list(). The periods are in that order. */
 int pmcpin_open_list_sampling(struct pmcpin_set **set, const struct pmcpin_list *list,
 			      const unsigned int *subset, size_t n,
 			      const struct pmcpin_sampling *sampling, uint64_t flags,
 			      struct pmcpin_error *why);
 
-/* Bring all records so far into the ring, from any thread. -EINVAL if the set does not sample. */
+/*
+ * Bring all records so far into the ring, from any thread.
+ * Return: 0 or a negative errno; -EINVAL if the set does not sample.
+ */
 int pmcpin_drain(const struct pmcpin_set *set);
 
-/* The set's ring, with its tallies of what was lost; or NULL. pmcpin_close() unmaps it. */
+/* Return the set's ring, or NULL if it does not sample. pmcpin_close() unmaps it. */
 struct pmcpin_ring *pmcpin_ring(const struct pmcpin_set *set);
 
 /**

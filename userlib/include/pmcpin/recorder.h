@@ -85,7 +85,7 @@ struct pmcpin_recorder;
  * pmcpin_recorder_new() - make a recorder for the caller's set, with all its memory in place
  * @recorder: receives it, or NULL after a failure
  * @set: a set that the caller owns, and may read with rdpmc
- * @options: see there
+ * @options: what to record
  * @why: the error
  *
  * A later fork() makes the memory fault once more; posix_spawn() does not.
@@ -94,20 +94,25 @@ struct pmcpin_recorder;
  */
 int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_set *set,
 			const struct pmcpin_recorder_options *options, struct pmcpin_error *why);
+
+/* Free a recorder, with its samples. @recorder may be NULL. */
 void pmcpin_recorder_free(struct pmcpin_recorder *recorder);
 
-/* Give a tag a text for the column "label": up to 255 bytes of UTF-8. This allocates. */
+/* Give a @tag a text for the column "label": 1 to 255 bytes of UTF-8. @label is copied. */
 int pmcpin_recorder_label(struct pmcpin_recorder *recorder, uint64_t tag, const char *label,
 			  struct pmcpin_error *why);
 
 /* Forget all samples, as after a warm-up. It makes no system call. */
 void pmcpin_recorder_clear(struct pmcpin_recorder *recorder);
 
-/* How many samples are kept, and how many were not. */
+/* Return how many samples are kept, and how many were dropped. */
 uint64_t pmcpin_recorder_count(const struct pmcpin_recorder *recorder);
 uint64_t pmcpin_recorder_dropped(const struct pmcpin_recorder *recorder);
 
-/* Fetch one, oldest first; the worst are in no order. Returns 0, or -ERANGE for a bad index. */
+/*
+ * Fetch a sample. @index counts from 0, oldest first; the worst are in no order.
+ * Return: 0, or -ERANGE for a bad @index.
+ */
 int pmcpin_recorder_get(const struct pmcpin_recorder *recorder, uint64_t index,
 			struct pmcpin_sample *sample);
 
@@ -155,7 +160,7 @@ struct pmcpin_branch_options {
  * pmcpin_recorder_add_branches() - keep the last branches of the samples above a threshold
  * @recorder: a recorder with no samples
  * @set: the set that it was made for, which begins to record branches
- * @options: see there
+ * @options: which samples get a snapshot
  * @why: the error
  *
  * Take the samples with pmcpin_record_begin_branches() and pmcpin_record_end_branches().
@@ -168,11 +173,14 @@ int pmcpin_recorder_add_branches(struct pmcpin_recorder *recorder, struct pmcpin
 				 const struct pmcpin_branch_options *options,
 				 struct pmcpin_error *why);
 
-/* Fetch a sample's snapshot. Returns 0, -ENOENT if it has none, or -ERANGE for a bad index. */
+/*
+ * Fetch a sample's snapshot of branches. @index is as for pmcpin_recorder_get().
+ * Return: 0, -ENOENT if it has none, or -ERANGE for a bad @index.
+ */
 int pmcpin_recorder_get_branches(const struct pmcpin_recorder *recorder, uint64_t index,
 				 struct pmcpin_branches *branches);
 
-/* How many of the samples kept are above the threshold, yet have no snapshot. It visits each. */
+/* Return how many kept samples are above the threshold, yet have no snapshot. It visits each. */
 uint64_t pmcpin_recorder_missed_branches(const struct pmcpin_recorder *recorder);
 
 /* From here to pmcpin_record_begin(), all is private. Programs have it compiled in, so it stays. */
@@ -328,7 +336,10 @@ PMCPIN_INLINE void pmcpin_record_end(struct pmcpin_recorder *recorder, uint64_t 
 	pmcpin_end_sample(recorder, tag, 0);
 }
 
-/* The same, but no instruction moves into the sample or out of it. That takes more cycles. */
+/*
+ * Begin and end a sample with fences. These are pmcpin_record_begin() and pmcpin_record_end(),
+ * but no instruction moves into the sample or out of it. That takes more cycles.
+ */
 PMCPIN_INLINE void pmcpin_record_begin_lfence(struct pmcpin_recorder *recorder)
 {
 	pmcpin_begin_sample(recorder, 1);
@@ -352,7 +363,7 @@ PMCPIN_INLINE void pmcpin_record_begin_branches(struct pmcpin_recorder *recorder
 }
 
 /**
- * pmcpin_record_end_branches() - end it; above the threshold, make a system call after that
+ * pmcpin_record_end_branches() - end a sample; above the threshold, make a system call after it
  * @recorder: the caller's recorder
  * @tag: as for pmcpin_record_end()
  */
@@ -361,7 +372,10 @@ PMCPIN_INLINE void pmcpin_record_end_branches(struct pmcpin_recorder *recorder, 
 	recorder->end[0](recorder, tag);
 }
 
-/* The same, with the fences of pmcpin_record_begin_lfence(). */
+/*
+ * Begin and end a sample with branches and fences. These are pmcpin_record_begin_branches() and
+ * pmcpin_record_end_branches(), with the fences of pmcpin_record_begin_lfence().
+ */
 PMCPIN_INLINE void pmcpin_record_begin_branches_lfence(struct pmcpin_recorder *recorder)
 {
 	pmcpin_call_begin(recorder, 1);
