@@ -46,6 +46,7 @@ help:
 include record.mk
 include userlib/build.mk
 include tools/pmcpin/build.mk
+include man/build.mk
 include selftests/unit/build.mk
 include packaging/install.mk
 include packaging/dist.mk

@@ -36,6 +36,8 @@ $(COMMAND): $(COMMAND_OBJECTS) $(STATIC)
 install-userland: install-command
 install-command: $(COMMAND)
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' $(COMMAND)
+	install -D -m 644 tools/pmcpin/completion.bash \
+		'$(DESTDIR)$(PREFIX)/share/bash-completion/completions/pmcpin'
 
 # Some unit tests run the command, and some call its parts.
 unit-tests: $(COMMAND)
