@@ -25,7 +25,8 @@ make test-all          the same on every kernel and CPU
 make bench             what pmcpin, perf_event and PAPI cost, in emulated instructions
 make bench-native      the same on this machine, in cycles
 make fuzz-events       libFuzzer on the parser of events, for FUZZ_SECONDS=60
-make lint              the linters
+make lint              the linters, and the check of the ABI
+make renew-abi         accept today's ABI as the one that make lint compares with
 make all               the library, the command and the examples (the default)
 make module            build/module/pmcpin.ko, for the running kernel or KDIR=; never loads it
 make install           the module, by DKMS, with the userland, a group and a udev rule;
@@ -89,6 +90,11 @@ bench-native: selftests
 
 lint:
 	@.ci/lint
+
+.PHONY: renew-abi
+renew-abi:
+	@.ci/install-packages lint
+	@.ci/abi --renew
 
 # Fetched at most once, and only by a recipe that needs it.
 KSELFTEST = $(eval KSELFTEST := $(abspath $(or $(KSELFTEST_DIR), \
