@@ -12,10 +12,6 @@
 #include "error.h"
 #include "events/table.h"
 
-#define CPUID_HYPERVISOR   (1U << 31) /* leaf 1, ECX */
-#define CPUID_PERFCTR_CORE (1U << 23) /* leaf 0x80000001, ECX */
-#define CPUID_HYGON	   0x6f677948 /* leaf 0, EBX */
-
 static bool advertises_pmu(bool guest)
 {
 	unsigned int eax, ebx, ecx, edx;

@@ -7,7 +7,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* A part of a sentence, returned by value so that it can be made inside an argument batch. */
+/* A part of a sentence, returned by value so that it can be made inside an argument list. */
 struct pmcpin_words {
 	char text[64];
 };

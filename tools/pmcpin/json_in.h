@@ -16,6 +16,12 @@ static inline struct json_object *typed_member(struct json_object *object, const
 	return json_object_is_type(value, type) ? value : NULL;
 }
 
+/* NULL likewise. It lasts as long as @object. */
+static inline const char *text_member(struct json_object *object, const char *key)
+{
+	return json_object_get_string(typed_member(object, key, json_type_string));
+}
+
 /* 0 likewise. */
 static inline uint64_t number_member(struct json_object *object, const char *key)
 {

@@ -30,6 +30,11 @@ struct change {
 	int status;
 };
 
+unsigned int parse_inheritors(const char *text)
+{
+	return parse_number("--inheritors", text, 1, PMCPIN_MAX_INHERITORS);
+}
+
 uint64_t launch_flags(const struct launch *launch)
 {
 	return PMCPIN_DETACHED | PMCPIN_KEEP_ON_EXEC | PMCPIN_START_ON_EXEC |

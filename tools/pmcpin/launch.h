@@ -42,6 +42,9 @@ struct outcome {
 	uint64_t nanoseconds[NR_TIMES];
 };
 
+/* The argument of --inheritors, or a usage error. */
+unsigned int parse_inheritors(const char *text);
+
 /* The flags with which to open the set. */
 uint64_t launch_flags(const struct launch *launch);
 

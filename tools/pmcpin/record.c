@@ -153,8 +153,7 @@ static void parse_request(struct request *request, struct launch *launch, int ar
 			launch->wait = true;
 			break;
 		case INHERITORS:
-			launch->inheritors =
-				parse_number("--inheritors", optarg, 1, PMCPIN_MAX_INHERITORS);
+			launch->inheritors = parse_inheritors(optarg);
 			break;
 		default:
 			add_event_option(&request->events, option, optarg);

@@ -44,7 +44,7 @@ static void print_spread(FILE *file, const struct samples *samples)
 		fprintf(file, "  spread %6.2f%%", 100 * range / (double)(summary.median ?: 1));
 	else
 		fprintf(file, "  spread %7s", "-");
-	fprintf(file, " in %u run%s", samples->nr, samples->nr == 1 ? "" : "s");
+	fprintf(file, " in %u run%s", samples->nr, plural(samples->nr));
 }
 
 static void print_count(FILE *file, const struct result *result, const struct count *count,

@@ -106,8 +106,7 @@ int run_main(int argc, char **argv)
 
 	while ((option = next_option_before_command(argc, argv, options, help)) != -1) {
 		if (option == INHERITORS)
-			launch.inheritors =
-				parse_number("--inheritors", optarg, 1, PMCPIN_MAX_INHERITORS);
+			launch.inheritors = parse_inheritors(optarg);
 		else if (option == 'v')
 			verbose = true;
 		else

@@ -125,8 +125,7 @@ static void take_option(struct request *request, int option)
 		request->launch.wait = true;
 		break;
 	case INHERITORS:
-		request->launch.inheritors =
-			parse_number("--inheritors", optarg, 1, PMCPIN_MAX_INHERITORS);
+		request->launch.inheritors = parse_inheritors(optarg);
 		break;
 	case 'o':
 		request->output = optarg;

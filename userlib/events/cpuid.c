@@ -8,15 +8,12 @@
 #include "../error.h"
 #include "table.h"
 
-#define CPUID_HYPERVISOR   (1U << 31) /* leaf 1, ECX */
 #define CPUID_HYBRID	   (1U << 15) /* leaf 7, EDX */
 #define CPUID_PERFMON_EXT  (1U << 8)  /* leaf 7, subleaf 1, EAX */
 #define CPUID_COUNTER_MAPS (1U << 1)  /* leaf 0x23, EAX */
 #define CPUID_UMASK2	   (1U << 0)  /* leaf 0x23, EBX */
 #define CPUID_EQ	   (1U << 1)  /* leaf 0x23, EBX */
-#define CPUID_PERFCTR_CORE (1U << 23) /* leaf 0x80000001, ECX */
 #define CPUID_PERFMON_V2   (1U << 0)  /* leaf 0x80000022, EAX */
-#define CPUID_HYGON	   0x6f677948 /* leaf 0, EBX */
 
 static uint32_t low_bits(unsigned int n)
 {

@@ -36,6 +36,10 @@
 
 #define SLOTS_CONFIG 0x400 /* perf's way to say fixed counter 3 */
 
+#define CPUID_HYGON	   0x6f677948 /* leaf 0, EBX */
+#define CPUID_HYPERVISOR   (1U << 31) /* leaf 1, ECX */
+#define CPUID_PERFCTR_CORE (1U << 23) /* leaf 0x80000001, ECX */
+
 struct pmcpin_table;
 
 struct pmcpin_cpu {

@@ -14,7 +14,6 @@
 #define BRANCHES_VERSION 1
 
 #define CPUID_BRAND	 0x80000002
-#define CPUID_HYPERVISOR (1U << 31) /* leaf 1, ECX */
 
 /* A text that is not UTF-8 is taken for Latin-1, so that the file stays valid. */
 void pmcpin_write_string(FILE *file, const char *text)

@@ -51,11 +51,6 @@ static bool read_bytes(const struct reader *reader, void *to, size_t size)
 	return whole;
 }
 
-static const char *text_member(struct json_object *object, const char *key)
-{
-	return json_object_get_string(typed_member(object, key, json_type_string));
-}
-
 static size_t length_of(struct json_object *array)
 {
 	return array ? json_object_array_length(array) : 0;

@@ -8,22 +8,15 @@
 #include "forms.h"
 #include "sections.h"
 
-static const char *last_part(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 /* Such as "add (book.c:12)", or with less to go by "add (book+0x11c4)" or "book+0x11c4". */
 static char *place_text(const struct place *place)
 {
 	AUTO_FREE char *where = NULL;
 
 	if (place->file)
-		where = format_text("%s:%u", last_part(place->file), place->line);
+		where = format_text("%s:%u", basename(place->file), place->line);
 	else if (place->binary)
-		where = format_text("%s+0x%" PRIx64, last_part(place->binary->path), place->offset);
+		where = format_text("%s+0x%" PRIx64, basename(place->binary->path), place->offset);
 	else
 		where = format_text("0x%" PRIx64 "%s", place->offset,
 				    in_kernel(place) ? " (kernel)" : "");

@@ -13,19 +13,18 @@
 /* The recorder measures the TSC's rate, so two files from one node differ a little. */
 #define RATE_TOLERANCE 1000
 
-static char *text_member(struct json_object *object, const char *key)
+static char *copy_member(struct json_object *object, const char *key)
 {
-	struct json_object *value = typed_member(object, key, json_type_string);
+	const char *text = text_member(object, key);
 
-	return value ? must(strdup(json_object_get_string(value))) : NULL;
+	return text ? must(strdup(text)) : NULL;
 }
 
 static void read_events(struct samples *samples, struct json_object *events)
 {
 	for (size_t i = 0; events && i < json_object_array_length(events); i++) {
 		struct json_object *event = json_object_array_get_idx(events, i);
-		const char *name =
-			json_object_get_string(typed_member(event, "name", json_type_string));
+		const char *name = text_member(event, "name");
 		struct column *column = name ? find_column(samples, name) : NULL;
 
 		if (column &&
@@ -40,13 +39,13 @@ static void describe(struct samples *samples, struct source *source, struct json
 	uint64_t saved = number_member(document, "samples");
 
 	source->described = true;
-	source->host = text_member(node, "host");
-	source->cpu = text_member(node, "cpu");
-	source->kernel = text_member(node, "kernel");
+	source->host = copy_member(node, "host");
+	source->cpu = copy_member(node, "cpu");
+	source->kernel = copy_member(node, "kernel");
 	source->guest = json_object_get_boolean(typed_member(node, "guest", json_type_boolean));
 	source->tsc_hz = number_member(node, "tsc_hz");
-	source->saved = text_member(document, "saved");
-	source->keep = text_member(document, "keep");
+	source->saved = copy_member(document, "saved");
+	source->keep = copy_member(document, "keep");
 	source->dropped = number_member(document, "dropped");
 	read_events(samples, typed_member(document, "events", json_type_array));
 

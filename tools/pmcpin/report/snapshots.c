@@ -27,14 +27,9 @@ static bool scan(const char **text, int base, uint64_t *number, char after)
 	return !errno && *end == after;
 }
 
-static const char *text_of(struct json_object *object, const char *key)
-{
-	return json_object_get_string(typed_member(object, key, json_type_string));
-}
-
 static bool read_address(struct json_object *object, const char *key, uint64_t *address)
 {
-	const char *text = text_of(object, key);
+	const char *text = text_member(object, key);
 
 	return scan(&text, 16, address, '\0');
 }
@@ -42,7 +37,7 @@ static bool read_address(struct json_object *object, const char *key, uint64_t *
 static bool read_mapping(struct symbolizer *symbolizer, struct address_space *space,
 			 struct json_object *object)
 {
-	const char *path = text_of(object, "path"), *build_id = text_of(object, "build_id");
+	const char *path = text_member(object, "path"), *build_id = text_member(object, "build_id");
 	struct mapping mapping;
 
 	if (!path || !build_id || !read_address(object, "start", &mapping.start) ||
@@ -89,7 +84,7 @@ static bool read_entry(struct pmcpin_branches *branches, const char *text)
 static bool read_snapshot(struct snapshot *snapshot, struct json_object *object)
 {
 	struct json_object *entries = typed_member(object, "entries", json_type_array);
-	const char *filter = text_of(object, "filter");
+	const char *filter = text_member(object, "filter");
 
 	if (!entries || !filter)
 		return false;
