@@ -12,7 +12,7 @@
 
 struct series {
 	struct result *result;
-	const struct report *report;
+	const struct delivery *delivery;
 	struct launch launch;
 	struct sets sets; /* of the present run */
 	unsigned int nr_runs;
@@ -111,7 +111,7 @@ static bool tick(void *data, uint64_t elapsed)
 	if (!read_sets(&series->sets))
 		return false;
 	record_interval(series->result, &series->sets, elapsed);
-	if (report_intervals(series->report, series->result))
+	if (deliver_intervals(series->delivery, series->result))
 		return true;
 	add_problem(&series->result->problems, "output", "send the intervals elsewhere",
 		    "an interval could not be written");
@@ -174,11 +174,11 @@ static void judge_topdown(struct result *result)
 			    "too few slots were counted for topdown");
 }
 
-bool run_series(struct result *result, const struct launch *launch, const struct report *report)
+bool run_series(struct result *result, const struct launch *launch, const struct delivery *delivery)
 {
 	struct series series = {
 		.result = result,
-		.report = report,
+		.delivery = delivery,
 		.launch = *launch,
 		.nr_runs = result->repeats * result->nr_groups,
 		.input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR),

@@ -4,13 +4,13 @@
 #define SERIES_H
 
 #include "launch.h"
-#include "report.h"
+#include "delivery.h"
 
 /*
- * Fill in a planned result, stopping at the first problem. Intervals go to @report as they
+ * Fill in a planned result, stopping at the first problem. Intervals go to @delivery as they
  * end. Returns false if the command never started: then the reason has been printed, and only
  * the result's status is set.
  */
-bool run_series(struct result *result, const struct launch *launch, const struct report *report);
+bool run_series(struct result *result, const struct launch *launch, const struct delivery *delivery);
 
 #endif /* SERIES_H */

@@ -82,7 +82,7 @@ static const struct option options[] = {
 struct request {
 	struct event_options events;
 	struct launch launch;
-	struct report report;
+	struct delivery delivery;
 	struct cpus cpus;
 	unsigned int repeats;
 	bool topdown, per_cpu, split;
@@ -131,13 +131,13 @@ static void take_option(struct request *request, int option)
 		request->output = optarg;
 		break;
 	case 'j':
-		request->report.json = true;
+		request->delivery.json = true;
 		break;
 	case CSV:
-		request->report.separator = request->report.separator ?: ",";
+		request->delivery.separator = request->delivery.separator ?: ",";
 		break;
 	case 'x':
-		request->report.separator = parse_separator(optarg);
+		request->delivery.separator = parse_separator(optarg);
 		break;
 	case 'l':
 		request->label = optarg;
@@ -152,7 +152,7 @@ static void check_request(const struct request *request)
 	const struct launch *launch = &request->launch;
 	bool whole_cpus = cpus_count(&request->cpus);
 
-	if (request->report.json && request->report.separator)
+	if (request->delivery.json && request->delivery.separator)
 		usage_error("the result can be JSON or CSV, but not both");
 	if (!whole_cpus && (launch->interval || request->per_cpu))
 		usage_error("--interval and --per-cpu need --cpus");
@@ -186,7 +186,7 @@ int stat_main(int argc, char **argv)
 	struct pmcpin_cpu *cpu;
 
 	parse_request(&request, argc, argv);
-	prepare_output(&request.report.output, request.output);
+	prepare_output(&request.delivery.output, request.output);
 	if (pmcpin_cpu_new(&cpu, NULL, &why))
 		die("%s", why.text);
 
@@ -208,8 +208,8 @@ int stat_main(int argc, char **argv)
 	/* A script's background job starts with SIGINT ignored. */
 	if (!*result.command)
 		hold_even_if_ignored(SIGINT);
-	if (run_series(&result, &request.launch, &request.report) &&
-	    !report_result(&request.report, &result))
+	if (run_series(&result, &request.launch, &request.delivery) &&
+	    !deliver_result(&request.delivery, &result))
 		result.status = EXIT_UNMEASURED;
 	return conclude(result.status, &result.problems);
 }
