@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 #include "cli.h"
 #include "core_types.h"
@@ -131,13 +131,21 @@ static void plan_counts(struct result *result)
 	}
 }
 
+/* As in cpu_core/cycles/. A label hides that, so such an event passes for one that does not. */
+static bool names_its_type(const struct pmcpin_event *event)
+{
+	const char *type = type_name(event->type);
+
+	return !strncasecmp(event->name, type, strlen(type)) && event->name[strlen(type)] == '/';
+}
+
 /* The command may leave the type that we are confined to, and such an event would not show it. */
 static void refuse_mixed_types(const struct result *result, uint32_t type)
 {
 	for (unsigned int i = 0; i < pmcpin_list_count(result->list); i++) {
 		const struct pmcpin_event *event = pmcpin_list_event(result->list, i);
 
-		if (event->type == type && strncasecmp(event->name, "cpu_", 4) != 0)
+		if (event->type == type && !names_its_type(event))
 			die("'%s' is for %s, where pmcpin is confined, and others are not; %s",
 			    printable(event->name), type_name(type),
 			    "name its type, or let pmcpin run on every type");
