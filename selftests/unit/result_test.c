@@ -8,6 +8,7 @@
 #include "kselftest_harness.h"
 #include "output.h"
 #include "plan.h"
+#include "signals.h"
 
 #define SAMPLE "selftests/unit/data/stat-v1.json"
 
@@ -297,6 +298,42 @@ TEST(help_has_examples_and_a_failed_write_is_noticed)
 	}
 	EXPECT_EQ(0, shell("test \"$(build/bin/pmcpin --version)\" = \"pmcpin $(cat VERSION)\""));
 	EXPECT_EQ(2, shell("build/bin/pmcpin frob 2>&1"));
+}
+
+/* The exit status of a child that plans the events. This model is confined to cpu_core. */
+static int plan_on_hybrid(const char *events)
+{
+	struct result result;
+	int status = -1;
+
+	if (!fork()) {
+		close(STDERR_FILENO);
+		_exit(!plan_for("alderlake", &result, events, (uint64_t[]){ 1, 1 }));
+	}
+	wait(&status);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+TEST(a_name_that_starts_with_cpu_names_no_type)
+{
+	EXPECT_EQ(0, plan_on_hybrid("CPU_CORE/cpu_clk_unhalted.thread/,cpu_atom/cycles/"));
+	EXPECT_EQ(2, plan_on_hybrid("cpu_clk_unhalted.thread,cpu_atom/cycles/"));
+}
+
+TEST_F_TIMEOUT(result, a_signal_ends_a_stream_that_nobody_reads, 10)
+{
+	static const char bytes[4 << 20];
+	struct output output = {};
+	int ends[2];
+
+	ASSERT_EQ(0, pipe(ends));
+	output.fd = ends[1];
+	hold_signals();
+	raise(SIGTERM);
+	write_stream(&output, bytes, 5000);
+	EXPECT_EQ(0, output.error);
+	write_stream(&output, bytes, sizeof(bytes));
+	EXPECT_EQ(EINTR, output.error);
 }
 
 TEST_HARNESS_MAIN

@@ -2,13 +2,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "output.h"
+#include "signals.h"
+
+#define STALL_MS 1000
 
 /* The path of @name in the folder that holds @path. */
 static char *beside(const char *path, const char *name)
@@ -48,6 +53,22 @@ static int write_all(int fd, const char *text, size_t size)
 		size -= written;
 	}
 	return 0;
+}
+
+/* Signals are held, so a write to a pipe that nobody empties would outlast any of them. */
+static int write_unless_stalled(int fd, const char *text, size_t size)
+{
+	struct pollfd room = { .fd = fd, .events = POLLOUT };
+	int err = 0;
+
+	for (size_t at = 0; !err && at < size; at += PIPE_BUF) {
+		while (!poll(&room, 1, STALL_MS)) {
+			if (interruption())
+				return EINTR;
+		}
+		err = write_all(fd, text + at, MIN(size - at, PIPE_BUF));
+	}
+	return err;
 }
 
 /* As far as we may: only root can give a file away, and some file systems have no modes. */
@@ -163,7 +184,9 @@ void begin_stream(struct output *output)
 
 void write_stream(struct output *output, const void *bytes, size_t size)
 {
-	output->error = output->error ?: write_all(output->fd, bytes, size);
+	if (!output->error)
+		output->error = output->path ? write_all(output->fd, bytes, size) :
+					       write_unless_stalled(output->fd, bytes, size);
 }
 
 void cancel_stream(const struct output *output)
