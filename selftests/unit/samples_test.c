@@ -2,6 +2,7 @@
 /* A recorder's files, from samples that are made up. Run it from the top of the tree. */
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "../lib/printed.h"
 #include "kselftest_harness.h"
@@ -198,6 +199,26 @@ TEST_F(samples, an_open_file_is_written_in_place_and_a_broken_pipe_is_an_error)
 	close(ends[0]);
 	snprintf(path, sizeof(path), "/dev/fd/%d", ends[1]);
 	EXPECT_FAILURE(EPIPE, SAVE(path), "Broken pipe");
+}
+
+TEST(saving_through_a_link_to_a_new_file_keeps_the_link)
+{
+	const struct recorded_event event = { .name = "instructions" };
+	char folder[] = "/tmp/pmcpin-XXXXXX";
+	struct recorder *recorder;
+	struct stat file;
+	int err;
+
+	recorder = pmcpin_recorder_create(&event, 1, PMCPIN_KEEP_ALL, 1, &err, NULL);
+	ASSERT_TRUE(recorder && mkdtemp(folder) && !chdir(folder));
+	ASSERT_TRUE(!symlink("new.csv", "link") && !symlink("loop", "loop"));
+	EXPECT_EQ(0, pmcpin_recorder_save(&recorder->hot, "link", NULL));
+	EXPECT_TRUE(!lstat("link", &file) && S_ISLNK(file.st_mode));
+	EXPECT_TRUE(!stat("new.csv", &file) && file.st_size);
+	EXPECT_EQ(-ELOOP, pmcpin_recorder_save(&recorder->hot, "loop", NULL));
+	EXPECT_EQ(0, unlink("new.csv") | unlink("link") | unlink("link.json") | unlink("loop") |
+			     rmdir(folder));
+	pmcpin_recorder_free(&recorder->hot);
 }
 
 TEST_HARNESS_MAIN

@@ -40,28 +40,50 @@ static int adopt(struct draft *draft, int fd)
 	return -ENOMEM;
 }
 
+static int folder_length(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* Unlike realpath(), this also finds a file that does not exist yet. stat() has ruled out loops. */
+static int follow_links(char path[PATH_MAX])
+{
+	char target[PATH_MAX];
+	ssize_t length;
+
+	while ((length = readlink(path, target, sizeof(target))) > 0) {
+		int kept = *target == '/' ? 0 : folder_length(path);
+
+		if (kept + length >= PATH_MAX)
+			return -ENAMETOOLONG;
+		memcpy(path + kept, target, length);
+		path[kept + length] = '\0';
+	}
+	return 0;
+}
+
 static int open_draft(struct draft *draft, const char *path, const char *suffix)
 {
-	char name[PATH_MAX], temporary[PATH_MAX];
+	char temporary[PATH_MAX];
 	struct stat former;
-	const char *slash;
 	bool exists;
-	int fd;
+	int fd, err;
 
-	if (snprintf(name, sizeof(name), "%s%s", path, suffix) >= (int)sizeof(name))
+	if (snprintf(draft->path, PATH_MAX, "%s%s", path, suffix) >= PATH_MAX)
 		return -ENAMETOOLONG;
-	/* A link stays one. */
-	exists = realpath(name, draft->path) && !stat(draft->path, &former);
-	if (!exists)
-		memcpy(draft->path, name, sizeof(name));
-	else if (S_ISDIR(former.st_mode))
+	exists = !stat(draft->path, &former);
+	if (exists && S_ISDIR(former.st_mode))
 		return -EISDIR;
-	else if (access(draft->path, W_OK))
+	if (exists ? access(draft->path, W_OK) : errno != ENOENT)
 		return failure();
+	err = follow_links(draft->path);
+	if (err)
+		return err;
 
-	slash = strrchr(draft->path, '/');
 	if (snprintf(temporary, sizeof(temporary), "%.*s.pmcpin-%ld-%llx",
-		     slash ? (int)(slash + 1 - draft->path) : 0, draft->path, syscall(SYS_gettid),
+		     folder_length(draft->path), draft->path, syscall(SYS_gettid),
 		     (unsigned long long)pmcpin_now().tsc) >= (int)sizeof(temporary))
 		return -ENAMETOOLONG;
 	fd = open(temporary, WRITING | O_CREAT | O_EXCL, DEFFILEMODE);
