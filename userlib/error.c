@@ -28,7 +28,7 @@ struct pmcpin_words pmcpin_ordinal(unsigned int index)
 	struct pmcpin_words words;
 
 	snprintf(words.text, sizeof(words.text), "%u%s", n,
-		 endings[n % 10 > 3 || n / 10 == 1 ? 0 : n % 10]);
+		 endings[n % 10 > 3 || n / 10 % 10 == 1 ? 0 : n % 10]);
 	return words;
 }
 

@@ -98,7 +98,7 @@ TEST(a_failed_open_has_its_cause)
 		{ ENOENT, true, false, -ENOENT, PMCPIN_REASON_NO_MODULE, "modprobe pmcpin" },
 		{ ENODEV, true, false, -ENOENT, PMCPIN_REASON_NO_MODULE, "modprobe pmcpin" },
 		{ ENOENT, true, true, -ENOENT, PMCPIN_REASON_NO_MODULE, "container" },
-		{ EACCES, true, true, -EACCES, PMCPIN_REASON_NO_PERMISSION, "udev" },
+		{ EACCES, true, true, -EACCES, PMCPIN_REASON_NO_PERMISSION, "group pmcpin" },
 		{ EMFILE, true, true, -EMFILE, PMCPIN_REASON_SYSTEM, "close some files" },
 	};
 	struct pmcpin_error why;
@@ -155,6 +155,14 @@ TEST(masks_are_put_as_ranges)
 	struct pmcpin_words words = pmcpin_counter_names(0x778000000dULL);
 
 	EXPECT_STREQ("pmc0, pmc2-pmc3, pmc31, fixed0-fixed2, fixed4-fixed6", words.text);
+}
+
+TEST(ordinals_are_right_in_a_long_list)
+{
+	struct pmcpin_words eleventh = pmcpin_ordinal(110), first = pmcpin_ordinal(120);
+
+	EXPECT_STREQ("111th", eleventh.text);
+	EXPECT_STREQ("121st", first.text);
 }
 
 TEST_HARNESS_MAIN
