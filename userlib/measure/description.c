@@ -13,7 +13,7 @@
 #define FORMAT_VERSION	 1
 #define BRANCHES_VERSION 1
 
-#define CPUID_BRAND	 0x80000002
+#define CPUID_BRAND 0x80000002
 
 /* A text that is not UTF-8 is taken for Latin-1, so that the file stays valid. */
 void pmcpin_write_string(FILE *file, const char *text)
