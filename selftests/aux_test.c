@@ -294,12 +294,14 @@ TEST_F(aux, load_latency_needs_pebs_on_atoms_and_before_version_5)
 	const struct pmcpin_counter latency = { PMCPIN_PMC(atom ? 1 : 3),
 						.config = atom ? ATOM_LATENCY : LOAD_LATENCY,
 						.aux = 4 };
-	bool offered = false;
 
-	for (unsigned int i = 0; i < self->rival.nr; i++)
-		offered |= self->uses[i].msr == LATENCY;
-	EXPECT_TRUE(offered ||
-		    events_are_refused(&latency, 1, 0, -EOPNOTSUPP, PMCPIN_REASON_NEEDS_PEBS, 0));
+	for (unsigned int i = 0; i < self->rival.nr; i++) {
+		if (self->uses[i].msr == LATENCY) {
+			EXPECT_TRUE(deed_plan(&self->rival));
+			return;
+		}
+	}
+	EXPECT_TRUE(events_are_refused(&latency, 1, 0, -EOPNOTSUPP, PMCPIN_REASON_NEEDS_PEBS, 0));
 }
 
 TEST_HARNESS_MAIN

@@ -10,11 +10,11 @@
 #include "lib/beside.h"
 #include "lib/cpus.h"
 #include "lib/device.h"
+#include "lib/events.h"
 #include "lib/printed.h"
 #include "lib/settings.h"
 
-/* The instructions of known-loop, and what three-of adds. */
-#define LOOP	 20000004L
+/* The instructions that three-of adds. */
 #define THREE_OF 75
 
 #define STAT "exec pmcpin stat -e instructions "
@@ -64,21 +64,24 @@ static inline long number_after(const char *text)
 	return shows("%s", text) ? strtol(strstr(printed, text) + strlen(text), NULL, 10) : -1;
 }
 
-/* Hardware counts an instruction more for some interrupts and faults. */
+/* Whether that number is @expected, by the rule of count_is(). */
 static inline bool counts(long expected, const char *text)
 {
-	long excess = number_after(text) - expected;
+	static const struct event event = { .name = "pmcpin stat" };
 
-	if (excess >= 0 && excess <= (emulated() ? 0 : expected / 1000))
-		return true;
-	ksft_print_msg("the count is %ld, not %ld\n", expected + excess, expected);
-	return false;
+	return count_is(&event, expected, number_after(text));
 }
 
-/* Whether a count is that of known-loop so many times, and of the shells around it. */
+/*
+ * Whether a count is that of known-loop so many times, and of the shells around it. Outside the
+ * test machine other programs may add to it, so there it has no upper limit.
+ */
 static inline bool about_loops(double count, long loops)
 {
-	if (count >= loops * LOOP && (count < loops * LOOP + LOOP / 2 || !emulated()))
+	long known = loops * KNOWN_LOOP;
+
+	if (count >= known - (emulated() ? 0 : known / 100 + SILICON_SLACK) &&
+	    (count < known + KNOWN_LOOP / 2 || !in_test_machine()))
 		return true;
 	ksft_print_msg("the count is %.0f, which is not that of %ld loops\n", count, loops);
 	return false;

@@ -190,7 +190,7 @@ TEST_F(control, change_reaches_a_cpu_that_held_the_old_events)
 {
 	struct plan *plan = &self->plan;
 
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 	ASSERT_EQ(0, plan_open(plan, &self->set, 0));
 	ASSERT_EQ(0, cpu_pin(1));
 	ASSERT_EQ(0, plan_all(plan, 1));

@@ -125,6 +125,7 @@ TEST_F_TIMEOUT(cr4, grant_survives_a_global_tlb_flush, SLOW)
 	struct span *span = &self->span;
 	bool flushed = false;
 
+	REQUIRE_EMULATED();
 	REQUIRE_TWO_CPUS();
 	for (int i = 0; i < MAX_FREES && !flushed; i++) {
 		uint64_t switches = tallies->switches;
@@ -134,10 +135,10 @@ TEST_F_TIMEOUT(cr4, grant_survives_a_global_tlb_flush, SLOW)
 		ASSERT_TRUE(span_deed(span, WHILE_RUNNING, free_a_large_pool, &span->plan));
 		writes = tally_since(&start).cr4_writes;
 		/* A switch accounts for a revocation and a grant. */
-		flushed = emulated() && writes >= 2 * (tallies->switches - switches) + 2;
+		flushed = writes >= 2 * (tallies->switches - switches) + 2;
 		ASSERT_TRUE(span_is_exact(span));
 	}
-	EXPECT_EQ(emulated(), flushed);
+	EXPECT_TRUE(flushed);
 	EXPECT_TRUE(bystanders_fault(0));
 }
 

@@ -75,8 +75,8 @@ static bool counts_the_workload(counts (*measure)(const pmcpin_set *, unsigned l
 int main()
 {
 	ksft_print_header();
-	if (!device_is_expected())
-		ksft_exit_skip("%s\n", NO_DEVICE);
+	if (device_excuse())
+		ksft_exit_skip("%s\n", device_excuse());
 
 	ksft_set_plan(3);
 	ksft_test_result(counts_the_workload(by_bare_reads), "bare_reads_are_exact\n");

@@ -15,10 +15,8 @@
 #include "lib/observer.h"
 #include "lib/rdpmc.h"
 
-#define KNOWN_LOOP 20000004
-#define TURNS	   10000
-#define CHILDREN   2
-#define NOBODY	   65534
+#define TURNS	 10000
+#define CHILDREN 2
 
 #define FROM_EXEC (PMCPIN_KEEP_ON_EXEC | PMCPIN_START_ON_EXEC)
 

@@ -260,8 +260,8 @@ static bool a_disturbed_count_is_an_error()
 int main()
 {
 	ksft_print_header();
-	if (!device_is_expected())
-		ksft_exit_skip("%s\n", NO_DEVICE);
+	if (device_excuse())
+		ksft_exit_skip("%s\n", device_excuse());
 
 	ksft_set_plan(10);
 	CHECK(only_the_loop_is_counted);

@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "kselftest_harness.h"
+#include "lib/coreless.h"
 #include "lib/cpus.h"
 #include "lib/device.h"
 #include "lib/plan.h"

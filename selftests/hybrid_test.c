@@ -309,10 +309,10 @@ TEST_F(hybrid, whole_cpus_give_the_type_or_must_agree_with_it)
 TEST_F(hybrid, whole_cpus_of_both_types_each_count_their_events)
 {
 	struct plan both = both_sides(self);
-	int fd = detached_cpu_set(&both, PMCPIN_NO_RDPMC,
-				  1U << self->own.cpu | 1U << self->other.cpu);
+	int fd;
 
 	REQUIRE(in_test_machine(), "needs CPUs on which no other program runs");
+	fd = detached_cpu_set(&both, PMCPIN_NO_RDPMC, 1U << self->own.cpu | 1U << self->other.cpu);
 	ASSERT_EQ(0, cpu_pin(nr_cpus() - 1));
 	ASSERT_LT(MAX(self->own.cpu, self->other.cpu), nr_cpus() - 1) TH_LOG("needs a third CPU");
 	expect_counted_by_side(_metadata, self, fd, peer_new(NULL, PEER_THREAD));
@@ -330,8 +330,7 @@ FIXTURE_SETUP(offline)
 FIXTURE_TEARDOWN_PARENT(offline)
 {
 	/* The module that knows one type has to go before the other's CPUs can come. */
-	if (disruptive() && cpu_type())
-		module_unload();
+	module_unload();
 	EXPECT_EQ(0, settings_restore());
 	EXPECT_EQ(0, module_restore());
 }

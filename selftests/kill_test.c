@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * SIGKILL at random points in the life of a set leaves nothing behind.
- * PMCPIN_TEST_SEED chooses the points, and PMCPIN_TEST_KILLS how many there are.
+ * PMCPIN_SEED chooses the points, and PMCPIN_TEST_KILLS how many there are.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -110,8 +110,8 @@ FIXTURE_SETUP(sigkill)
 	ASSERT_EQ(0, plan_all(&self->victims_plan, 1));
 	self->nr_sets = device_nr_sets();
 
-	TH_LOG("PMCPIN_TEST_SEED=%lu", number_from("PMCPIN_TEST_SEED", 1));
-	srandom(number_from("PMCPIN_TEST_SEED", 1));
+	TH_LOG("PMCPIN_SEED=%lu", number_from("PMCPIN_SEED", 1));
+	srandom(number_from("PMCPIN_SEED", 1));
 }
 
 FIXTURE_TEARDOWN_PARENT(sigkill)

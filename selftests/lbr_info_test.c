@@ -47,7 +47,7 @@ TEST(info_describes_the_cpu)
 	EXPECT_EQ(0, memcmp(&expected, &seen, sizeof(seen)));
 }
 
-/* An older perf does not know the newer stacks, and then has no such file. */
+/* An older perf does not know the newer stacks, and then has no such file; the model stands in. */
 TEST(depth_is_what_perf_found)
 {
 	struct pmcpin_lbr_info info = device_lbr();
@@ -58,8 +58,12 @@ TEST(depth_is_what_perf_found)
 	REQUIRE(emulated() || !info.reason, "needs a branch stack, and lbr=1");
 	if (error)
 		error = setting_read(PERF_DEVICES "cpu_core/caps/branches", depth, sizeof(depth));
-	if (!error || info.kind == PMCPIN_LBR_LEGACY)
+	if (!error || info.kind == PMCPIN_LBR_LEGACY) {
 		EXPECT_EQ(info.depth, strtoul(depth, NULL, 10));
+	} else {
+		REQUIRE(emulated(), "needs a kernel whose perf knows this branch stack");
+		EXPECT_EQ(modelled_stack().depth, info.depth);
+	}
 }
 
 static void expect_no_recording(struct __test_metadata *_metadata, struct pmcpin_set *set)

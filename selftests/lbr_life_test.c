@@ -28,7 +28,7 @@ FIXTURE_SETUP(life)
 	REQUIRE_LBR();
 	REQUIRE_DISRUPTIVE();
 	REQUIRE_MSRS();
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 	self->controls = lbr_controls();
 	self->nr_sets = device_nr_sets();
 }

@@ -116,7 +116,7 @@ TEST_F(lbr, two_threads_that_compete_and_migrate_each_get_their_own)
 	struct rival rivals[2] = { { .rounds = 1 }, { .rounds = 2 } };
 	pthread_t threads[2];
 
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 	for (int i = 0; i < 2; i++)
 		ASSERT_EQ(0, pthread_create(&threads[i], NULL, compete, &rivals[i]));
 	for (int i = 0; i < 2; i++) {

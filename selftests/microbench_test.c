@@ -215,7 +215,7 @@ TEST_F(bench, code_that_is_always_disturbed_has_no_result)
 	EXPECT_EQ(0, pmcpin_can_rdpmc());
 
 	/* Each run leaves its CPU. */
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 	pmcpin_bench_free(self->bench);
 	NEW("instructions", .flags = PMCPIN_BENCH_SYSCALLS, .runs = 1);
 	PMCPIN_BENCH(self->bench, cpu_pin(++n));

@@ -68,7 +68,7 @@ TEST_F(model, memory_events_leak_to_the_sibling)
 	uint64_t counted, gained;
 
 	REQUIRE_INTEL();
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 
 	gained = leaked(idle, 0, ALL_LOADS, &counted);
 	EXPECT_EQ(machine->smt ? counted : 0, gained);

@@ -4,28 +4,11 @@
  */
 #include <signal.h>
 
+#include "lib/beside.h"
 #include "model.h"
 
-#define KNOWN_LOOP 20000004
-#define CHILDREN   8
-#define SLOW	   120 /* seconds: stopping every CPU takes long on a busy host */
-
-static bool write_file(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-	bool done = write(fd, text, strlen(text)) > 0;
-
-	close(fd);
-	return done;
-}
-
-static bool set_online(unsigned int index, bool online)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/online", cpu_number(index));
-	return !setting_change(path, online ? "1" : "0");
-}
+#define CHILDREN 8
+#define SLOW	 120 /* seconds: stopping every CPU takes long on a busy host */
 
 struct child {
 	pid_t pid;  /* 0 once it has been reaped */
@@ -101,7 +84,7 @@ static void mark_counters(struct __test_metadata *_metadata)
 TEST_F_TIMEOUT(model, every_cpu_has_its_own_pmu, SLOW)
 {
 	REQUIRE_COUNTING();
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 
 	mark_counters(_metadata);
 	for (int i = 0; i < nr_cpus(); i++) {
@@ -117,7 +100,7 @@ TEST_F_TIMEOUT(model, moving_processes_count_exactly, SLOW)
 	int left = CHILDREN;
 
 	REQUIRE_COUNTING();
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 
 	for (int i = 0; i < CHILDREN; i++)
 		children[i] = stopped_child(_metadata);
@@ -138,13 +121,13 @@ TEST_F_TIMEOUT(model, moving_processes_count_exactly, SLOW)
 TEST_F_TIMEOUT(model, hotplug_keeps_the_registers, SLOW)
 {
 	REQUIRE_COUNTING();
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 
 	mark_counters(_metadata);
 	for (int i = 1; i < nr_cpus(); i++) {
 		ASSERT_TRUE(move_to(0));
-		ASSERT_TRUE(set_online(i, false));
-		ASSERT_TRUE(set_online(i, true));
+		ASSERT_EQ(0, online_change(cpu_number(i), false));
+		ASSERT_EQ(0, online_change(cpu_number(i), true));
 		ASSERT_TRUE(move_to(i));
 		EXPECT_EQ(100 + i, msr_value(cpu->count));
 		expect_working_pmu(_metadata);
@@ -159,8 +142,7 @@ TEST_F_TIMEOUT(model, suspend_clears_the_registers, SLOW)
 	ASSERT_TRUE(move_to(0));
 	if (cpu->global_ctrl)
 		ASSERT_TRUE(write_msr(cpu->global_ctrl, 0));
-	ASSERT_TRUE(write_file("/sys/power/mem_sleep", "deep"));
-	ASSERT_TRUE(write_file("/sys/power/state", "mem"));
+	ASSERT_EQ(0, suspend_machine());
 
 	/* On the boot CPU alone, Linux leaves the global control as it finds it. */
 	if (cpu->global_ctrl)

@@ -9,8 +9,6 @@
 #include "lib/printed.h"
 #include "lib/settings.h"
 
-#define NOBODY 65534
-
 /* 12 steps on each CPU, of 20,000 turns each. */
 #define INSTRUCTIONS (12 * (20000 * 4 + 9))
 #define BRANCHES     (12 * (20000 + 2))
@@ -23,6 +21,7 @@ FIXTURE_SETUP(node)
 {
 	REQUIRE_DEVICE();
 	REQUIRE(in_test_machine() || !shell("command -v pmcpin"), "needs pmcpin on the PATH");
+	REQUIRE(in_test_machine() || !device_nr_sets(), "another program has a set");
 	ASSERT_EQ(0, device_info(&self->info));
 }
 

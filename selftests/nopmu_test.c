@@ -12,7 +12,7 @@ FIXTURE(nopmu) {
 
 FIXTURE_SETUP(nopmu)
 {
-	REQUIRE(perf_open(general_event(EVENT_INSTRUCTIONS)) == -ENOENT,
+	REQUIRE(perf_open(general_event(EVENT_INSTRUCTIONS)) == -ENOENT || machine_is("nopmu"),
 		"needs a machine on which perf finds no PMU");
 }
 

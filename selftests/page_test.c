@@ -206,7 +206,7 @@ TEST_F(page, switches_agree_with_the_scheduler)
 
 TEST_F(page, migrations_count_each_move)
 {
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 	ASSERT_EQ(0, configure(self, 0));
 	for (unsigned int move = 1; move <= 5; move++) {
 		ASSERT_EQ(0, cpu_pin(move));

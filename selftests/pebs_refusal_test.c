@@ -72,7 +72,8 @@ TEST_F(machine, info_describes_the_cpu)
 
 /*
  * The library refuses to sample all of @events for @reason, or accepts if that is zero. A
- * machine that cannot sample at all says that instead. Nothing is left either way.
+ * machine that cannot sample at all says that instead, which on a node is a skip if @reason was
+ * to be shown. Nothing is left either way.
  */
 static void expect_answer(struct __test_metadata *_metadata, const char *events, uint32_t period,
 			  int reason)
@@ -85,6 +86,7 @@ static void expect_answer(struct __test_metadata *_metadata, const char *events,
 	struct pmcpin_error why = { 0 };
 	struct pmcpin_set *set;
 
+	REQUIRE(in_test_machine() || !reason || !device_pebs().reason, "needs PEBS, and pebs=1");
 	reason = device_pebs().reason ?: reason;
 	EXPECT_EQ(wordings[reason].error, pmcpin_open_sampling(&set, events, &sampling, 0, &why));
 	EXPECT_EQ(reason, why.reason) TH_LOG("%s: %s", events, why.text);

@@ -83,7 +83,7 @@ TEST_F(quiet, cpu_where_no_set_ran_is_not_interrupted)
 {
 	long interrupted = -1;
 
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 	/* There, taking and returning the lease interrupts every CPU. Further sets must not. */
 	if (device_has(PMCPIN_FEATURE_STARVES_PERF))
 		detached_set(&self->plan, 0, 0);

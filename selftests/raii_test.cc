@@ -246,8 +246,8 @@ static bool a_throw_leaves_a_bench_without_figures()
 int main()
 {
 	ksft_print_header();
-	if (!device_is_expected())
-		ksft_exit_skip("%s\n", NO_DEVICE);
+	if (device_excuse())
+		ksft_exit_skip("%s\n", device_excuse());
 
 	ksft_set_plan(9);
 	CHECK(a_set_ends_with_its_last_owner);

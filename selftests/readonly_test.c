@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "kselftest_harness.h"
+#include "lib/coreless.h"
 #include "lib/device.h"
 #include "lib/plan.h"
 

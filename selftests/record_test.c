@@ -8,17 +8,11 @@
 #define RECORD	 "exec pmcpin record -e branches -c 1009 "
 #define REPORT	 "exec pmcpin report -n 1000 pmcpin.data"
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
-#define NOBODY	 65534
 
-static struct pmcpin_pebs_info pebs(void)
-{
-	struct pmcpin_info info = {};
-
-	pmcpin_info(&info, sizeof(info), NULL);
-	return info.pebs;
-}
-
-#define REQUIRE_SAMPLING() REQUIRE(!pebs().reason, "needs PEBS, and the module loaded with pebs=1")
+/* On the model that the suites run this on, a lack of PEBS is a failure. */
+#define REQUIRE_SAMPLING()                                             \
+	REQUIRE(!device_pebs().reason || machine_is("sapphirerapids"), \
+		"needs PEBS, and the module loaded with pebs=1")
 
 /* The number that starts the first row with these words after the share; or 0. */
 static long samples_at(const char *words)
@@ -97,7 +91,8 @@ TEST_F(command, an_ordinary_user_needs_no_perf)
 TEST_F(command, data_is_ranked_by_latency)
 {
 	REQUIRE_SAMPLING();
-	REQUIRE(emulated() && pebs().format == 4, "needs the model's latencies, and Golden Cove");
+	REQUIRE(emulated() && device_pebs().format == 4,
+		"needs the model's latencies, and Golden Cove");
 	ASSERT_EQ(0, shell("exec pmcpin record -e %s,r8203 -c 1009,0 hot-spots load 2>&1",
 			   "MEM_TRANS_RETIRED.LOAD_LATENCY_GT_32"));
 	ASSERT_EQ(0, shell(REPORT));
@@ -144,7 +139,7 @@ TEST_F(command, a_failure_leaves_the_last_file_alone)
 TEST_F(command, info_says_which_counters_sample)
 {
 	REQUIRE_SAMPLING();
-	REQUIRE(emulated() && pebs().format == 4, "needs the model's Golden Cove");
+	REQUIRE(emulated() && device_pebs().format == 4, "needs the model's Golden Cove");
 	ASSERT_EQ(0, shell("pmcpin info --json; exec pmcpin info"));
 	EXPECT_TRUE(shows("Sampling: PEBS format 4, periods from 128"));
 	EXPECT_TRUE(shows("Counters: pmc0-pmc7,fixed0-fixed2"));

@@ -280,7 +280,7 @@ TEST_F(snapshots, follow_their_samples_through_a_merge)
 	}
 }
 
-/* As a library that was built against the first release would take one. */
+/* As code that knows nothing of snapshots would take one. */
 TEST_F(snapshots, are_not_inherited_by_a_plain_sample)
 {
 	NEW(PMCPIN_KEEP_LATEST, 1);

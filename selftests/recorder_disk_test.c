@@ -27,9 +27,12 @@ FIXTURE_SETUP(disk)
 {
 	struct pmcpin_recorder_options options = { sizeof(options), PMCPIN_KEEP_WORST, 1000 };
 	struct pmcpin_set *set;
+	int error;
 
 	REQUIRE_DEVICE();
-	REQUIRE(!unshare(CLONE_NEWNS), "needs root");
+	error = unshare(CLONE_NEWNS);
+	REQUIRE(!error || in_test_machine(), "needs root");
+	ASSERT_EQ(0, error);
 	ASSERT_EQ(0, mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
 	ASSERT_EQ(0, mount("none", "/tmp", "tmpfs", 0, "size=12k"));
 	ASSERT_EQ(0, chdir("/tmp"));

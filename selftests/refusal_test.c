@@ -15,8 +15,7 @@
 #include "lib/settings.h"
 #include "lib/workload.h"
 
-#define TURNS  10000
-#define NOBODY 65534
+#define TURNS 10000
 
 struct refusal {
 	int error;

@@ -56,8 +56,7 @@ FIXTURE_SETUP(smm)
 
 FIXTURE_TEARDOWN_PARENT(smm)
 {
-	if (emulated() && cpu_perfmon_version())
-		EXPECT_EQ(FREEZE_IN_SMM, register_value(0, DEBUGCTL) & FREEZE_IN_SMM);
+	EXPECT_EQ(FREEZE_IN_SMM, register_value(0, DEBUGCTL) & FREEZE_IN_SMM);
 	EXPECT_EQ(0, settings_restore());
 }
 

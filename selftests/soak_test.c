@@ -111,7 +111,7 @@ FIXTURE_SETUP(soak)
 {
 	REQUIRE_MODULE_FILE();
 	REQUIRE_DEVICE();
-	REQUIRE(nr_cpus() > 1, "needs two CPUs");
+	REQUIRE_TWO_CPUS();
 	soak = shared_memory(sizeof(*soak));
 	episodes_init();
 }

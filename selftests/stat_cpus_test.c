@@ -23,6 +23,7 @@ TEST_F(command, a_cpu_counts_what_runs_there_and_nothing_else)
 {
 	const int cpu = cpu_number(1);
 
+	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
 	prepare(_metadata);
 	EXPECT_EQ(3,
 		  shell(CSV "-C %d sh -c 'known-loop; known-loop; " LOOP_ON "; exit 3'", cpu, cpu));

@@ -29,7 +29,7 @@ TEST_F(command, a_command_on_both_types_is_counted_whole)
 	prepare(_metadata);
 	ASSERT_EQ(0, shell(JSON "-e branches three-of %s", beside_test("known-loop")));
 	EXPECT_TRUE(shows("\"counters\":[{\"name\":\"instructions\",\"counter\":\"fixed0\","));
-	EXPECT_TRUE(counts(3 * LOOP + THREE_OF, "\"value\":"));
+	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, "\"value\":"));
 	EXPECT_EQ(2, times_printed("\"parts\":[{"));
 	EXPECT_EQ(2, times_printed("\"type\":\"cpu_atom\""));
 

@@ -14,7 +14,7 @@ TEST_F(command, a_static_loop_counts_exactly)
 	ASSERT_EQ(0, shell("exec pmcpin stat --json -o r -e instructions@pmc0 -- known-loop"));
 	ASSERT_EQ(0, shell("exec cat r"));
 	EXPECT_TRUE(shows("{\"version\":1,\"counters\":[{\"name\":\"instructions\","));
-	EXPECT_TRUE(counts(LOOP, "\"counter\":\"pmc0\",\"value\":"));
+	EXPECT_TRUE(counts(KNOWN_LOOP, "\"counter\":\"pmc0\",\"value\":"));
 	EXPECT_TRUE(shows("\"complete\":true,\"problems\":[],\"command\":[\"known-loop\"]"));
 	if (in_test_machine())
 		EXPECT_TRUE(shows("\"hypervisor\":true") && shows("\"microcode\":\"0x"));
@@ -24,7 +24,7 @@ TEST_F(command, a_static_loop_counts_exactly)
 TEST_F(command, children_are_summed_exactly)
 {
 	ASSERT_EQ(0, shell(JSON "three-of %s", beside_test("known-loop")));
-	EXPECT_TRUE(counts(3 * LOOP + THREE_OF, "\"value\":"));
+	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, "\"value\":"));
 }
 
 TEST_F(command, the_default_is_a_table_on_standard_error)
@@ -42,8 +42,8 @@ TEST_F(command, events_that_do_not_fit_get_runs_of_their_own_when_asked)
 	EXPECT_TRUE(shows("add --split to use 2 runs"));
 
 	ASSERT_EQ(0, shell("exec pmcpin stat --split %s known-loop", events));
-	EXPECT_TRUE(counts(LOOP, ",time\n"));
-	EXPECT_TRUE(counts(LOOP / 2 - 1, ",\n"));
+	EXPECT_TRUE(counts(KNOWN_LOOP, ",time\n"));
+	EXPECT_TRUE(counts(KNOWN_LOOP / 2 - 1, ",\n"));
 	EXPECT_TRUE(shows(",2,1,,,true,") && shows(",2,2,,,true,"));
 }
 
@@ -162,7 +162,7 @@ TEST_F(command, what_is_left_running_is_reported_or_awaited)
 	EXPECT_TRUE(shows("\"code\":\"running\"") && shows("add --wait"));
 
 	EXPECT_EQ(0, shell(JSON "--wait " STRAGGLER("known-loop")));
-	EXPECT_LT(LOOP, number_after("\"value\":"));
+	EXPECT_LT(KNOWN_LOOP, number_after("\"value\":"));
 }
 
 /* A command that clears PMC0 of the first CPU, to which this pins the caller. */

@@ -30,7 +30,7 @@ static void check_topdown(struct __test_metadata *_metadata, unsigned int nr_sha
 		EXPECT_TRUE(is_share(csv_cell(pmcpin_share_name(i), 0, CSV_RATIO) / 100, i));
 
 	ASSERT_EQ(0, shell(JSON "--topdown three-of %s", beside_test("known-loop")));
-	EXPECT_TRUE(counts(3 * LOOP + THREE_OF, "\"value\":"));
+	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, "\"value\":"));
 	EXPECT_TRUE(shows("\"topdown\":{\"level\":%d,", nr_shares > 4 ? 2 : 1));
 	EXPECT_EQ(0, times_printed("topdown-metrics"));
 	for (unsigned int i = 0; i < nr_shares; i++) {

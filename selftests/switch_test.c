@@ -225,6 +225,7 @@ FIXTURE_SETUP(pair)
 	const struct sched_param lowest = { .sched_priority = 1 };
 
 	REQUIRE_DEVICE();
+	REQUIRE_DISRUPTIVE();
 	ASSERT_EQ(0, plan_all(&self->plan, 0));
 	ASSERT_EQ(0, cpu_pin(0));
 	/* Only a real-time thread is sure to give way. The partner inherits all this. */

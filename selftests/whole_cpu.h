@@ -39,8 +39,7 @@ FIXTURE_SETUP(whole_cpu)
 FIXTURE_TEARDOWN_PARENT(whole_cpu)
 {
 	EXPECT_EQ(0, settings_restore());
-	if (in_test_machine())
-		EXPECT_TRUE(peers_dismiss(0));
+	EXPECT_TRUE(peers_dismiss(0));
 }
 
 #endif /* SELFTESTS_WHOLE_CPU_H */

@@ -8,6 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The instructions of known-loop. */
+#define KNOWN_LOOP 20000004L
+
 /* The path of @name in the test's own folder. It lasts until the next call. */
 static inline const char *beside_test(const char *name)
 {

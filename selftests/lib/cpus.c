@@ -13,10 +13,29 @@
 
 static cpu_set_t allowed;
 
+/* Of the allowed CPUs, keep those that are online and of @type; zero is any. */
+static int keep_type(unsigned int type)
+{
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+		cpu_set_t one;
+
+		if (!CPU_ISSET(cpu, &allowed))
+			continue;
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		if (sched_setaffinity(0, sizeof(one), &one) || (type && cpu_type() != type))
+			CPU_CLR(cpu, &allowed);
+	}
+	return cpu_unpin();
+}
+
 static __attribute__((constructor)) void find_cpus(void)
 {
 	if (sched_getaffinity(0, sizeof(allowed), &allowed))
 		err(1, "cannot find the CPUs to run on");
+	/* An event that names no type of core is refused to a thread that may run on both. */
+	if (!in_test_machine() && cpu_type() && (cpu_pin(0) || keep_type(cpu_type())))
+		err(1, "cannot keep to one type of core");
 }
 
 unsigned int nr_cpus(void)
@@ -85,15 +104,9 @@ unsigned int cpu_perfmon_version(void)
 int cpus_choose(unsigned int type)
 {
 	CPU_ZERO(&allowed);
-	for (int cpu = 0; cpu < get_nprocs_conf(); cpu++) {
-		cpu_set_t one;
-
-		CPU_ZERO(&one);
-		CPU_SET(cpu, &one);
-		if (!sched_setaffinity(0, sizeof(one), &one) && (!type || cpu_type() == type))
-			CPU_SET(cpu, &allowed);
-	}
-	return cpu_unpin();
+	for (int cpu = 0; cpu < get_nprocs_conf(); cpu++)
+		CPU_SET(cpu, &allowed);
+	return keep_type(type);
 }
 
 void cpu_hog(void)

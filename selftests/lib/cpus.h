@@ -1,11 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The CPUs that the program was allowed when it started, indexed from 0. */
+/*
+ * The CPUs that the program was allowed when it started, indexed from 0. On a hybrid outside
+ * the test machine, only those of the first one's type.
+ */
 #ifndef SELFTESTS_CPUS_H
 #define SELFTESTS_CPUS_H
 
 #include <sched.h>
 
+#include "machine.h"
+
 unsigned int nr_cpus(void);
+
+#define REQUIRE_TWO_CPUS() REQUIRE(nr_cpus() > 1, "needs two CPUs")
 
 /* The kernel's number for a CPU. Here and below, @index wraps. */
 int cpu_number(unsigned int index);

@@ -5,6 +5,20 @@
 #include <sys/mman.h>
 
 #include "device.h"
+#include "settings.h"
+
+const char *device_excuse(void)
+{
+	char watchdog[8];
+
+	if (in_test_machine())
+		return NULL;
+	if (access(PMCPIN_DEVICE, R_OK | W_OK))
+		return "needs the module, and access to " PMCPIN_DEVICE;
+	if (!setting_read(NMI_WATCHDOG, watchdog, sizeof(watchdog)) && watchdog[0] == '1')
+		return "the NMI watchdog is on; run: sysctl kernel.nmi_watchdog=0";
+	return NULL;
+}
 
 int device_open(void)
 {
@@ -118,6 +132,14 @@ struct pmcpin_lbr_info device_lbr(void)
 
 	device_info(&info);
 	return info.lbr;
+}
+
+struct pmcpin_pebs_info device_pebs(void)
+{
+	struct pmcpin_info info;
+
+	device_info(&info);
+	return info.pebs;
 }
 
 static struct pmcpin_core_info find_core(bool common)

@@ -11,14 +11,10 @@
 
 #include "machine.h"
 
-/* In the test machine a missing device is a failure, which the test then runs into. */
-static inline bool device_is_expected(void)
-{
-	return in_test_machine() || !access(PMCPIN_DEVICE, R_OK | W_OK);
-}
+/* Why sets cannot be tested here, or NULL. The test machine has no excuse: there a test fails. */
+const char *device_excuse(void);
 
-#define NO_DEVICE	 "needs the module, and access to " PMCPIN_DEVICE
-#define REQUIRE_DEVICE() REQUIRE(device_is_expected(), NO_DEVICE)
+#define REQUIRE_DEVICE() REQUIRE(!device_excuse(), "%s", device_excuse())
 
 int device_open(void);
 
@@ -49,6 +45,7 @@ int device_info(struct pmcpin_info *info);
 int device_nr_sets(void);
 bool device_has(uint64_t feature); /* PMCPIN_FEATURE_* */
 struct pmcpin_lbr_info device_lbr(void);
+struct pmcpin_pebs_info device_pebs(void);
 
 /* The type of core that the caller is confined to, or else the first. Zeros on failure. */
 struct pmcpin_core_info device_core(void);

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* A user and a group without privilege. */
+#define NOBODY 65534
+
 bool in_test_machine(void);
 
 /* The PMU is the model, so counts are exact and tally.h works. */
@@ -16,11 +19,17 @@ bool machine_is(const char *name);
 /* The test may change the machine: PMCPIN_TEST_DISRUPTIVE=1. */
 bool disruptive(void);
 
-/* These skip the test. Like ASSERT_*(), they end it from any function that has _metadata. */
-#define REQUIRE(condition, ...)                                        \
-	do {                                                           \
-		if (!(condition))                                      \
-			SKIP(longjmp(_metadata->env, 1), __VA_ARGS__); \
+/*
+ * These skip the test, unless it has already failed: SKIP() would erase that. Like ASSERT_*(),
+ * they end it from any function that has _metadata.
+ */
+#define REQUIRE(condition, ...)                             \
+	do {                                                \
+		if (!(condition)) {                         \
+			if (__test_passed(_metadata))       \
+				SKIP((void)0, __VA_ARGS__); \
+			longjmp(_metadata->env, 1);         \
+		}                                           \
 	} while (0)
 
 #define REQUIRE_EMULATED()   REQUIRE(emulated(), "needs the emulated PMU")

@@ -39,6 +39,7 @@ bool perf_is_kept_off(void);
 /* On a real node, perf_event_paranoid may keep the user from perf. */
 bool perf_is_forbidden(void);
 
-#define REQUIRE_PERF() REQUIRE(!perf_is_forbidden(), "needs permission to use perf_event")
+#define REQUIRE_PERF() \
+	REQUIRE(!perf_is_forbidden() || in_test_machine(), "needs permission to use perf_event")
 
 #endif

@@ -94,14 +94,6 @@ bool trail_join(struct trail *trail, const struct pmcpin_pebs_record *record)
 	return place < 0 || trail_follow(trail, record);
 }
 
-struct pmcpin_pebs_info device_pebs(void)
-{
-	struct pmcpin_info info;
-
-	device_info(&info);
-	return info.pebs;
-}
-
 uint64_t sampled_config(enum sampled event)
 {
 	if (event == SAMPLED_BRANCHES)

@@ -94,8 +94,6 @@ struct sampler {
 		}                              \
 	}
 
-struct pmcpin_pebs_info device_pebs(void);
-
 /* An event's selector on the caller's type of core. */
 uint64_t sampled_config(enum sampled event);
 

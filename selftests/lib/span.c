@@ -2,8 +2,6 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -11,6 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "beside.h"
 #include "cpus.h"
 #include "rdpmc.h"
 #include "settings.h"
@@ -247,11 +246,9 @@ bool span_survives_rivals(struct span *span, bool (*rival)(void *), void *argume
 
 void span_exec(struct span *span, bool may_be_disturbed)
 {
-	char self[PATH_MAX] = "", path[PATH_MAX], fd[16], turns[16];
+	const char *path = beside_test("kept-set");
+	char fd[16], turns[16];
 
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-		err(1, "cannot find this program");
-	snprintf(path, sizeof(path), "%s/kept-set", dirname(self));
 	snprintf(fd, sizeof(fd), "%d", pmcpin_fd(span->set));
 	snprintf(turns, sizeof(turns), "%d", EXEC_TURNS);
 	workload(EXEC_TURNS);

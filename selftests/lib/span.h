@@ -7,8 +7,6 @@
 
 #include "plan.h"
 
-#define REQUIRE_TWO_CPUS() REQUIRE(nr_cpus() > 1, "needs two CPUs")
-
 /* Who does the deed. */
 enum actor {
 	BY_OWNER,

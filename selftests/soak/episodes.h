@@ -9,14 +9,14 @@
 #include <sys/ptrace.h>
 
 #include "branches.h"
+#include "lib/beside.h"
 #include "lib/perf.h"
 #include "onlooker.h"
 #include "plans.h"
 #include "samples.h"
 #include "script.h"
 
-#define MAX_FORKS		2
-#define KNOWN_LOOP_INSTRUCTIONS 20000004
+#define MAX_FORKS 2
 
 static char known_loop[PATH_MAX];
 
@@ -305,7 +305,7 @@ static void executing(bool keep)
 	if (undisturbed(script.fd, &totals)) {
 		check_count(&plan, 0,
 			    script_count(&script, plan.events[0]) +
-				    (keep ? (uint64_t)script.copies * KNOWN_LOOP_INSTRUCTIONS : 0),
+				    (keep ? (uint64_t)script.copies * KNOWN_LOOP : 0),
 			    totals.values[0]);
 		did(DID_EXACT_TOTALS);
 	}
@@ -408,14 +408,10 @@ static void (*const episodes[])(void) = {
 
 static void episodes_init(void)
 {
-	char *name;
-
 	plans_init();
 	lbr = device_lbr();
 	pebs = device_pebs();
-	CHECK(readlink("/proc/self/exe", known_loop, sizeof(known_loop) - 16) > 0, "%m");
-	name = strrchr(known_loop, '/');
-	strcpy(name, "/known-loop");
+	strcpy(known_loop, beside_test("known-loop"));
 	CHECK(!prctl(PR_SET_CHILD_SUBREAPER, 1), "%m");
 	signal(SIGUSR1, on_signal);
 }
