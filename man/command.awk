@@ -63,12 +63,10 @@ function heading_of(paragraph, previous)
 	return previous ~ /SYNOPSIS|DESCRIPTION/ ? "DESCRIPTION" : "NOTES"
 }
 
-function put_example(line)
+function put_example(line,    remark)
 {
-	put(".PP")
-	if (after_gap(line) != "")
-		put(escape(capital(after_gap(line))) ":")
-	put(".EX\n" escape(before_gap(line)) "\n.EE")
+	remark = after_gap(line) == "" ? "" : "    # " after_gap(line)
+	put(".PP\n.EX\n" escape(before_gap(line) remark) "\n.EE")
 }
 
 function put_line(heading, line)
