@@ -106,7 +106,7 @@ struct pmcpin_sums {
  * @pool: the contexts; the first is the owner's, the thread that attached
  * @shown: the context whose counts the page describes: the owner's, or that of its CPU
  * @whole: of a whole-CPU set that has not ended; under @mutex
- * @stride: bytes from one to the next
+ * @stride: bytes from one context to the next
  * @nr_contexts: in @pool
  * @lock: protects the next four, and @page's disturbed and lost; taken inside the scheduler
  * @owner: the thread that attached, until it leaves

@@ -2,8 +2,7 @@
 #
 # Tests that need no module. Included by the top Makefile.
 
-UNIT_PROGRAMS := $(patsubst selftests/%.c,build/%,$(wildcard selftests/unit/*_test.c)) \
-	build/unit/docs_test
+UNIT_PROGRAMS := $(patsubst selftests/%,build/%,$(basename $(wildcard selftests/unit/*_test.*)))
 
 build/unit/%: selftests/unit/%.c $(STATIC)
 	@mkdir -p $(@D)

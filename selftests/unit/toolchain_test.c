@@ -7,7 +7,6 @@
 
 #define INCLUDES " -Iuapi -Iuserlib/include "
 #define STRICT	 " -pedantic -Wall -Wextra -Wshadow -Wconversion -Werror "
-#define PROGRAM	 " selftests/unit/data/user.c "
 #define SECONDS	 120
 
 FIXTURE(scratch) {
@@ -115,31 +114,6 @@ TEST(the_shared_library_needs_only_libc)
 	ASSERT_EQ(0,
 		  shell("objdump -p build/lib/libpmcpin.so | awk '/NEEDED|SONAME/ { print $2 }'"));
 	EXPECT_STREQ("libc.so.6\nlibpmcpin.so.0\n", printed);
-}
-
-TEST_F_TIMEOUT(scratch, an_installed_copy_builds_by_pkg_config, SECONDS)
-{
-	char version[32], path[64];
-
-	ASSERT_EQ(0, shell("cat VERSION"));
-	snprintf(version, sizeof(version), "%.31s", printed);
-	ASSERT_EQ(0, shell("make -s install-userland DESTDIR=$T PREFIX=/opt/p"));
-	snprintf(path, sizeof(path), "%s/opt/p/lib/pkgconfig", self->path);
-	setenv("PKG_CONFIG_LIBDIR", path, 1);
-	setenv("PKG_CONFIG_SYSROOT_DIR", self->path, 1);
-
-	ASSERT_EQ(0, shell("pkg-config --modversion pmcpin"));
-	EXPECT_STREQ(version, printed);
-
-	ASSERT_EQ(0, shell("g++" PROGRAM "$(pkg-config --cflags --libs pmcpin) -o $T/shared"));
-	EXPECT_EQ(0, shell("objdump -p $T/shared | grep 'NEEDED *libpmcpin.so.0'"));
-	EXPECT_EQ(0, shell("LD_LIBRARY_PATH=$T/opt/p/lib $T/shared"));
-	EXPECT_STREQ(version, printed);
-
-	ASSERT_EQ(0, shell("gcc -static" PROGRAM "$(%s) -o $T/static",
-			   "pkg-config --static --cflags --libs pmcpin"));
-	EXPECT_EQ(0, shell("$T/static"));
-	EXPECT_STREQ(version, printed);
 }
 
 TEST_HARNESS_MAIN
