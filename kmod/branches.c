@@ -44,7 +44,7 @@ static int check_filter(u32 filter, struct pmcpin_request *request)
 	if (pmcpin_lbr.info.reason)
 		return pmcpin_refuse(request, pmcpin_lbr.info.reason);
 	if (missing)
-		return pmcpin_refuse_counter(request, PMCPIN_REASON_BRANCH_FILTER, __ffs(missing));
+		return pmcpin_refuse_at(request, PMCPIN_REASON_BRANCH_FILTER, __ffs(missing));
 	return filter & PMCPIN_BRANCHES_KERNEL ? pmcpin_check_privilege(request, -1) : 0;
 }
 

@@ -49,8 +49,7 @@ static __always_inline int check_registers(struct pmcpin_request *request,
 	}
 	if (likely(!refused))
 		return 0;
-	return pmcpin_refuse_counter(request, reason,
-				     pmcpin_program_blame(program, events, refused));
+	return pmcpin_refuse_at(request, reason, pmcpin_program_blame(program, events, refused));
 }
 
 /* Returns a negative errno; else, for a whole-CPU set, the caller's CPU. */

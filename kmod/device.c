@@ -68,7 +68,7 @@ static int copy_counters(struct pmcpin_config *config, struct pmcpin_counter *co
 						size);
 
 		if (err == -E2BIG)
-			return pmcpin_refuse_counter(&config->request, PMCPIN_REASON_MALFORMED, i);
+			return pmcpin_refuse_at(&config->request, PMCPIN_REASON_MALFORMED, i);
 		if (err)
 			return err;
 	}
@@ -120,7 +120,7 @@ static int get_events(struct pmcpin_config *config, struct pmcpin_events *events
 
 		if (counter->flags & ~COUNTER_FLAGS ||
 		    (counter->preset && !(counter->flags & PRESET_FLAGS)))
-			return pmcpin_refuse_counter(&config->request, PMCPIN_REASON_MALFORMED, i);
+			return pmcpin_refuse_at(&config->request, PMCPIN_REASON_MALFORMED, i);
 		if (!(counter->flags & PMCPIN_COUNT_KERNEL))
 			counter->flags |= PMCPIN_COUNT_USER;
 		flags |= counter->flags;
@@ -148,7 +148,7 @@ static struct cpumask *get_cpus(struct pmcpin_config *config)
 
 	for_each_set_bit(cpu, bits, size * BITS_PER_BYTE)
 		if (!err && (cpu >= nr_cpu_ids || !cpu_active(cpu)))
-			err = pmcpin_refuse_counter(&config->request, PMCPIN_REASON_NO_CPU, cpu);
+			err = pmcpin_refuse_at(&config->request, PMCPIN_REASON_NO_CPU, cpu);
 	if (!err)
 		return to_cpumask(bits);
 	kfree(bits);
@@ -187,7 +187,7 @@ static int handle_change(struct pmcpin_set *set, union argument *argument)
 	if (likely(!events.plan.program.next))
 		return pmcpin_change(set, request, &events);
 	pmcpin_plan_free(&events.plan);
-	return pmcpin_refuse_counter(request, PMCPIN_REASON_CORE_TYPES, events.plan.program.nr);
+	return pmcpin_refuse_at(request, PMCPIN_REASON_CORE_TYPES, events.plan.program.nr);
 }
 
 static int handle_attach(struct pmcpin_set *set, union argument *argument)

@@ -150,7 +150,7 @@ static int check_others(const struct cpumask *cpus, struct pmcpin_request *reque
 	if (nr_sets != nr_cpu_sets)
 		return pmcpin_refuse(request, PMCPIN_REASON_THREAD_SETS);
 	cpu = cpumask_any_and(cpus, &counted_cpus);
-	return cpu < nr_cpu_ids ? pmcpin_refuse_counter(request, PMCPIN_REASON_CPU_BUSY, cpu) : 0;
+	return cpu < nr_cpu_ids ? pmcpin_refuse_at(request, PMCPIN_REASON_CPU_BUSY, cpu) : 0;
 }
 
 /* @cpus are those of a whole-CPU set, or NULL. */

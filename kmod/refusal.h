@@ -49,9 +49,9 @@ static inline int pmcpin_refuse(struct pmcpin_request *request, enum pmcpin_reas
 	}
 }
 
-/* @index is the counter, or the CPU, that @reason is about. */
-static inline int pmcpin_refuse_counter(struct pmcpin_request *request, enum pmcpin_reason reason,
-					int index)
+/* @index is the counter, the CPU or the filter's bit that @reason is about. */
+static inline int pmcpin_refuse_at(struct pmcpin_request *request, enum pmcpin_reason reason,
+				   int index)
 {
 	request->index = index;
 	return pmcpin_refuse(request, reason);
@@ -61,9 +61,9 @@ static inline int pmcpin_refuse_counter(struct pmcpin_request *request, enum pmc
 static inline int pmcpin_check_privilege(struct pmcpin_request *request, int index)
 {
 	if (!perfmon_capable())
-		return pmcpin_refuse_counter(request, PMCPIN_REASON_PRIVILEGE, index);
+		return pmcpin_refuse_at(request, PMCPIN_REASON_PRIVILEGE, index);
 	if (security_locked_down(LOCKDOWN_PERF))
-		return pmcpin_refuse_counter(request, PMCPIN_REASON_LOCKDOWN, index);
+		return pmcpin_refuse_at(request, PMCPIN_REASON_LOCKDOWN, index);
 	return 0;
 }
 

@@ -10,7 +10,8 @@
 
 /**
  * struct pmcpin_sink - our side of a ring
- * @ring: user space may write anything to it, so only its tail and watermark are read
+ * @ring: user space may write anything to it, so only its tail and watermark are read,
+ *	and for poll() its head
  * @capacity: as published
  * @lock: protects the next three; an NMI may take it, unless it came while its CPU held one
  * @head: as published, once the lock is dropped

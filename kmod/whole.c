@@ -47,7 +47,7 @@ int pmcpin_whole_check(const struct pmcpin_events *events, struct pmcpin_request
 
 	for_each_cpu(cpu, events->cpus)
 		if (!pmcpin_plan_find(&events->plan, per_cpu(pmcpin_cpu, cpu).core.kind))
-			return pmcpin_refuse_counter(request, PMCPIN_REASON_CPU_TYPE, cpu);
+			return pmcpin_refuse_at(request, PMCPIN_REASON_CPU_TYPE, cpu);
 	return 0;
 }
 

@@ -6,7 +6,6 @@
 #include "lbr.h"
 #include "pmu/pmu.h"
 
-#define CPUID_PERFMON	  0x80000022
 #define PERFMON_EAX_LBR	  BIT(1)
 #define PERFMON_EBX_DEPTH GENMASK(9, 4)
 
@@ -52,8 +51,8 @@ static int is_enabled(void)
 
 static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *calls)
 {
-	state->found.debug = pmcpin_lbr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
-	state->found.filter = pmcpin_lbr_modify(SELECT_MSR, U64_MAX, state->filter);
+	state->found.debug = pmcpin_msr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
+	state->found.filter = pmcpin_msr_modify(SELECT_MSR, U64_MAX, state->filter);
 	for (unsigned int i = 0; i < pmcpin_lbr.info.depth; i++) {
 		native_write_msr(FROM_MSR(i), 0);
 		native_write_msr(TO_MSR(i), 0);
@@ -64,7 +63,7 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *cal
 
 static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
 {
-	u64 config = pmcpin_lbr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
+	u64 config = pmcpin_msr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
 
 	if (native_read_msr(SELECT_MSR) != state->filter)
 		return LBR_REPROGRAMMED;
@@ -93,9 +92,9 @@ static void read(struct pmcpin_trail *trail)
 
 static void give_back(const struct pmcpin_lbr_state *state)
 {
-	pmcpin_lbr_modify(SELECT_MSR, U64_MAX, state->found.filter);
+	pmcpin_msr_modify(SELECT_MSR, U64_MAX, state->found.filter);
 	if (state->found.debug & DEBUG_ENABLE)
-		pmcpin_lbr_modify(DEBUG_MSR, DEBUG_ENABLE, DEBUG_ENABLE);
+		pmcpin_msr_modify(DEBUG_MSR, DEBUG_ENABLE, DEBUG_ENABLE);
 }
 
 const struct pmcpin_lbr_kind pmcpin_lbr_amd = {

@@ -60,10 +60,10 @@ static int is_enabled(void)
 
 static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *calls)
 {
-	state->found.filter = pmcpin_lbr_modify(MSR_ARCH_LBR_CTL, ARCH_LBR_CTL_LBREN, 0);
+	state->found.filter = pmcpin_msr_modify(MSR_ARCH_LBR_CTL, ARCH_LBR_CTL_LBREN, 0);
 	/* perf leaves this set, and a PMI for samples would act on it. */
 	state->found.debug =
-		pmcpin_lbr_modify(MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_FREEZE_LBRS_ON_PMI, 0);
+		pmcpin_msr_modify(MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_FREEZE_LBRS_ON_PMI, 0);
 	state->found.depth = native_read_msr(MSR_ARCH_LBR_DEPTH);
 
 	/* This empties the stack. */
@@ -78,7 +78,7 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *cal
 
 static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
 {
-	u64 control = pmcpin_lbr_modify(MSR_ARCH_LBR_CTL, U64_MAX, 0);
+	u64 control = pmcpin_msr_modify(MSR_ARCH_LBR_CTL, U64_MAX, 0);
 
 	if (control == (state->filter | ARCH_LBR_CTL_LBREN))
 		return LBR_RAN;
@@ -115,7 +115,7 @@ static void give_back(const struct pmcpin_lbr_state *state)
 	if (state->found.depth != pmcpin_lbr.info.depth)
 		native_write_msr(MSR_ARCH_LBR_DEPTH, state->found.depth);
 	if (state->found.debug & DEBUGCTLMSR_FREEZE_LBRS_ON_PMI)
-		pmcpin_lbr_modify(MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_FREEZE_LBRS_ON_PMI,
+		pmcpin_msr_modify(MSR_IA32_DEBUGCTLMSR, DEBUGCTLMSR_FREEZE_LBRS_ON_PMI,
 				  state->found.debug);
 	if (state->found.filter)
 		native_write_msr(MSR_ARCH_LBR_CTL, state->found.filter);

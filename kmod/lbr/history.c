@@ -204,7 +204,10 @@ static void mark_gap(struct pmcpin_history *history, struct pmcpin_trail *trail)
 		trail->nr = 0;
 }
 
-/* Leaves a gap until the thread next gets a CPU, or makes a request. */
+/*
+ * Leaves a gap until the thread next gets a CPU or makes a request; or, if the kernel is
+ * recorded, returns to user mode.
+ */
 void pmcpin_history_interrupt(struct pmcpin_history *history)
 {
 	if (!history->recording)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the kind of branch stack and tries it, and has what the kinds share. */
 
-#include <linux/cpu.h>
 #include <linux/moduleparam.h>
 #include <linux/smp.h>
 

@@ -5,6 +5,8 @@
 
 #include <linux/pmcpin/branches.h>
 
+#include "pmu/pmu.h"
+
 #define LBR_MODES (PMCPIN_BRANCHES_USER | PMCPIN_BRANCHES_KERNEL)
 
 /* What every kind supports. */
@@ -50,12 +52,12 @@ struct pmcpin_lbr_bits {
 /**
  * struct pmcpin_lbr_state - one turn with a CPU's stack
  * @filter: the value of the filter register
- * @barred: the stack was in no state to record when the turn began
- * @found: that register, and the others that the kind changes, as they were
+ * @traced: Intel PT was tracing when the turn began
+ * @found: the filter register, and the others that the kind changes, as they were
  */
 struct pmcpin_lbr_state {
 	u64 filter;
-	bool barred;
+	bool traced;
 	struct {
 		u64 filter;
 		u64 debug;
@@ -70,7 +72,7 @@ enum pmcpin_lbr_end {
 };
 
 /**
- * struct pmcpin_lbr_kind - a kind of stack; all runs on the CPU in question, with interrupts off
+ * struct pmcpin_lbr_kind - a kind of stack; all but @detect runs on its CPU, with interrupts off
  * @detect: fills in a zeroed description, if this CPU says that it has this kind
  * @is_enabled: 1 if somebody is recording, else 0; negative if the controls are missing
  * @start: empties the stack, puts @calls in it unless that is NULL, and records
@@ -112,16 +114,6 @@ void pmcpin_lbr_thaw(void);
 static inline u32 pmcpin_lbr_prediction(bool mispredicted)
 {
 	return mispredicted ? PMCPIN_BRANCH_MISPREDICTED : PMCPIN_BRANCH_PREDICTED;
-}
-
-/* Others own other bits of these registers, so they are never cached. Returns the old value. */
-static inline u64 pmcpin_lbr_modify(u32 msr, u64 mask, u64 bits)
-{
-	u64 old = native_read_msr(msr);
-
-	if ((old ^ bits) & mask)
-		native_write_msr(msr, (old & ~mask) | (bits & mask));
-	return old;
 }
 
 #endif /* PMCPIN_LBR_H */

@@ -115,9 +115,9 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *cal
 {
 	u32 tos;
 
-	state->found.debug = pmcpin_lbr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, 0);
-	state->found.filter = pmcpin_lbr_modify(MSR_LBR_SELECT, U64_MAX, state->filter);
-	state->barred = is_tracing();
+	state->found.debug = pmcpin_msr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, 0);
+	state->found.filter = pmcpin_msr_modify(MSR_LBR_SELECT, U64_MAX, state->filter);
+	state->traced = is_tracing();
 	tos = native_read_msr(MSR_LBR_TOS);
 	/* read() stops at this zero, which lasts until every other entry has been replaced. */
 	if (!calls)
@@ -131,9 +131,9 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *cal
 
 static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
 {
-	u64 debug = pmcpin_lbr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, 0);
+	u64 debug = pmcpin_msr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, 0);
 
-	if (state->barred || is_tracing() || native_read_msr(MSR_LBR_SELECT) != state->filter)
+	if (state->traced || is_tracing() || native_read_msr(MSR_LBR_SELECT) != state->filter)
 		return LBR_REPROGRAMMED;
 	return (debug & DEBUG_OURS) == DEBUGCTLMSR_LBR ? LBR_RAN : LBR_HALTED;
 }
@@ -174,9 +174,9 @@ static void read(struct pmcpin_trail *trail)
 
 static void give_back(const struct pmcpin_lbr_state *state)
 {
-	pmcpin_lbr_modify(MSR_LBR_SELECT, U64_MAX, state->found.filter);
+	pmcpin_msr_modify(MSR_LBR_SELECT, U64_MAX, state->found.filter);
 	if (state->found.debug & DEBUG_OURS)
-		pmcpin_lbr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, state->found.debug);
+		pmcpin_msr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, state->found.debug);
 }
 
 const struct pmcpin_lbr_kind pmcpin_lbr_legacy = {

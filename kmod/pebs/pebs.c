@@ -15,7 +15,6 @@
 #define FIRST_FORMAT 2
 #define LAST_FORMAT  6
 
-#define EVENT_INSTRUCTIONS	   0xc0 /* the events of retirement begin here */
 #define EVENT_OPERATIONS	   0xc2
 #define EVENT_LATENCY		   0xcd
 #define EVENT_FIRST_MEMORY	   0xd0
@@ -123,14 +122,14 @@ int pmcpin_pebs_check(const struct pmcpin_events *events, u32 flags, struct pmcp
 		if (!(counter->flags & PMCPIN_COUNT_SAMPLE))
 			continue;
 		if (counter->flags & PMCPIN_COUNT_PRESET)
-			return pmcpin_refuse_counter(request, PMCPIN_REASON_MALFORMED, i);
+			return pmcpin_refuse_at(request, PMCPIN_REASON_MALFORMED, i);
 		if (pmcpin_pebs.info.reason)
-			return pmcpin_refuse_counter(request, pmcpin_pebs.info.reason, i);
+			return pmcpin_refuse_at(request, pmcpin_pebs.info.reason, i);
 		/* So no record arises inside the NMI, or in another task. */
 		if (counter->flags & PMCPIN_COUNT_KERNEL || flags & PMCPIN_WHOLE_CPU)
-			return pmcpin_refuse_counter(request, PMCPIN_REASON_SAMPLE_MODE, i);
+			return pmcpin_refuse_at(request, PMCPIN_REASON_SAMPLE_MODE, i);
 		if (!can_keep_period(counter))
-			return pmcpin_refuse_counter(request, PMCPIN_REASON_PERIOD, i);
+			return pmcpin_refuse_at(request, PMCPIN_REASON_PERIOD, i);
 	}
 	return 0;
 }
@@ -190,7 +189,7 @@ static int plan_program(struct pmcpin_program *program, const struct pmcpin_even
 			continue;
 		reason = add_counter(program, events->plan.registers[i], counter);
 		if (reason)
-			return pmcpin_refuse_counter(request, reason, i);
+			return pmcpin_refuse_at(request, reason, i);
 	}
 	program->sampling.sourced = sourced ? program->sampling.timed : 0;
 	return 0;

@@ -39,9 +39,11 @@ int pmcpin_pebs_check(const struct pmcpin_events *events, u32 flags,
 int pmcpin_pebs_plan(struct pmcpin_events *events, struct pmcpin_request *request);
 void pmcpin_pebs_assign(struct pmcpin_page *page, const struct pmcpin_events *events);
 
-/* store.c: for the current thread, with interrupts off and its counters stopped */
+/* store.c */
 int pmcpin_store_init(void);
 void pmcpin_store_exit(void);
+
+/* For the current thread, with interrupts off and its counters stopped. */
 void pmcpin_store_start(struct pmcpin_context *context);
 u32 pmcpin_store_stop(struct pmcpin_context *context);
 

@@ -169,14 +169,9 @@ static void describe_thread(struct store *store, const struct pmcpin_context *co
 	}
 }
 
-/* Returns what was there. */
 static u64 exchange(u32 msr, u64 value)
 {
-	u64 old = native_read_msr(msr);
-
-	if (old != value)
-		native_write_msr(msr, value);
-	return old;
+	return pmcpin_msr_modify(msr, U64_MAX, value);
 }
 
 void pmcpin_store_start(struct pmcpin_context *context)

@@ -5,7 +5,6 @@
 
 #include "program.h"
 
-#define CPUID_PERFMON		   0x80000022
 #define CPUID_PERFMON_EAX_V2	   BIT(0)
 #define CPUID_PERFMON_EBX_COUNTERS GENMASK(3, 0)
 

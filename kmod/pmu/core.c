@@ -6,8 +6,6 @@
 
 #include "core.h"
 
-#define EVENT_INSTRUCTIONS 0xc0 /* on both vendors */
-
 /* The fixed counters of instructions, cycles and reference cycles. */
 #define ALWAYS_MOVING GENMASK_ULL(PMU_FIRST_FIXED + 2, PMU_FIRST_FIXED)
 

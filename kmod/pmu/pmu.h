@@ -25,6 +25,9 @@
 #define PMU_FIRST_OPTION 2
 #define PMU_NR_OPTIONS	 2
 
+#define EVENT_INSTRUCTIONS 0xc0	      /* on both vendors; Intel's events of retirement begin here */
+#define CPUID_PERFMON	   0x80000022 /* AMD's */
+
 #define PMU_FIRST_FIXED 32
 #define PMU_SLOTS	(PMU_FIRST_FIXED + 3)
 #define PMU_METRICS	(PMU_FIRST_FIXED + PMU_MAX_FIXED)
@@ -183,6 +186,16 @@ static inline u64 pmcpin_fixed_field(unsigned int bit, u64 value)
 static inline u32 pmcpin_option_msr(unsigned int bit, unsigned int option)
 {
 	return pmcpin_pmu.registers[bit].msr + PMU_FIRST_OPTION + option;
+}
+
+/* Others own other bits of these registers, so they are never cached. Returns the old value. */
+static inline u64 pmcpin_msr_modify(u32 msr, u64 mask, u64 bits)
+{
+	u64 old = native_read_msr(msr);
+
+	if ((old ^ bits) & mask)
+		native_write_msr(msr, (old & ~mask) | (bits & mask));
+	return old;
 }
 
 int pmcpin_pmu_init(void);

@@ -122,7 +122,7 @@ static noinline int add_topdown(struct pmcpin_events *events, const struct pmcpi
 	flags = events->counters[plan->metrics].flags;
 	if (plan->topdown || !slots || flags & PMCPIN_COUNT_PRESET ||
 	    events->counters[slots - plan->registers].flags != flags)
-		return pmcpin_refuse_counter(request, PMCPIN_REASON_TOPDOWN, plan->metrics);
+		return pmcpin_refuse_at(request, PMCPIN_REASON_TOPDOWN, plan->metrics);
 	plan->slots = slots - plan->registers;
 	plan->topdown = true;
 	return 0;
@@ -143,7 +143,7 @@ static __always_inline int build(struct pmcpin_program *program, const struct pm
 			add_event(program, kind, &events->counters[i], &events->plan.registers[i]);
 
 		if (unlikely(reason))
-			return pmcpin_refuse_counter(request, reason, i);
+			return pmcpin_refuse_at(request, reason, i);
 	}
 	program->claims |= program->counters;
 	if (unlikely(program->counters & BIT_ULL(PMU_METRICS)))
@@ -171,12 +171,11 @@ static int settle_types(struct pmcpin_events *events, struct pmcpin_request *req
 
 		if (!PMCPIN_COUNT_TYPE(counter->flags) && pmcpin_is_hybrid()) {
 			if (!implied)
-				return pmcpin_refuse_counter(request, PMCPIN_REASON_WHICH_CORE_TYPE,
-							     i);
+				return pmcpin_refuse_at(request, PMCPIN_REASON_WHICH_CORE_TYPE, i);
 			counter->flags |= PMCPIN_COUNT_ON(implied->shape.type);
 		}
 		if (!kind_of_event(counter))
-			return pmcpin_refuse_counter(request, PMCPIN_REASON_NO_CORE_TYPE, i);
+			return pmcpin_refuse_at(request, PMCPIN_REASON_NO_CORE_TYPE, i);
 	}
 	return 0;
 }
@@ -208,8 +207,7 @@ static noinline int build_by_kind(struct pmcpin_events *events, u32 flags,
 
 		if (first) {
 			if (!(flags & PMCPIN_NO_RDPMC) || pmcpin_plan_find(&events->plan, kind))
-				return pmcpin_refuse_counter(request, PMCPIN_REASON_CORE_TYPES,
-							     first);
+				return pmcpin_refuse_at(request, PMCPIN_REASON_CORE_TYPES, first);
 			program->next = kzalloc(sizeof(*program), GFP_KERNEL_ACCOUNT);
 			program = program->next;
 			if (!program)
@@ -220,8 +218,8 @@ static noinline int build_by_kind(struct pmcpin_events *events, u32 flags,
 
 		unsafe = program->counters & ~pmcpin_pmu.everywhere;
 		if (!err && unsafe && !(flags & PMCPIN_NO_RDPMC))
-			return pmcpin_refuse_counter(request, PMCPIN_REASON_WOULD_FAULT,
-						     pmcpin_program_blame(program, events, unsafe));
+			return pmcpin_refuse_at(request, PMCPIN_REASON_WOULD_FAULT,
+						pmcpin_program_blame(program, events, unsafe));
 	}
 	return err;
 }

@@ -52,7 +52,7 @@
  * @size: in: the size of the caller's structure; what the module does not know of an answer is zero
  * @flags: in: as each request defines
  * @reason: out: after a refusal, an &enum pmcpin_reason
- * @index: out: the counter that @reason is about, the CPU where it says so, or -1
+ * @index: out: the counter that @reason is about, or what else it says that it is; or -1
  */
 struct pmcpin_request {
 	__u32 size;
@@ -147,7 +147,7 @@ struct pmcpin_lbr_info {
  * struct pmcpin_pebs_info - precise sampling
  * @reason: zero if counters can sample; else an &enum pmcpin_reason
  * @format: of the CPU's records, as in IA32_PERF_CAPABILITIES, if the module has looked
- * @min_period: the shortest period
+ * @min_period: the shortest period; some events need a longer one
  * @max_counters: how many counters of a set may sample, on each type of core
  */
 struct pmcpin_pebs_info {
@@ -157,7 +157,7 @@ struct pmcpin_pebs_info {
 	__u32 max_counters;
 };
 
-#define PMCPIN_INFO_SIZE_VER0 320 /* up to nr_cpu_sets */
+#define PMCPIN_INFO_SIZE_VER0 320 /* the least that is accepted: up to nr_cpu_sets */
 
 /**
  * struct pmcpin_info - the answer to %PMCPIN_IOC_INFO
@@ -300,7 +300,7 @@ struct pmcpin_totals {
  * @PMCPIN_STATE_EMPTY: the set is not configured
  * @PMCPIN_STATE_READY: no thread has attached yet
  * @PMCPIN_STATE_RUNNING: the thread is attached and counting
- * @PMCPIN_STATE_STOPPED: it is attached; rdpmc works, but its result is unspecified
+ * @PMCPIN_STATE_STOPPED: it is attached; a grant holds, but what rdpmc gives is unspecified
  * @PMCPIN_STATE_LEFT: it has exited, or left the set at an exec
  * @PMCPIN_STATE_DESTROYED: the set has ended
  */

@@ -62,7 +62,7 @@ extern "C" {
  * @PMCPIN_REASON_OTHER_CPU: the list was made for another CPU than this one (EINVAL)
  * @PMCPIN_REASON_NO_LIBPFM: the name needs libpfm4, which is not installed (ELIBACC)
  * @PMCPIN_REASON_AUX_CONFLICT: events need one auxiliary register to differ (ENOSPC)
- * @PMCPIN_REASON_FILE: a file of events cannot be read (its errno)
+ * @PMCPIN_REASON_FILE: a file of events cannot be read, or samples cannot be saved (its errno)
  * @PMCPIN_REASON_CPU_LIST: a list of CPUs is malformed (EINVAL)
  * @PMCPIN_REASON_REGION: two topdown samples say nothing of the region between them (ERANGE)
  */

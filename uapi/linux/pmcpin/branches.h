@@ -52,7 +52,8 @@ struct pmcpin_branch {
  * @reserved: zero
  * @entries: the newest first
  *
- * A debug exception, a tool or a FREEZE makes a gap. A call stack starts empty after one.
+ * A debug exception, a tool, running a virtual CPU or a FREEZE makes a gap. A call stack
+ * starts empty after one.
  */
 struct pmcpin_branches {
 	struct pmcpin_request request;

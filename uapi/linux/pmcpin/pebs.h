@@ -69,7 +69,8 @@ struct pmcpin_pebs_record {
  *
  * The first mmap() makes the ring, of PMCPIN_RING_SIZE() bytes, and it lasts as long as
  * the file. That fails with ENOMEM if it takes the user beyond RLIMIT_MEMLOCK, unless
- * the caller has CAP_IPC_LOCK, and with EINVAL for another size.
+ * the caller has CAP_IPC_LOCK, with EINVAL for another size, and with EBUSY if another
+ * thread has made the ring meanwhile. RESET leaves the ring and @lost alone.
  */
 struct pmcpin_ring {
 	__u32 head;
@@ -85,7 +86,10 @@ struct pmcpin_ring {
 #endif
 };
 
-/* Bring all records so far into the ring. It takes the argument 0 and interrupts as TOTALS does. */
+/*
+ * Bring all records so far into the ring. It takes the argument 0, interrupts as TOTALS does,
+ * and fails with EINVAL unless the set samples.
+ */
 #define PMCPIN_IOC_DRAIN _IO(PMCPIN_IOC_TYPE, 13)
 
 #endif /* _UAPI_LINUX_PMCPIN_PEBS_H */

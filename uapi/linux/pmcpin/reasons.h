@@ -57,7 +57,8 @@
  * @PMCPIN_REASON_PEBS_FORMAT: its records are architectural, or of an unknown format (EOPNOTSUPP)
  * @PMCPIN_REASON_PEBS_KPTI: page table isolation hides the buffer from the CPU (EOPNOTSUPP)
  * @PMCPIN_REASON_SAMPLE_MODE: only a thread's user mode can be sampled (EINVAL)
- * @PMCPIN_REASON_PERIOD: the period is out of range, or on Broadwell no multiple of 64 (EINVAL)
+ * @PMCPIN_REASON_PERIOD: the period is out of the event's range, or on Broadwell no multiple
+ *	of 64 (EINVAL)
  * @PMCPIN_REASON_CANNOT_SAMPLE: this counter cannot sample the event (EINVAL)
  * @PMCPIN_REASON_NOT_PRECISE: no counter can (EOPNOTSUPP)
  * @PMCPIN_REASON_ONE_SAMPLER: records do not name their counter, so one may sample (EOPNOTSUPP)

@@ -208,8 +208,8 @@ int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, in
 #define PMCPIN_ASM_READ_ALL(low, high) \
 	"4: add {$24, %%" PMCPIN_ASM_SI "|" PMCPIN_ASM_SI ", 24}\n" \
 	"mov {(%%" PMCPIN_ASM_SI "), %%ecx|ecx, [" PMCPIN_ASM_SI "]}; rdpmc\n" \
-	PMCPIN_ASM_STORE(low, eax) PMCPIN_ASM_STORE(high, edx) PMCPIN_ASM_COMPARE(24, -1) "jne 4b\n" \
-	PMCPIN_ASM_REWIND
+	PMCPIN_ASM_STORE(low, eax) PMCPIN_ASM_STORE(high, edx) \
+	PMCPIN_ASM_COMPARE(24, -1) "jne 4b\n" PMCPIN_ASM_REWIND
 #define PMCPIN_ASM_PROBE(remark, first, second) \
 	__asm__ __volatile__("# " remark "\n" PMCPIN_ASM_REWIND \
 			     PMCPIN_ASM_FENCE first second PMCPIN_ASM_FENCE \
