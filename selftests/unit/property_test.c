@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What holds for random events. PMCPIN_TEST_SEED gives other ones. */
+/* What holds for random events. PMCPIN_SEED gives other ones. */
 #include "kselftest_harness.h"
 #include "lists.h"
 
@@ -17,8 +17,8 @@ FIXTURE(seeded) {
 
 FIXTURE_SETUP(seeded)
 {
-	seed = strtoul(getenv("PMCPIN_TEST_SEED") ?: "1", NULL, 0);
-	TH_LOG("PMCPIN_TEST_SEED=%u", seed);
+	seed = strtoul(getenv("PMCPIN_SEED") ?: "1", NULL, 0);
+	TH_LOG("PMCPIN_SEED=%u", seed);
 }
 
 FIXTURE_TEARDOWN(seeded)
