@@ -6,7 +6,7 @@ DIST := pmcpin-$(VERSION)
 RELEASED = $(or $(SOURCE_DATE_EPOCH),$(shell if test -e .git; then git log -1 --format=%ct; \
 	else stat -c %Y VERSION; fi))
 
-.PHONY: dist deb
+.PHONY: dist deb deb-tools
 
 dist:
 	@mkdir -p build
@@ -17,9 +17,12 @@ dist:
 		--transform 's,^,$(DIST)/,S' --mtime=@$(RELEASED) \
 		--owner=0 --group=0 --numeric-owner --mode=go=rX
 
-# The changelog is made here, so that VERSION alone has the version.
-deb: dist
+deb-tools:
 	@.ci/install-packages deb
+
+# The changelog is made here, so that VERSION alone has the version.
+deb: deb-tools
+	@$(MAKE) dist
 	rm -rf build/deb && mkdir build/deb && tar -xf build/$(DIST).tar.xz -C build/deb
 	@printf 'pmcpin (%s) bookworm; urgency=medium\n\n  * Release %s.\n\n -- %s  %s\n' \
 		$(VERSION) $(VERSION) "$$(sed -n 's/^Maintainer: //p' debian/control)" \

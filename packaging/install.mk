@@ -22,13 +22,22 @@ spare-sources:
 	done
 
 node = $(if $(DESTDIR),@:,@packaging/node $(1))
+# The module and the group belong to the prefix that has the service.
+node_if_installed = $(if $(wildcard $(UNITDIR)/pmcpin.service),$(call node,$(1)))
+
+FOLDERS := BINDIR LIBDIR INCLUDEDIR MANDIR UDEVDIR UNITDIR TESTDIR
+ifneq ($(filter install% uninstall,$(MAKECMDGOALS)),)
+$(foreach name,$(FOLDERS),$(if $(and $(filter /%,$($(name))),$(filter 1,$(words $($(name))))),,\
+	$(error $(name) is '$($(name))'; give it, or PREFIX, a path that starts with / and has no space)))
+endif
 
 # In this order, so that a failure to build leaves the system as it was.
 install:
 	$(call node,check '$(KVERSION)')
-	@$(MAKE) library $(COMMAND)
+	@$(MAKE) library manuals
 	$(if $(DESTDIR),@$(MAKE) install-source,$(call node,module '$(KVERSION)'))
 	@$(MAKE) install-userland install-system
+	@test "$$(id -u)" != 0 || chown -R --reference=. build
 	$(call node,refresh)
 
 # $(call fill_in,TEMPLATE,FOLDER)
@@ -52,15 +61,16 @@ install-library: library
 	@$(call fill_in,pmcpin.pc,$(LIBDIR)/pkgconfig)
 	@$(call fill_in,pmcpin-config.cmake,$(LIBDIR)/cmake/pmcpin)
 	@$(call fill_in,pmcpin-config-version.cmake,$(LIBDIR)/cmake/pmcpin)
+	@test -n '$(DESTDIR)' || test "$$(id -u)" != 0 || /sbin/ldconfig
 
 # DKMS looks in /usr/src, whatever the prefix.
 install-source:
 	rm -rf '$(DESTDIR)$(SOURCEDIR)'
+	sed 's/^PACKAGE_VERSION=.*/PACKAGE_VERSION=$(VERSION)/' dkms.conf | \
+		install -D -m 644 /dev/stdin '$(DESTDIR)$(SOURCEDIR)/dkms.conf'
 	@for file in $(MODULE_SOURCES); do \
 		install -D -m 644 $$file '$(DESTDIR)$(SOURCEDIR)'/$$file || exit; \
 	done
-	sed 's/^PACKAGE_VERSION=.*/PACKAGE_VERSION=$(VERSION)/' dkms.conf | \
-		install -m 644 /dev/stdin '$(DESTDIR)$(SOURCEDIR)/dkms.conf'
 
 install-system:
 	install -D -m 644 -t '$(DESTDIR)$(UDEVDIR)' packaging/60-pmcpin.rules
@@ -68,32 +78,35 @@ install-system:
 
 # As Linux's own "make install" lays them out, with one collection.
 install-selftests: all selftests
-	@$(MAKE) -s $(SELFTESTS) install INSTALL_PATH='$(abspath $(DESTDIR)$(TESTDIR))/pmcpin'
+	install -d '$(DESTDIR)$(TESTDIR)/pmcpin'
+	@$(MAKE) -s $(SELFTESTS) install INSTALL_PATH="$$(realpath '$(DESTDIR)$(TESTDIR)/pmcpin')"
 	install -m 755 -t '$(DESTDIR)$(TESTDIR)/pmcpin' $(EXAMPLES)
 	install -m 755 -t '$(DESTDIR)$(TESTDIR)' '$(KSELFTEST)/run_kselftest.sh'
 	cp -rT '$(KSELFTEST)/kselftest' '$(DESTDIR)$(TESTDIR)/kselftest'
 	$(MAKE) -s $(SELFTESTS) emit_tests COLLECTION=pmcpin >'$(DESTDIR)$(TESTDIR)/kselftest-list.txt'
+	chmod -R go=rX '$(DESTDIR)$(TESTDIR)'
 
 # $(call erase,FOLDER,PATTERNS)
-erase = rm -rf $(addprefix '$(DESTDIR)$(1)'/,$(2))
+erase = rm -f $(addprefix '$(DESTDIR)$(1)'/,$(2))
 # $(call prune,FOLDER,SUBFOLDERS): those that are empty, which an installation may have made.
 prune = @rmdir $(addprefix '$(DESTDIR)$(1)'/,$(2)) 2>/dev/null || true
 
 # By pattern, so that it needs no build and also finds the files of other versions.
 uninstall:
-	$(call node,remove)
-	$(if $(DESTDIR),$(call erase,/usr/src,pmcpin-[0-9]*/))
+	$(call node_if_installed,remove)
+	$(if $(DESTDIR),rm -rf '$(DESTDIR)'/usr/src/pmcpin-[0-9]*/)
 	$(call erase,$(BINDIR),pmcpin)
-	$(call erase,$(INCLUDEDIR),pmcpin pmcpin.h pmcpin.hpp linux/pmcpin linux/pmcpin.h)
-	$(call erase,$(LIBDIR),libpmcpin.a libpmcpin.so* pkgconfig/pmcpin.pc cmake/pmcpin)
+	$(call erase,$(INCLUDEDIR),pmcpin.h pmcpin.hpp pmcpin/*.h* linux/pmcpin.h linux/pmcpin/*.h)
+	$(call erase,$(LIBDIR),libpmcpin.a libpmcpin.so* pkgconfig/pmcpin.pc cmake/pmcpin/*.cmake)
 	$(call erase,$(MANDIR),man?/pmcpin[._-]* man?/libpmcpin.*)
 	$(call erase,$(PREFIX)/share,bash-completion/completions/pmcpin)
 	$(call erase,$(UDEVDIR),60-pmcpin.rules)
 	$(call erase,$(UNITDIR),pmcpin.service)
-	$(call erase,$(TESTDIR),pmcpin kselftest kselftest-list.txt run_kselftest.sh)
-	$(call prune,$(INCLUDEDIR),linux)
-	$(call prune,$(LIBDIR),pkgconfig cmake)
+	$(call erase,$(TESTDIR),pmcpin/* kselftest/* kselftest-list.txt run_kselftest.sh output.log)
+	$(call prune,$(INCLUDEDIR),pmcpin linux/pmcpin linux)
+	$(call prune,$(LIBDIR),pkgconfig cmake/pmcpin cmake)
+	$(call prune,$(TESTDIR),pmcpin kselftest)
 	$(call prune,$(MANDIR),man?)
 	$(call prune,$(PREFIX),lib/udev/rules.d lib/udev lib/systemd/system lib/systemd libexec/pmcpin \
 		share/bash-completion/completions share/bash-completion)
-	$(call node,reread)
+	$(call node_if_installed,reread)

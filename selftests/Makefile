@@ -49,7 +49,7 @@ include ../record.mk
 override CFLAGS += -D_GNU_SOURCE=
 
 # As lib.mk's, but without rsync, which a node may lack.
-INSTALL_SINGLE_RULE = $(if $(INSTALL_LIST),mkdir -p $(INSTALL_PATH) && cp $(INSTALL_LIST) $(INSTALL_PATH))
+INSTALL_SINGLE_RULE = $(if $(INSTALL_LIST),mkdir -p '$(INSTALL_PATH)' && cp $(INSTALL_LIST) '$(INSTALL_PATH)')
 
 .DELETE_ON_ERROR:
 .PHONY: FORCE

@@ -79,6 +79,11 @@ class Install(Scratch):
                           self.sh(f"make -s {target} DESTDIR=$T", works=False))
             self.assertEqual(self.files(), {f"usr/src/pmcpin-{VERSION}/Makefile"})
 
+    def test_a_bad_folder_is_refused(self):
+        for setting in "PREFIX=here", "'PREFIX=/a b'", "BINDIR=":
+            self.assertIn("BINDIR is", self.sh(f"make install DESTDIR=$T {setting}", works=False))
+        self.assertEqual(self.files(), set())
+
     def test_pkg_config_builds_a_program(self):
         self.sh("make -s install-userland DESTDIR=$T PREFIX=/opt/p")
         ask = "PKG_CONFIG_LIBDIR=$T/opt/p/lib/pkgconfig PKG_CONFIG_SYSROOT_DIR=$T pkg-config pmcpin"
