@@ -259,9 +259,9 @@ function write_functions(i,    name, n, at, list)
 		put_text(capital(returns[i]), i)
 	}
 	put_wanted("TYPES", "struct|enum")
+	put_wanted("MACROS", "constants")
 	put(".SH NOTES")
 	put_text(intro[header[i]])
-	put_wanted("MACROS", "constants")
 
 	put(".SH SEE ALSO")
 	for (at = 1; at <= nr_items; at++)
