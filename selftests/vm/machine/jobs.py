@@ -141,18 +141,20 @@ OTHER_CPUS = tuple(cpu for cpu in FEATURES if cpu not in MAIN_CPUS)
 RECENT_CPUS = ("sapphirerapids", "alderlake", "perfmon6")
 
 SUITES = {
+    # The longest come first. All of it has to take under 6 minutes on two cores.
     "quick": [
         ordinary("6.12", "skylake", *LBR, "lbr32", *BRANCH_REPORTS),
-        core("6.12", "zen2"),
+        core("latest", "skylake"),
         core("6.12", "zen4", "pair", "lbr"),
+        COST,
+        core("6.12", "zen2"),
         some("6.12", "sapphirerapids", "topdown", "aux", "smm", "whole_cpu", "lbr_info", "lbr",
-             "pebs_refusal", *PEBS, "record", "cost"),
+             "pebs_refusal", *PEBS, "record"),
+        model("skylake"),
+        model("zen4"),
         some("6.12", "alderlake", "geometry", "hybrid"),
         some("6.12", "perfmon6", "geometry", "starve", "leftover", "pebs_refusal"),
-        core("latest", "skylake"),
-        *special("6.12"),
-        COST,
-        *map(model, MAIN_CPUS),
+        *(job for job in special("6.12") if job.cpu in ("nopmu", "deadpmu")),
     ],
     "all": [
         *(ordinary(kernel, cpu) for kernel in KERNELS for cpu in MAIN_CPUS),
