@@ -8,6 +8,7 @@
 #include "lib/perf.h"
 #include "lib/printed.h"
 #include "lib/settings.h"
+#include "lib/tally.h"
 
 /* 12 steps on each CPU, of 20,000 turns each. */
 #define INSTRUCTIONS (12 * (20000 * 4 + 9))
@@ -85,6 +86,14 @@ static unsigned int check_type(struct __test_metadata *_metadata,
 	return 3 * (cpus + (cpus > 1)) * (__builtin_popcount(general) + __builtin_popcount(fixed));
 }
 
+/* The emulated CPU gives itself away, also where no variable says what it is. */
+static bool has_tallies(void)
+{
+	struct tally start = tally_now();
+
+	return tally_since(&start).user;
+}
+
 TEST_F(node, check_counts_on_every_counter_of_every_cpu)
 {
 	unsigned int counts = 0, migrations = 0;
@@ -93,7 +102,7 @@ TEST_F(node, check_counts_on_every_counter_of_every_cpu)
 	ASSERT_EQ(0, cpu_pin(0));
 	ASSERT_EQ(0, shell("pmcpin check --json"));
 	EXPECT_TRUE(shows("\"counting\":{\"ok\":true,\"error\":null,"));
-	EXPECT_TRUE(shows("\"exact\":%s", emulated() ? "true" : "false"));
+	EXPECT_TRUE(shows("\"exact\":%s", has_tallies() ? "true" : "false"));
 
 	/* Its sets may have shown that some counters are withheld. */
 	ASSERT_EQ(0, device_info(&self->info));
