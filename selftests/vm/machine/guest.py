@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from . import emulator, host, kernel_log, kernels, rootfs, tsc
+from . import emulator, host, kernel_log, kernels, node, rootfs, tsc
 from .cpus import CPUS
 from .host import Error
 
@@ -51,6 +51,7 @@ class Guest:
     timeout: float | None = 300
     qemu: str | None = None
     kvm: bool = False
+    node: bool = False  # Debian with its own kernel; nothing of ours is there, or loaded
 
 
 class Outcome(NamedTuple):
@@ -88,10 +89,14 @@ def qemu_command(guest: Guest, image: Path, initramfs: str) -> list[str]:
         # An older kernel lets pti=on outrank nopti, wherever they stand.
         if "nopti" not in guest.append.split():
             append += f" {cpu.append}"
+    if guest.node:
+        cpu_args += node.QEMU_ARGS
+        append += f" {node.KERNEL_ARGS}"
     return [guest.qemu or str(emulator.binary()), *cpu_args,
             "-L", str(emulator.firmware()), "-machine", "pc", "-nodefaults",
             "-no-user-config", "-nic", "none", "-display", "none",
-            "-no-reboot", "-m", MEMORY, "-smp", str(guest.smp),
+            "-no-reboot", "-smp", str(guest.smp),
+            "-m", node.MEMORY if guest.node else MEMORY,
             "-kernel", str(image), "-initrd", initramfs,
             "-append", f"{KERNEL_ARGS} {append} {guest.append}"]
 
@@ -177,14 +182,19 @@ def run(guest: Guest, out: Sink, err: Sink) -> Outcome:
     check(guest)
     host.install_packages()
     copies = rootfs.copy_paths(guest.copy)
-    kernel = kernels.get(guest.kernel)
     log = bytearray()
 
     with contextlib.ExitStack() as stack:
         initramfs = stack.enter_context(tempfile.TemporaryFile())
-        rootfs.write(initramfs, kernel, copies, settings(guest))
+        if guest.node:
+            image = node.image()
+            node.write(initramfs, copies, settings(guest))
+        else:
+            kernel = kernels.get(guest.kernel)
+            image = kernel.image
+            rootfs.write(initramfs, kernel, copies, settings(guest))
         command = [*host.TETHER, *qemu_command(
-            guest, kernel.image, f"/dev/fd/{initramfs.fileno()}")]
+            guest, image, f"/dev/fd/{initramfs.fileno()}")]
         far_ends = []
 
         def connect(name: str) -> socket.socket:

@@ -88,10 +88,10 @@ def call(title: str, *command: str | Path, cwd: Path | None = None,
 
 
 @functools.cache
-def install_packages() -> None:
-    if subprocess.run([TOP / ".ci/install-packages", "vm"]).returncode:
-        raise Error("host packages are missing; install those listed in "
-                    ".ci/packages/vm and selftests/vm/qemu/packages")
+def install_packages(group: str = "vm") -> None:
+    if subprocess.run([TOP / ".ci/install-packages", group]).returncode:
+        raise Error("host packages are missing; as root, run: "
+                    f".ci/install-packages {group}")
 
 
 def main(body: Callable[[], int]) -> NoReturn:
