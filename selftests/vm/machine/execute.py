@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import guest, host, kernel_log, ktap
-from .jobs import SLOWDOWN, Job
+from .jobs import INSTALL_TEST, SLOWDOWN, Job
 from .ktap import Case, Verdict
 
 LOGS = host.BUILD / "logs"
 HOST_TIMEOUT = 1200
+INSTALL_TIMEOUT = 4 * 3600  # its guests have limits of their own
 
 SCRIPT = r"""
 for program; do
@@ -82,12 +83,13 @@ def in_guest(job: Job, number: int, qemu: str | None) -> Run:
 
 def on_host(program: Path, qemu: str | None) -> Run:
     log = LOGS / f"host-{program.name}.log"
+    timeout = INSTALL_TIMEOUT if program.name == INSTALL_TEST else HOST_TIMEOUT
     process = subprocess.run(
-        [*host.TETHER, "timeout", "--kill-after=10", str(HOST_TIMEOUT), program],
+        [*host.TETHER, "timeout", "--kill-after=10", str(timeout), program],
         cwd=host.TOP, env={**host.environment(), "PMCPIN_TEST_QEMU": qemu or ""},
         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         text=True, errors="replace")
     log.write_text(process.stdout)
     status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    late = f"timed out after {HOST_TIMEOUT} s" if status == host.TIMED_OUT else None
+    late = f"timed out after {timeout} s" if status == host.TIMED_OUT else None
     return Run("host", within(program.name, ktap.parse(process.stdout, status, late)), log)

@@ -12,8 +12,11 @@ ORDINARY = "*"
 # Time-outs are multiplied by this on the kernel given.
 SLOWDOWN = {"debug": 5}
 
+# It keeps two CPUs busy for long, so it runs last and alone. It brings its own kernel.
+INSTALL_TEST = "install_test"
+
 # Those of the runner's own tests, in selftests/vm/tests, that "quick" leaves out.
-SLOW_RUNNER_TESTS = ("failure_test", "kernels_test", "terminal_test")
+SLOW_RUNNER_TESTS = ("failure_test", "kernels_test", "terminal_test", INSTALL_TEST)
 
 
 @dataclass(frozen=True)

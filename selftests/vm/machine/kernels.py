@@ -64,16 +64,21 @@ def fill_stock(folder: Path, debs: list[Path], own_compiler: bool) -> None:
     shutil.rmtree(modules)
 
 
+def packages(name: str) -> list[Path]:
+    suite, flavour = STOCK[name]
+    return debian.packages(suite, f"linux-image-{flavour}",
+                           f"linux-headers-{flavour}", follow=PARTS)
+
+
 def get(name: str) -> Kernel:
     require("kernel", name, NAMES)
     if name == "debug":
         build = debug_kernel.build()
         return Kernel(name, build / "arch/x86/boot/bzImage", build, [])
 
-    suite, flavour = STOCK[name]
+    suite, _ = STOCK[name]
     own_compiler = suite.startswith(toolchain.SUITE)
-    debs = debian.packages(suite, f"linux-image-{flavour}",
-                           f"linux-headers-{flavour}", follow=PARTS)
+    debs = packages(name)
     if own_compiler:
         debs += toolchain.packages()
     folder = cache.entry(
