@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the order book example to pmcpin report: which messages were slow, and which were hit. */
 #include "kselftest_harness.h"
+#include "lib/beside.h"
 #include "lib/device.h"
 #include "lib/printed.h"
 
@@ -37,6 +38,7 @@ FIXTURE(book) {
 FIXTURE_SETUP(book)
 {
 	REQUIRE_DEVICE();
+	ASSERT_EQ(0, search_beside_test());
 	REQUIRE(in_test_machine() || (!geteuid() && !shell("command -v pmcpin-orderbook")),
 		"needs root, and pmcpin-orderbook on the PATH");
 	ASSERT_NE(NULL, mkdtemp(strcpy(self->folder, "/tmp/pmcpin-XXXXXX")));

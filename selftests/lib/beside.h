@@ -22,4 +22,17 @@ static inline const char *beside_test(const char *name)
 	return path;
 }
 
+/* Have the shell look in the test's own folder too, where the examples are installed. */
+static inline int search_beside_test(void)
+{
+	char *path;
+	int error;
+
+	if (asprintf(&path, "%s:%s", getenv("PATH") ?: "/usr/bin:/bin", beside_test("")) < 0)
+		return -1;
+	error = setenv("PATH", path, 1);
+	free(path);
+	return error;
+}
+
 #endif
