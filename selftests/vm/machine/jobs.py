@@ -131,10 +131,9 @@ def model(cpu: str, kernel: str = "6.12", e_core: bool = False) -> Job:
 
 
 def other_models(kernel: str) -> list[Job]:
-    hybrids = ("alderlake", "lunarlake")
-    cpus = ("haswell", "haswell-smt", "skylake-tfa", "sapphirerapids", "perfmon6", *hybrids)
+    cpus = ("haswell", "haswell-smt", "skylake-tfa", "sapphirerapids", "perfmon6", *HYBRIDS)
     return [*(model(cpu, kernel) for cpu in cpus),
-            *(model(cpu, kernel, e_core=True) for cpu in hybrids)]
+            *(model(cpu, kernel, e_core=True) for cpu in HYBRIDS)]
 
 
 COST = Job("6.12", "skylake", ("cost_test",))
