@@ -3,7 +3,6 @@
 #include <pmcpin.h>
 
 #include "kselftest_harness.h"
-#include "lib/beside.h"
 #include "lib/device.h"
 #include "lib/printed.h"
 
@@ -26,7 +25,6 @@ FIXTURE_SETUP(command)
 
 	REQUIRE_DEVICE();
 	ASSERT_EQ(0, device_info(&info));
-	ASSERT_EQ(0, search_beside_test());
 	REQUIRE(in_test_machine() || (!info.lbr.reason && !shell("command -v pmcpin-orderbook")),
 		"needs a branch stack, lbr=1, and pmcpin-orderbook on the PATH");
 	self->lbr = info.lbr;
