@@ -62,11 +62,10 @@ static int write_unless_stalled(int fd, const char *text, size_t size)
 	int err = 0;
 
 	for (size_t at = 0; !err && at < size; at += PIPE_BUF) {
-		while (!poll(&room, 1, STALL_MS)) {
-			if (interruption())
-				return EINTR;
-		}
-		err = write_all(fd, text + at, MIN(size - at, PIPE_BUF));
+		while (!err && !poll(&room, 1, STALL_MS))
+			err = interruption() ? EINTR : 0;
+		if (!err)
+			err = write_all(fd, text + at, MIN(size - at, PIPE_BUF));
 	}
 	return err;
 }
