@@ -16,7 +16,7 @@ SLOWDOWN = {"debug": 5}
 INSTALL_TEST = "install_test"
 
 # Those of the runner's own tests, in selftests/vm/tests, that "quick" leaves out.
-SLOW_RUNNER_TESTS = ("failure_test", "kernels_test", "terminal_test", INSTALL_TEST)
+SLOW_RUNNER_TESTS = ("boot_test", "failure_test", "kernels_test", "terminal_test", INSTALL_TEST)
 
 
 @dataclass(frozen=True)
