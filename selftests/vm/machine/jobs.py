@@ -15,8 +15,10 @@ SLOWDOWN = {"debug": 5}
 # It keeps two CPUs busy for long, so it runs last and alone. It brings its own kernel.
 INSTALL_TEST = "install_test"
 
-# Those of the runner's own tests, in selftests/vm/tests, that "quick" leaves out.
-SLOW_RUNNER_TESTS = ("boot_test", "failure_test", "kernels_test", "terminal_test", INSTALL_TEST)
+# Those of the runner's own tests, in selftests/vm/tests, that "quick" leaves out, with the
+# kernels to build for them beforehand.
+SLOW_RUNNER_TESTS = {"boot_test": ("6.12",), "failure_test": KERNELS, "kernels_test": KERNELS,
+                     "terminal_test": KERNELS, INSTALL_TEST: ()}
 
 
 @dataclass(frozen=True)
