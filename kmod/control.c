@@ -174,6 +174,8 @@ static __always_inline void restart(struct pmcpin_context *owner,
 	if (events) {
 		pmcpin_set_assign(set, events);
 		set->page->changes++;
+	} else {
+		set->page->resets++;
 	}
 	/* This has the CPU audited and repaired, which a change pays for only at need. */
 	if (!(set->flags & PMCPIN_INHERIT) && (!events || READ_ONCE(set->page->disturbed)))
@@ -229,6 +231,7 @@ static noinline int control_cpus(struct pmcpin_set *set, unsigned int command)
 	}
 	if (command == PMCPIN_IOC_RESET) {
 		pmcpin_whole_reset(set);
+		set->page->resets++;
 	} else {
 		WRITE_ONCE(set->running, command == PMCPIN_IOC_START);
 		pmcpin_switch_sync(set);

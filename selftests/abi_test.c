@@ -150,7 +150,8 @@ TEST(page_keeps_its_layout)
 	FIELD(pmcpin_page, flags, 40, 4);
 	FIELD(pmcpin_page, changes, 44, 4);
 	FIELD(pmcpin_page, frozen, 48, 4);
-	FIELD(pmcpin_page, reserved, 52, 76);
+	FIELD(pmcpin_page, resets, 52, 4);
+	FIELD(pmcpin_page, reserved, 56, 72);
 	FIELD(pmcpin_page, counters, 128, 2048);
 }
 
@@ -306,6 +307,7 @@ TEST(flags_keep_their_values)
 	EXPECT_EQ(0x4, PMCPIN_DISTURBED_WITHHELD);
 	EXPECT_EQ(0x8, PMCPIN_DISTURBED_CORE_TYPE);
 	EXPECT_EQ(0x10, PMCPIN_DISTURBED_ELSEWHERE);
+	EXPECT_EQ(0x40, PMCPIN_DISTURBED_GAP);
 	EXPECT_EQ(0x1, PMCPIN_FEATURE_GLOBAL_CONTROL);
 	EXPECT_EQ(0x2, PMCPIN_FEATURE_FULL_WIDTH);
 	EXPECT_EQ(0x4, PMCPIN_FEATURE_HYPERVISOR);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The sentences for what the module refuses or reports. Nothing here asks it. */
+/* The sentences for what the module refuses. Nothing here asks it. */
 #include <errno.h>
 #include <string.h>
 
@@ -20,12 +20,6 @@ static const char many_inheritors[] =
 	"room for too many inheritors was asked for; ask for at most %d";
 static const char unknown_reason[] =
 	"the module refused with reason %d (%s); install a library that is as new as the module";
-static const char met_withheld[] =
-	"the set ran on a CPU where firmware or a tool has one of its counters";
-static const char incomplete[] =
-	"the counts are incomplete, since a thread ran on a type of core that no event is for";
-static const char lost[] =
-	"%u of the threads went uncounted; raise PMCPIN_INHERIT_UP_TO(), or avoid set-uid";
 
 static int fail_config(struct pmcpin_error *why, const struct pmcpin_refusal *refusal, int index)
 {
@@ -214,31 +208,4 @@ int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *r
 	default:
 		return pmcpin_fail(why, err, reason, index, unknown_reason, reason, strerror(err));
 	}
-}
-
-static int disturbed(struct pmcpin_error *why, const char *cause, const char *cure)
-{
-	return pmcpin_fail(why, EIO, PMCPIN_REASON_DISTURBED, -1, "%s; %s", cause, cure);
-}
-
-int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *totals)
-{
-	if (totals->disturbed & PMCPIN_DISTURBED_WITHHELD)
-		return disturbed(why, met_withheld, "choose others");
-	if (totals->disturbed & PMCPIN_DISTURBED_ELSEWHERE)
-		return disturbed(why, "the thread left the CPU whose counters it reads",
-				 "keep it confined to that CPU, and reset");
-	if (totals->disturbed & PMCPIN_DISTURBED_GUEST)
-		return disturbed(why, "a thread ran a virtual machine, which ended its sampling",
-				 "sample that with perf kvm");
-	/* A caller may accept counts that are only incomplete, so wrong ones outrank them. */
-	if (totals->disturbed == PMCPIN_DISTURBED_CORE_TYPE)
-		return disturbed(why, incomplete,
-				 "confine it to one type, or give events for each");
-	if (totals->disturbed)
-		return disturbed(why, "perf or a tool wrote to the counters",
-				 "stop it, keep sysfs rdpmc below 2, and reset");
-	if (totals->lost)
-		return pmcpin_fail(why, EOVERFLOW, PMCPIN_REASON_LOST, -1, lost, totals->lost);
-	return 0;
 }

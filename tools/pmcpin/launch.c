@@ -251,23 +251,6 @@ void launch_command(const struct launch *launch, struct pmcpin_set *set, struct 
 		outcome->nanoseconds[i] -= before[i];
 }
 
-void find_disturbances(uint32_t disturbed, struct problems *problems)
-{
-	if (disturbed & PMCPIN_DISTURBED_CORE_TYPE)
-		add_problem(problems, "core-type",
-			    "keep it on one type with taskset, or let stat count on every type",
-			    "the command also ran on a type of core that no event is for");
-	if (disturbed & PMCPIN_DISTURBED_GUEST)
-		add_problem(problems, "guest", "sample that with perf kvm",
-			    "a thread ran a virtual machine, which ended its sampling");
-	if (disturbed & PMCPIN_DISTURBED_WITHHELD)
-		add_problem(problems, "disturbed", "pin the events to other counters",
-			    "firmware or a tool has one of the counters, so the counts are wrong");
-	else if (disturbed & ~(PMCPIN_DISTURBED_CORE_TYPE | PMCPIN_DISTURBED_GUEST))
-		add_problem(problems, "disturbed", "run pmcpin check to find it",
-			    "perf or a tool wrote to the counters, so the counts are wrong");
-}
-
 void find_problems(const struct launch *launch, const struct pmcpin_totals *totals,
 		   struct problems *problems)
 {

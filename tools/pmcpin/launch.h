@@ -54,9 +54,6 @@ void launch_command(const struct launch *launch, struct pmcpin_set *set, struct 
 /* Dies only if there are none. What is wrong with them is for the calls below. */
 void read_totals(const struct pmcpin_set *set, struct pmcpin_totals *totals);
 
-/* Add the reasons for PMCPIN_DISTURBED_*. */
-void find_disturbances(uint32_t disturbed, struct problems *problems);
-
 /* Add each reason why the totals are not the command's whole, true counts. */
 void find_problems(const struct launch *launch, const struct pmcpin_totals *totals,
 		   struct problems *problems);

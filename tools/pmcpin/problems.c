@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <linux/pmcpin.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -20,6 +21,23 @@ void add_problem(struct problems *problems, const char *code, const char *cure, 
 	problems->list =
 		must(reallocarray(problems->list, problems->nr + 1, sizeof(*problems->list)));
 	problems->list[problems->nr++] = (struct problem){ code, text };
+}
+
+void find_disturbances(uint32_t disturbed, struct problems *problems)
+{
+	if (disturbed & PMCPIN_DISTURBED_CORE_TYPE)
+		add_problem(problems, "core-type",
+			    "keep it on one type with taskset, or let stat count on every type",
+			    "the command also ran on a type of core that no event is for");
+	if (disturbed & PMCPIN_DISTURBED_GUEST)
+		add_problem(problems, "guest", "sample that with perf kvm",
+			    "a thread ran a virtual machine, which ended its sampling");
+	if (disturbed & PMCPIN_DISTURBED_WITHHELD)
+		add_problem(problems, "disturbed", "pin the events to other counters",
+			    "firmware or a tool has one of the counters, so the counts are wrong");
+	else if (disturbed & ~(PMCPIN_DISTURBED_CORE_TYPE | PMCPIN_DISTURBED_GUEST))
+		add_problem(problems, "disturbed", "run pmcpin check to find it",
+			    "perf or a tool wrote to the counters, so the counts are wrong");
 }
 
 void put_problems(struct json_object *parent, const char *key, const struct problems *problems)

@@ -3,6 +3,8 @@
 #ifndef PROBLEMS_H
 #define PROBLEMS_H
 
+#include <stdint.h>
+
 struct json_object;
 
 /* Starts as zeros. */
@@ -17,6 +19,9 @@ struct problems {
 /* The text is "cause; cure", or only the cause if @cure is NULL. */
 __attribute__((format(printf, 4, 5))) void add_problem(struct problems *problems, const char *code,
 						       const char *cure, const char *format, ...);
+
+/* Add the reasons for PMCPIN_DISTURBED_*. */
+void find_disturbances(uint32_t disturbed, struct problems *problems);
 
 /* Add them to a JSON object, as an array. */
 void put_problems(struct json_object *parent, const char *key, const struct problems *problems);

@@ -268,6 +268,7 @@ struct pmcpin_config {
 #define PMCPIN_DISTURBED_CORE_TYPE (1U << 3) /* incomplete: it ran on another type of core */
 #define PMCPIN_DISTURBED_ELSEWHERE (1U << 4) /* the thread of a whole-CPU set left its CPU */
 #define PMCPIN_DISTURBED_GUEST	   (1U << 5) /* a thread that samples ran a virtual CPU */
+#define PMCPIN_DISTURBED_GAP	   (1U << 6) /* it ran unsaved for long enough to wrap */
 
 #define PMCPIN_TOTALS_OWN (1U << 0) /* only the caller, which has attached, or its CPU */
 
@@ -366,6 +367,7 @@ struct pmcpin_assignment {
  * @flags: those of %PMCPIN_IOC_CONFIGURE
  * @changes: how often %PMCPIN_IOC_CHANGE has replaced the events
  * @frozen: 1 while the owner's branches are frozen; else 0
+ * @resets: how often %PMCPIN_IOC_RESET has zeroed the counts
  * @reserved: zero
  * @counters: in the order in which they were configured
  *
@@ -383,7 +385,8 @@ struct pmcpin_page {
 	__u32 flags;
 	__u32 changes;
 	__u32 frozen;
-	__u32 reserved[19];
+	__u32 resets;
+	__u32 reserved[18];
 	struct pmcpin_assignment counters[PMCPIN_MAX_COUNTERS];
 };
 
