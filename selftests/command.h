@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_COMMAND_H
 #define SELFTESTS_COMMAND_H
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <pmcpin.h>
 
@@ -11,6 +12,7 @@
 #include "lib/cpus.h"
 #include "lib/device.h"
 #include "lib/events.h"
+#include "lib/eventually.h"
 #include "lib/printed.h"
 #include "lib/settings.h"
 
@@ -56,6 +58,42 @@ static inline bool show_file(const char *path)
 	if (file)
 		printed[fread(printed, 1, sizeof(printed) - 1, file)] = '\0';
 	return file && !fclose(file);
+}
+
+/* Start a shell command whose file 9 is a pipe that is full, and that nobody reads. */
+static inline pid_t start_stalled(const char *command)
+{
+	static const char page[4096];
+	int ends[2];
+	pid_t pid;
+
+	if (pipe2(ends, O_NONBLOCK | O_CLOEXEC))
+		return -1;
+	while (write(ends[1], page, sizeof(page)) > 0)
+		;
+	fcntl(ends[1], F_SETFL, 0);
+	pid = fork();
+	if (!pid) {
+		signal(SIGINT, SIG_DFL);
+		dup2(fcntl(ends[1], F_DUPFD_CLOEXEC, 10), 9);
+		execl("/bin/sh", "sh", "-c", command, NULL);
+		_exit(1);
+	}
+	close(ends[1]);
+	return pid;
+}
+
+/* Send a signal, and return the status as wait() gives it; or kill it and return -1. */
+static inline int status_after(pid_t pid, int signal)
+{
+	int status;
+
+	kill(pid, signal);
+	if (EVENTUALLY(waitpid(pid, &status, WNOHANG) == pid))
+		return status;
+	kill(pid, SIGKILL);
+	waitpid(pid, NULL, 0);
+	return -1;
 }
 
 /* The number after the first @text in the output, or -1. */

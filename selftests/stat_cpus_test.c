@@ -77,7 +77,6 @@ TEST_F(command, intervals_add_up_to_the_total_in_every_form)
 	EXPECT_EQ(nr, nr_ends);
 	EXPECT_TRUE(shows("\"cpus\":\"%d\"", cpu));
 
-	/* Into a file, which is written at the end. */
 	ASSERT_EQ(0, shell(STAT "-C %d -I 40 -o r %s", cpu, work));
 	EXPECT_EQ(0, shell("tr -d , <r | awk '%s %s'", "$2 == \"s\" { sum += $3; n++ }",
 			   "$2 == \"instructions\" { all = $1 } END { exit n < 3 || sum != all }"));
@@ -118,6 +117,63 @@ TEST_F(command, the_counting_ends_when_nobody_reads_the_intervals)
 			   "-C %d -I 10 2>err); echo $? >status; } | head -n 1 >/dev/null; %s",
 			   cpu_number(0), "cat status err"));
 	EXPECT_TRUE(shows("125\npmcpin: cannot write to 'standard output'"));
+}
+
+TEST_F_TIMEOUT(command, a_stalled_reader_of_intervals_does_not_keep_the_counters, 120)
+{
+	char command[128];
+	pid_t pid;
+
+	prepare(_metadata);
+	snprintf(command, sizeof(command), STAT "-C %d -I 10 2>&9", cpu_number(0));
+	pid = start_stalled(command);
+	ASSERT_TRUE(EVENTUALLY(device_nr_sets() == 1));
+	usleep(200000);
+	EXPECT_EQ(W_EXITCODE(128 + SIGTERM, 0), status_after(pid, SIGTERM));
+	EXPECT_EQ(0, device_nr_sets());
+
+	/* Nor do they count on when the command has ended. */
+	snprintf(command, sizeof(command), STAT "-C %d -I 10 sh -c 'sleep 0.2; :>ran' 2>&9",
+		 cpu_number(0));
+	pid = start_stalled(command);
+	ASSERT_TRUE(EVENTUALLY(!access("ran", F_OK)));
+	EXPECT_TRUE(EVENTUALLY(!device_nr_sets()));
+	EXPECT_EQ(W_EXITCODE(0, SIGINT), status_after(pid, SIGINT));
+}
+
+TEST_F_TIMEOUT(command, a_kill_leaves_the_intervals_in_the_file, 120)
+{
+	static const struct {
+		const char *form, *text;
+		unsigned int times;
+	} cases[] = {
+		{ "", " instructions ", 3 },
+		{ "--csv", ",instructions,", 3 },
+		{ "--json", "\"unfinished\"", 1 },
+	};
+
+	prepare(_metadata);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char command[128];
+		pid_t pid;
+
+		snprintf(command, sizeof(command), "echo older >r; " STAT "-C %d -I 20 %s -o r",
+			 cpu_number(0), cases[i].form);
+		pid = start_stalled(command);
+		EXPECT_TRUE(EVENTUALLY(show_file("r") &&
+				       times_printed(cases[i].text) >= cases[i].times));
+		EXPECT_EQ(SIGKILL, status_after(pid, SIGKILL));
+		ASSERT_TRUE(show_file("r"));
+		EXPECT_LE(cases[i].times, times_printed(cases[i].text));
+		EXPECT_EQ(0, times_printed("older") + times_printed(",true,"));
+	}
+	EXPECT_EQ(2, shell("exec pmcpin diff r r 2>&1"));
+	EXPECT_TRUE(shows("was killed, so there are no totals"));
+
+	EXPECT_EQ(127, shell("echo older >r; " STAT "-C %d -I 10 -o r no-such-program 2>&1",
+			     cpu_number(0)));
+	ASSERT_TRUE(show_file("r"));
+	EXPECT_STREQ("older\n", printed);
 }
 
 TEST_F(command, a_total_survives_hotplug)

@@ -132,6 +132,31 @@ TEST_F(command, a_signal_for_us_reaches_the_command)
 	EXPECT_TRUE(shows(" IPC") && shows("killed by signal 15"));
 }
 
+TEST_F_TIMEOUT(command, a_signal_ends_the_wait_for_a_stalled_pipe, 120)
+{
+	static const struct {
+		const char *command;
+		int signal, status;
+	} cases[] = {
+		{ STAT "touch ran 2>&9", SIGINT, W_EXITCODE(0, SIGINT) },
+		{ STAT "-o /dev/fd/9 touch ran 2>err", SIGTERM, W_EXITCODE(128 + SIGTERM, 0) },
+		/* This has a lost thread to complain of. */
+		{ "exec pmcpin run -e instructions --inheritors 1 sh -c '( (:); :); :>ran' 2>&9",
+		  SIGTERM, W_EXITCODE(128 + SIGTERM, 0) },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		pid_t pid = start_stalled(cases[i].command);
+
+		ASSERT_LT(0, pid);
+		EXPECT_TRUE(EVENTUALLY(!unlink("ran")));
+		EXPECT_TRUE(EVENTUALLY(!device_nr_sets()));
+		EXPECT_EQ(cases[i].status, status_after(pid, cases[i].signal));
+	}
+	ASSERT_TRUE(show_file("err"));
+	EXPECT_TRUE(shows("nothing reads it, and a signal came") && shows(" instructions "));
+}
+
 TEST_F(command, signals_and_files_are_as_without_us)
 {
 	static const char *const probes[] = { "grep ^Sig[BI] /proc/self/status",

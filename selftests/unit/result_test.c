@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How pmcpin stat sums up, prints and saves a result. Run it from the top of the tree. */
+#include <fcntl.h>
 #include <json-c/json.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "../lib/printed.h"
+#include "delivery.h"
 #include "kselftest_harness.h"
-#include "output.h"
 #include "plan.h"
 #include "signals.h"
 
@@ -242,6 +245,75 @@ TEST_F(result, a_failed_write_leaves_the_older_file_whole)
 	EXPECT_STREQ("r\nolder\n", printed);
 }
 
+TEST_F(result, a_killed_save_leaves_nothing_behind)
+{
+	int status;
+
+	ASSERT_TRUE(save(self->folder, "r", "older\n"));
+	if (!fork()) {
+		signal(SIGXFSZ, SIG_DFL);
+		setrlimit(RLIMIT_CORE, &(struct rlimit){});
+		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 2, 2 });
+		_exit(save(self->folder, "r", "newer\n"));
+	}
+	wait(&status);
+	EXPECT_TRUE(WIFSIGNALED(status));
+	ASSERT_EQ(0, shell("ls -A $T; cat $T/r"));
+	EXPECT_STREQ("r\nolder\n", printed);
+}
+
+static bool without_proc;
+
+int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags)
+{
+	return syscall(SYS_linkat, from_folder, without_proc ? "/no/proc" : from, to_folder, to,
+		       flags);
+}
+
+TEST_F(result, saving_works_where_an_unnamed_file_does_not)
+{
+	without_proc = true;
+	EXPECT_TRUE(save(self->folder, "r", "older\n") && save(self->folder, "r", "newer\n"));
+	ASSERT_EQ(0, shell("ls -A $T; cat $T/r"));
+	EXPECT_STREQ("r\nnewer\n", printed);
+}
+
+TEST_F(result, a_growing_file_ends_with_a_whole_part)
+{
+	struct output output;
+	char path[64];
+
+	snprintf(path, sizeof(path), "%s/r", self->folder);
+	prepare_output(&output, path);
+	ASSERT_TRUE(write_part(&output, "12\n", 3) && write_part(&output, "34\n", 3));
+	if (!fork()) {
+		close(STDERR_FILENO);
+		signal(SIGXFSZ, SIG_IGN);
+		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 8, 8 });
+		_exit(write_part(&output, "5678\n", 5));
+	}
+	wait(NULL);
+	ASSERT_EQ(0, shell("cat $T/r"));
+	EXPECT_STREQ("12\n34\n", printed);
+}
+
+TEST_F_TIMEOUT(result, unfinished_json_keeps_up_at_a_linear_cost, 20)
+{
+	struct delivery delivery = { .json = true };
+	const unsigned int nr = 20000;
+	char path[64];
+
+	snprintf(path, sizeof(path), "%s/r", self->folder);
+	prepare_output(&delivery.output, path);
+	for (unsigned int i = 1; i <= nr; i++) {
+		add_sample(&self->result.interval_ends, i);
+		ASSERT_TRUE(deliver_intervals(&delivery, &self->result));
+	}
+	ASSERT_EQ(0, shell("cat $T/r"));
+	EXPECT_TRUE(shows(",%u,", nr - nr / 16));
+	EXPECT_TRUE(shows("\"complete\":false,\"problems\":[{\"code\":\"unfinished\""));
+}
+
 TEST_F(result, saving_keeps_links_and_modes)
 {
 	ASSERT_EQ(0, shell("cd $T && echo older >r && chmod 640 r && ln -s r l && ln -s new m"));
@@ -334,6 +406,41 @@ TEST_F_TIMEOUT(result, a_signal_ends_a_stream_that_nobody_reads, 10)
 	EXPECT_EQ(0, output.error);
 	write_stream(&output, bytes, sizeof(bytes));
 	EXPECT_EQ(EINTR, output.error);
+}
+
+TEST_F_TIMEOUT(result, a_signal_ends_a_write_to_a_stalled_socket_or_terminal, 10)
+{
+	static const char bytes[4 << 20];
+	struct output output = { .name = "socket" };
+	int ends[2], terminal = posix_openpt(O_RDWR | O_NOCTTY);
+
+	ASSERT_EQ(0, socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	ASSERT_EQ(0, unlockpt(terminal));
+	/* The complaint and the rescued result stall too. */
+	ASSERT_LE(0, dup2(open(ptsname(terminal), O_WRONLY | O_NOCTTY), STDERR_FILENO));
+	hold_signals();
+	raise(SIGTERM);
+	output.fd = ends[0];
+	EXPECT_FALSE(write_output(&output, bytes, sizeof(bytes)));
+}
+
+TEST_F_TIMEOUT(result, a_late_reader_gets_every_part_in_order, 10)
+{
+	static char part[100000];
+
+	memset(part, 'a', sizeof(part));
+	for (int flags = 0; flags <= O_NONBLOCK; flags += O_NONBLOCK) {
+		FILE *reader = popen("sleep 0.2; fold -w1 | uniq -c >$T/r", "w");
+		struct output output = { .name = "p", .fd = fileno(reader) };
+
+		ASSERT_EQ(0, fcntl(output.fd, F_SETFL, flags));
+		EXPECT_TRUE(write_part(&output, part, sizeof(part)) &&
+			    write_part(&output, "bb", 2));
+		EXPECT_TRUE(write_output(&output, "c", 1));
+		pclose(reader);
+		ASSERT_EQ(0, shell("cat $T/r"));
+		EXPECT_STREQ("100000 a\n2 b\n1 c\n", printed);
+	}
 }
 
 TEST_HARNESS_MAIN

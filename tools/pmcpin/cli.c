@@ -6,8 +6,12 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
+#include "writes.h"
+
+#define NO_MEMORY "out of memory; free some, or raise ulimit -v"
 
 static const char *subcommand;
 static int trouble_status = EXIT_TROUBLE;
@@ -18,10 +22,25 @@ void cli_begin(const char *name, int status)
 	trouble_status = status;
 }
 
-static __attribute__((format(printf, 1, 0))) void begin_message(const char *format, va_list args)
+/* Not through stdio, which would wait for a stalled reader beyond any signal. */
+static __attribute__((format(printf, 2, 0))) void say(const char *end, const char *format,
+						      va_list args)
 {
-	fputs("pmcpin: ", stderr);
-	vfprintf(stderr, format, args);
+	static const char no_memory[] = "pmcpin: " NO_MEMORY "\n";
+	char *text = NULL;
+	size_t size = 0;
+	FILE *memory = open_memstream(&text, &size);
+
+	if (memory) {
+		fputs("pmcpin: ", memory);
+		vfprintf(memory, format, args);
+		fprintf(memory, "%s\n", end);
+	}
+	if (memory && !fclose(memory) && text)
+		write_all(STDERR_FILENO, text, size);
+	else
+		write_all(STDERR_FILENO, no_memory, strlen(no_memory));
+	free(text);
 }
 
 void complain(const char *format, ...)
@@ -29,9 +48,8 @@ void complain(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	begin_message(format, args);
+	say("", format, args);
 	va_end(args);
-	fputc('\n', stderr);
 }
 
 void die(const char *format, ...)
@@ -39,20 +57,21 @@ void die(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	begin_message(format, args);
+	say("", format, args);
 	va_end(args);
-	fputc('\n', stderr);
 	exit(trouble_status);
 }
 
 void usage_error(const char *format, ...)
 {
 	va_list args;
+	char cure[64];
 
+	snprintf(cure, sizeof(cure), "; see: pmcpin %s%s--help", subcommand ?: "",
+		 subcommand ? " " : "");
 	va_start(args, format);
-	begin_message(format, args);
+	say(cure, format, args);
 	va_end(args);
-	fprintf(stderr, "; see: pmcpin %s%s--help\n", subcommand ?: "", subcommand ? " " : "");
 	exit(trouble_status);
 }
 
@@ -125,7 +144,7 @@ void flush_stdout(void)
 void *must(void *allocated)
 {
 	if (!allocated)
-		die("out of memory; free some, or raise ulimit -v");
+		die(NO_MEMORY);
 	return allocated;
 }
 

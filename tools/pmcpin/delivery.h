@@ -10,12 +10,15 @@ struct delivery {
 	struct output output;
 	bool json;
 	const char *separator; /* for CSV, or NULL */
+	/* Of the last save of unfinished JSON: when, how long it took, and its intervals. */
+	uint64_t saved_at, saving_took;
+	unsigned int nr_saved;
 };
 
 /* Both return false, after a complaint, if the write failed. */
-bool deliver_result(const struct delivery *delivery, const struct result *result);
+bool deliver_result(struct delivery *delivery, const struct result *result);
 
-/* Write the intervals so far and drop them, unless the form or the file must come whole. */
-bool deliver_intervals(const struct delivery *delivery, struct result *result);
+/* Write the intervals so far, and drop them. JSON must come whole, so it keeps them. */
+bool deliver_intervals(struct delivery *delivery, struct result *result);
 
 #endif /* DELIVERY_H */

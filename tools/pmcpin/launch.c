@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@
 #include "launch.h"
 #include "signals.h"
 #include "text.h"
+#include "writes.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND	127
@@ -155,11 +157,20 @@ static void await_descendants(const struct launch *launch, const struct pmcpin_s
 	}
 }
 
+/* Its exec closes the pipe, with nothing in it. */
+static bool has_started(int failure_pipe)
+{
+	struct pollfd end = { .fd = failure_pipe, .events = POLLIN };
+
+	return poll(&end, 1, 0) > 0 && end.revents == POLLHUP;
+}
+
 /*
  * Wait for @child to end or, if it is 0, for a signal. Ticks are due at multiples of the
- * interval, so that a late one does not delay the next.
+ * interval, so that a late one does not delay the next. None comes for a command that does not
+ * start, since a tick may replace the output file.
  */
-static void await_end(const struct launch *launch, pid_t child, uint64_t start,
+static void await_end(const struct launch *launch, pid_t child, int failure_pipe, uint64_t start,
 		      struct outcome *outcome)
 {
 	uint64_t due = launch->interval ?: FOREVER;
@@ -169,7 +180,8 @@ static void await_end(const struct launch *launch, pid_t child, uint64_t start,
 
 		if (launch->interval && elapsed >= due) {
 			due = elapsed - elapsed % launch->interval + launch->interval;
-			if (!launch->tick(launch->data, elapsed))
+			if ((!child || has_started(failure_pipe)) &&
+			    !launch->tick(launch->data, elapsed))
 				due = FOREVER;
 			if (due == FOREVER && !child)
 				return;
@@ -227,7 +239,7 @@ static void run_child(const struct launch *launch, struct pmcpin_set *set, uint6
 	child = start_child(launch, set, &failure_pipe);
 	if (child < 0)
 		return;
-	await_end(launch, child, start, outcome);
+	await_end(launch, child, failure_pipe, start, outcome);
 	outcome->started = read(failure_pipe, &byte, 1) == 0;
 	close(failure_pipe);
 	if (launch->wait)
@@ -244,7 +256,7 @@ void launch_command(const struct launch *launch, struct pmcpin_set *set, struct 
 		run_child(launch, set, before[TIME_ELAPSED], outcome);
 	} else {
 		*outcome = (struct outcome){ .started = true };
-		await_end(launch, 0, before[TIME_ELAPSED], outcome);
+		await_end(launch, 0, -1, before[TIME_ELAPSED], outcome);
 	}
 	read_times(outcome->nanoseconds);
 	for (int i = 0; i < NR_TIMES; i++)
@@ -270,7 +282,7 @@ int conclude(int status, const struct problems *problems)
 
 	for (unsigned int i = 0; i < problems->nr; i++)
 		complain("%s", problems->list[i].text);
-	if (problems->nr)
+	if (problems->nr || (status == EXIT_UNMEASURED && write_was_abandoned()))
 		status = interrupted ? EXIT_SIGNAL(interrupted) : EXIT_UNMEASURED;
 
 	/* A shell abandons its loop or script only if its child died of the Ctrl-C. */

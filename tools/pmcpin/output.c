@@ -2,18 +2,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "output.h"
-#include "signals.h"
+#include "words.h"
+#include "writes.h"
 
-#define STALL_MS 1000
+#define PARTIAL "pmcpin-partial-"
 
 /* The path of @name in the folder that holds @path. */
 static char *beside(const char *path, const char *name)
@@ -40,35 +39,29 @@ static char *follow_links(const char *name)
 	return path;
 }
 
+/* linkat() replaces nothing, so an older file takes a second step. */
+static bool give_name(int fd, const char *path)
+{
+	AUTO_FREE char *unnamed = format_text("/proc/self/fd/%d", fd);
+	AUTO_FREE char *name = NULL;
+	AUTO_FREE char *temporary = NULL;
+	struct stat file;
+
+	if (!linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
+		return true;
+	if (errno != EEXIST || fstat(fd, &file))
+		return false;
+	name = format_text(PARTIAL "%ju", (uintmax_t)file.st_ino);
+	temporary = beside(path, name);
+	if (linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
+		return false;
+	if (!rename(temporary, path))
+		return true;
+	unlink(temporary);
+	return false;
+}
+
 /* These return 0 or an errno. */
-
-static int write_all(int fd, const char *text, size_t size)
-{
-	while (size) {
-		ssize_t written = write(fd, text, size);
-
-		if (written < 0)
-			return errno;
-		text += written;
-		size -= written;
-	}
-	return 0;
-}
-
-/* Signals are held, so a write to a pipe that nobody empties would outlast any of them. */
-static int write_unless_stalled(int fd, const char *text, size_t size)
-{
-	struct pollfd room = { .fd = fd, .events = POLLOUT };
-	int err = 0;
-
-	for (size_t at = 0; !err && at < size; at += PIPE_BUF) {
-		while (!err && !poll(&room, 1, STALL_MS))
-			err = interruption() ? EINTR : 0;
-		if (!err)
-			err = write_all(fd, text + at, MIN(size - at, PIPE_BUF));
-	}
-	return err;
-}
 
 /* As far as we may: only root can give a file away, and some file systems have no modes. */
 static int copy_ownership(int fd, const char *path)
@@ -85,23 +78,59 @@ static int copy_ownership(int fd, const char *path)
 	return 0;
 }
 
-/* Without a text, this only tries whether a file can be made there. */
-static int replace(const char *path, const char *text, size_t size)
+static int fill(int fd, const char *path, const char *text, size_t size)
 {
-	char *temporary = beside(path, ".pmcpin-XXXXXX");
-	int fd = mkostemp(temporary, O_CLOEXEC);
-	int err = fd < 0 ? errno : 0;
+	int err = copy_ownership(fd, path) ?: write_all(fd, text, size);
 
-	if (fd >= 0) {
-		if (text)
-			err = copy_ownership(fd, path) ?: write_all(fd, text, size);
-		if (text && !err && (fsync(fd) || rename(temporary, path)))
-			err = errno;
-		if (!text || err)
-			unlink(temporary);
-		close(fd);
+	return err ?: (fsync(fd) ? errno : 0);
+}
+
+/* The new file has no name until it is whole, so a kill leaves nothing of it. */
+static int replace_by_unnamed(const char *path, const char *text, size_t size, int *fd)
+{
+	AUTO_FREE char *folder = beside(path, ".");
+
+	*fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	if (*fd < 0)
+		return errno;
+	if (!text)
+		return 0;
+	return fill(*fd, path, text, size) ?: (give_name(*fd, path) ? 0 : EOPNOTSUPP);
+}
+
+/* For file systems without O_TMPFILE, such as NFS. What a kill leaves can at least be seen. */
+static int replace_by_named(const char *path, const char *text, size_t size, int *fd)
+{
+	AUTO_FREE char *temporary = beside(path, PARTIAL "XXXXXX");
+	int err = 0;
+
+	*fd = mkostemp(temporary, O_CLOEXEC);
+	if (*fd < 0)
+		return errno;
+	if (text)
+		err = fill(*fd, path, text, size) ?: (rename(temporary, path) ? errno : 0);
+	if (!text || err)
+		unlink(temporary);
+	return err;
+}
+
+/*
+ * Without a text, this only tries whether a file can be made there. With @kept, the new file
+ * stays open as that.
+ */
+static int replace(const char *path, const char *text, size_t size, int *kept)
+{
+	int fd, err = replace_by_unnamed(path, text, size, &fd);
+
+	if (err == EOPNOTSUPP) {
+		if (fd >= 0)
+			close(fd);
+		err = replace_by_named(path, text, size, &fd);
 	}
-	free(temporary);
+	if (kept && !err)
+		*kept = fd;
+	else if (fd >= 0)
+		close(fd);
 	return err;
 }
 
@@ -137,7 +166,7 @@ static int check_file(struct output *output, const char *name)
 		return errno;
 	}
 	output->path = follow_links(name);
-	return replace(output->path, NULL, 0);
+	return replace(output->path, NULL, 0, NULL);
 }
 
 void prepare_output(struct output *output, const char *name)
@@ -159,24 +188,83 @@ void prepare_output(struct output *output, const char *name)
 		    output->name, strerror(err));
 }
 
-bool write_output(const struct output *output, const char *text, size_t size)
+static const char *describe(int err)
 {
-	int err = output->path ? replace(output->path, text, size) :
-				 write_all(output->fd, text, size);
+	return err == EINTR ? "nothing reads it, and a signal came" : strerror(err);
+}
 
+static void add_to_backlog(struct output *output, const char *text, size_t size)
+{
+	output->backlog = must(realloc(output->backlog, output->backlog_size + size + 1));
+	memcpy(output->backlog + output->backlog_size, text, size);
+	output->backlog_size += size;
+}
+
+static bool conclude_write(struct output *output, int err, const char *text, size_t size)
+{
 	if (err && output->fd != STDERR_FILENO) {
 		complain("cannot write to '%s': %s; save the result from below", output->name,
-			 strerror(err));
+			 describe(err));
 		write_all(STDERR_FILENO, text, size);
 	}
+	output->backlog_size = 0;
 	return !err;
+}
+
+/* A row that is cut off could pass for one with smaller numbers, so it is taken back. */
+static int extend_file(const struct output *output, const char *text, size_t size)
+{
+	off_t end = lseek(output->fd, 0, SEEK_CUR);
+	int err = write_all(output->fd, text, size);
+
+	if (err && !ftruncate(output->fd, end))
+		lseek(output->fd, end, SEEK_SET);
+	return err;
+}
+
+bool write_output(struct output *output, const char *text, size_t size)
+{
+	int err;
+
+	if (output->backlog_size) {
+		add_to_backlog(output, text, size);
+		text = output->backlog;
+		size = output->backlog_size;
+	}
+	if (!output->path)
+		err = write_all(output->fd, text, size);
+	else if (output->fd < 0)
+		err = replace(output->path, text, size, NULL);
+	else
+		err = extend_file(output, text, size) ?: (fsync(output->fd) ? errno : 0);
+	return conclude_write(output, err, text, size);
+}
+
+bool write_part(struct output *output, const char *text, size_t size)
+{
+	size_t left;
+	int err;
+
+	if (output->path) {
+		err = output->fd < 0 ? replace(output->path, text, size, &output->fd) :
+				       extend_file(output, text, size);
+		return conclude_write(output, err, text, size);
+	}
+	add_to_backlog(output, text, size);
+	left = output->backlog_size;
+	err = write_some(output->fd, output->backlog, &left);
+	if (err)
+		return conclude_write(output, err, output->backlog, output->backlog_size);
+	memmove(output->backlog, output->backlog + output->backlog_size - left, left);
+	output->backlog_size = left;
+	return true;
 }
 
 void begin_stream(struct output *output)
 {
 	if (!output->path)
 		return;
-	output->partial = beside(output->path, "pmcpin-partial-XXXXXX");
+	output->partial = beside(output->path, PARTIAL "XXXXXX");
 	output->fd = mkostemp(output->partial, O_CLOEXEC);
 	output->error = output->fd < 0 ? errno : copy_ownership(output->fd, output->path);
 }
@@ -184,8 +272,7 @@ void begin_stream(struct output *output)
 void write_stream(struct output *output, const void *bytes, size_t size)
 {
 	if (!output->error)
-		output->error = output->path ? write_all(output->fd, bytes, size) :
-					       write_unless_stalled(output->fd, bytes, size);
+		output->error = write_all(output->fd, bytes, size);
 }
 
 void cancel_stream(const struct output *output)
@@ -200,7 +287,7 @@ bool end_stream(struct output *output)
 	    (fsync(output->fd) || rename(output->partial, output->path)))
 		output->error = errno;
 	if (output->error)
-		complain("cannot write to '%s': %s; %s%s", output->name, strerror(output->error),
+		complain("cannot write to '%s': %s; %s%s", output->name, describe(output->error),
 			 output->partial ? "what could be saved is in " : "give -o another file",
 			 output->partial ?: "");
 	return !output->error;

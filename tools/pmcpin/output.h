@@ -9,16 +9,24 @@
 struct output {
 	const char *name; /* for messages */
 	char *path;	  /* the regular file to replace, or NULL */
-	int fd;		  /* otherwise, what to write to */
+	int fd;		  /* what to write to; for a path, -1 until a part has been written */
 	char *partial;	  /* where a stream goes until it replaces path */
 	int error;	  /* the errno that stopped a stream, or 0 */
+	char *backlog;	  /* what a stalled reader has yet to take of the parts */
+	size_t backlog_size;
 };
 
 /* Die unless @name can be written, but change nothing. NULL is standard error, "-" output. */
 void prepare_output(struct output *output, const char *name);
 
 /* After a failure this complains, and puts the text on standard error so that it is not lost. */
-bool write_output(const struct output *output, const char *text, size_t size);
+bool write_output(struct output *output, const char *text, size_t size);
+
+/*
+ * The same for a part that write_output() will continue. The first replaces a file, which then
+ * grows. This does not wait for a reader: what is not taken goes to the backlog.
+ */
+bool write_part(struct output *output, const char *text, size_t size);
 
 /* In place of that, for what is written bit by bit. After an error, writes do nothing. */
 void begin_stream(struct output *output);

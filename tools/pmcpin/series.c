@@ -12,7 +12,7 @@
 
 struct series {
 	struct result *result;
-	const struct delivery *delivery;
+	struct delivery *delivery;
 	struct launch launch;
 	struct sets sets; /* of the present run */
 	unsigned int nr_runs;
@@ -104,18 +104,23 @@ static void record_interval(struct result *result, const struct sets *sets, uint
 	}
 }
 
+/* While a reader stalls, no interval ends: the next one covers those that it missed. */
 static bool tick(void *data, uint64_t elapsed)
 {
 	struct series *series = data;
+	struct output *output = &series->delivery->output;
+	bool written = !output->backlog_size || write_part(output, "", 0);
 
-	if (!read_sets(&series->sets))
-		return false;
-	record_interval(series->result, &series->sets, elapsed);
-	if (deliver_intervals(series->delivery, series->result))
-		return true;
-	add_problem(&series->result->problems, "output", "send the intervals elsewhere",
-		    "an interval could not be written");
-	return false;
+	if (written && !output->backlog_size) {
+		if (!read_sets(&series->sets))
+			return false;
+		record_interval(series->result, &series->sets, elapsed);
+		written = deliver_intervals(series->delivery, series->result);
+	}
+	if (!written)
+		add_problem(&series->result->problems, "output", "send the intervals elsewhere",
+			    "an interval could not be written");
+	return written;
 }
 
 static void count_command(struct series *series, unsigned int group, struct outcome *outcome)
@@ -174,7 +179,7 @@ static void judge_topdown(struct result *result)
 			    "too few slots were counted for topdown");
 }
 
-bool run_series(struct result *result, const struct launch *launch, const struct delivery *delivery)
+bool run_series(struct result *result, const struct launch *launch, struct delivery *delivery)
 {
 	struct series series = {
 		.result = result,

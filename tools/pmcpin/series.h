@@ -11,7 +11,6 @@
  * end. Returns false if the command never started: then the reason has been printed, and only
  * the result's status is set.
  */
-bool run_series(struct result *result, const struct launch *launch,
-		const struct delivery *delivery);
+bool run_series(struct result *result, const struct launch *launch, struct delivery *delivery);
 
 #endif /* SERIES_H */
