@@ -331,6 +331,7 @@ int pmcpin_change(struct pmcpin_set *set, const char *events, struct pmcpin_erro
 
 	if (length < 0)
 		return length;
+	prepare_recorders(set, STEP_CHANGE);
 	err = pmcpin_cached_cpu(set->fd, &order.cpu, &room, why) ?:
 		      pmcpin_batch_parse(&order.batch, order.cpu, events, length, why);
 	return err ?: configure(set, &order, why);
@@ -344,6 +345,7 @@ int pmcpin_change_raw(struct pmcpin_set *set, const struct pmcpin_counter *count
 
 	if (err)
 		return err;
+	prepare_recorders(set, STEP_CHANGE);
 	order.batch = set->spare;
 	set->spare = NULL;
 	return configure(set, &order, why);

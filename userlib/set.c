@@ -84,6 +84,7 @@ void pmcpin_set_free(struct pmcpin_set *set)
 
 struct pmcpin_set *pmcpin_set_new(int *err, struct pmcpin_error *why)
 {
+	static _Atomic uint64_t nr_made;
 	struct pmcpin_set *set;
 	int fd = pmcpin_device_open(why);
 
@@ -97,7 +98,7 @@ struct pmcpin_set *pmcpin_set_new(int *err, struct pmcpin_error *why)
 		*err = pmcpin_fail_system(why, ENOMEM, "allocate a set");
 		return NULL;
 	}
-	*set = (struct pmcpin_set){ .page = &no_page, .refs = 1, .fd = fd };
+	*set = (struct pmcpin_set){ .page = &no_page, .refs = 1, .fd = fd, .serial = ++nr_made };
 	*err = map_page(fd, &set->page, why);
 	if (!*err)
 		return set;
@@ -139,6 +140,8 @@ int pmcpin_stop(struct pmcpin_set *set)
 
 int pmcpin_reset(struct pmcpin_set *set)
 {
+	if (set == pmcpin_owned)
+		prepare_recorders(set, STEP_RESET);
 	return pmcpin_ioctl(set->fd, PMCPIN_IOC_RESET, NULL);
 }
 
@@ -156,6 +159,8 @@ int pmcpin_close(struct pmcpin_set *set)
 		if (err && set != pmcpin_owned && has_owner(set->page))
 			return err;
 	}
+	/* The end has audited the set, and its totals can still be had. */
+	prepare_recorders(set, STEP_CLOSE);
 
 	/*
 	 * If another thread could end a live set, its owner is gone. Otherwise that

@@ -10,7 +10,14 @@
 
 typedef int pmcpin_reader(const struct pmcpin_set *set, uint64_t *values, size_t n);
 
-/* Apart from refs, written only by the thread that opens, attaches, changes or closes it. */
+/* After each of these, nobody can ask the module what disturbed the set before. */
+enum pmcpin_step {
+	STEP_RESET,
+	STEP_CHANGE,
+	STEP_CLOSE,
+};
+
+/* Apart from the atomics, written only by the thread that opens, attaches, changes or closes it. */
 struct pmcpin_set {
 	int fd;		 /* stays first: programs have pmcpin_branches_request() compiled in */
 	atomic_int refs; /* one until it is closed, and one for a thread's pmcpin_owned */
@@ -22,6 +29,11 @@ struct pmcpin_set {
 	struct pmcpin_batch *batch;
 	struct pmcpin_batch *spare; /* a raw batch that the next raw change may use, or NULL */
 	struct pmcpin_ring *ring;   /* if it samples */
+	uint64_t serial;	    /* no other set of the process has had it */
+	/* From the first recorder on. It is a pointer so that the core links without them. */
+	void (*tell_recorders)(struct pmcpin_set *set, enum pmcpin_step step);
+	struct recorder *recorders; /* under the lock of measure/audit.c */
+	atomic_ullong undisturbed;  /* with those, a TSC up to which no tool wrote the PMU */
 	/* Copied from the page, which a forked child sees as zeros. */
 	uint32_t ecx[PMCPIN_MAX_COUNTERS];
 	uint64_t masks[PMCPIN_MAX_COUNTERS];
@@ -39,6 +51,27 @@ static inline bool has_owner(const struct pmcpin_page *page)
 	return page->state == PMCPIN_STATE_RUNNING || page->state == PMCPIN_STATE_STOPPED;
 }
 
+static inline void prepare_recorders(struct pmcpin_set *set, enum pmcpin_step step)
+{
+	if (__builtin_expect(!!set->tell_recorders, 0))
+		set->tell_recorders(set, step);
+}
+
+/* The module notices these some time after the write. It marks the others as they happen. */
+#define NOTICED_LATE (PMCPIN_DISTURBED_COUNTER | PMCPIN_DISTURBED_SELECTOR)
+
+/* Put these around a request for totals, which audits the set. PR_SET_TSC may forbid rdtsc. */
+static inline uint64_t begin_audit(const struct pmcpin_set *set)
+{
+	return set->tell_recorders ? __builtin_ia32_rdtsc() : 0;
+}
+
+static inline void end_audit(const struct pmcpin_set *set, uint64_t tsc, uint32_t disturbed)
+{
+	if (tsc && !(disturbed & NOTICED_LATE))
+		((struct pmcpin_set *)set)->undisturbed = tsc;
+}
+
 /* A set with its file and its page, and no events yet; or NULL, with a negative errno in err. */
 struct pmcpin_set *pmcpin_set_new(int *err, struct pmcpin_error *why);
 void pmcpin_set_free(struct pmcpin_set *set);
@@ -52,6 +85,9 @@ int pmcpin_sampling_prepare(struct pmcpin_set *set, struct pmcpin_batch *batch,
 void pmcpin_sampling_apply(struct pmcpin_batch *batch, const struct pmcpin_sampling *sampling);
 
 pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int nr_counters);
+
+/* Notes in a meter what pmcpin_meter_check() compares. */
+void pmcpin_meter_stamp(struct pmcpin_meter *meter, const struct pmcpin_set *set);
 
 /* Returns 0 or a negative errno. Async-signal-safe. */
 int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals);

@@ -65,6 +65,8 @@ extern "C" {
  * @PMCPIN_REASON_FILE: a file of events cannot be read, or samples cannot be saved (its errno)
  * @PMCPIN_REASON_CPU_LIST: a list of CPUs is malformed (EINVAL)
  * @PMCPIN_REASON_REGION: two topdown samples say nothing of the region between them (ERANGE)
+ * @PMCPIN_REASON_STALE: the set was reset, changed or replaced under a meter (ESTALE)
+ * @PMCPIN_REASON_SAMPLES: a recorder has samples without counts, or ends without a begin (EIO)
  */
 enum pmcpin_library_reason {
 	PMCPIN_REASON_SYSTEM = 0x10000,
@@ -88,6 +90,8 @@ enum pmcpin_library_reason {
 	PMCPIN_REASON_FILE,
 	PMCPIN_REASON_CPU_LIST,
 	PMCPIN_REASON_REGION,
+	PMCPIN_REASON_STALE,
+	PMCPIN_REASON_SAMPLES,
 };
 
 /**
@@ -294,6 +298,19 @@ PMCPIN_INLINE void pmcpin_meter_pause(struct pmcpin_meter *meter, unsigned int n
 		meter->totals[i] += (now - meter->starts[i]) & meter->masks[i];
 	}
 }
+
+/**
+ * pmcpin_meter_check() - tell whether a meter's totals can be trusted, by a system call
+ * @meter: the meter
+ * @set: the set that it was made for
+ * @why: the error
+ *
+ * It looks at all the time since pmcpin_meter_init(), so make the meter anew after a reset.
+ *
+ * Return: 0; -ESTALE if the set has been reset or changed, or is another; -EIO if it is disturbed.
+ */
+int pmcpin_meter_check(const struct pmcpin_meter *meter, const struct pmcpin_set *set,
+		       struct pmcpin_error *why);
 
 #ifdef __cplusplus
 #pragma GCC diagnostic pop

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+/* Whether a meter's set is still as it was when the meter was made. */
+#include <errno.h>
+
+#include "device.h"
+#include "error.h"
+#include "set.h"
+
+/*
+ * Programs allocate meters, so the structure cannot grow. No core has so many counters that
+ * the last two of its starts are in use.
+ */
+#define SPARE (PMCPIN_MAX_COUNTERS - 1)
+
+static uint64_t stamp_of(const struct pmcpin_set *set)
+{
+	return (uint64_t)set->page->changes << 32 | set->page->resets;
+}
+
+void pmcpin_meter_stamp(struct pmcpin_meter *meter, const struct pmcpin_set *set)
+{
+	meter->starts[SPARE] = stamp_of(set);
+	meter->starts[SPARE - 1] = set->serial;
+}
+
+static int fail_stale(struct pmcpin_error *why, const char *cause)
+{
+	return pmcpin_fail(why, ESTALE, PMCPIN_REASON_STALE, -1,
+			   "%s; call pmcpin_meter_init() after that, and measure again", cause);
+}
+
+int pmcpin_meter_check(const struct pmcpin_meter *meter, const struct pmcpin_set *set,
+		       struct pmcpin_error *why)
+{
+	struct pmcpin_totals totals;
+	uint64_t moved;
+	int err;
+
+	if (!set || meter->starts[SPARE - 1] != set->serial)
+		return fail_stale(why,
+				  "the meter was made before this set was opened, or for another");
+	if (set->page->state == PMCPIN_STATE_FORKED)
+		return pmcpin_fail(why, EPERM, PMCPIN_REASON_NOT_OWNER, -1,
+				   "a forked child cannot see the set; check in the parent");
+	moved = meter->starts[SPARE] ^ stamp_of(set);
+	if (moved >> 32)
+		return fail_stale(why, "the set's events were changed after the meter was made");
+	if (moved)
+		return fail_stale(why, "the set was reset after the meter was made");
+
+	err = pmcpin_query_totals(set, 0, &totals);
+	if (err)
+		return pmcpin_refused(set->fd, err, &totals.request, NULL, why);
+	/* A meter has its own thread's spans, and needs none of the module's sums. */
+	totals.disturbed &= ~PMCPIN_DISTURBED_GAP;
+	totals.lost = 0;
+	return pmcpin_check_totals(why, &totals);
+}
