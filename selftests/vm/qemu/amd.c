@@ -3,6 +3,7 @@
  * AMD's core performance counters, with and without PerfMonV2.
  */
 #include "qemu/osdep.h"
+#include "hooks.h"
 #include "model.h"
 #include "msrs.h"
 
@@ -56,14 +57,16 @@ static bool amd_rdpmc(struct pmu *pmu, uint32_t ecx, uint64_t *value)
 	return true;
 }
 
-/* All code counts as the host's, and there is a host only while SVM is on. */
-static bool counts_host(struct pmu *pmu, uint64_t select)
+/* There is a host only while SVM is on. Both bits are as neither; see amd_core_hw_config(). */
+static bool counts_this_side(struct pmu *pmu, uint64_t select)
 {
+	bool in_guest = pmu_env(pmu)->hflags & HF_GUEST_MASK;
+
 	switch (select & SELECT_SIDE) {
 	case SELECT_GUEST_ONLY:
-		return false;
+		return in_guest;
 	case SELECT_HOST_ONLY:
-		return pmu_env(pmu)->efer & MSR_EFER_SVME;
+		return !in_guest && (pmu_env(pmu)->efer & MSR_EFER_SVME);
 	default:
 		return true;
 	}
@@ -89,10 +92,25 @@ static void program_counters(struct pmu *pmu)
 
 		if (!pmu->counters[i].merged || !(pmu->global_ctrl & BIT_ULL(i + 1)))
 			limit_increment(&event);
-		if (!counts_host(pmu, select))
+		if (!counts_this_side(pmu, select))
 			select &= ~SELECT_ENABLE;
 		pmu_program(pmu, i, &event, 1, select);
 	}
+}
+
+void pmu_svm_changed(CPUX86State *env)
+{
+	struct pmu *pmu = pmu_of(env);
+	uint64_t selects = 0;
+
+	for (uint32_t bits = pmu->model->general; bits; bits &= bits - 1)
+		selects |= pmu->counters[ctz32(bits)].select;
+	if (pmu->model->vendor != &pmu_amd || !(selects & SELECT_SIDE))
+		return;
+
+	pmu_catch_up(pmu);
+	program_counters(pmu);
+	pmu_set_deadlines(pmu);
 }
 
 /* The counter to which @msr belongs, or -1. The legacy four are aliases. */

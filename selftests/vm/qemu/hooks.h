@@ -62,6 +62,9 @@ enum pmu_access pmu_wrmsr(CPUX86State *env, uint64_t value);
 void pmu_smm(CPUX86State *env, bool inside);
 void pmu_interrupted(CPUX86State *env, uint64_t from, int from_cpl, bool debug_exception);
 
+/* In amd.c: after VMRUN, #VMEXIT or a write to EFER. */
+void pmu_svm_changed(CPUX86State *env);
+
 /* At translation time, in emit.c. */
 void pmu_emit_init(void);
 void pmu_emit_block_start(int cpl);
