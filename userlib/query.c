@@ -78,4 +78,5 @@ void pmcpin_meter_init(struct pmcpin_meter *meter, const struct pmcpin_set *set)
 	memcpy(meter->ecx, set->ecx, set->batch->nr * sizeof(*set->ecx));
 	for (unsigned int i = 0; i < set->batch->nr; i++)
 		meter->masks[i] = subtracts(set, i) ? set->masks[i] : 0;
+	pmcpin_meter_stamp(meter, set);
 }
