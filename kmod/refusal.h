@@ -33,6 +33,7 @@ static inline int pmcpin_refuse(struct pmcpin_request *request, enum pmcpin_reas
 	case PMCPIN_REASON_ABSENT:
 	case PMCPIN_REASON_TSX:
 	case PMCPIN_REASON_SIBLING:
+	case PMCPIN_REASON_USER_ONLY:
 	case PMCPIN_REASON_AUX_UNKNOWN:
 	case PMCPIN_REASON_NEEDS_PEBS:
 	case PMCPIN_REASON_LBR_OFF:

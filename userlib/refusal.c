@@ -5,7 +5,7 @@
 
 #include "error.h"
 
-#define NR_REASONS (PMCPIN_REASON_NO_RING + 1)
+#define NR_REASONS (PMCPIN_REASON_USER_ONLY + 1)
 
 static const char bad_extras[] = "'%.*s' has a preset that is not allowed; set it to 0";
 static const char no_aux[] =
@@ -87,6 +87,8 @@ static const char *const event_sentences[NR_REASONS] = {
 	[PMCPIN_REASON_EVENT] = "cannot be counted correctly on this CPU; count it with perf",
 	[PMCPIN_REASON_TSX] =
 		"is on pmc3, which TSX transactions may overwrite on this CPU; choose another counter",
+	[PMCPIN_REASON_USER_ONLY] =
+		"is on one of pmc4-pmc7, which on Broadwell count nothing in user mode alone; choose from pmc0-pmc3, or count :uk",
 	[PMCPIN_REASON_SIBLING] =
 		"would corrupt the sibling hyperthread's counter on this CPU; choose another event, or turn SMT off",
 	[PMCPIN_REASON_PAIR] =
@@ -108,7 +110,7 @@ static const char *const event_sentences[NR_REASONS] = {
 	[PMCPIN_REASON_SAMPLE_MODE] =
 		"can be sampled only in a thread's user mode; leave out :k, and do not choose whole CPUs",
 	[PMCPIN_REASON_PERIOD] =
-		"has a period that the CPU cannot keep; choose one from 128 to 2147483647, for INST_RETIRED.PREC_DIST on Haswell from 129, on Broadwell in steps of 64",
+		"has a period that the CPU cannot keep; choose one from 128 to 2147483647, for INST_RETIRED.PREC_DIST on Broadwell in steps of 64",
 	[PMCPIN_REASON_CANNOT_SAMPLE] =
 		"is on a counter that cannot sample it; leave out its @counter, or choose another event",
 	[PMCPIN_REASON_NOT_PRECISE] =

@@ -46,6 +46,8 @@ CPUS: dict[str, Cpu] = {
     "haswell": _haswell("Intel perfmon v3, with placement constraints"),
     "haswell-smt": _haswell("haswell with two threads per core, which corrupt each other",
                             "-smp", "threads=2"),
+    "broadwell": Cpu("Intel perfmon v3 with SMT off: PMC4 to 7 miss user-only events",
+                     _qemu_cpu("Broadwell", "broadwell"), "pti=on"),
     "skylake-tfa": _skylake("skylake whose PMC3 needs TSX_FORCE_ABORT", "skylake-tfa"),
     "sapphirerapids": _recent("Intel perfmon v5: 8 general and 4 fixed counters, topdown",
                               "sapphirerapids", 0x8F, 0x20),

@@ -59,8 +59,8 @@ LBR_CPUS = ("haswell", "haswell-smt", "skylake", "skylake-tfa", "narrow", "zen4"
             "sapphirerapids", "alderlake", "lunarlake")
 
 # These need PEBS, and no KPTI. pebs_refusal_test is ordinary, and knows what each CPU lacks.
-PEBS = ("pebs", "pebs_ring", "pebs_life")
-PEBS_CPUS = ("haswell", "skylake", "sapphirerapids", "alderlake", "lunarlake")
+PEBS = ("pebs", "pebs_period", "pebs_ring", "pebs_life")
+PEBS_CPUS = ("haswell", "broadwell", "skylake", "sapphirerapids", "alderlake", "lunarlake")
 
 # Those ordinary tests that depend most on the PMU or the kernel.
 CORE = ("count", "switch", "control", "grant", "lease", "refusal", "cr4", "secrecy", "perf",
@@ -110,6 +110,11 @@ def sampling(kernel: str, cpu: str) -> Job:
     return replace(job, append=f"{job.append} nopti".strip())
 
 
+def broadwell(kernel: str) -> Job:
+    return Job(kernel, "broadwell", tests("model_hazard", "model_pebs", "broadwell", "pebs_period",
+                                          "record_limits"), append="nopti possible_cpus=40")
+
+
 def long_form(kernel: str, program: str, variable: str, value: int, smp: int = 2) -> Job:
     return Job(kernel, "skylake", (program,), smp=smp, timeout=900, env={variable: str(value)},
                claims=False)
@@ -153,7 +158,9 @@ SUITES = {
         COST,
         core("6.12", "zen2"),
         some("6.12", "sapphirerapids", "topdown", "aux", "smm", "whole_cpu", "lbr_info", "lbr",
-             "pebs_refusal", *PEBS, "record"),
+             "pebs_refusal", *PEBS, "record", "model_pebs"),
+        broadwell("6.12"),
+        some("6.12", "skylake-tfa", "model_hazard", "tsx"),
         model("skylake"),
         model("zen4"),
         some("6.12", "alderlake", "geometry", "hybrid"),
@@ -179,6 +186,8 @@ SUITES = {
         *(sampling(kernel, cpu) for kernel in ("6.12", "latest") for cpu in PEBS_CPUS),
         *(sampling(kernel, "skylake") for kernel in ("5.10", "6.1", "6.12-rt")),
         sampling("debug", "sapphirerapids"),
+        *(some("6.12", cpu, "pebs_period", atom=True) for cpu in HYBRIDS),
+        *map(broadwell, ("6.12", "latest")),
         *(replace(some("6.12", cpu, "pebs_refusal", "fuzz", "soak"), append="nopti")
           for cpu in ("haswell", "skylake")),
         some("debug", "sapphirerapids", "soak"),
