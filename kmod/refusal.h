@@ -20,6 +20,7 @@ static inline int pmcpin_refuse(struct pmcpin_request *request, enum pmcpin_reas
 	case PMCPIN_REASON_PRIVILEGE:
 		return -EACCES;
 	case PMCPIN_REASON_NR_SETS:
+	case PMCPIN_REASON_UNBACKED:
 		return -ENOSPC;
 	case PMCPIN_REASON_WITHHELD:
 	case PMCPIN_REASON_THREAD_BUSY:

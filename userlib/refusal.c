@@ -5,7 +5,7 @@
 
 #include "error.h"
 
-#define NR_REASONS (PMCPIN_REASON_USER_ONLY + 1)
+#define NR_REASONS (PMCPIN_REASON_UNBACKED + 1)
 
 static const char bad_extras[] = "'%.*s' has a preset that is not allowed; set it to 0";
 static const char no_aux[] =
@@ -53,6 +53,8 @@ static const char *const plain_sentences[NR_REASONS] = {
 		"perf cannot be kept off this CPU's counters, so counts could be wrong; use perf on this machine",
 	[PMCPIN_REASON_PMU_DEAD] =
 		"the PMU advertises counters that do not count; run on bare hardware, or turn on the hypervisor's virtual PMU",
+	[PMCPIN_REASON_UNBACKED] =
+		"the host of this virtual machine is using counters; count fewer events at once",
 	[PMCPIN_REASON_NO_CPU] = "no CPU is chosen; name some with pmcpin_open_cpus()",
 	[PMCPIN_REASON_NOT_CONFINED] =
 		"this thread is not confined to a single one of the set's CPUs; confine it with taskset or sched_setaffinity(), or leave the set PMCPIN_DETACHED",

@@ -64,6 +64,7 @@
  * @PMCPIN_REASON_ONE_SAMPLER: records do not name their counter, so one may sample (EOPNOTSUPP)
  * @PMCPIN_REASON_NO_RING: the ring has to be mapped first (EINVAL)
  * @PMCPIN_REASON_USER_ONLY: Broadwell's PMC4 to 7 count nothing without kernel mode (EOPNOTSUPP)
+ * @PMCPIN_REASON_UNBACKED: the hypervisor backs too few counters at once (ENOSPC)
  *
  * Values from 0x10000 up are left to user space.
  */
@@ -121,6 +122,7 @@ enum pmcpin_reason {
 	PMCPIN_REASON_ONE_SAMPLER,
 	PMCPIN_REASON_NO_RING,
 	PMCPIN_REASON_USER_ONLY,
+	PMCPIN_REASON_UNBACKED,
 };
 
 #endif /* _UAPI_LINUX_PMCPIN_REASONS_H */
