@@ -87,14 +87,27 @@ void pmcpin_task_detach(struct pmcpin_set *set)
  * for its context with interrupts off, which also keeps unlink_all() away.
  */
 
-static void probe_fork(void *data, struct task_struct *parent, struct task_struct *child)
+/* io_uring's threads never reach user mode, so they need a context only if the kernel counts. */
+static bool inherits(const struct pmcpin_set *set, const struct task_struct *child)
+{
+	if (!(set->flags & PMCPIN_INHERIT))
+		return false;
+	for (unsigned int i = 0; i < set->page->nr_counters; i++)
+		if (!(child->flags & PF_IO_WORKER) ||
+		    set->page->counters[i].flags & PMCPIN_COUNT_KERNEL)
+			return true;
+	return false;
+}
+
+/* Unlike sched_process_fork, this also sees the threads that io_uring and vhost make. */
+static void probe_fork(void *data, TASK_NEWTASK_ARGS)
 {
 	struct pmcpin_context *context, *heir;
 	unsigned long flags;
 
 	local_irq_save(flags);
 	context = pmcpin_current_context();
-	if (context && context->set->flags & PMCPIN_INHERIT) {
+	if (context && inherits(context->set, child)) {
 		heir = pmcpin_context_claim(context->set);
 		if (heir) {
 			heir->before_exec = context->before_exec;
@@ -158,7 +171,7 @@ static struct probe {
 	void *function;
 	struct tracepoint *tracepoint;
 } probes[] = {
-	{ "sched_process_fork", probe_fork },
+	{ "task_newtask", probe_fork },
 	{ "sched_process_exec", probe_exec },
 	{ "sched_process_exit", probe_exit },
 };

@@ -58,6 +58,21 @@ static __always_inline void compat_write_msr(u32 msr, u64 value)
 #define SCHED_PROCESS_EXIT_ARGS struct task_struct *task
 #endif
 
+#ifdef HAVE_CLONE_FLAGS_U64
+#define TASK_NEWTASK_ARGS struct task_struct *child, u64 clone_flags
+#else
+#define TASK_NEWTASK_ARGS struct task_struct *child, unsigned long clone_flags
+#endif
+
+#ifndef HAVE_HK_TYPE
+#define HK_TYPE_DOMAIN HK_FLAG_DOMAIN
+#define HK_TYPE_TIMER  HK_FLAG_TIMER
+#endif
+
+#ifndef HAVE_TIMER_DELETE_SYNC
+#define timer_delete_sync del_timer_sync
+#endif
+
 #ifdef HAVE_KVM_IMMEDIATE_EXIT
 #define KVM_ENTRY_ARGS struct kvm_vcpu *vcpu, bool force_immediate_exit
 #else

@@ -30,6 +30,25 @@ static void __maybe_unused probe(void)
 }
 #endif
 
+#ifdef PROBE_CLONE_FLAGS_U64
+#include <linux/sched.h>
+#include <trace/events/task.h>
+
+static_assert(__same_type(&trace_task_newtask, void (*)(struct task_struct *, u64)));
+#endif
+
+#ifdef PROBE_HK_TYPE
+#include <linux/sched/isolation.h>
+
+static enum hk_type probe __maybe_unused = HK_TYPE_TIMER;
+#endif
+
+#ifdef PROBE_TIMER_DELETE_SYNC
+#include <linux/timer.h>
+
+static void *probe __maybe_unused = timer_delete_sync;
+#endif
+
 #ifdef PROBE_VM_FLAGS_MOD
 #include <linux/mm.h>
 
