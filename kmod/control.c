@@ -5,6 +5,7 @@
 
 #include "control.h"
 #include "cpu.h"
+#include "harvest.h"
 #include "lease.h"
 #include "refusal.h"
 #include "ring.h"
@@ -71,7 +72,7 @@ static int configure_leased(struct pmcpin_set *set, struct pmcpin_config *config
 			    struct pmcpin_events *events)
 {
 	const struct pmcpin_program *program;
-	struct pmcpin_whole *whole;
+	struct cpumask *whole;
 	int err;
 
 	for (program = &events->plan.program; program; program = program->next) {
@@ -82,7 +83,7 @@ static int configure_leased(struct pmcpin_set *set, struct pmcpin_config *config
 	if (!events->cpus)
 		return pmcpin_set_configure(set, config, events);
 
-	whole = pmcpin_whole_create(events->cpus);
+	whole = kmemdup(events->cpus, cpumask_size(), GFP_KERNEL_ACCOUNT);
 	err = whole ? pmcpin_set_configure(set, config, events) : -ENOMEM;
 	if (err)
 		kfree(whole);
@@ -115,11 +116,14 @@ static int configure(struct pmcpin_set *set, struct pmcpin_config *config,
 		return err;
 
 	err = configure_leased(set, config, events);
-	if (err)
+	if (err) {
 		pmcpin_lease_put(events->cpus);
-	else if (!detached)
+		return err;
+	}
+	pmcpin_harvest_get();
+	if (!detached)
 		attach(set, home);
-	return err;
+	return 0;
 }
 
 int pmcpin_configure(struct pmcpin_set *set, struct pmcpin_config *config,
@@ -140,7 +144,7 @@ static int check_and_attach(struct pmcpin_set *set, struct pmcpin_request *reque
 
 	if (READ_ONCE(page->state) != PMCPIN_STATE_READY)
 		return pmcpin_refuse(request, PMCPIN_REASON_ORDER);
-	home = check_thread(set->whole ? pmcpin_whole_cpus(set->whole) : NULL, request);
+	home = check_thread(set->whole, request);
 	if (home < 0)
 		return home;
 
@@ -310,8 +314,6 @@ static int collect(struct pmcpin_set *set, struct pmcpin_totals *totals)
 	/* A thread marks the set before it adds what is in doubt. */
 	smp_rmb();
 	totals->disturbed = READ_ONCE(set->page->disturbed);
-	if (set->plan.topdown && totals->values[set->plan.slots] >= TOPDOWN_MAX_SLOTS)
-		totals->disturbed |= PMCPIN_DISTURBED_COUNTER;
 	totals->lost = READ_ONCE(set->page->lost);
 	totals->nr_counters = set->page->nr_counters;
 	return 0;
@@ -349,12 +351,14 @@ static void end(struct pmcpin_set *set)
 		pmcpin_switch_sync(set);
 	if (set->whole) {
 		pmcpin_whole_end(set);
-		pmcpin_lease_put(pmcpin_whole_cpus(set->whole));
+		pmcpin_lease_put(set->whole);
 		kfree(set->whole);
 		set->whole = NULL;
 	} else if (set->pool) {
 		pmcpin_lease_put(NULL);
 	}
+	if (set->pool)
+		pmcpin_harvest_put();
 	/* Pairs with device_poll(). */
 	smp_store_release(&set->drained, true);
 	/* Pairs with pmcpin_sink_map(). */

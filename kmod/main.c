@@ -5,6 +5,7 @@
 
 #include "device.h"
 #include "guest.h"
+#include "harvest.h"
 #include "hotplug.h"
 #include "lbr/lbr.h"
 #include "lease.h"
@@ -35,11 +36,16 @@ static int __init pmcpin_init(void)
 	err = pmcpin_guests_init();
 	if (err)
 		goto exit_pebs;
-	err = pmcpin_device_init();
+	err = pmcpin_harvest_init();
 	if (err)
 		goto exit_guests;
+	err = pmcpin_device_init();
+	if (err)
+		goto exit_harvest;
 	return 0;
 
+exit_harvest:
+	pmcpin_harvest_exit();
 exit_guests:
 	pmcpin_guests_exit();
 exit_pebs:
@@ -58,6 +64,7 @@ exit_page:
 static void __exit pmcpin_exit(void)
 {
 	pmcpin_device_exit();
+	pmcpin_harvest_exit();
 	pmcpin_guests_exit();
 	pmcpin_pebs_exit();
 	pmcpin_tasks_exit();

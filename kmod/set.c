@@ -174,7 +174,7 @@ static __always_inline void init_slots(struct pmcpin_context *context, bool rewi
 			context->slots[i].total = 0;
 	}
 
-	context->has_topdown = plan->topdown;
+	context->extras = plan->topdown ? CONTEXT_TOPDOWN : 0;
 	if (unlikely(plan->topdown)) {
 		if (rewind)
 			context->topdown = (struct pmcpin_topdown){};
@@ -232,6 +232,19 @@ void pmcpin_set_rebase(struct pmcpin_set *set)
 {
 	set->at_reset = (struct pmcpin_sums){};
 	add_all_but_owner(set, &set->at_reset);
+	if (!set->plan.topdown || set->flags & PMCPIN_NO_RDPMC)
+		return;
+
+	/* Their registers go on, so what they held is rounded both now and at the end. */
+	for (unsigned int i = 1, nr = READ_ONCE(set->nr_touched); i < nr; i++) {
+		const struct pmcpin_context *context = context_at(set, i);
+
+		if (hlist_unhashed_lockless(&context->notifier.link))
+			continue;
+		local_irq_disable();
+		pmcpin_set_add_drift(set, 2 * READ_ONCE(context->topdown.slots));
+		local_irq_enable();
+	}
 }
 
 /* Stores what has been saved, by @all contexts or by the one that the page shows. */
@@ -254,6 +267,17 @@ void pmcpin_set_sum(struct pmcpin_set *set, bool all, u64 *values)
 	memcpy(values, sums.values, sizeof(sums.values));
 }
 
+/* On the CPU of the context that the page shows, or while that is stopped. */
+void pmcpin_set_publish_totals(struct pmcpin_set *set)
+{
+	struct pmcpin_page *page = set->page;
+
+	for (size_t i = 0, nr = page->nr_counters; i < nr; i++)
+		if (page->counters[i].width > 32)
+			WRITE_ONCE(page->counters[i].saved, set->shown->slots[i].total);
+	WRITE_ONCE(page->long_run, 1);
+}
+
 /* The owner calls this after anything that may have changed the mode. */
 void pmcpin_set_publish(struct pmcpin_set *set)
 {
@@ -266,6 +290,8 @@ void pmcpin_set_publish(struct pmcpin_set *set)
 	}
 	for (size_t i = 0, nr = page->nr_counters; i < nr; i++)
 		page->counters[i].stopped = shown->slots[i].raw;
+	if (unlikely(shown->extras & CONTEXT_LONG_RUN))
+		pmcpin_set_publish_totals(set);
 	WRITE_ONCE(page->state, PMCPIN_STATE_STOPPED);
 }
 
@@ -321,6 +347,16 @@ void pmcpin_set_absolve(struct pmcpin_set *set)
 {
 	raw_spin_lock(&set->lock);
 	WRITE_ONCE(set->page->disturbed, 0);
+	WRITE_ONCE(set->page->long_run, 0);
+	WRITE_ONCE(set->page->drift, 0);
+	raw_spin_unlock(&set->lock);
+}
+
+/* The topdown shares may be off by a further 255th of @slots. */
+void pmcpin_set_add_drift(struct pmcpin_set *set, u64 slots)
+{
+	raw_spin_lock(&set->lock);
+	WRITE_ONCE(set->page->drift, set->page->drift + min(slots, U64_MAX - set->page->drift));
 	raw_spin_unlock(&set->lock);
 }
 

@@ -36,6 +36,10 @@ enum pmcpin_mode {
 	PMCPIN_MODE_SAMPLING, /* counting too, but off the hot path */
 };
 
+/* What a save has to do besides adding up. */
+#define CONTEXT_TOPDOWN	 BIT(0) /* weigh the shares */
+#define CONTEXT_LONG_RUN BIT(1) /* publish the totals, since a count may outgrow its register */
+
 /**
  * struct pmcpin_context - a thread's part of a set, or a CPU's part of a whole-CPU set
  * @notifier: on the thread's list while the context is in use
@@ -46,7 +50,7 @@ enum pmcpin_mode {
  * @running_mode: its mode while it counts
  * @before_exec: counting begins at the next exec
  * @granted: the thread may use rdpmc
- * @has_topdown: as the set's plan
+ * @extras: CONTEXT_*
  * @tallies: the page's for the owner, else @unpublished
  * @first: the first slot of @program
  * @end: just past its last
@@ -55,7 +59,7 @@ enum pmcpin_mode {
  * @unpublished: spares the switch a test for the owner
  * @next_free: under &pmcpin_set.lock
  * @history: of an owner that records branches
- * @topdown: with @has_topdown
+ * @topdown: with %CONTEXT_TOPDOWN
  * @slots: in the order of the events
  *
  * Only the CPU that runs the thread, or where it is resident, writes a context,
@@ -71,7 +75,7 @@ struct pmcpin_context {
 	u8 running_mode;
 	bool before_exec;
 	bool granted;
-	bool has_topdown;
+	u8 extras;
 	struct pmcpin_tallies *tallies;
 	struct pmcpin_slot *first;
 	struct pmcpin_slot *end;
@@ -105,10 +109,10 @@ struct pmcpin_sums {
  * @drained: and its last records are in the ring
  * @pool: the contexts; the first is the owner's, the thread that attached
  * @shown: the context whose counts the page describes: the owner's, or that of its CPU
- * @whole: of a whole-CPU set that has not ended; under @mutex
+ * @whole: the CPUs of a whole-CPU set that has not ended; under @mutex
  * @stride: bytes from one context to the next
  * @nr_contexts: in @pool
- * @lock: protects the next four, and @page's disturbed and lost; taken inside the scheduler
+ * @lock: protects the next four, and @page's disturbed, lost and drift; taken in the scheduler
  * @owner: the thread that attached, until it leaves
  * @nr_touched: contexts that have ever been in use
  * @nr_threads: contexts in use now
@@ -133,7 +137,7 @@ struct pmcpin_set {
 	bool drained;
 	struct pmcpin_context *pool;
 	struct pmcpin_context *shown;
-	struct pmcpin_whole *whole;
+	const struct cpumask *whole;
 	size_t stride;
 	unsigned int nr_contexts;
 
@@ -179,11 +183,13 @@ void pmcpin_set_absolve(struct pmcpin_set *set);
 void pmcpin_set_forget_cpus(struct pmcpin_set *set);
 void pmcpin_set_rebase(struct pmcpin_set *set);
 void pmcpin_set_publish(struct pmcpin_set *set);
+void pmcpin_set_publish_totals(struct pmcpin_set *set);
 bool pmcpin_set_end(struct pmcpin_set *set);
 void pmcpin_set_sum(struct pmcpin_set *set, bool all, u64 *values);
 bool pmcpin_set_has_owner(struct pmcpin_set *set);
 unsigned int pmcpin_set_nr_threads(struct pmcpin_set *set);
 void pmcpin_set_disturb(struct pmcpin_set *set, u32 why);
+void pmcpin_set_add_drift(struct pmcpin_set *set, u64 slots);
 void pmcpin_set_lose(struct pmcpin_set *set);
 
 struct pmcpin_context *pmcpin_context_claim(struct pmcpin_set *set);

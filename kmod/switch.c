@@ -16,6 +16,7 @@
 #include "cpu.h"
 #include "pce.h"
 #include "pebs/pebs.h"
+#include "save.h"
 #include "switch.h"
 #include "trace.h"
 
@@ -23,68 +24,6 @@ static enum pmcpin_mode wanted_mode(const struct pmcpin_context *context)
 {
 	return READ_ONCE(context->set->running) && !context->before_exec ? context->running_mode :
 									   PMCPIN_MODE_STOPPED;
-}
-
-/* The count behind a step that is large or backward: a long run, a wrap, or a stranger's write. */
-static noinline u64 judge_leap(const struct pmcpin_slot *slot, u64 step)
-{
-	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
-	u64 mask = slot->counter->mask;
-	u64 delta = step & mask;
-	/* Zero is where a wrap may land, but only a wide counter is seldom near one. */
-	bool cleared = !(slot->raw & mask) && (delta > S32_MAX || pmcpin_pmu.narrow);
-
-	if (slot->ecx == PMCPIN_METRICS)
-		return 0;
-	if (delta <= mask / 2 && !cleared)
-		return delta;
-
-	pmcpin_set_disturb(cpu->held->set, PMCPIN_DISTURBED_COUNTER);
-	pmcpin_cpu_invalidate(cpu);
-	pmcpin_cpu_audit(cpu);
-	return 0;
-}
-
-/*
- * Where the kernel has set PCE, perf may have cleared the slots. They start too low
- * for that to show, unless they count only the user mode that we have yet to return to.
- */
-static bool slots_may_be_lost(const struct pmcpin_set *set)
-{
-	unsigned long cr4;
-
-	return (set->flags & PMCPIN_WHOLE_CPU ||
-		set->page->counters[set->plan.slots].flags & PMCPIN_COUNT_KERNEL) &&
-	       pmcpin_pce_state(&cr4) == PCE_KERNELS;
-}
-
-static noinline void save_topdown(struct pmcpin_context *context)
-{
-	const struct pmcpin_plan *plan = &context->set->plan;
-	const struct pmcpin_slot *slots = &context->slots[plan->slots];
-
-	if (!pmcpin_topdown_account(&context->topdown, slots->raw & slots->counter->mask,
-				    context->slots[plan->metrics].raw) ||
-	    slots_may_be_lost(context->set))
-		pmcpin_set_disturb(context->set, PMCPIN_DISTURBED_COUNTER);
-}
-
-/* Here and below, a context has at least one slot. */
-static __always_inline void save(struct pmcpin_context *context)
-{
-	struct pmcpin_slot *slot = context->first;
-
-	do {
-		u64 delta = pmcpin_core_read(slot->ecx) - slot->raw;
-
-		slot->raw += delta;
-		if (unlikely(delta > S32_MAX))
-			delta = judge_leap(slot, delta);
-		WRITE_ONCE(slot->total, slot->total + delta);
-	} while (++slot != context->end);
-
-	if (unlikely(context->has_topdown))
-		save_topdown(context);
 }
 
 static __always_inline bool unchanged(const struct pmcpin_context *context)
@@ -113,11 +52,13 @@ static noinline void halt_sampling(struct pmcpin_cpu *cpu, struct pmcpin_context
 	disturbed = pmcpin_store_stop(context);
 	if (disturbed)
 		pmcpin_set_disturb(context->set, disturbed);
-	save(context);
+	pmcpin_save(context);
+	pmcpin_note_stopped();
 }
 
 static noinline void start_sampling(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
 {
+	pmcpin_note_running();
 	pmcpin_store_start(context);
 	if (!pmcpin_core_start(&cpu->core, context->program))
 		pmcpin_cpu_reprogrammed(cpu);
@@ -128,7 +69,8 @@ static __always_inline void halt_counters(struct pmcpin_cpu *cpu, struct pmcpin_
 	if (likely(context->mode == PMCPIN_MODE_COUNTING)) {
 		if (unlikely(!pmcpin_core_stop(&cpu->core, context->program)))
 			pmcpin_cpu_reprogrammed(cpu);
-		save(context);
+		pmcpin_save(context);
+		pmcpin_note_stopped();
 	} else if (is_sampling(context)) {
 		halt_sampling(cpu, context);
 	}
@@ -138,6 +80,7 @@ static __always_inline void start_counters(struct pmcpin_cpu *cpu, struct pmcpin
 					   const struct pmcpin_program *program)
 {
 	if (likely(context->mode == PMCPIN_MODE_COUNTING)) {
+		pmcpin_note_running();
 		if (unlikely(!pmcpin_core_start(&cpu->core, program)))
 			pmcpin_cpu_reprogrammed(cpu);
 	} else if (is_sampling(context)) {
@@ -165,26 +108,60 @@ static noinline void recover(struct pmcpin_cpu *cpu)
 	pmcpin_core_wipe(pmcpin_core_ours(&cpu->core));
 }
 
+/* A narrow write loses the upper bits. A recorder needs them for a sample of 2^32 or more. */
+static void truncate_slot(struct pmcpin_context *context, struct pmcpin_slot *slot)
+{
+	u64 kept = pmcpin_core_kept(slot->counter, slot->raw);
+	u32 lost = ((slot->raw - kept) & slot->counter->mask) >> 32;
+	struct pmcpin_page *page = context->set->page;
+
+	slot->raw = kept;
+	if (!lost || context != context->set->shown)
+		return;
+	WRITE_ONCE(page->truncated_at, rdtsc_ordered());
+	/* Pairs with restore_upper_bits() in the library's recorder. */
+	smp_wmb();
+	page->counters[slot - context->slots].truncations += lost;
+}
+
+/*
+ * Writing the metrics rounds what the CPU has gathered to 8 bits. So start afresh unless the
+ * thread would notice, and leave alone what is still there. Else the page tells of the rounding.
+ */
+static void write_topdown(struct pmcpin_context *context)
+{
+	struct pmcpin_set *set = context->set;
+	const struct pmcpin_slot *slots = &context->slots[set->plan.slots];
+	const struct pmcpin_slot *metrics = &context->slots[set->plan.metrics];
+
+	if (set->flags & PMCPIN_NO_RDPMC)
+		pmcpin_context_restart_topdown(context);
+	if (metrics->raw) {
+		if (pmcpin_core_read(slots->ecx) == slots->raw &&
+		    pmcpin_core_read(metrics->ecx) == metrics->raw)
+			return;
+		pmcpin_set_add_drift(set, slots->raw & slots->counter->mask);
+	}
+	/* They are shares of what the slots hold by then; see icl_set_topdown_event_period(). */
+	pmcpin_core_write(slots->counter, slots->raw);
+	pmcpin_core_write(metrics->counter, metrics->raw);
+}
+
 static noinline void write_special(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
 {
-	struct pmcpin_slot *metrics = NULL;
+	bool topdown = context->program->counters & BIT_ULL(PMU_METRICS);
 
 	if (!pmcpin_core_prepare_special(&cpu->core, context->program))
 		recover(cpu);
-	/* Restoring the metrics rounds them, so start afresh unless the thread would notice. */
-	if (context->has_topdown && context->set->flags & PMCPIN_NO_RDPMC)
-		pmcpin_context_restart_topdown(context);
 
 	for (struct pmcpin_slot *slot = context->first; slot != context->end; slot++) {
-		slot->raw = pmcpin_core_kept(slot->counter, slot->raw);
-		if (slot->ecx == PMCPIN_METRICS)
-			metrics = slot;
-		else
-			pmcpin_core_write_special(slot->counter, slot->raw);
+		if (topdown && (slot->ecx == PMCPIN_SLOTS || slot->ecx == PMCPIN_METRICS))
+			continue;
+		truncate_slot(context, slot);
+		pmcpin_core_write_special(slot->counter, slot->raw);
 	}
-	/* They are shares of what the slots hold by then; see icl_set_topdown_event_period(). */
-	if (metrics)
-		pmcpin_core_write(metrics->counter, metrics->raw);
+	if (topdown)
+		write_topdown(context);
 }
 
 static noinline void load(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
@@ -225,7 +202,8 @@ static noinline void stand_aside(struct pmcpin_cpu *cpu, struct pmcpin_context *
 static noinline void save_if_counting(struct pmcpin_context *context)
 {
 	if (context && context->mode == PMCPIN_MODE_COUNTING) {
-		save(context);
+		pmcpin_save(context);
+		pmcpin_note_running();
 	} else if (context && is_sampling(context)) {
 		halt_sampling(this_cpu_ptr(&pmcpin_cpu), context);
 		start_sampling(this_cpu_ptr(&pmcpin_cpu), context);
@@ -451,6 +429,28 @@ void pmcpin_switch_sync(struct pmcpin_set *set)
 	/* Pairs with join(). */
 	smp_mb();
 	on_each_cpu_mask(to_cpumask(set->cpus), sync_cpu, set, true);
+}
+
+static void harvest_cpu(void *unused)
+{
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+	struct pmcpin_context *context = cpu->resident ?: cpu->active;
+
+	if (!context || !pmcpin_is_counting(context))
+		return;
+	/* Loading them anew is what keeps the slots from wrapping. */
+	if (context->extras & CONTEXT_TOPDOWN) {
+		halt_counters(cpu, context);
+		load(cpu, context);
+	} else {
+		save_if_counting(context);
+	}
+}
+
+/* Adds up whatever counts on @cpu. */
+void pmcpin_switch_harvest(unsigned int cpu)
+{
+	smp_call_function_single(cpu, harvest_cpu, NULL, true);
 }
 
 void __init pmcpin_switch_init(void)

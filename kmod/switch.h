@@ -18,6 +18,7 @@ void pmcpin_switch_reload(struct pmcpin_context *context);
 
 /* With interrupts on. */
 void pmcpin_switch_sync(struct pmcpin_set *set);
+void pmcpin_switch_harvest(unsigned int cpu);
 
 void pmcpin_switch_init(void);
 void pmcpin_switch_exit(void);

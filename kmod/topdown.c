@@ -7,21 +7,17 @@
 
 static u64 weight(u64 slots, u64 metrics, unsigned int share)
 {
-	return slots * (u8)(metrics >> 8 * share);
+	return DIV_ROUND_CLOSEST_ULL(slots * (u8)(metrics >> 8 * share), U8_MAX);
 }
 
-/* Returns false if the slots have wrapped, which leaves the shares meaningless. */
-bool pmcpin_topdown_account(struct pmcpin_topdown *topdown, u64 slots, u64 metrics)
+void pmcpin_topdown_account(struct pmcpin_topdown *topdown, u64 slots, u64 metrics)
 {
-	bool forward = slots >= topdown->slots;
-
 	for (unsigned int i = 0; i < TOPDOWN_NR_SHARES; i++)
 		WRITE_ONCE(topdown->weights[i],
 			   topdown->weights[i] + weight(slots, metrics, i) -
 				   weight(topdown->slots, topdown->metrics, i));
 	topdown->slots = slots;
 	topdown->metrics = metrics;
-	return forward;
 }
 
 /* What the metrics register would hold had one thread run all of @slots. */
@@ -31,9 +27,9 @@ u64 pmcpin_topdown_shares(const u64 *weights, u64 slots)
 
 	for (unsigned int i = 0; slots && i < TOPDOWN_NR_SHARES; i++) {
 		/* Rounding can take a small share backward after a reset. */
-		u64 share = (s64)weights[i] > 0 ? DIV64_U64_ROUND_CLOSEST(weights[i], slots) : 0;
+		u64 part = (s64)weights[i] > 0 ? min(weights[i], slots) : 0;
 
-		metrics |= min_t(u64, share, U8_MAX) << 8 * i;
+		metrics |= (mul_u64_u64_div_u64(part, 2 * U8_MAX, slots) + 1) / 2 << 8 * i;
 	}
 	return metrics;
 }

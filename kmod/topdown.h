@@ -3,7 +3,6 @@
 #ifndef PMCPIN_TOPDOWN_H
 #define PMCPIN_TOPDOWN_H
 
-#include <linux/bits.h>
 #include <linux/types.h>
 
 #define TOPDOWN_NR_SHARES 8
@@ -14,14 +13,11 @@
  */
 #define TOPDOWN_FIRST_SLOT 1
 
-/* From here on, a weight no longer fits in 63 bits. */
-#define TOPDOWN_MAX_SLOTS BIT_ULL(55)
-
 /**
  * struct pmcpin_topdown - a context's part of those totals
  * @slots: the register when it was last accounted for
  * @metrics: likewise
- * @weights: each share times the slots that it stood for; may be read from anywhere
+ * @weights: the slots that went to each share; may be read from anywhere
  */
 struct pmcpin_topdown {
 	u64 slots;
@@ -29,7 +25,7 @@ struct pmcpin_topdown {
 	u64 weights[TOPDOWN_NR_SHARES];
 };
 
-bool pmcpin_topdown_account(struct pmcpin_topdown *topdown, u64 slots, u64 metrics);
+void pmcpin_topdown_account(struct pmcpin_topdown *topdown, u64 slots, u64 metrics);
 u64 pmcpin_topdown_shares(const u64 *weights, u64 slots);
 
 #endif /* PMCPIN_TOPDOWN_H */

@@ -6,37 +6,12 @@
  */
 
 #include <linux/cpu.h>
-#include <linux/moduleparam.h>
 #include <linux/sched.h>
-#include <linux/slab.h>
-#include <linux/workqueue.h>
 
 #include "cpu.h"
 #include "refusal.h"
 #include "switch.h"
 #include "whole.h"
-
-/*
- * For 48 bits. The fastest event, 12 slots a cycle at 6 GHz, takes 16 minutes to
- * regain the start value, which would hide that the counter had been cleared.
- */
-#define MAX_HARVEST_SECONDS 600U
-
-static unsigned int harvest_seconds = MAX_HARVEST_SECONDS;
-module_param(harvest_seconds, uint, 0644);
-MODULE_PARM_DESC(harvest_seconds, "How often whole CPUs' counters are added up unasked (1-600)");
-
-/**
- * struct pmcpin_whole - what such a set has besides; it goes when the set ends
- * @set: the set
- * @harvest: adds the counters up before they can wrap unseen
- * @cpus: those that it counts; the lease keeps other sets off them
- */
-struct pmcpin_whole {
-	struct pmcpin_set *set;
-	struct delayed_work harvest;
-	unsigned long cpus[];
-};
 
 /* What is resident whenever the CPU is online. A set writes its own under cpus_read_lock(). */
 static DEFINE_PER_CPU(struct pmcpin_context *, assigned);
@@ -59,11 +34,6 @@ int pmcpin_whole_home(const struct cpumask *cpus, struct pmcpin_request *request
 
 	put_cpu();
 	return confined ? cpu : pmcpin_refuse(request, PMCPIN_REASON_NOT_CONFINED);
-}
-
-const struct cpumask *pmcpin_whole_cpus(const struct pmcpin_whole *whole)
-{
-	return to_cpumask(whole->cpus);
 }
 
 static void move_in(void *unused)
@@ -100,50 +70,18 @@ void pmcpin_whole_cpu_down(void)
 	local_irq_enable();
 }
 
-static void plan_harvest(struct pmcpin_whole *whole)
-{
-	const struct pmcpin_shape *shape = &pmcpin_pmu.kinds[0].shape;
-	unsigned int width = min3(shape->general_width, shape->fixed_width ?: 48U, 48U);
-	unsigned long period = clamp(READ_ONCE(harvest_seconds), 1U, MAX_HARVEST_SECONDS) * HZ;
-
-	period = min(period, (MAX_HARVEST_SECONDS * 1UL * HZ >> (48 - width)) + 1);
-	schedule_delayed_work(&whole->harvest, period);
-}
-
-static void harvest(struct work_struct *work)
-{
-	struct pmcpin_whole *whole = container_of(work, struct pmcpin_whole, harvest.work);
-
-	pmcpin_switch_sync(whole->set);
-	plan_harvest(whole);
-}
-
-/* Until pmcpin_whole_begin(), kfree() is enough. */
-struct pmcpin_whole *pmcpin_whole_create(const struct cpumask *cpus)
-{
-	struct pmcpin_whole *whole = kzalloc(sizeof(*whole) + cpumask_size(), GFP_KERNEL_ACCOUNT);
-
-	if (whole)
-		bitmap_copy(whole->cpus, cpumask_bits(cpus), nr_cpu_ids);
-	return whole;
-}
-
-/* @set has just been configured for the same CPUs. */
-void pmcpin_whole_begin(struct pmcpin_set *set, struct pmcpin_whole *whole)
+/* @set has just been configured for @cpus. It takes over that allocation. */
+void pmcpin_whole_begin(struct pmcpin_set *set, const struct cpumask *cpus)
 {
 	unsigned int cpu, index = 0;
 
-	set->whole = whole;
-	whole->set = set;
+	set->whole = cpus;
 
 	cpus_read_lock();
-	for_each_cpu(cpu, pmcpin_whole_cpus(whole))
+	for_each_cpu(cpu, cpus)
 		per_cpu(assigned, cpu) = pmcpin_context_for_cpu(set, index++);
-	on_each_cpu_mask(pmcpin_whole_cpus(whole), move_in, NULL, true);
+	on_each_cpu_mask(cpus, move_in, NULL, true);
 	cpus_read_unlock();
-
-	INIT_DELAYED_WORK(&whole->harvest, harvest);
-	plan_harvest(whole);
 }
 
 /* Before the caller attaches: the page is to describe the counts of @cpu. */
@@ -154,7 +92,7 @@ void pmcpin_whole_show(struct pmcpin_set *set, unsigned int cpu)
 
 void pmcpin_whole_reset(struct pmcpin_set *set)
 {
-	const struct cpumask *cpus = pmcpin_whole_cpus(set->whole);
+	const struct cpumask *cpus = set->whole;
 	unsigned int cpu;
 
 	cpus_read_lock();
@@ -171,10 +109,9 @@ void pmcpin_whole_reset(struct pmcpin_set *set)
 /* The set has ended. Afterwards the caller gives up the CPUs, and frees the set's whole. */
 void pmcpin_whole_end(struct pmcpin_set *set)
 {
-	const struct cpumask *cpus = pmcpin_whole_cpus(set->whole);
+	const struct cpumask *cpus = set->whole;
 	unsigned int cpu;
 
-	cancel_delayed_work_sync(&set->whole->harvest);
 	cpus_read_lock();
 	on_each_cpu_mask(cpus, move_out, NULL, true);
 	for_each_cpu(cpu, cpus)

@@ -9,9 +9,7 @@ int pmcpin_whole_check(const struct pmcpin_events *events, struct pmcpin_request
 int pmcpin_whole_home(const struct cpumask *cpus, struct pmcpin_request *request);
 
 /* Under the set's mutex. */
-struct pmcpin_whole *pmcpin_whole_create(const struct cpumask *cpus);
-const struct cpumask *pmcpin_whole_cpus(const struct pmcpin_whole *whole);
-void pmcpin_whole_begin(struct pmcpin_set *set, struct pmcpin_whole *whole);
+void pmcpin_whole_begin(struct pmcpin_set *set, const struct cpumask *cpus);
 void pmcpin_whole_show(struct pmcpin_set *set, unsigned int cpu);
 void pmcpin_whole_reset(struct pmcpin_set *set);
 void pmcpin_whole_end(struct pmcpin_set *set);

@@ -135,7 +135,8 @@ TEST(assignment_keeps_its_layout)
 	FIELD(pmcpin_assignment, aux, 40, 8);
 	FIELD(pmcpin_assignment, width, 48, 4);
 	FIELD(pmcpin_assignment, period, 52, 4);
-	FIELD(pmcpin_assignment, reserved, 56, 8);
+	FIELD(pmcpin_assignment, saved, 56, 8);
+	FIELD(pmcpin_assignment, truncations, 56, 4);
 }
 
 TEST(page_keeps_its_layout)
@@ -151,7 +152,11 @@ TEST(page_keeps_its_layout)
 	FIELD(pmcpin_page, changes, 44, 4);
 	FIELD(pmcpin_page, frozen, 48, 4);
 	FIELD(pmcpin_page, resets, 52, 4);
-	FIELD(pmcpin_page, reserved, 56, 72);
+	FIELD(pmcpin_page, long_run, 56, 4);
+	FIELD(pmcpin_page, unused, 60, 4);
+	FIELD(pmcpin_page, drift, 64, 8);
+	FIELD(pmcpin_page, truncated_at, 72, 8);
+	FIELD(pmcpin_page, reserved, 80, 48);
 	FIELD(pmcpin_page, counters, 128, 2048);
 }
 

@@ -70,7 +70,7 @@ TEST_F(narrow, totals_pass_32_bits_with_and_without_switches)
 	ASSERT_EQ(0, pmcpin_stop(set));
 	EXPECT_TRUE(plan_has_counted(plan, pmcpin_fd(set), 10 * QUARTER));
 	ASSERT_EQ(0, pmcpin_read(set, values, 2));
-	EXPECT_EQ((uint32_t)totals_of(pmcpin_fd(set)).values[0], values[0]);
+	EXPECT_EQ(totals_of(pmcpin_fd(set)).values[0], values[0]);
 }
 
 TEST_F(narrow, totals_of_a_whole_cpu_pass_32_bits)

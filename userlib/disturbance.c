@@ -8,6 +8,10 @@ static const char met_withheld[] =
 	"the set ran on a CPU where firmware or a tool has one of its counters";
 static const char incomplete[] =
 	"the counts are incomplete, since a thread ran on a type of core that no event is for";
+static const char gap[] =
+	"a counter ran so long without being added up that its total may have lost a wrap";
+static const char gap_cure[] =
+	"turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds, and reset";
 static const char lost[] =
 	"%u of the threads went uncounted; raise PMCPIN_INHERIT_UP_TO(), or avoid set-uid";
 
@@ -30,6 +34,8 @@ int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *to
 	if (totals->disturbed == PMCPIN_DISTURBED_CORE_TYPE)
 		return disturbed(why, incomplete,
 				 "confine it to one type, or give events for each");
+	if ((totals->disturbed & ~PMCPIN_DISTURBED_CORE_TYPE) == PMCPIN_DISTURBED_GAP)
+		return disturbed(why, gap, gap_cure);
 	if (totals->disturbed)
 		return disturbed(why, "perf or a tool wrote to the counters",
 				 "stop it, keep sysfs rdpmc below 2, and reset");

@@ -5,13 +5,14 @@
  * rdpmc cannot fault once the caller is known to own the set and the page shows
  * an owner, because only that thread can end the grant. The page's disturbed
  * field is read last, so that it covers the values just taken. A set with no
- * grant is read by ioctl.
+ * grant is read by ioctl, and so are 32-bit counters, which wrap within a second.
  */
 #include <errno.h>
 #include <string.h>
 
 #include "device.h"
 #include "error.h"
+#include "drift.h"
 #include "set.h"
 
 static int check(const struct pmcpin_page *page, size_t n)
@@ -26,6 +27,7 @@ static inline uint64_t count_of(const struct pmcpin_assignment *counter, uint64_
 	return (value - counter->base) & counter->mask;
 }
 
+/* Also for a count that has outgrown its register. */
 static __attribute__((noinline)) int read_any(const struct pmcpin_set *set, uint64_t *values,
 					      size_t n)
 {
@@ -37,9 +39,10 @@ static __attribute__((noinline)) int read_any(const struct pmcpin_set *set, uint
 	for (uint32_t i = 0; i < page->nr_counters && i < n; i++) {
 		const struct pmcpin_assignment *counter = &page->counters[i];
 		bool stopped = page->state == PMCPIN_STATE_STOPPED;
+		uint64_t saved = page->long_run ? load_whole(&counter->saved) : 0;
+		uint64_t now = stopped ? counter->stopped : pmcpin_rdpmc(counter->ecx);
 
-		values[i] =
-			count_of(counter, stopped ? counter->stopped : pmcpin_rdpmc(counter->ecx));
+		values[i] = saved + count_of(counter, now - saved);
 	}
 	return page->disturbed ? -EIO : 0;
 }
@@ -57,7 +60,7 @@ static inline __attribute__((always_inline)) int read_running(const struct pmcpi
 #pragma GCC unroll 8
 	for (uint32_t i = 0; i < nr; i++)
 		values[i] = count_of(&page->counters[i], pmcpin_rdpmc(page->counters[i].ecx));
-	return page->disturbed ? -EIO : 0;
+	return page->disturbed | page->long_run ? read_any(set, values, n) : 0;
 }
 
 #define DEFINE_READER(nr)                                                              \
@@ -77,23 +80,53 @@ DEFINE_READER(8)
 
 int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
 {
+	uint64_t tsc = begin_audit(set);
+	int err;
+
 	/* All of it, since memcheck learns only of the header from the request's number. */
 	*totals = (struct pmcpin_totals){
 		.request = { .size = sizeof(*totals), .flags = flags, .index = -1 },
 	};
-	return pmcpin_ioctl(set->fd, PMCPIN_IOC_TOTALS, totals);
+	err = pmcpin_ioctl(set->fd, PMCPIN_IOC_TOTALS, totals);
+	if (!err)
+		end_audit(set, tsc, totals->disturbed);
+	return err;
+}
+
+/* The same for values that the caller gets to see. */
+static int fetch_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
+{
+	uint64_t least = load_whole(&set->page->drift);
+	int err = pmcpin_query_totals(set, flags, totals);
+
+	if (!err)
+		pmcpin_note_counts(set, totals->values, least);
+	return err;
 }
 
 static int read_by_ioctl(const struct pmcpin_set *set, uint64_t *values, size_t n)
 {
 	struct pmcpin_totals totals;
-	int err = check(set->page, n) ?: pmcpin_query_totals(set, PMCPIN_TOTALS_OWN, &totals);
+	int err = check(set->page, n) ?: fetch_totals(set, PMCPIN_TOTALS_OWN, &totals);
 
 	if (err)
 		return err;
 	for (uint32_t i = 0; i < totals.nr_counters && i < n; i++)
-		values[i] = totals.values[i] & set->page->counters[i].mask;
+		values[i] = totals.values[i];
 	return totals.disturbed ? -EIO : 0;
+}
+
+/* Once the slots have wrapped, the register has only the latest shares. */
+static int read_topdown(const struct pmcpin_set *set, uint64_t *values, size_t n)
+{
+	uint64_t least = load_whole(&set->page->drift);
+	int err = read_any(set, values, n);
+
+	if (set->page->long_run)
+		return read_by_ioctl(set, values, n);
+	if (!err)
+		pmcpin_note_counts(set, values, least);
+	return err;
 }
 
 pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int nr_counters)
@@ -104,6 +137,12 @@ pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int n
 
 	if (set->by_ioctl)
 		return read_by_ioctl;
+	for (unsigned int i = 0; i < nr_counters; i++) {
+		if (set->masks[i] <= UINT32_MAX)
+			return read_by_ioctl;
+		if (set->ecx[i] == PMCPIN_METRICS)
+			return read_topdown;
+	}
 	return nr_counters < sizeof(readers) / sizeof(*readers) ? readers[nr_counters] : read_any;
 }
 
@@ -123,7 +162,7 @@ int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals
 		return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_SHORT_ARRAY, -1,
 				   "%zu bytes cannot hold the answer; pass sizeof(*totals)", size);
 	memset(totals, 0, size);
-	err = pmcpin_query_totals(set, 0, totals);
+	err = fetch_totals(set, 0, totals);
 	if (err)
 		return pmcpin_refused(set->fd, err, &totals->request, NULL, why);
 	return pmcpin_check_totals(why, totals);
@@ -133,7 +172,7 @@ int pmcpin_totals(const struct pmcpin_set *set, uint64_t *values, size_t n,
 		  struct pmcpin_error *why)
 {
 	struct pmcpin_totals totals;
-	int err = pmcpin_query_totals(set, 0, &totals);
+	int err = fetch_totals(set, 0, &totals);
 
 	if (err)
 		return pmcpin_refused(set->fd, err, &totals.request, NULL, why);

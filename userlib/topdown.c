@@ -7,6 +7,7 @@
 #include <errno.h>
 
 #include "device.h"
+#include "drift.h"
 #include "error.h"
 #include "set.h"
 
@@ -16,6 +17,8 @@
 
 static const char too_short[] =
 	"a region of %llu slots is lost in the %llu before it; call pmcpin_reset() ahead of it";
+static const char drifted[] =
+	"migrations or switches to other sets have rounded the shares away; give the thread a CPU of its own and call pmcpin_reset(), or use PMCPIN_NO_RDPMC and pmcpin_read()";
 static const char no_slots[] =
 	"no slots lie between the samples; take them in order, running, with no reset between";
 static const char not_shares[] =
@@ -75,6 +78,9 @@ int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_top
 		return pmcpin_fail(why, ERANGE, PMCPIN_REASON_REGION, -1, too_short,
 				   (unsigned long long)region.slots,
 				   (unsigned long long)before->slots);
+	error += pmcpin_drift_between(before, after) / WHOLE / slots;
+	if (error * level >= MEANINGLESS)
+		return no_region(why, drifted);
 
 	for (unsigned int i = 0; i < NR_LEVEL_1; i++) {
 		unsigned int high = NR_LEVEL_1 + i, part = NR_LEVEL_1 + 2 * i;

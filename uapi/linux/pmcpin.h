@@ -282,9 +282,8 @@ struct pmcpin_config {
  * @values: 64-bit counts over all threads, living or not, or over all the set's CPUs;
  *	for %PMCPIN_METRICS, the shares of all the slots in @values
  *
- * A thread's counts are added up when it leaves a CPU and at this request. A
- * counter must not advance by half its range (2^47 on current CPUs) in between.
- * Those of whole CPUs are also added up in time, unasked.
+ * Counts are added up when a thread leaves a CPU, at this request, and whenever
+ * they have gone unsaved for the module's harvest_seconds.
  */
 struct pmcpin_totals {
 	struct pmcpin_request request;
@@ -341,7 +340,10 @@ struct pmcpin_tallies {
  * @aux: as configured
  * @width: the bits that are valid in a difference of two reads
  * @period: of a counter that samples; else zero
- * @reserved: zero
+ * @saved: with &pmcpin_page.long_run and a @width over 32, the thread's 64-bit count a while
+ *	ago. If this is read first, the count is @saved + ((rdpmc - @base - @saved) & @mask).
+ * @truncations: with a @width of 32, how many times 2^32 restoring the register has taken off
+ *	what rdpmc gives
  */
 struct pmcpin_assignment {
 	__u32 ecx;
@@ -353,7 +355,10 @@ struct pmcpin_assignment {
 	__aligned_u64 aux;
 	__u32 width;
 	__u32 period;
-	__u32 reserved[2];
+	union {
+		__aligned_u64 saved;
+		__u32 truncations;
+	};
 };
 
 /**
@@ -368,6 +373,11 @@ struct pmcpin_assignment {
  * @changes: how often %PMCPIN_IOC_CHANGE has replaced the events
  * @frozen: 1 while the owner's branches are frozen; else 0
  * @resets: how often %PMCPIN_IOC_RESET has zeroed the counts
+ * @long_run: 1 once a count may outgrow &pmcpin_assignment.mask; else 0
+ * @unused: zero
+ * @drift: since the last reset, the topdown shares may have drifted by a 255th of so many
+ *	slots. They do when the metrics are written back, which %PMCPIN_NO_RDPMC avoids.
+ * @truncated_at: the TSC when any &pmcpin_assignment.truncations last grew; it is written first
  * @reserved: zero
  * @counters: in the order in which they were configured
  *
@@ -386,7 +396,11 @@ struct pmcpin_page {
 	__u32 changes;
 	__u32 frozen;
 	__u32 resets;
-	__u32 reserved[18];
+	__u32 long_run;
+	__u32 unused;
+	__aligned_u64 drift;
+	__aligned_u64 truncated_at;
+	__u32 reserved[12];
 	struct pmcpin_assignment counters[PMCPIN_MAX_COUNTERS];
 };
 

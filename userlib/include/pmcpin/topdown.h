@@ -11,7 +11,8 @@
  *
  * The CPU keeps each share as an 8-bit fraction of all the slots since the last
  * reset. So a region is known only as well as it is long beside what came before
- * it: call pmcpin_reset() ahead of a short one.
+ * it: call pmcpin_reset() ahead of a short one. Each migration, or switch to another
+ * set, rounds the shares once more and widens the errors, except with PMCPIN_NO_RDPMC.
  */
 #ifndef PMCPIN_TOPDOWN_H
 #define PMCPIN_TOPDOWN_H
@@ -90,19 +91,13 @@ struct pmcpin_topdown {
 };
 
 /**
- * pmcpin_topdown_read() - bare reads of both registers, in a set that has them
+ * pmcpin_topdown_read() - read both registers with rdpmc, in a set that has them
+ *
+ * Like a bare read, it raises SIGSEGV without a grant. The owner makes no system call.
  *
  * Return: a sample for pmcpin_topdown_decode().
  */
-PMCPIN_INLINE struct pmcpin_topdown_sample pmcpin_topdown_read(void)
-{
-	struct pmcpin_topdown_sample sample;
-
-	/* The counter has 48 bits, and those above them are unspecified. */
-	sample.slots = pmcpin_rdpmc(PMCPIN_SLOTS) << 16 >> 16;
-	sample.metrics = pmcpin_rdpmc(PMCPIN_METRICS);
-	return sample;
-}
+struct pmcpin_topdown_sample pmcpin_topdown_read(void);
 
 /**
  * pmcpin_topdown_level() - how much a set's metrics register tells
@@ -121,7 +116,8 @@ unsigned int pmcpin_topdown_level(const struct pmcpin_set *set);
  * @why: the error
  *
  * Return: 0; -EINVAL for another level; or -ERANGE if the samples mean nothing: the region is
- * empty, it is so short that the error would reach one half, or they contradict each other.
+ * empty, so short or so often switched that the error would reach one half, or they contradict
+ * each other.
  */
 int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_topdown_sample *before,
 			  const struct pmcpin_topdown_sample *after, unsigned int level,

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: MIT
+/*
+ * When the module has to write the metrics back, the CPU loses all but 8 bits of each
+ * share. A sample has no room to say how often that has happened, so each thread
+ * remembers it for its latest samples. Any other is taken to be as bad as the worst
+ * that the process has seen.
+ */
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "drift.h"
+#include "set.h"
+
+#define NR_NOTES 8
+
+struct note {
+	struct pmcpin_topdown_sample sample;
+	uint64_t least, most; /* drift */
+};
+
+/* For the model of storage, see pmcpin_owned. */
+static __thread struct {
+	unsigned int next;
+	volatile struct note notes[NR_NOTES];
+} latest __attribute__((tls_model("initial-exec")));
+
+/* Drift for each slot. */
+static _Atomic float worst;
+
+static void note(struct pmcpin_topdown_sample sample, uint64_t least, uint64_t most)
+{
+	volatile struct note *to = &latest.notes[latest.next++ % NR_NOTES];
+
+	if (most && sample.slots) {
+		float ratio = (float)most / (float)sample.slots, known = worst;
+
+		while (ratio > known && !atomic_compare_exchange_weak(&worst, &known, ratio))
+			;
+	}
+	to->sample.slots = 0;
+	to->least = least;
+	to->most = most;
+	to->sample.metrics = sample.metrics;
+	to->sample.slots = sample.slots;
+}
+
+static const volatile struct note *find(const struct pmcpin_topdown_sample *sample)
+{
+	for (unsigned int age = 1; age <= NR_NOTES; age++) {
+		const volatile struct note *entry = &latest.notes[(latest.next - age) % NR_NOTES];
+
+		if (entry->sample.slots == sample->slots && entry->sample.metrics == sample->metrics)
+			return entry;
+	}
+	return NULL;
+}
+
+/* An inheritor has no page. Its metrics are written back at most once for each switch. */
+static uint64_t nr_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return (uint64_t)usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+static uint64_t saturated_product(uint64_t a, uint64_t b)
+{
+	uint64_t product;
+
+	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
+struct pmcpin_topdown_sample pmcpin_topdown_read(void)
+{
+	const struct pmcpin_page *page = pmcpin_owned->page;
+	bool owner = has_owner(page);
+	uint64_t least = owner ? load_whole(&page->drift) : nr_switches();
+	struct pmcpin_topdown_sample sample;
+
+	/* The counter has 48 bits, and those above them are unspecified. */
+	sample.slots = pmcpin_rdpmc(PMCPIN_SLOTS) << 16 >> 16;
+	sample.metrics = pmcpin_rdpmc(PMCPIN_METRICS);
+	if (owner)
+		note(sample, least, load_whole(&page->drift));
+	else
+		note(sample, saturated_product(least, sample.slots),
+		     saturated_product(nr_switches(), sample.slots));
+	return sample;
+}
+
+/* A forked child sees zeros, until it maps the page anew. */
+static uint64_t drift_of(const struct pmcpin_set *set)
+{
+	const struct pmcpin_page *page = set->page;
+	uint64_t drift;
+
+	if (page->state != PMCPIN_STATE_FORKED)
+		return load_whole(&page->drift);
+	page = mmap(NULL, sizeof(*page), PROT_READ, MAP_SHARED, set->fd, 0);
+	if (page == MAP_FAILED)
+		return UINT64_MAX;
+	drift = load_whole(&page->drift);
+	munmap((void *)page, sizeof(*page));
+	return drift;
+}
+
+void pmcpin_note_counts(const struct pmcpin_set *set, const void *values, uint64_t least)
+{
+	struct pmcpin_topdown_sample sample = { 0 };
+	const char *value = values;
+
+	for (unsigned int i = 0; i < set->batch->nr; i++, value += sizeof(uint64_t)) {
+		if (set->ecx[i] == PMCPIN_SLOTS)
+			memcpy(&sample.slots, value, sizeof(sample.slots));
+		if (set->ecx[i] == PMCPIN_METRICS)
+			memcpy(&sample.metrics, value, sizeof(sample.metrics));
+	}
+	if (sample.metrics)
+		note(sample, least, drift_of(set));
+}
+
+double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,
+			    const struct pmcpin_topdown_sample *after)
+{
+	const volatile struct note *first = find(before), *last = find(after);
+	double own, others;
+
+	if (last)
+		return (double)(last->most - (first && first->least <= last->most ? first->least : 0));
+	/* It may have been put together from bare reads, which leave no trace. */
+	own = (double)load_whole(&pmcpin_owned->page->drift);
+	others = (double)worst * (double)after->slots;
+	return own > others ? own : others;
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* How far topdown shares may have drifted between two samples; see &pmcpin_page.drift. */
+#ifndef PMCPIN_DRIFT_H
+#define PMCPIN_DRIFT_H
+
+#include <pmcpin.h>
+
+#pragma GCC visibility push(hidden)
+
+/* An interrupt may change a field of the page between a 32-bit program's two loads. */
+static inline uint64_t load_whole(const volatile __u64 *field)
+{
+	uint64_t value;
+
+	do
+		value = *field;
+	while (sizeof(long) < sizeof(value) && value != *field);
+	return value;
+}
+
+/*
+ * If the set has the metrics, remember the sample among its counts. @least is the page's
+ * drift from before they were read. Async-signal-safe.
+ */
+void pmcpin_note_counts(const struct pmcpin_set *set, const void *values, uint64_t least);
+
+/* In slots, of which a 255th may have gone to the wrong share. */
+double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,
+			    const struct pmcpin_topdown_sample *after);
+
+#pragma GCC visibility pop
+
+#endif /* PMCPIN_DRIFT_H */
