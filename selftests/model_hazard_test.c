@@ -20,6 +20,8 @@
 #define DEBUGCTL	0x1d9
 #define FREEZE_IN_SMM	(1 << 14)
 #define TSX_FORCE_ABORT 0x10f
+#define LEAF_TRANSACTION 0x4fff0100
+#define SELECT_OS 0x020000
 
 #define V6_FIXED 0x1980
 #define CFG_B	 2
@@ -35,6 +37,43 @@ TEST_F(model, pmc3_needs_forced_aborts)
 	EXPECT_EQ((cpu->tfa ? 2 : 1) * TURN_INSTRUCTIONS, general_per_turn(3, INSTRUCTIONS));
 	EXPECT_EQ(cpu->tfa, change_msr(TSX_FORCE_ABORT, 1));
 	EXPECT_EQ(TURN_INSTRUCTIONS, general_per_turn(3, INSTRUCTIONS));
+	restore_msrs();
+}
+
+/* Whether a transaction changes both PMC3 and its selector. */
+static bool transaction_takes_pmc3(void)
+{
+	uint64_t select = msr_value(select_msr(3)), count = msr_value(count_msr(3));
+	uint32_t eax, ebx, ecx, edx;
+
+	__cpuid(LEAF_TRANSACTION, eax, ebx, ecx, edx);
+	return select != msr_value(select_msr(3)) && count != msr_value(count_msr(3));
+}
+
+TEST_F(model, transactions_overwrite_pmc3_unless_they_abort)
+{
+	REQUIRE_INTEL();
+
+	EXPECT_TRUE(change_msr(select_msr(3), 0) && change_msr(count_msr(3), 0));
+	EXPECT_EQ(cpu->tfa, transaction_takes_pmc3());
+	EXPECT_EQ(cpu->tfa, transaction_takes_pmc3());
+	EXPECT_EQ(cpu->tfa, change_msr(TSX_FORCE_ABORT, 1));
+	EXPECT_FALSE(transaction_takes_pmc3());
+	restore_msrs();
+}
+
+TEST_F(model, upper_counters_of_broadwell_need_kernel_mode)
+{
+	REQUIRE_INTEL();
+
+	EXPECT_TRUE(enable_all());
+	for (int i = 4; has_general(i); i++) {
+		EXPECT_EQ(cpu->broadwell ? 0 : TURN_INSTRUCTIONS, general_per_turn(i, INSTRUCTIONS));
+		write_msr(count_msr(i), 0);
+		run_with(select_msr(i), USER_INSTRUCTIONS | SELECT_OS, 100000);
+		EXPECT_LT(100000 * TURN_INSTRUCTIONS, msr_value(count_msr(i)));
+	}
+	EXPECT_EQ(TURN_INSTRUCTIONS, general_per_turn(2, INSTRUCTIONS));
 	restore_msrs();
 }
 

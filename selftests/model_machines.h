@@ -64,7 +64,7 @@ static const struct machine {
 	uint64_t select_bits; /* but for adaptive PEBS */
 	enum lbr lbr;
 	int pebs; /* the format */
-	bool narrow, dead, hybrid, smt, tfa;
+	bool narrow, dead, hybrid, smt, tfa, broadwell;
 } machines[] = {
 	{ .name = "skylake", SKYLAKE, WIDE, SAMPLING(LBR_INFO, 3) },
 	{ .name = "skylake-tfa", SKYLAKE, WIDE, SAMPLING(LBR_INFO, 3), .tfa = true },
@@ -76,6 +76,11 @@ static const struct machine {
 	  WIDE,
 	  SAMPLING(LBR_FLAGS, 2),
 	  .smt = true },
+	{ .name = "broadwell",
+	  PERFMON(HSW, 3, 0xff, 0x7),
+	  WIDE,
+	  SAMPLING(LBR_FLAGS, 2),
+	  .broadwell = true },
 	{ .name = "sapphirerapids", PERFMON(GLC, 5, 0xff, 0xf), WIDE, SAMPLING(LBR_ARCH, 4) },
 	{ .name = "alderlake",
 	  PERFMON(GLC, 5, 0xff, 0xf),

@@ -13,6 +13,10 @@
 #define PEBS_DATA_CFG 0x3f2
 #define DS_AREA	      0x600
 
+#define CYCLES 0x3c
+#define BRANCHES 0xc4
+#define PRECISE_INSTRUCTIONS 0x01c0
+
 #define GROUP_GPRS    0x2
 #define STATUS_BUFFER (1ULL << 62)
 #define FIXED_0	      32
@@ -94,11 +98,18 @@ static void use_store(struct __test_metadata *_metadata, int records)
 		ASSERT_TRUE(change_msr(PEBS_DATA_CFG, GROUP_GPRS));
 }
 
-static void sample_instructions(int i, uint64_t period)
+static void sample_event(int i, uint64_t config, uint64_t period)
 {
 	store.reloads[i] = -period & COUNTER_MASK;
 	change_msr(count_msr(i), store.reloads[i]);
-	change_msr(select_msr(i), USER_INSTRUCTIONS | (has_adaptive_pebs() ? SELECT_ADAPTIVE : 0));
+	change_msr(select_msr(i), config | SELECT_USR | SELECT_ENABLE |
+					  (has_adaptive_pebs() ? SELECT_ADAPTIVE : 0));
+}
+
+/* No core has precise distribution on counters 2 and 3. */
+static void sample_instructions(int i, uint64_t period)
+{
+	sample_event(i, INSTRUCTIONS, period);
 }
 
 /* Returns the global status afterwards, and clears it. */
@@ -140,8 +151,8 @@ TEST_F(model, records_are_one_more_than_the_period_apart)
 	uint64_t before = __rdtsc();
 
 	use_store(_metadata, 16);
-	sample_instructions(1, 1001);
-	EXPECT_EQ(0, run_sampled(0x2, 2100));
+	sample_instructions(2, 1001);
+	EXPECT_EQ(0, run_sampled(0x4, 2100));
 	restore_msrs();
 
 	ASSERT_EQ(10 * 8 * record_size(), store.index - store.base);
@@ -151,20 +162,69 @@ TEST_F(model, records_are_one_more_than_the_period_apart)
 		ASSERT_LE(0, step_at(record.ip));
 		EXPECT_EQ(loop_ips[(step_at(record.ip) + 1) % TURN], record.next_ip);
 		EXPECT_EQ(1002, distance(record_at(i - 1), record));
-		EXPECT_EQ(0x2, record.counters);
+		EXPECT_EQ(0x4, record.counters);
 		if (cpu->pebs >= 3)
 			EXPECT_GT(__rdtsc() - before, record.tsc - before);
 	}
 }
 
+/* The instructions from one record to the next, with counter @i reloaded with -@reload. */
+static int spacing(int i, uint64_t config, uint64_t reload)
+{
+	store.index = store.base;
+	sample_event(i, config, reload);
+	run_sampled(1ULL << i, 3 * reload + 10);
+	write_msr(select_msr(i), 0);
+	return distance(record_at(1), record_at(2));
+}
+
+TEST_F(model, precise_distribution_records_the_overflowing_event)
+{
+	use_store(_metadata, 16);
+	if (has_adaptive_pebs()) {
+		EXPECT_EQ(256 * TURN, spacing(0, BRANCHES, 256));
+		EXPECT_EQ(256 * TURN, spacing(0, BRANCHES, 255));
+		EXPECT_EQ((cpu->core & (LNC | SKT) ? 300 : 301) * TURN, spacing(1, BRANCHES, 300));
+		EXPECT_EQ(301 * TURN, spacing(2, BRANCHES, 300));
+	} else {
+		EXPECT_EQ(320, spacing(1, PRECISE_INSTRUCTIONS, 320));
+		EXPECT_EQ(cpu->broadwell ? 301 : 300, spacing(1, PRECISE_INSTRUCTIONS, 300));
+		EXPECT_EQ(cpu->core == HSW ? 65 : 64, spacing(1, PRECISE_INSTRUCTIONS, 64));
+		EXPECT_EQ(321, spacing(1, INSTRUCTIONS, 320));
+	}
+	restore_msrs();
+}
+
+/* From each value close to its overflow, so that the system call that ends the run is hit too. */
+TEST_F(model, cycles_skid_into_the_kernel_and_instructions_do_not)
+{
+	const uint64_t events[] = { INSTRUCTIONS, CYCLES };
+
+	REQUIRE(has_adaptive_pebs(), "cycles cannot sample");
+	use_store(_metadata, 16);
+	for (int i = 0; i < 2; i++) {
+		int in_kernel = 0;
+
+		sample_event(2, events[i], 100000);
+		for (uint64_t left = 1; left < 500; left++) {
+			store.index = store.base;
+			write_msr(count_msr(2), -left & COUNTER_MASK);
+			run_sampled(0x4, 1);
+			in_kernel += store.index != store.base && (int64_t)record_at(0).ip < 0;
+		}
+		EXPECT_EQ(events[i] == CYCLES, in_kernel > 0);
+	}
+	restore_msrs();
+}
+
 TEST_F(model, colliding_counters_share_a_record)
 {
-	const uint64_t expected[] = { 0x2, 0x4, 0x2, 0x6, 0x2 };
+	const uint64_t expected[] = { 0x4, 0x8, 0x4, 0xc, 0x4 };
 
 	use_store(_metadata, 16);
-	sample_instructions(1, 1999);
-	sample_instructions(2, 2999);
-	run_sampled(0x6, 1700);
+	sample_instructions(2, 1999);
+	sample_instructions(3, 2999);
+	run_sampled(0xc, 1700);
 	restore_msrs();
 
 	ASSERT_EQ(ARRAY_SIZE(expected) * 8 * record_size(), store.index - store.base);
@@ -175,22 +235,22 @@ TEST_F(model, colliding_counters_share_a_record)
 TEST_F(model, only_format_2_names_a_counter_that_is_merely_armed)
 {
 	use_store(_metadata, 16);
-	sample_instructions(1, 1000);
-	sample_instructions(2, 1001);
-	run_sampled(0x6, 300);
+	sample_instructions(2, 1000);
+	sample_instructions(3, 1001);
+	run_sampled(0xc, 300);
 	restore_msrs();
 
 	ASSERT_EQ(2 * 8 * record_size(), store.index - store.base);
-	EXPECT_EQ(cpu->pebs == 2 ? 0x6 : 0x2, record_at(0).counters);
-	EXPECT_EQ(0x4, record_at(1).counters);
+	EXPECT_EQ(cpu->pebs == 2 ? 0xc : 0x4, record_at(0).counters);
+	EXPECT_EQ(0x8, record_at(1).counters);
 }
 
 TEST_F(model, full_buffer_skips_record_and_reload)
 {
 	use_store(_metadata, 2);
-	sample_instructions(1, 1000);
-	EXPECT_EQ(STATUS_BUFFER | 0x2, run_sampled(0x2, 2000));
-	EXPECT_GT(1000, msr_value(count_msr(1)) - (2000 * TURN - 3002));
+	sample_instructions(2, 1000);
+	EXPECT_EQ(STATUS_BUFFER | 0x4, run_sampled(0x4, 2000));
+	EXPECT_GT(1000, msr_value(count_msr(2)) - (2000 * TURN - 3002));
 	restore_msrs();
 
 	EXPECT_EQ(store.maximum, store.index);
@@ -293,9 +353,10 @@ struct load {
 	union perf_mem_data_src source;
 };
 
+/* The records are 1001 loads apart. perf takes PMC0, which may have precise distribution. */
 static struct perf_event_attr load_event(uint64_t config)
 {
-	struct perf_event_attr attr = precise_event(config, 1000);
+	struct perf_event_attr attr = precise_event(config, 1000 + has_adaptive_pebs());
 
 	attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC;
 	return attr;

@@ -66,8 +66,7 @@ bool pmu_write_counter(struct pmu *pmu, unsigned int index, uint64_t value)
 	if (value & ~PMU_COUNTER_MASK)
 		return false;
 	pmu->counters[index].value = value;
-	pmu->pebs.armed &= ~BIT_ULL(index);
-	pmu->pebs.due &= ~BIT_ULL(index);
+	pmu_pebs_loaded(pmu, index);
 	return true;
 }
 
@@ -131,7 +130,7 @@ void pmu_catch_up(struct pmu *pmu)
 		return;
 
 	pmu->global_status |= overflows;
-	pmu->pebs.armed |= overflows & pmu->pebs.sampling;
+	pmu_pebs_overflowed(pmu, overflows);
 	for (unsigned int i = 0; i < PMU_MAX_COUNTERS; i++) {
 		struct pmu_counter *counter = &pmu->counters[i];
 

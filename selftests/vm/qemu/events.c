@@ -184,7 +184,7 @@ const struct pmu_encoding pmu_architectural[] = {
 	{},
 };
 
-/* Haswell's too. */
+/* Haswell's and Broadwell's too. */
 const struct pmu_encoding pmu_skylake_branches[] = {
 	{ 0x01c4, &conditional },
 	{ 0x04c4, &branches },
@@ -208,6 +208,23 @@ const struct pmu_encoding pmu_haswell[] = {
 	{ 0x00d3, &memory, .any_umask = true, .leaks = true },
 	{ 0x01b7, &instructions, .aux = PMU_OFFCORE_0 },
 	{ 0x01bb, &instructions, .aux = PMU_OFFCORE_1 },
+	{},
+};
+
+/* With SMT off, so the counters are Intel's CounterHTOff. */
+const struct pmu_encoding pmu_broadwell[] = {
+	{ 0x01c0, &instructions, .counters = 0x2 },
+	{ 0x01c0 | EVERY_CYCLE, &cycles, .counters = 0x2 },
+	{ 0x01c2 | EVERY_CYCLE, &cycles, .counters = 0xf },
+	{ 0x0148, &pending_misses, .counters = 0x4 },
+	{ 0x01cd, &nothing, .aux = PMU_LD_LAT, .sampled = &slow_loads, .counters = 0xf },
+	{ 0x81d0, &memory, .sampled = &loads, .counters = 0xf },
+	{ 0x00d0, &memory, .any_umask = true, .counters = 0xf },
+	{ 0x00d1, &memory, .any_umask = true, .counters = 0xf },
+	{ 0x00d2, &memory, .any_umask = true, .counters = 0xf },
+	{ 0x00d3, &memory, .any_umask = true, .counters = 0xf },
+	{ 0x01b7, &instructions, .aux = PMU_OFFCORE_0, .counters = 0xf },
+	{ 0x01bb, &instructions, .aux = PMU_OFFCORE_1, .counters = 0xf },
 	{},
 };
 

@@ -46,6 +46,9 @@
 /* The counter that transactions use, unless they are forced to abort. */
 #define TSX_COUNTER 3
 
+/* Synthetic: what a transaction leaves in its selector. It is enabled, on no event. */
+#define TSX_SELECT (0xff | SELECT_USR | SELECT_ENABLE)
+
 /* The registers of one counter, in the order of their version 6 addresses. */
 enum counter_register {
 	COUNT,
@@ -146,8 +149,25 @@ static void program_general(struct pmu *pmu, unsigned int index)
 	}
 	if (index == TSX_COUNTER && pmu->model->tsx_force_abort && !pmu->force_abort)
 		times *= 2;
+	if ((pmu->model->needs_os & BIT(index)) && !(select & SELECT_OS))
+		times = 0;
 	pmu->counters[index].leaks = encoding && encoding->leaks;
 	pmu_program(pmu, index, event, times, select);
+}
+
+/* The microcode uses PMC3, and leaves other values in it and its selector each time. */
+void pmu_intel_transaction(struct pmu *pmu)
+{
+	struct pmu_counter *counter = &pmu->counters[TSX_COUNTER];
+
+	if (!pmu->model->tsx_force_abort || pmu->force_abort)
+		return;
+
+	pmu_catch_up(pmu);
+	counter->select = TSX_SELECT | ((counter->select + 0x100) & SELECT_UMASK);
+	pmu_write_counter(pmu, TSX_COUNTER, counter->select);
+	program_general(pmu, TSX_COUNTER);
+	pmu_set_deadlines(pmu);
 }
 
 static void program_counters(struct pmu *pmu)

@@ -30,6 +30,9 @@
 #define HAS_EQ		 BIT(1)
 #define HAS_USER_DISABLE BIT(2)
 
+/* Private. TCG has no RTM, so this stands for a transaction. */
+#define LEAF_TRANSACTION 0x4fff0100
+
 /* On a hybrid CPU this leaf gives only the counters that both types of core have. */
 static void perfmon_leaf(target_ulong *regs, const struct pmu_model *model)
 {
@@ -112,6 +115,9 @@ void pmu_intel_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 	case LEAF_PERFMON_EXT:
 		if (model->version >= 6)
 			extended_leaf(regs, model, subleaf);
+		break;
+	case LEAF_TRANSACTION:
+		pmu_intel_transaction(pmu_of(env));
 		break;
 	}
 }

@@ -11,6 +11,7 @@ i386_system_ss.add(when: 'CONFIG_TCG', if_true: files(
   'lbr_msrs.c',
   'models.c',
   'pebs.c',
+  'pebs_events.c',
   'pebs_record.c',
   'topdown.c',
 ))

@@ -122,6 +122,7 @@ struct pmu_counter {
  * @aux: the auxiliary registers
  * @force_abort: bit 0 of TSX_FORCE_ABORT
  * @debugctl: DEBUGCTL
+ * @ls_cfg: AMD's load-store configuration
  * @lbr: the branch stack
  * @pebs: precise sampling
  *
@@ -138,6 +139,7 @@ struct pmu {
 	uint64_t aux[PMU_NR_AUX];
 	bool force_abort;
 	uint64_t debugctl;
+	uint64_t ls_cfg;
 	struct pmu_lbr lbr;
 	struct pmu_pebs pebs;
 };
@@ -181,15 +183,18 @@ struct pmu_vendor {
  * @lbr: its kind of branch stack
  * @pebs_format: as in IA32_PERF_CAPABILITIES; zero if there is no PEBS
  * @pebs_avoids_pmc0: that counter cannot sample instructions
+ * @distribution: which samples are of the very event that overflows the counter
  * @lion_cove_sources: data sources have that core's numbers
  * @metrics: whether IA32_PERF_METRICS exists
  * @tsx_force_abort: whether that MSR exists, and PMC3 depends on it
+ * @needs_os: bit mask of the general counters that count nothing with USR alone
  * @user_disable: whether a counter can be hidden from RDPMC outside ring 0
  * @auto_reload: whether each counter has CFG_B and CFG_C
  * @full_width_writes: whether Intel's IA32_A_PMCx aliases exist
  * @dead: the registers hold what is written to them, but nothing counts
  * @dead_fixed: the same for the fixed counters alone
  * @hollow: there is no PMU, yet its registers read as zero and ignore writes
+ * @crowded: a hypervisor backs the counters with perf events, and its watchdog has fixed 1
  */
 struct pmu_model {
 	const char *name;
@@ -205,15 +210,18 @@ struct pmu_model {
 	enum lbr_kind lbr;
 	unsigned int pebs_format;
 	bool pebs_avoids_pmc0;
+	const struct pebs_distribution *distribution;
 	bool lion_cove_sources;
 	bool metrics;
 	bool tsx_force_abort;
+	uint32_t needs_os;
 	bool user_disable;
 	bool auto_reload;
 	bool full_width_writes;
 	bool dead;
 	bool dead_fixed;
 	bool hollow;
+	bool crowded;
 };
 
 static inline struct pmu *pmu_of(CPUX86State *env)
@@ -251,7 +259,8 @@ const struct pmu_model *pmu_find_model(const char *name);
 extern const struct pmu_event *const pmu_fixed_events[];
 extern const struct pmu_event *const pmu_metric_events[PMU_NR_METRICS];
 extern const struct pmu_encoding pmu_architectural[], pmu_zen[];
-extern const struct pmu_encoding pmu_haswell[], pmu_skylake[], pmu_skylake_branches[];
+extern const struct pmu_encoding pmu_haswell[], pmu_broadwell[];
+extern const struct pmu_encoding pmu_skylake[], pmu_skylake_branches[];
 extern const struct pmu_encoding pmu_golden_cove[], pmu_lion_cove[], pmu_lion_cove_branches[];
 extern const struct pmu_encoding pmu_gracemont[], pmu_skymont[], pmu_atom[], pmu_future[];
 uint64_t pmu_cycles(const struct pmu *pmu);
@@ -263,6 +272,9 @@ void pmu_program_metrics(struct pmu *pmu);
 void pmu_catch_up_metrics(struct pmu *pmu);
 uint64_t pmu_read_metrics(const struct pmu *pmu);
 void pmu_write_metrics(struct pmu *pmu, uint64_t value);
+
+/* intel.c */
+void pmu_intel_transaction(struct pmu *pmu);
 
 /* intel_cpuid.c */
 void pmu_intel_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf);

@@ -20,12 +20,14 @@
 	.encodings = { pmu_architectural, pmu_skylake_branches, pmu_skylake }, \
 	AUX_BITS(0x3fffff8fff, 0x3fffff8fff, [PMU_FRONTEND] = 0x7fff17)
 
-#define SKYLAKE_SAMPLING .lbr = LBR_FORMAT_5, .pebs_format = 3
-#define SAMPLING(format) .lbr = LBR_ARCHITECTURAL, .pebs_format = format
+#define SKYLAKE_SAMPLING .lbr = LBR_FORMAT_5, .pebs_format = 3, .distribution = &pebs_skylake
+#define SAMPLING(format, core) \
+	.lbr = LBR_ARCHITECTURAL, .pebs_format = format, .distribution = &(core)
 
-#define GOLDEN_COVE                                                                            \
-	INTEL, .version = 5, .general = 0xff, .fixed = 0xf, .metrics = true, SAMPLING(4),      \
-		.pebs_avoids_pmc0 = true, .encodings = { pmu_architectural, pmu_golden_cove }, \
+#define GOLDEN_COVE                                                          \
+	INTEL, .version = 5, .general = 0xff, .fixed = 0xf, .metrics = true, \
+		SAMPLING(4, pebs_golden_cove), .pebs_avoids_pmc0 = true,     \
+		.encodings = { pmu_architectural, pmu_golden_cove },         \
 		AUX_BITS(0x3fffffffff, 0x3fffffffff, [PMU_FRONTEND] = 0x7fff1f)
 
 static const struct pmu_model models[] = {
@@ -41,6 +43,7 @@ static const struct pmu_model models[] = {
 	{ .name = "narrow", SKYLAKE, SKYLAKE_SAMPLING },
 	{ .name = "dead", SKYLAKE, .full_width_writes = true, .dead = true },
 	{ .name = "dead-fixed", SKYLAKE, .full_width_writes = true, .dead_fixed = true },
+	{ .name = "crowded", SKYLAKE, .full_width_writes = true, .crowded = true },
 	{ .name = "zen2", ZEN, .version = 1 },
 	{ .name = "zen4", ZEN, .version = 2, .lbr = LBR_AMD_V2 },
 	{ .name = "sapphirerapids", GOLDEN_COVE },
@@ -54,6 +57,21 @@ static const struct pmu_model models[] = {
 		.encodings = { pmu_architectural, pmu_skylake_branches, pmu_haswell },
 		.lbr = LBR_FORMAT_4,
 		.pebs_format = 2,
+		.distribution = &pebs_haswell,
+		AUX_BITS(0x3fffff8fff, 0x3fffff8fff),
+	},
+	{
+		/* With SMT off. LIKWID's issues 59 and 517 have the erratum. */
+		.name = "broadwell",
+		INTEL,
+		.version = 3,
+		.general = 0xff,
+		.fixed = 0x7,
+		.needs_os = 0xf0,
+		.encodings = { pmu_architectural, pmu_skylake_branches, pmu_broadwell },
+		.lbr = LBR_FORMAT_4,
+		.pebs_format = 2,
+		.distribution = &pebs_broadwell,
 		AUX_BITS(0x3fffff8fff, 0x3fffff8fff),
 	},
 	{
@@ -64,7 +82,7 @@ static const struct pmu_model models[] = {
 		.fixed = 0xf,
 		.metrics = true,
 		.encodings = { pmu_architectural, pmu_lion_cove_branches, pmu_lion_cove },
-		SAMPLING(6),
+		SAMPLING(6, pebs_lion_cove),
 		.lion_cove_sources = true,
 		AUX_BITS(0xfffffffffff, 0xfffffffffff, [PMU_FRONTEND] = 0x7fff1f),
 		.core_type = 0x40000003,
@@ -77,7 +95,7 @@ static const struct pmu_model models[] = {
 		.general = 0x3f,
 		.fixed = 0x7,
 		.encodings = { pmu_architectural, pmu_atom, pmu_gracemont },
-		SAMPLING(4),
+		SAMPLING(4, pebs_gracemont),
 		AUX_BITS(0x8003f03fffffffff, 0x3f03fffffffff),
 		.core_type = 0x20000001,
 		.other_type = "alderlake",
@@ -89,7 +107,7 @@ static const struct pmu_model models[] = {
 		.general = 0xff,
 		.fixed = 0x77,
 		.encodings = { pmu_architectural, pmu_atom, pmu_skymont },
-		SAMPLING(6),
+		SAMPLING(6, pebs_skymont),
 		AUX_BITS(0x800ff3ffffffffff,
 			 0xff3ffffffffff, [PMU_SNOOP_0] = UINT64_MAX, [PMU_SNOOP_1] = UINT64_MAX),
 		.core_type = 0x20000003,

@@ -60,5 +60,6 @@
 #define AMD_CORE_FIRST	      0xc0010200 /* select and count, alternating */
 #define AMD_CORE_LAST	      0xc001021f
 #define AMD_LBR_FIRST	      0xc0010300 /* from and to, alternating */
+#define AMD_LS_CFG	      0xc0011020
 
 #endif /* PMU_MSRS_H */

@@ -62,7 +62,32 @@ const struct pmu_event *pmu_pebs_program(struct pmu *pmu, unsigned int index,
 	pebs->adaptive = deposit64(pebs->adaptive, index, 1, !!(select & SELECT_ADAPTIVE));
 	pebs->addresses = deposit64(pebs->addresses, index, 1, !!loads);
 	pebs->latencies = deposit64(pebs->latencies, index, 1, loads && latency);
+	pebs->distributed =
+		deposit64(pebs->distributed, index, 1, pmu_pebs_distributes(pmu, index, select));
+	pebs->skidding = deposit64(pebs->skidding, index, 1, pmu_pebs_skids(index, select));
 	return loads;
+}
+
+/* Counter @index has been written, or reloaded. */
+void pmu_pebs_loaded(struct pmu *pmu, unsigned int index)
+{
+	const struct pebs_distribution *core = pmu->model->distribution;
+	uint64_t distance = PMU_COUNTER_MASK + 1 - pmu->counters[index].value;
+	bool misloaded =
+		core && (distance < core->least || (core->multiple && distance % core->multiple));
+
+	pmu->pebs.misloaded = deposit64(pmu->pebs.misloaded, index, 1, misloaded);
+	pmu->pebs.armed &= ~BIT_ULL(index);
+	pmu->pebs.due &= ~BIT_ULL(index);
+}
+
+void pmu_pebs_overflowed(struct pmu *pmu, uint64_t counters)
+{
+	struct pmu_pebs *pebs = &pmu->pebs;
+
+	counters &= pebs->sampling;
+	pebs->armed |= counters;
+	pebs->due |= counters & pebs->distributed & ~pebs->misloaded;
 }
 
 /* The global control plays no part, because leaving SMM changes it. */
@@ -94,6 +119,7 @@ static void reload(struct pmu *pmu, unsigned int index)
 		slot = index - PMU_FIRST_FIXED + 8;
 	pmu->counters[index].value =
 		load(pmu_env(pmu), pmu->pebs.ds_area + DS_RELOADS + 8 * slot) & PMU_COUNTER_MASK;
+	pmu_pebs_loaded(pmu, index);
 }
 
 static void write_record(struct pmu *pmu, const struct pebs_sample *sample)
@@ -122,12 +148,34 @@ static void write_record(struct pmu *pmu, const struct pebs_sample *sample)
 	}
 }
 
+/* This is the last instruction in user mode, so the next opportunity is the kernel's first. */
+static bool has_entered_kernel(const CPUX86State *env, struct pmu_insn insn)
+{
+	return insn.ring == PMU_USER && !(env->hflags & HF_CPL_MASK);
+}
+
+static void fire(struct pmu *pmu, struct pebs_sample sample, uint64_t counters)
+{
+	CPUX86State *env = pmu_env(pmu);
+	target_ulong eip = env->eip;
+
+	sample.counters = counters & pmu->pebs.sampling;
+	if (!sample.counters)
+		return;
+
+	pmu->pebs.armed &= ~sample.counters;
+	pmu->pebs.due = 0;
+	/* A fault follows the instruction. Otherwise the block needs its EIP back. */
+	env->eip = sample.next_ip;
+	write_record(pmu, &sample);
+	env->eip = eip;
+}
+
 /* An instruction has completed in a ring where a counter samples. */
 void pmu_pebs_retired(struct pmu *pmu, struct pmu_insn insn, struct pebs_sample sample)
 {
 	CPUX86State *env = pmu_env(pmu);
 	uint64_t *retired = env->pmu.retired[insn.ring];
-	target_ulong eip = env->eip;
 
 	if (insn.load) {
 		retired[PMU_LOAD]++;
@@ -137,14 +185,10 @@ void pmu_pebs_retired(struct pmu *pmu, struct pmu_insn insn, struct pebs_sample 
 		return;
 
 	pmu_catch_up(pmu);
-	sample.counters = pmu->pebs.due & pmu->pebs.sampling;
-	if (sample.counters) {
-		pmu->pebs.armed &= ~sample.counters;
-		pmu->pebs.due = 0;
-		/* A fault follows the instruction. Otherwise the block needs its EIP back. */
-		env->eip = sample.next_ip;
-		write_record(pmu, &sample);
-		env->eip = eip;
+	fire(pmu, sample, pmu->pebs.due);
+	if (has_entered_kernel(env, insn)) {
+		sample.ip = sample.next_ip;
+		fire(pmu, sample, pmu->pebs.armed & pmu->pebs.skidding);
 	}
 	pmu_set_deadlines(pmu);
 }
