@@ -85,6 +85,27 @@ TEST(unlike_results_are_not_comparable)
 	check(_metadata, examples, ARRAY_SIZE(examples));
 }
 
+#define FAILED "sed 's/\"exit_status\":0/\"exit_status\":1/;%s' " SAMPLE
+
+/* The second one fails sooner. */
+static int diff_of_failures(const char *options)
+{
+	return shell(FAILED " | { " FAILED " | build/bin/pmcpin diff %s /dev/fd/3 - 2>&1; } 3<&0",
+		     "", INSTRUCTIONS(1000), options);
+}
+
+TEST(two_runs_that_failed_do_not_pass)
+{
+	EXPECT_EQ(2, diff_of_failures(""));
+	EXPECT_TRUE(shows("not comparable: the command exited with status 1 in both"));
+	EXPECT_EQ(0, times_printed("improved"));
+	EXPECT_EQ(2, diff_of_failures("--json --status 3"));
+	EXPECT_TRUE(shows("\"not-comparable\"") && shows("\"code\":\"status\""));
+
+	EXPECT_EQ(0, diff_of_failures("--status 1"));
+	EXPECT_TRUE(shows("improved") && shows("note: the command exited with status 1 in both"));
+}
+
 TEST(harmless_differences_are_accepted)
 {
 	static const struct example examples[] = {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "cli.h"
@@ -19,6 +20,22 @@ static void compare_facts(struct comparison *comparison)
 			    "the %s is %s in %s, but %s in %s", fact->name, fact->text, old->path,
 			    new->facts[i].text, new->path);
 	}
+}
+
+/* A command that fails early counts less, which must not pass for an improvement. */
+static void check_status(struct comparison *comparison)
+{
+	uint64_t status = comparison->old.status;
+	bool normal = status == comparison->status;
+	char cure[80];
+
+	sprintf(cure, "mend it, or give --status=%" PRIu64 " if that is normal", status);
+	/* Statuses that differ are an obstacle already. */
+	if (status && status == comparison->new.status)
+		add_problem(normal ? &comparison->notes : &comparison->obstacles, "status",
+			    normal ? NULL : cure,
+			    "the command exited with status %" PRIu64 " in both %s and %s", status,
+			    comparison->old.path, comparison->new.path);
 }
 
 /* A name may occur more than once. This skips that many, and returns NULL if there is no other. */
@@ -122,6 +139,7 @@ void compare(struct comparison *comparison)
 		add_problem(&comparison->obstacles, "unusable", NULL, "%s", comparison->new.flaw);
 	if (!comparison->obstacles.nr) {
 		compare_facts(comparison);
+		check_status(comparison);
 		compare_events(comparison);
 	}
 	if (comparison->obstacles.nr) {

@@ -26,6 +26,7 @@ struct comparison {
 	struct saved old, new;
 	struct tolerance *tolerances;
 	const char **chosen; /* the events to compare; all of them if there is none */
+	uint64_t status;     /* an exit status that is no failure, beside 0 */
 	unsigned int nr_tolerances, nr_chosen;
 
 	/* What compare() finds. There are no changes if there are obstacles. */

@@ -24,6 +24,8 @@ static const char help[] =
 	"                         given both, the wider holds; an event's own tolerances\n"
 	"                         replace the others (default 0)\n"
 	"  -e, --event=EVENT      compare only this event; it may be repeated\n"
+	"  -s, --status=N         the exit status N is normal for the command; any other\n"
+	"                         but 0 is a failure, and not comparable\n"
 	"  -j, --json             write JSON\n"
 	"  -h, --help             show this\n"
 	"\n"
@@ -37,6 +39,7 @@ static const char help[] =
 static const struct option options[] = {
 	{ "tolerance", required_argument, NULL, 't' },
 	{ "event", required_argument, NULL, 'e' },
+	{ "status", required_argument, NULL, 's' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "help", no_argument, NULL, 'h' },
 	{},
@@ -126,6 +129,8 @@ int diff_main(int argc, char **argv)
 			comparison.tolerances[comparison.nr_tolerances++] = parse_tolerance(optarg);
 		else if (option == 'e')
 			comparison.chosen[comparison.nr_chosen++] = optarg;
+		else if (option == 's')
+			comparison.status = parse_number("--status", optarg, 0, UINT8_MAX);
 		else
 			json = true;
 	}

@@ -208,6 +208,7 @@ void read_saved(struct saved *saved, const char *path)
 	if (version == RESULT_VERSION) {
 		read_counts(saved, &top);
 		read_facts(saved, &top);
+		saved->status = json_object_get_uint64(member(&top, "exit_status", json_type_int));
 		saved->flaw = find_flaw(&top);
 	} else {
 		saved->flaw = format_text("%s has the unknown format version %" PRIu64 "; %s",

@@ -26,7 +26,8 @@ struct saved_fact {
 
 struct saved {
 	char *path;
-	char *flaw; /* why it cannot be compared with anything, or NULL */
+	char *flaw;	 /* why it cannot be compared with anything, or NULL */
+	uint64_t status; /* the command's exit status; 0 if unknown */
 	struct saved_count *counts;
 	size_t nr_counts;
 	struct saved_fact facts[NR_FACTS];
