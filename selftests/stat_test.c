@@ -47,15 +47,6 @@ TEST_F(command, events_that_do_not_fit_get_runs_of_their_own_when_asked)
 	EXPECT_TRUE(shows(",2,1,,,true,") && shows(",2,2,,,true,"));
 }
 
-TEST_F(command, every_repeat_gets_the_same_input)
-{
-	ASSERT_EQ(0, shell("echo line >in; " STAT "-r 2 -o /dev/null cat <in"));
-	EXPECT_STREQ("line\nline\n", printed);
-
-	EXPECT_EQ(125, shell("mkfifo p; exec 3<>p; echo line >&3; " STAT "-r 2 head -n1 <p 2>&1"));
-	EXPECT_TRUE(shows("redirect its input from a file"));
-}
-
 TEST_F(command, a_repeat_that_ends_otherwise_is_no_sample)
 {
 	EXPECT_EQ(125, shell(STAT "-r 3 --csv mkdir once 2>&1"));

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli.h"
+#include "inputs.h"
 #include "series.h"
 #include "sets.h"
 #include "signals.h"
@@ -16,29 +14,8 @@ struct series {
 	struct launch launch;
 	struct sets sets; /* of the present run */
 	unsigned int nr_runs;
-	off_t input_offset; /* negative unless standard input can be rewound */
-	int input_piped;    /* the bytes that were waiting, if it is a pipe */
+	struct inputs inputs; /* none for a single run */
 };
-
-static int bytes_in_pipe(int fd)
-{
-	struct stat file;
-	int bytes;
-
-	if (fstat(fd, &file) || !S_ISFIFO(file.st_mode) || ioctl(fd, FIONREAD, &bytes))
-		return 0;
-	return bytes;
-}
-
-/* Every run must do the same work, so it must get the same input. */
-static void rewind_input(const struct series *series)
-{
-	if (series->input_offset >= 0)
-		lseek(STDIN_FILENO, series->input_offset, SEEK_SET);
-	else if (bytes_in_pipe(STDIN_FILENO) < series->input_piped)
-		add_problem(&series->result->problems, "input", "redirect its input from a file",
-			    "the command read from a pipe, which cannot be read again");
-}
 
 /* Add a problem if this run is no fair sample, or if no other should follow. */
 static void judge_run(const struct series *series, unsigned int run, const struct outcome *outcome)
@@ -150,8 +127,11 @@ static bool run_once(struct series *series, unsigned int run)
 	struct result *result = series->result;
 	unsigned int group = run % result->nr_groups;
 
-	if (open_sets(&series->sets, result, group, &series->launch) && !interruption())
+	/* In this order, so that no feeder of a pipe inherits a set. */
+	if (rewind_inputs(&series->inputs, &result->problems) &&
+	    open_sets(&series->sets, result, group, &series->launch) && !interruption())
 		count_command(series, group, &outcome);
+	check_inputs(&series->inputs, &result->problems);
 	if (outcome.started) {
 		judge_run(series, run, &outcome);
 		record_run(result, group, &series->sets, &outcome);
@@ -186,8 +166,6 @@ bool run_series(struct result *result, const struct launch *launch, struct deliv
 		.delivery = delivery,
 		.launch = *launch,
 		.nr_runs = result->repeats * result->nr_groups,
-		.input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR),
-		.input_piped = bytes_in_pipe(STDIN_FILENO),
 	};
 
 	series.launch.tick = tick;
@@ -202,13 +180,12 @@ bool run_series(struct result *result, const struct launch *launch, struct deliv
 		close_sets(&series.sets);
 	}
 
+	if (series.nr_runs > 1)
+		find_inputs(&series.inputs);
 	if (!run_once(&series, 0))
 		return false;
-	for (unsigned int run = 1; run < series.nr_runs && !result->problems.nr; run++) {
-		rewind_input(&series);
-		if (!result->problems.nr)
-			run_once(&series, run);
-	}
+	for (unsigned int run = 1; run < series.nr_runs && !result->problems.nr; run++)
+		run_once(&series, run);
 	judge_topdown(result);
 	return true;
 }

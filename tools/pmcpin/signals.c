@@ -65,6 +65,17 @@ void forget_stops(void)
 		signal(stops[i], signal(stops[i], SIG_IGN));
 }
 
+/* A blocked SIGCONT still continues us. */
+bool was_continued(void)
+{
+	sigset_t only;
+
+	sigemptyset(&only);
+	sigaddset(&only, SIGCONT);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+	return sigtimedwait(&only, NULL, &(struct timespec){}) == SIGCONT;
+}
+
 void restore_signals(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)

@@ -15,6 +15,9 @@ void hold_even_if_ignored(int signal);
 void hold_stops(bool hold);
 void forget_stops(void);
 
+/* Whether we were stopped and have gone on, since the last call. */
+bool was_continued(void);
+
 /* In the child: put the mask and the dispositions back as we found them. */
 void restore_signals(void);
 
