@@ -147,8 +147,7 @@ static int set_seconds(const char *text, const struct kernel_param *parameter)
 static const struct kernel_param_ops seconds_ops = { .set = set_seconds, .get = param_get_uint };
 
 module_param_cb(harvest_seconds, &seconds_ops, &harvest_seconds, 0644);
-MODULE_PARM_DESC(harvest_seconds,
-		 "The longest that a running counter goes without being added up (1-600; 0: no timer)");
+MODULE_PARM_DESC(harvest_seconds, "The longest that a counter runs unsaved (1-600; 0: no timer)");
 
 int __init pmcpin_harvest_init(void)
 {

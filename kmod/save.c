@@ -18,8 +18,8 @@ static u32 disturbance_of(const struct pmcpin_register *counter, u64 now, u64 de
 	bool passed_zero = now < delta;
 
 	/* It has gone round and past its former value, or far enough that it may have. */
-	if (seconds && (delta > counter->mask / 2 ? overflowed || !passed_zero :
-						    overflowed && !passed_zero))
+	if (seconds &&
+	    (delta > counter->mask / 2 ? overflowed || !passed_zero : overflowed && !passed_zero))
 		return PMCPIN_DISTURBED_GAP;
 	if (delta > counter->mask / 2)
 		return seconds > pmcpin_max_unsaved / HZ ? PMCPIN_DISTURBED_GAP :

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A set leaves the rest of the machine in peace: no interrupt elsewhere, and no timer. */
+/* A set leaves the rest of the machine in peace: no interrupt elsewhere, and one slow timer. */
 #include <stdio.h>
 
 #include "kselftest_harness.h"
@@ -96,39 +96,17 @@ TEST_F(quiet, cpu_where_no_set_ran_is_not_interrupted)
 	EXPECT_GT(interrupted, 0);
 }
 
-/* A tracepoint filter for callbacks inside the module. */
-static bool module_filter(char *filter, size_t size)
+/* That one is armed once, and again whenever it has expired and its work has run. */
+TEST_F(quiet, set_runs_no_timer_but_the_harvest)
 {
-	FILE *file = fopen("/proc/modules", "r");
-	unsigned long start = 0, length;
-	char line[512];
-
-	while (file && !start && fgets(line, sizeof(line), file))
-		if (sscanf(line, "pmcpin %lu %*s %*s %*s %lx", &length, &start) != 2)
-			start = 0;
-	if (file)
-		fclose(file);
-	return start &&
-	       snprintf(filter, size, "function >= %#lx && function < %#lx", start, start + length);
-}
-
-TEST_F(quiet, set_runs_no_timer_and_no_work)
-{
-	static const char *const tracepoints[] = {
-		"timer/timer_start",
-		"timer/hrtimer_start",
-		"workqueue/workqueue_queue_work",
-	};
-	int ours[ARRAY_SIZE(tracepoints)], anyones;
+	int timers, hrtimers, works, anyones;
 	struct pmcpin_set *set;
-	char filter[128];
 
 	REQUIRE_TRACEPOINTS();
-	ASSERT_TRUE(module_filter(filter, sizeof(filter)));
-	for (size_t i = 0; i < ARRAY_SIZE(tracepoints); i++) {
-		ours[i] = tracepoint_count(tracepoints[i], filter);
-		ASSERT_GE(ours[i], 0);
-	}
+	timers = tracepoint_count_ours("timer/timer_start", "function");
+	hrtimers = tracepoint_count_ours("timer/hrtimer_start", "function");
+	works = tracepoint_count_ours("workqueue/workqueue_queue_work", "function");
+	ASSERT_TRUE(timers >= 0 && hrtimers >= 0 && works >= 0);
 	anyones = tracepoint_count("timer/hrtimer_start", "function >= 0xffffffff80000000");
 
 	ASSERT_EQ(0, plan_open(&self->plan, &set, 0));
@@ -140,8 +118,9 @@ TEST_F(quiet, set_runs_no_timer_and_no_work)
 	}
 	ASSERT_EQ(0, pmcpin_close(set));
 
-	for (size_t i = 0; i < ARRAY_SIZE(tracepoints); i++)
-		EXPECT_EQ(0, perf_read(ours[i]));
+	EXPECT_GE(1, perf_read(works));
+	EXPECT_GE(1 + perf_read(works), perf_read(timers));
+	EXPECT_EQ(0, perf_read(hrtimers));
 	/* The same method does see our sleeps. */
 	ASSERT_GE(anyones, 0);
 	EXPECT_GE(perf_read(anyones), ROUNDS);

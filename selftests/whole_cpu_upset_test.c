@@ -5,8 +5,7 @@
 #include "lib/registers.h"
 #include "whole_cpu.h"
 
-#define HARVEST "/sys/module/pmcpin/parameters/harvest_seconds"
-#define SLOW	120 /* seconds */
+#define SLOW 120 /* seconds */
 
 /* Just under half the range of a counter. */
 #define LEAP ((1ULL << 47) - (1ULL << 40))

@@ -50,7 +50,8 @@ static const volatile struct note *find(const struct pmcpin_topdown_sample *samp
 	for (unsigned int age = 1; age <= NR_NOTES; age++) {
 		const volatile struct note *entry = &latest.notes[(latest.next - age) % NR_NOTES];
 
-		if (entry->sample.slots == sample->slots && entry->sample.metrics == sample->metrics)
+		if (entry->sample.slots == sample->slots &&
+		    entry->sample.metrics == sample->metrics)
 			return entry;
 	}
 	return NULL;
@@ -72,6 +73,29 @@ static uint64_t saturated_product(uint64_t a, uint64_t b)
 	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+static struct pmcpin_topdown_sample sample_among(const struct pmcpin_set *set, const void *values)
+{
+	struct pmcpin_topdown_sample sample = { 0 };
+	const char *value = values;
+
+	for (unsigned int i = 0; i < set->batch->nr; i++, value += sizeof(uint64_t)) {
+		if (set->ecx[i] == PMCPIN_SLOTS)
+			memcpy(&sample.slots, value, sizeof(sample.slots));
+		if (set->ecx[i] == PMCPIN_METRICS)
+			memcpy(&sample.metrics, value, sizeof(sample.metrics));
+	}
+	return sample;
+}
+
+/* The registers no longer cover all that has happened since the reset. */
+static __attribute__((noinline)) struct pmcpin_topdown_sample read_long_run(void)
+{
+	uint64_t values[PMCPIN_MAX_COUNTERS] = { 0 };
+
+	pmcpin_read(pmcpin_owned, values, PMCPIN_MAX_COUNTERS);
+	return sample_among(pmcpin_owned, values);
+}
+
 struct pmcpin_topdown_sample pmcpin_topdown_read(void)
 {
 	const struct pmcpin_page *page = pmcpin_owned->page;
@@ -79,6 +103,8 @@ struct pmcpin_topdown_sample pmcpin_topdown_read(void)
 	uint64_t least = owner ? load_whole(&page->drift) : nr_switches();
 	struct pmcpin_topdown_sample sample;
 
+	if (owner && page->long_run)
+		return read_long_run();
 	/* The counter has 48 bits, and those above them are unspecified. */
 	sample.slots = pmcpin_rdpmc(PMCPIN_SLOTS) << 16 >> 16;
 	sample.metrics = pmcpin_rdpmc(PMCPIN_METRICS);
@@ -108,15 +134,8 @@ static uint64_t drift_of(const struct pmcpin_set *set)
 
 void pmcpin_note_counts(const struct pmcpin_set *set, const void *values, uint64_t least)
 {
-	struct pmcpin_topdown_sample sample = { 0 };
-	const char *value = values;
+	struct pmcpin_topdown_sample sample = sample_among(set, values);
 
-	for (unsigned int i = 0; i < set->batch->nr; i++, value += sizeof(uint64_t)) {
-		if (set->ecx[i] == PMCPIN_SLOTS)
-			memcpy(&sample.slots, value, sizeof(sample.slots));
-		if (set->ecx[i] == PMCPIN_METRICS)
-			memcpy(&sample.metrics, value, sizeof(sample.metrics));
-	}
 	if (sample.metrics)
 		note(sample, least, drift_of(set));
 }
@@ -128,7 +147,8 @@ double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,
 	double own, others;
 
 	if (last)
-		return (double)(last->most - (first && first->least <= last->most ? first->least : 0));
+		return (double)(last->most -
+				(first && first->least <= last->most ? first->least : 0));
 	/* It may have been put together from bare reads, which leave no trace. */
 	own = (double)load_whole(&pmcpin_owned->page->drift);
 	others = (double)worst * (double)after->slots;

@@ -18,13 +18,15 @@
 static const char too_short[] =
 	"a region of %llu slots is lost in the %llu before it; call pmcpin_reset() ahead of it";
 static const char drifted[] =
-	"migrations or switches to other sets have rounded the shares away; give the thread a CPU of its own and call pmcpin_reset(), or use PMCPIN_NO_RDPMC and pmcpin_read()";
+	"migrations or other sets have blurred the shares; pin and reset, or use PMCPIN_NO_RDPMC";
 static const char no_slots[] =
 	"no slots lie between the samples; take them in order, running, with no reset between";
 static const char not_shares[] =
 	"a sample's shares do not add up; read a running set's metrics, and never subtract them";
 static const char contradiction[] =
 	"the samples contradict each other; take both from one set, with no reset between";
+
+static const struct pmcpin_topdown_sample zero;
 
 static unsigned int byte_of(const struct pmcpin_topdown_sample *sample, unsigned int byte)
 {
@@ -33,11 +35,13 @@ static unsigned int byte_of(const struct pmcpin_topdown_sample *sample, unsigned
 
 static bool adds_up(const struct pmcpin_topdown_sample *sample)
 {
+	double drift = pmcpin_drift_between(&zero, sample) / (double)(sample->slots ?: 1);
+	double slack = NR_LEVEL_1 * (1 + drift);
 	unsigned int sum = 0;
 
 	for (unsigned int i = 0; i < NR_LEVEL_1; i++)
 		sum += byte_of(sample, i);
-	return sum >= WHOLE - NR_LEVEL_1 && sum <= WHOLE + NR_LEVEL_1;
+	return sum >= WHOLE - slack && sum <= WHOLE + slack;
 }
 
 static double slots_in(const struct pmcpin_topdown_sample *sample, unsigned int byte)
@@ -54,7 +58,6 @@ int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_top
 			  const struct pmcpin_topdown_sample *after, unsigned int level,
 			  struct pmcpin_error *why)
 {
-	static const struct pmcpin_topdown_sample zero;
 	struct pmcpin_topdown region = { .nr_shares = level == 2 ? PMCPIN_NR_SHARES : NR_LEVEL_1 };
 	double slots, error;
 

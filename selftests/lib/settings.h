@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define NMI_WATCHDOG "/proc/sys/kernel/nmi_watchdog"
+#define HARVEST	     "/sys/module/pmcpin/parameters/harvest_seconds"
 #define PERF_DEVICES "/sys/bus/event_source/devices/"
 
 /* Each type of a hybrid's cores has this file, and all are one setting. */

@@ -34,3 +34,21 @@ int tracepoint_count(const char *name, const char *filter)
 	}
 	return error ?: fd;
 }
+
+int tracepoint_count_ours(const char *name, const char *field)
+{
+	FILE *file = fopen("/proc/modules", "r");
+	unsigned long start = 0, length;
+	char line[512];
+
+	while (file && !start && fgets(line, sizeof(line), file))
+		if (sscanf(line, "pmcpin %lu %*s %*s %*s %lx", &length, &start) != 2)
+			start = 0;
+	if (file)
+		fclose(file);
+	if (!start)
+		return -ENOENT;
+	snprintf(line, sizeof(line), "%s >= %#lx && %s < %#lx", field, start, field,
+		 start + length);
+	return tracepoint_count(name, line);
+}

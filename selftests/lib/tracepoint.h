@@ -18,4 +18,7 @@
  */
 int tracepoint_count(const char *name, const char *filter);
 
+/* The same, only where @field is a function of the module. */
+int tracepoint_count_ours(const char *name, const char *field);
+
 #endif

@@ -115,9 +115,9 @@ TEST(a_failed_open_has_its_cause)
 TEST(doubtful_totals_are_errors)
 {
 	struct pmcpin_totals totals = { 0 };
-	static const char *const causes[] = { "wrote to",     "wrote to",     "firmware",
-					      "type of core", "left the CPU", "virtual machine",
-					      "wrote to" };
+	static const char *const causes[] = { "wrote to",	 "wrote to",	 "firmware",
+					      "type of core",	 "left the CPU", "virtual machine",
+					      "harvest_seconds", "wrote to" };
 	struct pmcpin_error why;
 
 	EXPECT_EQ(0, pmcpin_check_totals(&why, &totals));

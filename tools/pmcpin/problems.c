@@ -35,11 +35,12 @@ void find_disturbances(uint32_t disturbed, struct problems *problems)
 	if (disturbed & PMCPIN_DISTURBED_GAP)
 		add_problem(problems, "gap",
 			    "turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds",
-			    "a counter ran so long without being added up that it may have wrapped");
+			    "a counter ran unsaved for so long that it may have wrapped");
 	if (disturbed & PMCPIN_DISTURBED_WITHHELD)
 		add_problem(problems, "disturbed", "pin the events to other counters",
 			    "firmware or a tool has one of the counters, so the counts are wrong");
-	else if (disturbed & ~(PMCPIN_DISTURBED_CORE_TYPE | PMCPIN_DISTURBED_GUEST | PMCPIN_DISTURBED_GAP))
+	else if (disturbed &
+		 ~(PMCPIN_DISTURBED_CORE_TYPE | PMCPIN_DISTURBED_GUEST | PMCPIN_DISTURBED_GAP))
 		add_problem(problems, "disturbed", "run pmcpin check to find it",
 			    "perf or a tool wrote to the counters, so the counts are wrong");
 }

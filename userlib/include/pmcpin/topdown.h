@@ -93,7 +93,8 @@ struct pmcpin_topdown {
 /**
  * pmcpin_topdown_read() - read both registers with rdpmc, in a set that has them
  *
- * Like a bare read, it raises SIGSEGV without a grant. The owner makes no system call.
+ * Like a bare read, it raises SIGSEGV without a grant. The owner makes no system call
+ * until a counter of its set has run for hours since the reset.
  *
  * Return: a sample for pmcpin_topdown_decode().
  */
