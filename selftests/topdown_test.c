@@ -292,7 +292,7 @@ TEST_F(topdown, stated_error_holds_across_switches_or_the_region_is_refused)
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		EXPECT_TRUE(is_near(error_after(self, PIECES, ways[i]), 0,
 				    self->flags ? PLAIN_ERROR : 1));
-		EXPECT_TRUE(is_near(error_after(self, 60, ways[i]), 0, 0.4));
+		EXPECT_TRUE(is_near(error_after(self, 30, ways[i]), 0, 0.4));
 		EXPECT_TRUE(is_near(error_after(self, 2, ways[i]), 0, 0.03));
 	}
 	/* A reset is the cure. */

@@ -195,7 +195,7 @@ static bool read_stopped(const struct span *span, uint64_t *counts)
 		     succeeded("read", pmcpin_read(span->set, counts, plan->nr));
 
 	for (unsigned int i = 0; agree && i < plan->nr; i++)
-		agree = count_is(plan->events[i], counts[i], totals[i] & plan->masks[i]);
+		agree = count_is(plan->events[i], counts[i], totals[i]);
 	return agree;
 }
 
