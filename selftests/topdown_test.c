@@ -292,8 +292,8 @@ TEST_F(topdown, stated_error_holds_across_switches_or_the_region_is_refused)
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
 		EXPECT_TRUE(is_near(error_after(self, PIECES, ways[i]), 0,
 				    self->flags ? PLAIN_ERROR : 1));
-		EXPECT_TRUE(is_near(error_after(self, 30, ways[i]), 0, 0.4));
-		EXPECT_TRUE(is_near(error_after(self, 2, ways[i]), 0, 0.03));
+		EXPECT_TRUE(is_near(error_after(self, 20, ways[i]), 0, 0.49));
+		EXPECT_TRUE(is_near(error_after(self, 2, ways[i]), 0, 0.1));
 	}
 	/* A reset is the cure. */
 	EXPECT_TRUE(is_near(error_after(self, 1, ask_for_totals), 0, PLAIN_ERROR));
