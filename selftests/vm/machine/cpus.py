@@ -33,6 +33,9 @@ def _recent(summary: str, pmu_model: str, model: int, level: int) -> Cpu:
                "pti=off")
 
 
+# Those on which KVM runs. TCG has AMD's virtualization, and not Intel's.
+KVM_HOSTS = ("zen4", "zen2")
+
 CPUS: dict[str, Cpu] = {
     "skylake": _skylake(
         "Intel perfmon v4: 4 general and 3 fixed counters, KPTI on", "skylake"
@@ -61,6 +64,7 @@ CPUS: dict[str, Cpu] = {
     "narrow": _skylake("skylake without full-width counter writes", "narrow"),
     "deadpmu": _skylake("skylake whose counters never count", "dead"),
     "deadfixed": _skylake("skylake whose fixed counters never count", "dead-fixed"),
+    "crowded": _skylake("skylake under a hypervisor whose watchdog has a counter", "crowded"),
     "hollowpmu": Cpu(
         "AMD under KVM with no PMU: registers read zero, rdpmc faults",
         _qemu_cpu("EPYC-Rome", "hollow"), ""

@@ -33,7 +33,7 @@ class Run(NamedTuple):
 
 
 def label(job: Job) -> str:
-    return f"{job.kernel}/{job.cpu}"
+    return f"{job.kernel}/{job.cpu}{'/nested' if job.nested else ''}"
 
 
 def within(program: str, cases: list[Case]) -> list[Case]:
@@ -63,7 +63,8 @@ def in_guest(job: Job, number: int, qemu: str | None) -> Run:
     machine = guest.Guest(
         ["env", *env, *taskset, "sh", "-c", SCRIPT, "sh", *job.programs],
         cpu=job.cpu, kernel=job.kernel, smp=job.smp, copy=job.copy, append=job.append,
-        load=job.load, timeout=job.timeout * SLOWDOWN.get(job.kernel, 1), qemu=qemu)
+        load=job.load, timeout=job.timeout * SLOWDOWN.get(job.kernel, 1), qemu=qemu,
+        nested=job.nested)
     log = LOGS / f"{number:02}-{job.kernel}-{job.cpu}.log"
     output, errors = bytearray(), bytearray()
     with log.open("wb", buffering=0) as file:

@@ -13,17 +13,18 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from . import emulator, host, kernel_log, kernels, node, rootfs, tsc
-from .cpus import CPUS
+from .cpus import CPUS, KVM_HOSTS
 from .host import Error
 
 Sink = Callable[[bytes], object]
 
 MEMORY = "2G"
+KVM_HOST_MEMORY = "3G"
 KERNEL_ARGS = " ".join((
     # The whole log reaches us, whatever the command does, and an oops ends the run.
     "console=ttyS0 ignore_loglevel printk.time=1 printk.devkmsg=on no_console_suspend",
@@ -34,6 +35,8 @@ KERNEL_ARGS = " ".join((
     "cryptomgr.notests initcall_blacklist=crypto_kdf108_init,jent_mod_init,init_encrypted"))
 # The third port gets a line of its own: ISA interrupts cannot be shared.
 SERIAL_PORTS = {"log": "index=0", "out": "index=1", "err": "index=2,irq=5"}
+# On KVM's host this carries the guest's log; in the guest it leads to on-host's shell.
+NESTED_PORT = {"nest": "index=3,irq=7"}
 MONITOR_TIMEOUT = 5
 # The lines of the monitor's answers that place a hang; CS matters in real mode.
 STATE = re.compile(r"^(?:VM status|CPU#|[ER]IP=|CS =)[^\r\n]*", re.M)
@@ -52,6 +55,7 @@ class Guest:
     qemu: str | None = None
     kvm: bool = False
     node: bool = False  # Debian with its own kernel; nothing of ours is there, or loaded
+    nested: bool = False  # under KVM, on a host that has the CPU and the kernel
 
 
 class Outcome(NamedTuple):
@@ -70,6 +74,15 @@ def check(guest: Guest) -> None:
     if guest.kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
         raise Error("/dev/kvm is not available; join the group kvm, or leave "
                     "out --kvm")
+    if guest.nested and (guest.kvm or guest.node):
+        raise Error("--nested brings its own host and guest, so leave out "
+                    f"--{'kvm' if guest.kvm else 'node'}")
+    if guest.nested and guest.cpu not in KVM_HOSTS:
+        raise Error(f"KVM does not run on the emulated {guest.cpu}; "
+                    f"give --nested one of: {', '.join(KVM_HOSTS)}")
+    if guest.nested and guest.kernel not in kernels.STOCK:
+        raise Error(f"the {guest.kernel} kernel has no KVM; "
+                    f"give --nested one of: {', '.join(kernels.STOCK)}")
 
 
 def settings(guest: Guest) -> str:
@@ -79,8 +92,15 @@ def settings(guest: Guest) -> str:
             f"set -- {shlex.join(guest.command)}\n")
 
 
-def qemu_command(guest: Guest, image: Path, initramfs: str) -> list[str]:
+def qemu_binary(guest: Guest) -> Path:
+    return Path(shutil.which(guest.qemu) or guest.qemu) if guest.qemu else emulator.binary()
+
+
+def qemu_options(guest: Guest, firmware: Path, image: Path, initramfs: str) -> list[str]:
+    """All but the character devices, which are named after the ports and the monitor."""
     cpu = CPUS[guest.cpu]
+    memory = KVM_HOST_MEMORY if guest.nested and not guest.kvm else MEMORY
+    ports = SERIAL_PORTS | (NESTED_PORT if guest.nested else {})
     if guest.kvm:
         cpu_args, append = ["-accel", "kvm", "-cpu", "host,pmu=on"], ""
     else:
@@ -89,16 +109,56 @@ def qemu_command(guest: Guest, image: Path, initramfs: str) -> list[str]:
         # An older kernel lets pti=on outrank nopti, wherever they stand.
         if "nopti" not in guest.append.split():
             append += f" {cpu.append}"
-    if guest.node:
+    kernel_args = KERNEL_ARGS
+    if guest.nested and guest.kvm:
+        # Each character is an emulated VM exit, so of the boot we hear only the warnings.
+        kernel_args = kernel_args.replace("ignore_loglevel", "loglevel=5")
+    if guest.node or guest.nested:
         cpu_args += node.QEMU_ARGS
+    if guest.node:
         append += f" {node.KERNEL_ARGS}"
-    return [guest.qemu or str(emulator.binary()), *cpu_args,
-            "-L", str(emulator.firmware()), "-machine", "pc", "-nodefaults",
+    return [*cpu_args, "-L", str(firmware), "-machine", "pc", "-nodefaults",
             "-no-user-config", "-nic", "none", "-display", "none",
             "-no-reboot", "-smp", str(guest.smp),
-            "-m", node.MEMORY if guest.node else MEMORY,
+            "-m", node.MEMORY if guest.node else memory,
             "-kernel", str(image), "-initrd", initramfs,
-            "-append", f"{KERNEL_ARGS} {append} {guest.append}"]
+            "-append", f"{kernel_args} {append} {guest.append}",
+            "-mon", "chardev=monitor,mode=control",
+            *(word for name, port in ports.items()
+              for word in ("-device", f"isa-serial,chardev={name},{port}"))]
+
+
+def write_nested(file: IO[bytes], guest: Guest, copies: list[Path]) -> None:
+    """Write the initramfs of KVM's host, with the guest's inside it."""
+    inner = replace(guest, kvm=True)
+    kernel = kernels.get(Guest.kernel)
+    options = qemu_options(inner, Path("/guest"), Path("/guest/vmlinuz"), "/guest/initramfs")
+    outer = replace(guest, command=["kvm-host", "/guest/qemu", *options], load=False)
+    with tempfile.NamedTemporaryFile() as initramfs:
+        rootfs.write(initramfs, kernel, {"/usr/bin/on-host": host.VM / "on-host"}, copies,
+                     f"export PMCPIN_TEST_HOST={guest.cpu}\n{settings(inner)}")
+        rootfs.write_host(file, kernels.get(guest.kernel), {
+            "/guest": emulator.firmware(), "/guest/qemu": qemu_binary(guest),
+            "/guest/vmlinuz": kernel.image, "/guest/initramfs": Path(initramfs.name),
+            "/lib/modules/kvm": kernels.kvm_modules(guest.kernel),
+            "/usr/bin/kvm-host": host.VM / "kvm-host"}, settings(outer))
+
+
+def write_initramfs(file: IO[bytes], guest: Guest) -> Path:
+    """Return the kernel's image that goes with it."""
+    copies = rootfs.copy_paths(guest.copy)
+    if guest.node:
+        node.write(file, copies, settings(guest))
+        return node.image()
+
+    kernel = kernels.get(guest.kernel)
+    if guest.nested:
+        write_nested(file, guest, copies)
+    else:
+        has_kvm = guest.cpu in KVM_HOSTS and guest.kernel in kernels.STOCK
+        extras = {"/lib/modules/kvm": kernels.kvm_modules(guest.kernel)} if has_kvm else {}
+        rootfs.write(file, kernel, extras, copies, settings(guest))
+    return kernel.image
 
 
 class Monitor:
@@ -164,9 +224,11 @@ def relay(sinks: dict[socket.socket, Sink], timeout: float | None) -> bool:
     return True
 
 
-def judge(log: str, finished: bool, timeout: float | None) -> Outcome:
-    complaint = kernel_log.complaint(log)
+def judge(log: str, finished: bool, timeout: float | None, host_log: str = "") -> Outcome:
+    """KVM's host may complain too, but its exit status is not the command's."""
     status = kernel_log.exit_status(log)
+    log = host_log + log
+    complaint = kernel_log.complaint(log)
     if complaint:
         return Outcome(host.FAILED, f"the kernel reported: {complaint}", log)
     if not finished:
@@ -181,20 +243,14 @@ def run(guest: Guest, out: Sink, err: Sink) -> Outcome:
     """Build what is missing, boot, and pass on the command's output."""
     check(guest)
     host.install_packages()
-    copies = rootfs.copy_paths(guest.copy)
-    log = bytearray()
+    log, host_log = bytearray(), bytearray()
 
     with contextlib.ExitStack() as stack:
         initramfs = stack.enter_context(tempfile.TemporaryFile())
-        if guest.node:
-            image = node.image()
-            node.write(initramfs, copies, settings(guest))
-        else:
-            kernel = kernels.get(guest.kernel)
-            image = kernel.image
-            rootfs.write(initramfs, kernel, copies, settings(guest))
-        command = [*host.TETHER, *qemu_command(
-            guest, image, f"/dev/fd/{initramfs.fileno()}")]
+        image = write_initramfs(initramfs, guest)
+        outer = replace(guest, append="") if guest.nested else guest
+        command = [*host.TETHER, str(qemu_binary(guest)), *qemu_options(
+            outer, emulator.firmware(), image, f"/dev/fd/{initramfs.fileno()}")]
         far_ends = []
 
         def connect(name: str) -> socket.socket:
@@ -205,15 +261,14 @@ def run(guest: Guest, out: Sink, err: Sink) -> Outcome:
             return near
 
         monitor = Monitor(connect("monitor"))
-        sinks = {monitor.channel: monitor.receive,
-                 connect("log"): log.extend, connect("err"): err}
+        sinks = {monitor.channel: monitor.receive, connect("err"): err,
+                 connect("nest" if guest.nested else "log"): log.extend}
+        if guest.nested:
+            sinks[connect("log")] = host_log.extend
         if guest.command:
             sinks[connect("out")] = out
         else:
             command += ["-chardev", "stdio,id=out,signal=off"]
-        command += ["-mon", "chardev=monitor,mode=control"]
-        for name, port in SERIAL_PORTS.items():
-            command += ["-device", f"isa-serial,chardev={name},{port}"]
 
         messages = stack.enter_context(tempfile.TemporaryFile())
         qemu = stack.enter_context(subprocess.Popen(
@@ -232,8 +287,11 @@ def run(guest: Guest, out: Sink, err: Sink) -> Outcome:
         log += messages.read()
         log += "".join(f"qemu: {note}\n" for note in monitor.notes).encode()
 
-    return judge(log.decode(errors="replace").replace("\r", ""), finished,
-                 guest.timeout)
+    return judge(as_text(log), finished, guest.timeout, as_text(host_log))
+
+
+def as_text(log: bytearray) -> str:
+    return log.decode(errors="replace").replace("\r", "")
 
 
 def stop(qemu: "subprocess.Popen[bytes]") -> None:

@@ -2,6 +2,7 @@
 """The kernels that the test machine boots."""
 
 import lzma
+import re
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -47,6 +48,13 @@ def relocate_headers(root: Path, compiler: str) -> Path:
     return headers
 
 
+def read_module(root: Path, name: str) -> bytes:
+    """In a module's name, a hyphen and an underscore are the same."""
+    pattern = f"lib/modules/*/kernel/**/{re.sub('[-_]', '[-_]', name)}.ko*"
+    path = debian.find(root, pattern, f"usr/{pattern}")
+    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+
+
 def fill_stock(folder: Path, debs: list[Path], own_compiler: bool) -> None:
     root = folder / "root"
     debian.unpack(debs, root)
@@ -56,18 +64,38 @@ def fill_stock(folder: Path, debs: list[Path], own_compiler: bool) -> None:
     image = debian.find(root, "usr/lib/modules/*/vmlinuz", "boot/vmlinuz-*")
     shutil.copy(image, folder / "vmlinuz")
 
-    modules = debian.find(root, "lib/modules", "usr/lib/modules")
-    msr = debian.find(modules, "*/kernel/arch/x86/kernel/msr.ko*")
-    data = msr.read_bytes()
-    (folder / "msr.ko").write_bytes(
-        lzma.decompress(data) if msr.suffix == ".xz" else data)
-    shutil.rmtree(modules)
+    (folder / "msr.ko").write_bytes(read_module(root, "msr"))
+    shutil.rmtree(debian.find(root, "lib/modules", "usr/lib/modules"))
 
 
 def packages(name: str) -> list[Path]:
     suite, flavour = STOCK[name]
     return debian.packages(suite, f"linux-image-{flavour}",
                            f"linux-headers-{flavour}", follow=PARTS)
+
+
+def kvm_modules(name: str) -> Path:
+    """A folder with kvm-amd.ko and all that it needs, named in the order of loading."""
+    debs = [deb for deb in packages(name) if re.match("linux-(image|binary|modules)-", deb.name)]
+
+    def fill(folder: Path) -> None:
+        found: dict[str, bytes] = {}
+
+        def add(module: str) -> None:
+            data = read_module(folder / "root", module)
+            for needed in re.findall(rb"\0depends=([^\0]+)", data):
+                for each in needed.decode().split(","):
+                    add(each)
+            found.setdefault(module, data)
+
+        debian.unpack(debs, folder / "root")
+        add("kvm-amd")
+        shutil.rmtree(folder / "root")
+        (folder / "kvm").mkdir()
+        for index, (module, data) in enumerate(found.items()):
+            (folder / f"kvm/{index:02}-{module}.ko").write_bytes(data)
+
+    return cache.entry(f"kvm-{name}", [deb.name for deb in debs], fill) / "kvm"
 
 
 def get(name: str) -> Kernel:

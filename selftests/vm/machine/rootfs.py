@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guest's files: a cached base, followed by those of one run."""
 
+import functools
 import os
 import re
 import shutil
 import stat
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -107,6 +108,7 @@ class Tree:
                     self.copy(child, path / child.name)
 
 
+@functools.cache
 def base_files() -> set[Path]:
     # The C library opens libgcc_s by itself, to unwind a cancelled thread.
     return {PERF, LIBRARIES / "libgcc_s.so.1", *libraries([PERF])}
@@ -150,16 +152,33 @@ def copy_paths(names: Iterable[str]) -> list[Path]:
     return paths + (memcheck_files() if VALGRIND in map(merged, paths) else [])
 
 
-def write(file: IO[bytes], kernel: Kernel, copies: list[Path],
-          settings: str) -> None:
-    """Write a whole initramfs. The guest's init sources the settings."""
-    in_base = base_files()
-    with base(in_base).open("rb") as source:
+def begin(file: IO[bytes], kernel: Kernel, extras: Mapping[str, Path], settings: str) -> Tree:
+    """Start an initramfs. Its init sources the settings. Extras are by their path in the guest."""
+    with base(base_files()).open("rb") as source:
         shutil.copyfileobj(source, file)
 
     tree = Tree(file)
     for path in kernel.modules:
         tree.copy(path, Path("/lib/modules/boot", path.name))
+    for name, path in extras.items():
+        tree.copy(path, Path(name))
+    tree.copy(VM / "init", Path("/init"))
+    tree.write("/etc/run.conf", settings)
+    return tree
+
+
+def finish(tree: Tree, needed: Iterable[Path]) -> None:
+    for path in sorted(set(needed) - base_files()):
+        tree.copy(path, path)
+    tree.copy(Path("/etc/ld.so.cache"), Path("/etc/ld.so.cache"))
+    tree.archive.finish()
+    tree.archive.file.flush()
+
+
+def write(file: IO[bytes], kernel: Kernel, extras: Mapping[str, Path], copies: list[Path],
+          settings: str) -> None:
+    """Write a whole initramfs, with what is built from the checkout."""
+    tree = begin(file, kernel, extras, settings)
     with project.module(kernel) as module:
         tree.copy(module, Path("/lib/modules/pmcpin.ko"))
     with project.stage() as stage:
@@ -167,11 +186,10 @@ def write(file: IO[bytes], kernel: Kernel, copies: list[Path],
         for path in copies:
             tree.copy(path, path)
         needed = libraries(tree.copied, search=str(stage / "usr/lib"))
-    for path in sorted(needed - in_base):
-        if not path.is_relative_to(stage):
-            tree.copy(path, path)
-    tree.copy(Path("/etc/ld.so.cache"), Path("/etc/ld.so.cache"))
-    tree.copy(VM / "init", Path("/init"))
-    tree.write("/etc/run.conf", settings)
-    tree.archive.finish()
-    file.flush()
+    finish(tree, (path for path in needed if not path.is_relative_to(stage)))
+
+
+def write_host(file: IO[bytes], kernel: Kernel, extras: Mapping[str, Path], settings: str) -> None:
+    """Write one for a host of KVM, which has nothing of pmcpin."""
+    tree = begin(file, kernel, extras, settings)
+    finish(tree, libraries(tree.copied))
