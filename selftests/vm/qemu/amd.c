@@ -18,6 +18,9 @@
 /* The most that a counter can add in one step, unless it is merged with the next. */
 #define MAX_INCREMENT 15
 
+#define EVENT_SPECULATIVE_LOCKS 0x0825
+#define LS_CFG_NO_SPECLOCKMAP	BIT_ULL(54)
+
 #define LEAF_FEATURES 0x80000001
 #define LEAF_PERFMON  0x80000022
 #define PERFMON_V2    BIT(0)
@@ -90,6 +93,9 @@ static void program_counters(struct pmu *pmu)
 		const struct pmu_encoding *encoding = pmu_find_encoding(pmu, i, code);
 		struct pmu_event event = encoding ? *encoding->event : (struct pmu_event){};
 
+		/* Synthetic: the model has no class for locks, so every instruction is one. */
+		if (code == EVENT_SPECULATIVE_LOCKS)
+			event.weight[PMU_INSN] = !(pmu->ls_cfg & LS_CFG_NO_SPECLOCKMAP);
 		if (!pmu->counters[i].merged || !(pmu->global_ctrl & BIT_ULL(i + 1)))
 			limit_increment(&event);
 		if (!counts_this_side(pmu, select))
@@ -195,6 +201,10 @@ static bool amd_read_msr(struct pmu *pmu, uint32_t msr, uint64_t *value)
 	bool is_count;
 	int index = counter_register(pmu, msr, &is_count);
 
+	if (msr == AMD_LS_CFG) {
+		*value = pmu->ls_cfg;
+		return true;
+	}
 	if (index < 0)
 		return has_global_registers(pmu) && read_global(pmu, msr, value);
 
@@ -210,6 +220,11 @@ static bool amd_write_msr(struct pmu *pmu, uint32_t msr, uint64_t value)
 	bool is_count;
 	int index = counter_register(pmu, msr, &is_count);
 
+	if (msr == AMD_LS_CFG) {
+		pmu->ls_cfg = value;
+		program_counters(pmu);
+		return true;
+	}
 	if (index < 0)
 		return has_global_registers(pmu) && write_global(pmu, msr, value);
 	if (is_count)

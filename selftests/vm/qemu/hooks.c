@@ -39,6 +39,8 @@ static bool is_pmu_msr(const struct pmu *pmu, uint32_t msr)
 	case AMD_LEGACY_CTL0 ... AMD_LEGACY_CTR_LAST:
 	case AMD_CORE_FIRST ... AMD_CORE_LAST:
 		return true;
+	case AMD_LS_CFG:
+		return pmu->model->vendor == &pmu_amd;
 	default:
 		return false;
 	}
@@ -143,6 +145,23 @@ static void set_watches(struct pmu *pmu)
 									      0;
 }
 
+/*
+ * As under KVM, where the host's watchdog has fixed 1: the guest's competes for the general
+ * counters. If there is one too many, any of them may be the one that stands still.
+ */
+static void crowd_out(struct pmu *pmu)
+{
+	uint64_t rivals = pmu->model->general | BIT_ULL(PMU_FIRST_FIXED + 1);
+
+	for (uint64_t bits = rivals; bits; bits &= bits - 1) {
+		if (!pmu->counters[ctz64(bits)].enabled)
+			return;
+	}
+	for (unsigned int i = pmu_cycles(pmu) % ctpop64(rivals); i; i--)
+		rivals &= rivals - 1;
+	pmu->counters[ctz64(rivals)].enabled = false;
+}
+
 enum pmu_access pmu_wrmsr(CPUX86State *env, uint64_t value)
 {
 	struct pmu *pmu = pmu_of(env);
@@ -157,6 +176,8 @@ enum pmu_access pmu_wrmsr(CPUX86State *env, uint64_t value)
 	pmu_catch_up(pmu);
 	if (!vendor || !(lbr ? pmu_lbr_write_msr : vendor->write_msr)(pmu, msr, value))
 		return PMU_ACCESS_FAULT;
+	if (pmu->model->crowded)
+		crowd_out(pmu);
 	set_watches(pmu);
 	pmu_set_deadlines(pmu);
 	return PMU_ACCESS_DONE;
