@@ -21,22 +21,6 @@ const struct column *chosen_column(const struct analysis *analysis, const char *
 	    found ? " with numbers" : "", option, printable(names ?: "(none)"));
 }
 
-/* Time if it is there, else the first measure, else any numbers. */
-static const struct column *default_column(const struct analysis *analysis)
-{
-	const struct column *best = find_column(&analysis->samples, "tsc_ticks");
-
-	if (best && summary_of(analysis, best)->count)
-		return best;
-	best = NULL;
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
-		if (summary_of(analysis, column)->count &&
-		    (!best || (best->role != MEASURE && column->role == MEASURE)))
-			best = column;
-	}
-	return best;
-}
-
 struct rows rows_of_kind(const struct analysis *analysis, unsigned int mask, unsigned int kind)
 {
 	struct rows rows = { .list = must(calloc(analysis->all.nr, sizeof(uint32_t))) };
@@ -115,7 +99,7 @@ void analyze(struct analysis *analysis, const struct choices *choices)
 	}
 
 	analysis->by = choices->by ? chosen_column(analysis, "--by", choices->by, false) :
-				     default_column(analysis);
+				     guess_column(analysis);
 	if (choices->slow_by)
 		analysis->slow.column =
 			chosen_column(analysis, "--slow-by", choices->slow_by, false);

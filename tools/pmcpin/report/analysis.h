@@ -30,6 +30,9 @@ struct slow {
 	uint32_t nr_unjudged;	     /* samples with an empty cell */
 	uint32_t nr_passed_over;     /* others, not clean, unless @judges_disturbed */
 	uint32_t nr_unexplained; /* others, clean, that are as high in @by as the lowest of these */
+	/* Without @rows: those above a gap that are too many to be slow, and the value below it. */
+	uint32_t nr_frequent;
+	uint64_t frequent_above;
 };
 
 struct group {
@@ -135,7 +138,11 @@ struct rows rows_of_kind(const struct analysis *analysis, unsigned int mask, uns
 /* "clean", "disturbed", "slow", "slow+disturbed" or "unknown". */
 const char *kind_name(const struct analysis *analysis, uint32_t row);
 
-/* The steps of analyze(), in slow.c, groups.c and tail.c. */
+/* slow.c: whether some samples would be slow by this column, were all of them clean. */
+bool has_gap(const struct analysis *analysis, const struct column *column);
+
+/* The steps of analyze(), in guess.c, slow.c, groups.c and tail.c. */
+const struct column *guess_column(struct analysis *analysis);
 void find_slow(struct analysis *analysis, const struct choices *choices);
 void find_groups(struct analysis *analysis, const char *name);
 void contrast_tail(struct analysis *analysis);

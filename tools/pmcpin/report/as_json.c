@@ -52,6 +52,19 @@ static void put_files(struct json_object *array, const struct samples *samples)
 	}
 }
 
+static void put_findings(struct json_object *array, const struct samples *samples)
+{
+	for (unsigned int i = 0; i < samples->nr_findings; i++) {
+		const struct finding *finding = &samples->findings[i];
+		struct json_object *object = put_object(array, NULL);
+
+		put_text(object, "file", finding->source->path);
+		put_text(object, "cause", finding->cause);
+		put_number(object, "samples", finding->nr_samples);
+		put_text(object, "text", finding->text);
+	}
+}
+
 static void put_value(struct json_object *object, const char *key, const struct column *column,
 		      bool known, uint64_t value)
 {
@@ -160,6 +173,8 @@ static void put_slow(struct json_object *object, const struct analysis *analysis
 	put_number(object, "unjudged", slow->nr_unjudged);
 	put_number(object, "passed_over", slow->nr_passed_over);
 	put_number(object, "unexplained", slow->nr_unexplained);
+	put_number(object, "frequent", slow->nr_frequent);
+	put_optional(object, "frequent_above", slow->nr_frequent, slow->frequent_above);
 	put_samples(put_array(object, "samples"), analysis, listed);
 }
 
@@ -220,6 +235,7 @@ void report_as_json(FILE *file, const struct analysis *analysis)
 	put_optional(document, "disturbed", analysis->has_tallies, analysis->disturbed.nr);
 	put_optional(document, "tsc_hz", samples->tsc_hz, samples->tsc_hz);
 	put_files(put_array(document, "files"), samples);
+	put_findings(put_array(document, "findings"), samples);
 	notes = put_array(document, "notes");
 	for (unsigned int i = 0; i < samples->nr_notes; i++)
 		put_text(notes, NULL, samples->notes[i]);

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* Histograms and percentile curves, and what they share with the timeline. */
 #include <math.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "../text.h"
+#include "../words.h"
 #include "charts.h"
 #include "histogram.h"
 #include "sections.h"
 
 #define MAX_HISTOGRAMS 12
+#define MAX_CAPTIONS   5
 #define MAX_BAR	       48 /* pixels */
 #define MARGIN	       0.06
 
@@ -42,6 +46,28 @@ unsigned int main_columns(const struct analysis *analysis, const struct column *
 	columns[0] = analysis->by;
 	columns[1] = analysis->slow.column;
 	return columns[1] && columns[1] != columns[0] ? 2 : 1;
+}
+
+void begin_figure(FILE *file, const struct analysis *analysis, unsigned int nr_panels,
+		  const char *title)
+{
+	const struct samples *samples = &analysis->samples;
+	unsigned int nr = MIN(samples->nr_findings, MAX_CAPTIONS);
+
+	begin_chart(file, nr_panels, nr, title);
+	for (unsigned int i = 0; i < nr; i++) {
+		AUTO_FREE char *text = NULL;
+		const struct finding *finding = &samples->findings[i];
+
+		/* A line has no room for the cure. */
+		if (i + 1 < nr || nr == samples->nr_findings)
+			text = format_text("%s: %.*s", finding->source->name,
+					   (int)strcspn(finding->text, ";"), finding->text);
+		else
+			text = format_text("The report has %u more findings of the recorder",
+					   samples->nr_findings - i);
+		put_caption(file, nr_panels, i, text);
+	}
 }
 
 void add_kinds_to_legend(struct panel *panel, const struct analysis *analysis)
@@ -109,7 +135,7 @@ void draw_histograms(FILE *file, const struct analysis *analysis)
 		    column != analysis->slow.column && summary_of(analysis, column)->count)
 			columns[nr++] = column;
 	}
-	begin_chart(file, nr, "Histograms");
+	begin_figure(file, analysis, nr, "Histograms");
 	for (unsigned int i = 0; i < nr; i++)
 		draw_histogram(file, analysis, columns[i], i);
 	end_chart(file);
@@ -144,7 +170,7 @@ void draw_percentiles(FILE *file, const struct analysis *analysis)
 	const struct column *columns[2];
 	unsigned int nr = main_columns(analysis, columns);
 
-	begin_chart(file, nr, "Percentile curves");
+	begin_figure(file, analysis, nr, "Percentile curves");
 	for (unsigned int i = 0; i < nr; i++) {
 		struct scaled scaled = scale_column(analysis, columns[i]);
 		struct panel panel = { file, { .max = nines, .unit = NINES }, scaled.axis, 0 };

@@ -28,6 +28,10 @@ struct scaled scale_column(const struct analysis *analysis, const struct column 
 /* Fill in @analysis->by, and the slow samples' column if that is another. Returns how many. */
 unsigned int main_columns(const struct analysis *analysis, const struct column **columns);
 
+/* begin_chart(), with what the recorder found as captions, since a chart may be shown alone. */
+void begin_figure(FILE *file, const struct analysis *analysis, unsigned int nr_panels,
+		  const char *title);
+
 /* Those of the kinds of samples that there are. */
 void add_kinds_to_legend(struct panel *panel, const struct analysis *analysis);
 

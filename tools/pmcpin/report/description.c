@@ -10,9 +10,6 @@
 
 #define DESCRIPTION_VERSION 1
 
-/* The recorder measures the TSC's rate, so two files from one node differ a little. */
-#define RATE_TOLERANCE 1000
-
 static char *copy_member(struct json_object *object, const char *key)
 {
 	const char *text = text_member(object, key);
@@ -20,24 +17,11 @@ static char *copy_member(struct json_object *object, const char *key)
 	return text ? must(strdup(text)) : NULL;
 }
 
-static void read_events(struct samples *samples, struct json_object *events)
-{
-	for (size_t i = 0; events && i < json_object_array_length(events); i++) {
-		struct json_object *event = json_object_array_get_idx(events, i);
-		const char *name = text_member(event, "name");
-		struct column *column = name ? find_column(samples, name) : NULL;
-
-		if (column &&
-		    json_object_get_boolean(typed_member(event, "kernel", json_type_boolean)))
-			column->counts_kernel = true;
-	}
-}
-
-static void describe(struct samples *samples, struct source *source, struct json_object *document)
+static void describe(struct source *source, struct json_object *document)
 {
 	struct json_object *node = typed_member(document, "node", json_type_object);
-	uint64_t saved = number_member(document, "samples");
 
+	source->description = document;
 	source->described = true;
 	source->host = copy_member(node, "host");
 	source->cpu = copy_member(node, "cpu");
@@ -47,8 +31,55 @@ static void describe(struct samples *samples, struct source *source, struct json
 	source->saved = copy_member(document, "saved");
 	source->keep = copy_member(document, "keep");
 	source->dropped = number_member(document, "dropped");
-	read_events(samples, typed_member(document, "events", json_type_array));
+}
 
+void open_description(struct samples *samples, struct source *source)
+{
+	AUTO_FREE char *path = format_text("%s.json", source->path);
+	struct json_object *document;
+
+	if (!strcmp(source->path, "-") || access(path, F_OK))
+		return;
+	document = json_object_from_file(path);
+	if (number_member(document, "version") == DESCRIPTION_VERSION &&
+	    typed_member(document, "samples", json_type_int)) {
+		describe(source, document);
+		return;
+	}
+	add_note(samples, "%s.json is no description that this version can read, and is ignored",
+		 source->name);
+	json_object_put(document);
+}
+
+/* Whatever its cause, since later recorders may know more. */
+static void add_finding(struct samples *samples, const struct source *source,
+			struct json_object *object)
+{
+	const char *text = text_member(object, "text") ?: "saving found a fault in some samples";
+	size_t nr = samples->nr_findings++;
+
+	if (!(nr & (nr - 1)))
+		samples->findings =
+			must(reallocarray(samples->findings, 2 * nr + 1, sizeof(struct finding)));
+	samples->findings[nr] = (struct finding){
+		.source = source,
+		.cause = copy_member(object, "cause"),
+		.text = must(strdup(text)),
+		.nr_samples = number_member(object, "samples"),
+	};
+	add_note(samples, "%s: %s", source->name, text);
+}
+
+void close_description(struct samples *samples, struct source *source)
+{
+	struct json_object *document = source->description;
+	struct json_object *findings = typed_member(document, "findings", json_type_array);
+	uint64_t saved = number_member(document, "samples");
+
+	if (!document)
+		return;
+	for (size_t i = 0; findings && i < json_object_array_length(findings); i++)
+		add_finding(samples, source, json_object_array_get_idx(findings, i));
 	if (saved != source->nr)
 		add_note(samples,
 			 "%s has %s sample%s, but was saved with %s, so it was edited or cut",
@@ -61,49 +92,37 @@ static void describe(struct samples *samples, struct source *source, struct json
 			 plural(source->dropped));
 	if (json_object_object_get(document, "branches"))
 		read_snapshots(samples, source, json_object_object_get(document, "branches"));
-}
-
-static void read_description(struct samples *samples, struct source *source)
-{
-	AUTO_FREE char *path = format_text("%s.json", source->path);
-	struct json_object *document;
-
-	if (!strcmp(source->path, "-") || access(path, F_OK))
-		return;
-	document = json_object_from_file(path);
-	if (number_member(document, "version") == DESCRIPTION_VERSION &&
-	    typed_member(document, "samples", json_type_int))
-		describe(samples, source, document);
-	else
-		add_note(samples,
-			 "%s.json is no description that this version can read, and is ignored",
-			 source->name);
 	json_object_put(document);
+	source->description = NULL;
 }
 
-void read_descriptions(struct samples *samples)
+void compare_descriptions(struct samples *samples)
 {
-	const struct source *first = NULL;
+	const struct source *first = NULL, *other_cpu = NULL, *noted = NULL;
 	bool one_rate = true;
 
 	for (unsigned int i = 0; i < samples->nr_sources; i++) {
-		struct source *source = &samples->sources[i];
+		const struct source *source = &samples->sources[i];
 
-		read_description(samples, source);
 		if (!source->tsc_hz) {
 			one_rate = false;
 			continue;
 		}
 		first = first ?: source;
-		if (source->tsc_hz > first->tsc_hz + first->tsc_hz / RATE_TOLERANCE ||
-		    source->tsc_hz < first->tsc_hz - first->tsc_hz / RATE_TOLERANCE) {
-			add_note(samples, "the TSCs of %s and %s differ in rate, so ticks differ",
-				 first->name, source->name);
-			one_rate = false;
-		} else if (strcmp(source->cpu ?: "", first->cpu ?: "") != 0) {
-			add_note(samples, "%s and %s are from different CPUs", first->name,
-				 source->name);
-		}
+		one_rate &= same_rate(source->tsc_hz, first->tsc_hz);
+		if (!other_cpu && strcmp(source->cpu ?: "", first->cpu ?: "") != 0)
+			other_cpu = source;
+	}
+	if (other_cpu)
+		add_note(samples, "%s and %s are from different CPUs", first->name,
+			 other_cpu->name);
+	for (const struct column *column = samples->columns; column->name; column++) {
+		if (!column->described_by || !column->undescribed_by ||
+		    column->undescribed_by == noted)
+			continue;
+		noted = column->undescribed_by;
+		add_note(samples, "%s has no description of '%s', so it is pooled by names alone",
+			 noted->name, column->name);
 	}
 	samples->tsc_hz = first && one_rate ? first->tsc_hz : 0;
 }

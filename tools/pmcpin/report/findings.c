@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The top of a report: what was read, and what it shows, a sentence or two for each. */
+#include <inttypes.h>
+
 #include "../text.h"
 #include "../words.h"
 #include "sections.h"
@@ -79,6 +81,11 @@ static void say_slow(const struct printer *printer)
 		       with_commas(summary_of(analysis, slow->column)->percentiles[P50]).text,
 		       slow->judges_disturbed || !analysis->has_tallies ? "" : "clean ",
 		       with_commas(slow->above).text);
+	} else if (slow->nr_frequent) {
+		append(&text, "",
+		       "Slow: no rare path, but a gap in %s sets %s apart; --slow-above %" PRIu64
+		       " lists them.",
+		       name, in_samples(slow->nr_frequent).text, slow->frequent_above);
 	} else {
 		append(&text, "", "Slow: no %ssample stands out in %s.",
 		       slow->nr_passed_over ? "clean " : "", name);
@@ -87,7 +94,10 @@ static void say_slow(const struct printer *printer)
 		append(&text, " ", "%s of them %s disturbed as well.",
 		       with_commas(slow->nr_disturbed).text,
 		       slow->nr_disturbed == 1 ? "was" : "were");
-	if (slow->nr_unjudged)
+	if (slow->nr_unjudged && slow->column->first->next)
+		append(&text, " ", "The files differ in what it counts, which leaves %s unjudged.",
+		       in_samples(slow->nr_unjudged).text);
+	else if (slow->nr_unjudged)
 		append(&text, " ", "An empty cell leaves %s unjudged.",
 		       in_samples(slow->nr_unjudged).text);
 	if (slow->nr_passed_over)

@@ -13,6 +13,8 @@
 #define SIXTEEN_DIGITS	  1000000000000000ULL
 #define TELLING_ROUNDINGS 8
 
+#define LATE_HEADER "this is a header row; keep one only, and nothing above it"
+
 static const struct {
 	const char *name;
 	enum role role;
@@ -48,10 +50,35 @@ static const char *unguarded(const char *text)
 	return text + (text[0] == '\'' && strchr("=+-@\t\r'", text[1]));
 }
 
+/* "Kernel Entries" is kernel_entries. Any other name stays as it is. */
+static void respell(char *name)
+{
+	char *space = strchr(name, ' ');
+
+	if (!space)
+		return;
+	*space = '_';
+	for (size_t i = 0; i < ARRAY_SIZE(known_columns); i++) {
+		if (!strcasecmp(name, known_columns[i].name))
+			return;
+	}
+	*space = ' ';
+}
+
 static bool has_field(const struct loader *loader, const struct column *column)
 {
 	for (unsigned int i = 0; i < loader->nr_fields; i++) {
 		if (loader->fields[i].column == column)
+			return true;
+	}
+	return false;
+}
+
+/* Whether the file has that column, or one that is kept apart from it. */
+static bool has_name(const struct loader *loader, const struct column *column)
+{
+	for (unsigned int i = 0; i < loader->nr_fields && i < loader->nr_own; i++) {
+		if (loader->fields[i].column && loader->fields[i].column->first == column->first)
 			return true;
 	}
 	return false;
@@ -62,7 +89,7 @@ static struct field new_field(struct loader *loader, const char *name)
 	struct samples *samples = loader->samples;
 	struct column *column = find_column(samples, name);
 
-	if (column && !has_field(loader, column))
+	if (column && !has_name(loader, column))
 		return (struct field){ .column = column };
 	if (column && !strcmp(column->name, name))
 		csv_die(&loader->csv, "two columns are called '%s'; rename one", printable(name));
@@ -95,8 +122,13 @@ static void read_header(struct loader *loader)
 
 		if (read_number(name, &number) == WHOLE)
 			csv_die(csv, "%s is no name for a column; put the header row first", name);
-		if (*name)
-			loader->fields[i] = new_field(loader, name);
+		if (*name) {
+			struct field *field = &loader->fields[i];
+
+			respell(name);
+			*field = new_field(loader, name);
+			field->column = pooled_column(samples, loader->source, field->column, name);
+		}
 		loader->nr_fields++;
 	}
 	for (unsigned int i = 0; i < samples->nr_columns; i++) {
@@ -104,7 +136,8 @@ static void read_header(struct loader *loader)
 
 		if (has_field(loader, column))
 			continue;
-		add_note(samples, "%s has no column '%s'", csv->name, column->name);
+		if (column == column->first && !has_name(loader, column))
+			add_note(samples, "%s has no column '%s'", csv->name, column->name);
 		loader->fields[loader->nr_fields++].column = column;
 	}
 }
@@ -114,7 +147,7 @@ static void refuse_late_header(const struct csv *csv)
 {
 	for (unsigned int i = 0; i < csv->nr_cells; i++) {
 		if (!strcmp(csv->cells[i], "tsc_ticks") || !strcmp(csv->cells[i], "kernel_entries"))
-			csv_die(csv, "this is a header row; keep one only, and nothing above it");
+			csv_die(csv, LATE_HEADER);
 	}
 }
 
@@ -194,6 +227,16 @@ static void read_row(struct loader *loader)
 			 csv->name, csv->line);
 }
 
+/* Whether that line has made text of every column that has a name, in a file with several. */
+static bool is_all_text(const struct loader *loader, uint64_t line)
+{
+	for (unsigned int i = 0; i < loader->nr_own; i++) {
+		if (loader->fields[i].column && loader->fields[i].guessed_line != line)
+			return false;
+	}
+	return loader->nr_own > 1;
+}
+
 /* What shows only in a column as a whole. */
 static void review_field(struct loader *loader, const struct field *field)
 {
@@ -209,6 +252,8 @@ static void review_field(struct loader *loader, const struct field *field)
 	}
 	if (field->guessed_line && field->numbers >= field->words) {
 		loader->csv.line = field->guessed_line;
+		if (is_all_text(loader, field->guessed_line))
+			csv_die(&loader->csv, LATE_HEADER);
 		csv_die(&loader->csv, "'%.40s' under '%s' %s", printable(column->texts[0]),
 			printable(column->name), number_trouble(NO_NUMBER));
 	}
@@ -237,6 +282,7 @@ static void load_file(struct samples *samples, struct source *source)
 	bool usable = false;
 
 	csv_open(&loader.csv, source->path, source->name);
+	open_description(samples, source);
 	read_header(&loader);
 	source->first = samples->nr;
 	while (csv_next(&loader.csv))
@@ -252,6 +298,7 @@ static void load_file(struct samples *samples, struct source *source)
 		    "; give a CSV file with commas, semicolons or tabs",
 		    source->name, loader.header_line);
 	csv_close(&loader.csv);
+	close_description(samples, source);
 }
 
 void load_samples(struct samples *samples, char **paths, unsigned int nr)
@@ -267,5 +314,5 @@ void load_samples(struct samples *samples, char **paths, unsigned int nr)
 	if (!samples->nr)
 		die("%s has a header but no samples; record some before saving",
 		    samples->sources->name);
-	read_descriptions(samples);
+	compare_descriptions(samples);
 }

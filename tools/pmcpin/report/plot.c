@@ -12,6 +12,7 @@
 
 #define MAX_TICKS    32
 #define LETTER_WIDTH 6.6
+#define LINE_HEIGHT  18
 
 void put_markup(FILE *file, const char *text)
 {
@@ -37,9 +38,9 @@ static void put_label(FILE *file, double x, double y, const char *attributes, co
 	fputs("</text>\n", file);
 }
 
-void begin_chart(FILE *file, unsigned int nr_panels, const char *title)
+void begin_chart(FILE *file, unsigned int nr_panels, unsigned int nr_captions, const char *title)
 {
-	unsigned int height = nr_panels * PANEL_HEIGHT + 8;
+	unsigned int height = nr_panels * PANEL_HEIGHT + nr_captions * LINE_HEIGHT + 8;
 
 	fprintf(file, "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%u' ",
 		CHART_WIDTH, height);
@@ -47,6 +48,12 @@ void begin_chart(FILE *file, unsigned int nr_panels, const char *title)
 	put_markup(file, title);
 	fputs("' font-family='system-ui, sans-serif' font-size='12' fill='" FAINT "'>\n", file);
 	fputs("<rect width='100%' height='100%' fill='#fff'/>\n", file);
+}
+
+void put_caption(FILE *file, unsigned int nr_panels, unsigned int index, const char *text)
+{
+	put_label(file, PLOT_LEFT, nr_panels * PANEL_HEIGHT + (index + 1) * LINE_HEIGHT,
+		  "fill='" RED "'", text);
 }
 
 void end_chart(FILE *file)

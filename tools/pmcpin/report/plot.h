@@ -40,7 +40,9 @@ struct panel {
 /* Text for an element of SVG or HTML, in which it can be nothing but text. */
 void put_markup(FILE *file, const char *text);
 
-void begin_chart(FILE *file, unsigned int nr_panels, const char *title);
+/* There is room for @nr_captions lines below the panels. */
+void begin_chart(FILE *file, unsigned int nr_panels, unsigned int nr_captions, const char *title);
+void put_caption(FILE *file, unsigned int nr_panels, unsigned int index, const char *text);
 void end_chart(FILE *file);
 
 /* Draw the title and the axes. Until end_panel(), the origin is the plot's upper left corner. */

@@ -167,21 +167,47 @@ static bool is_same_file(const char *first, const char *second)
 	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+/* A file that cannot be told by its inode has zeros there, and is told by its path. */
+struct identity {
+	dev_t device;
+	ino_t inode;
+	const char *path;
+};
+
+static int by_identity(const void *left, const void *right)
+{
+	const struct identity *a = left, *b = right;
+
+	if (a->device != b->device)
+		return a->device < b->device ? -1 : 1;
+	if (a->inode != b->inode)
+		return a->inode < b->inode ? -1 : 1;
+	return a->inode ? 0 : strcmp(a->path, b->path);
+}
+
 static void check_paths(char **paths, int nr, const char *output)
 {
+	struct identity *files = must(calloc(nr, sizeof(*files)));
+
 	for (int i = 0; i < nr; i++) {
 		AUTO_FREE char *description = format_text("%s.json", paths[i]);
+		const char *path = strcmp(paths[i], "-") ? paths[i] : "/dev/stdin";
+		struct stat file;
 
-		if (is_same_file(output, strcmp(paths[i], "-") ? paths[i] : "/dev/stdin") ||
-		    is_same_file(output, description))
+		if (is_same_file(output, path) || is_same_file(output, description))
 			die("the report would replace %s, which it reads; give -o another name",
 			    printable(output));
-		for (int j = 0; j < i; j++) {
-			if (!strcmp(paths[i], paths[j]) || is_same_file(paths[i], paths[j]))
-				die("%s is given twice, and would count twice; give it once",
-				    printable(paths[i]));
-		}
+		files[i].path = paths[i];
+		if (!stat(path, &file) && S_ISREG(file.st_mode))
+			files[i] = (struct identity){ file.st_dev, file.st_ino, paths[i] };
 	}
+	qsort(files, nr, sizeof(*files), by_identity);
+	for (int i = 1; i < nr; i++) {
+		if (!by_identity(&files[i - 1], &files[i]))
+			die("%s is given twice, and would count twice; give it once",
+			    printable(files[i].path));
+	}
+	free(files);
 }
 
 /* The notes are in the report too, but only text on standard output is sure to be read. */

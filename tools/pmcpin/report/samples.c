@@ -30,6 +30,7 @@ struct column *add_column(struct samples *samples, const char *name, enum role r
 	*column = (struct column){
 		.name = must(strdup(name)),
 		.role = role,
+		.first = column,
 		.low = must(calloc(samples->room + 1, sizeof(*column->low))),
 	};
 	for (uint32_t row = 0; row < samples->nr; row++)
@@ -98,13 +99,18 @@ void set_absent(const struct samples *samples, struct column *column, uint32_t r
 	set_number(samples, column, row, 0);
 }
 
+static int against_source(const void *key, const void *element)
+{
+	const struct source *source = element;
+	uint32_t row = *(const uint32_t *)key;
+
+	return row < source->first ? -1 : row - source->first >= source->nr;
+}
+
 const struct source *source_of(const struct samples *samples, uint32_t row)
 {
-	const struct source *source = samples->sources;
-
-	while (row - source->first >= source->nr)
-		source++;
-	return source;
+	return bsearch(&row, samples->sources, samples->nr_sources, sizeof(*samples->sources),
+		       against_source);
 }
 
 void add_note(struct samples *samples, const char *format, ...)

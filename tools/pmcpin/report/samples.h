@@ -23,6 +23,14 @@ struct column {
 	enum role role;
 	uint32_t *low, *high;
 	uint8_t *absent; /* a bit for each empty cell */
+
+	/* Files that count different things under one name get a column each; these link them. */
+	struct column *first, *next;
+	/* What it counts, from the first file that says so; else NULL or 0. */
+	const struct source *described_by;
+	const struct source *undescribed_by; /* the first that does not */
+	char *event;
+	uint64_t tsc_hz;
 	bool counts_kernel;
 
 	char **texts;
@@ -30,11 +38,20 @@ struct column {
 	struct lh_table *text_indices;
 };
 
+/* What the recorder found wrong with some samples. */
+struct finding {
+	const struct source *source;
+	char *cause, *text;
+	uint64_t nr_samples;
+};
+
 /* A file, and what its description says; that is NULL or 0 where unknown. */
 struct source {
 	const char *path;
 	char *name;
 	uint32_t first, nr; /* its rows */
+	const struct column *ticks;
+	struct json_object *description; /* only while the file is being read */
 	char *host, *cpu, *kernel, *saved, *keep;
 	bool described, guest;
 	uint64_t tsc_hz, dropped;
@@ -51,6 +68,9 @@ struct samples {
 	unsigned int nr_sources;
 	uint64_t tsc_hz; /* 0 unless all files agree on it */
 	struct snapshots snapshots;
+
+	struct finding *findings; /* each is a note too */
+	unsigned int nr_findings;
 
 	/* What the reader of a report has to know about the files. */
 	char **notes;
@@ -98,7 +118,16 @@ __attribute__((format(printf, 2, 3))) void add_note(struct samples *samples, con
 /* load.c: read the files and their descriptions, or die. */
 void load_samples(struct samples *samples, char **paths, unsigned int nr);
 
-/* description.c: read the FILE.json beside each file, where there is one. */
-void read_descriptions(struct samples *samples);
+/* description.c: the FILE.json beside each file, where there is one. */
+void open_description(struct samples *samples, struct source *source);
+/* Once the file's rows are there. */
+void close_description(struct samples *samples, struct source *source);
+/* Once all files are there. */
+void compare_descriptions(struct samples *samples);
+
+/* pooling.c: the column for what a file calls @name; @first, or one that is linked to it. */
+struct column *pooled_column(struct samples *samples, struct source *source, struct column *first,
+			     const char *name);
+bool same_rate(uint64_t hz, uint64_t first_hz);
 
 #endif /* REPORT_SAMPLES_H */

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "../cli.h"
 #include "analysis.h"
@@ -16,6 +17,8 @@
 #define RARITY	    100 /* at most one sample in so many is slow */
 #define MIN_SAMPLES 20
 #define MIN_GAP	    8
+
+#define NR_UPPER_PERCENTILES 50 /* p50 to p99 */
 
 /* The events that depend on the path alone, the best first. */
 static const char *const work_events[] = {
@@ -35,7 +38,7 @@ static const char *const work_events[] = {
 /* Its place in work_events[], or the length of that. */
 static size_t work_rank(const struct column *column)
 {
-	const char *name = column->name;
+	const char *name = column->first->name;
 	size_t length, i;
 
 	if (!fnmatch("cpu*/*/*", name, FNM_CASEFOLD))
@@ -50,8 +53,8 @@ static size_t work_rank(const struct column *column)
 
 static bool counts_kernel(const struct column *column)
 {
-	return column->counts_kernel || !fnmatch("*:*k*", column->name, FNM_CASEFOLD) ||
-	       !fnmatch("*/*/*k*", column->name, FNM_CASEFOLD);
+	return column->counts_kernel || !fnmatch("*:*k*", column->first->name, FNM_CASEFOLD) ||
+	       !fnmatch("*/*/*k*", column->first->name, FNM_CASEFOLD);
 }
 
 static const struct column *default_column(const struct analysis *analysis)
@@ -66,7 +69,7 @@ static const struct column *default_column(const struct analysis *analysis)
 			continue;
 		rank += counts_kernel(column) ? ARRAY_SIZE(work_events) : 0;
 		/* A count of the kernel alone says nothing about the program's path. */
-		if (rank < best_rank && fnmatch("*[:/]k", column->name, FNM_CASEFOLD)) {
+		if (rank < best_rank && fnmatch("*[:/]k", column->first->name, FNM_CASEFOLD)) {
 			best = column;
 			best_rank = rank;
 		}
@@ -127,6 +130,45 @@ static uint64_t find_gap(const struct column *column, struct rows rows,
 	return threshold;
 }
 
+bool has_gap(const struct analysis *analysis, const struct column *column)
+{
+	const struct summary *summary = summary_of(analysis, column);
+
+	return find_gap(column, analysis->all, summary,
+			most_slow(&analysis->samples, summary->count)) != UINT64_MAX;
+}
+
+/* So that "none is slow" does not hide a long path that is not rare. */
+static void find_frequent(struct slow *slow, struct rows rows, const struct summary *summary)
+{
+	uint64_t values[NR_UPPER_PERCENTILES], middle = 0, below = 0, above = UINT64_MAX;
+	uint64_t median = summary->percentiles[P50];
+	uint32_t shares[NR_UPPER_PERCENTILES], nr = 0;
+
+	if (summary->count < MIN_SAMPLES || !is_gap(median, median, summary->percentiles[P99]))
+		return;
+	for (unsigned int i = 0; i < NR_UPPER_PERCENTILES; i++)
+		shares[i] = MILLION / 2 + i * (MILLION / 100);
+	find_quantiles(slow->column, rows, summary, shares, NR_UPPER_PERCENTILES, values);
+	for (unsigned int i = 1; i < NR_UPPER_PERCENTILES; i++) {
+		if (is_gap(median, values[i - 1], values[i]))
+			middle = values[i - 1] + (values[i] - values[i - 1]) / 2;
+	}
+	for (uint32_t i = 0; middle && i < rows.nr; i++) {
+		uint64_t value = value_at(slow->column, row_at(rows, i));
+
+		nr += value > middle;
+		if (value > middle)
+			above = MIN(above, value);
+		else
+			below = MAX(below, value);
+	}
+	if (middle && is_gap(median, below, above)) {
+		slow->nr_frequent = nr;
+		slow->frequent_above = below;
+	}
+}
+
 static void count_unexplained(struct analysis *analysis)
 {
 	const struct column *by = analysis->by;
@@ -175,4 +217,6 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	slow->rows = highest_rows(column, found, found.nr);
 	free(found.list);
 	count_unexplained(analysis);
+	if (!slow->rows.nr && !choices->has_slow_above)
+		find_frequent(slow, judged, summary);
 }

@@ -146,6 +146,7 @@ static size_t match_rows(const struct samples *samples, const struct source *sou
 
 	for (int i = 0; i < NR_KEYS; i++)
 		keys[i] = find_column(samples, key_names[i]);
+	keys[KEY_TICKS] = source->ticks;
 	qsort(list, nr, sizeof(*list), by_ticks);
 	for (uint32_t row = source->first; keys[KEY_TICKS] && row - source->first < source->nr;
 	     row++) {

@@ -285,9 +285,17 @@ void print_files(const struct printer *printer)
 	for (unsigned int i = 0; i < samples->nr_sources; i++) {
 		const struct source *source = &samples->sources[i];
 		struct rows rows = { .first = source->first, .nr = source->nr };
-		struct summary summary = summarize_rows(analysis->by, rows);
+		const struct column *column = analysis->by->first;
+		struct summary summary = summarize_rows(column, rows);
 
-		add_words(&section, "%s", source->name);
+		while (!summary.count && column->next) {
+			column = column->next;
+			summary = summarize_rows(column, rows);
+		}
+		if (column == analysis->by || !summary.count)
+			add_words(&section, "%s", source->name);
+		else
+			add_words(&section, "%s, in '%s'", source->name, column->name);
 		add_summary(&section, &summary, 0);
 	}
 	emit(printer, &section);

@@ -125,7 +125,7 @@ void draw_timeline(FILE *file, const struct analysis *analysis)
 	const struct column *columns[2];
 	unsigned int nr = main_columns(analysis, columns);
 
-	begin_chart(file, nr, "Timeline");
+	begin_figure(file, analysis, nr, "Timeline");
 	for (unsigned int i = 0; i < nr; i++) {
 		struct scaled scaled = scale_column(analysis, columns[i]);
 		struct panel panel = { file, timeline.axis, scaled.axis, 0 };

@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Which column says how bad a sample is, in a file that has no tsc_ticks. Files of other tools
+ * mostly start with a sequence number, an id or a timestamp, which say nothing of that.
+ */
+#include <ctype.h>
+#include <string.h>
+
+#include "../words.h"
+#include "analysis.h"
+
+#define MIN_SAMPLES 8
+
+/* From the least likely to the most. */
+enum likelihood {
+	NO_MEASURE,
+	IDENTIFIER,
+	ANY_MEASURE,
+	TIME,
+	DURATION,
+};
+
+static const char durations[] = " latency lat duration dur elapsed delay rtt took ";
+static const char times[] = " time ticks ns us ms nsec usec msec nanos micros millis ";
+static const char ids[] = " seq seqno seqnum sequence id idx index row line iter iteration run ";
+static const char stamps[] = " pid tid cpu core timestamp ts epoch date start begin end ";
+
+/* Words are parted by anything but letters, and in camelCase. */
+static bool has_word(const char *name, const char *words)
+{
+	const unsigned char *at = (const unsigned char *)name;
+
+	/* cpu/event=0xd1/ is no number of a CPU. */
+	if (strchr(name, '/'))
+		return false;
+	while (*at) {
+		AUTO_FREE char *word = NULL;
+		int length = 0;
+
+		while (isalpha(at[length]) &&
+		       !(length && islower(at[length - 1]) && isupper(at[length])))
+			length++;
+		word = format_text(" %.*s ", length, at);
+		if (length && strcasestr(words, word))
+			return true;
+		at += length ?: 1;
+	}
+	return false;
+}
+
+/* Nearly always up or nearly always down, since threads may write a little out of order. */
+static bool runs_one_way(const struct analysis *analysis, const struct column *column)
+{
+	uint32_t count = summary_of(analysis, column)->count, rises = 0, falls = 0;
+	uint64_t last = 0;
+	bool begun = false;
+
+	for (uint32_t row = 0; row < analysis->all.nr; row++) {
+		uint64_t value = value_at(column, row);
+
+		if (!has_value(column, row))
+			continue;
+		rises += begun && value > last;
+		falls += begun && value < last;
+		last = value;
+		begun = true;
+	}
+	return count >= MIN_SAMPLES && (rises <= falls / 10 || falls <= rises / 10);
+}
+
+/* A column that the file is sorted by runs one way too, but its slow samples still stand out. */
+static enum likelihood likelihood_of(const struct analysis *analysis, const struct column *column,
+				     bool has_slow)
+{
+	const char *name = column->first->name;
+
+	if (column->role != MEASURE)
+		return NO_MEASURE;
+	if (column->event)
+		return ANY_MEASURE;
+	if (has_word(name, durations))
+		return DURATION;
+	if (has_word(name, ids) || has_word(name, stamps) ||
+	    (!has_slow && runs_one_way(analysis, column)))
+		return IDENTIFIER;
+	return has_word(name, times) ? TIME : ANY_MEASURE;
+}
+
+const struct column *guess_column(struct analysis *analysis)
+{
+	const struct column *best = find_column(&analysis->samples, "tsc_ticks");
+	enum likelihood best_likelihood = NO_MEASURE;
+	bool best_has_slow = false, has_rival = false;
+
+	if (best && summary_of(analysis, best)->count)
+		return best;
+	best = NULL;
+	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+		enum likelihood likelihood;
+		bool has_slow;
+
+		if (!summary_of(analysis, column)->count)
+			continue;
+		has_slow = column->role == MEASURE && has_gap(analysis, column);
+		likelihood = likelihood_of(analysis, column, has_slow);
+		if (best && likelihood < best_likelihood)
+			continue;
+		has_rival = best && likelihood == best_likelihood;
+		if (!has_rival || (has_slow && !best_has_slow)) {
+			best = column;
+			best_likelihood = likelihood;
+			best_has_slow = has_slow;
+		}
+	}
+	if (has_rival && best->role == MEASURE && !best->event)
+		add_note(&analysis->samples, "samples are ranked by '%s'; --by chooses another",
+			 best->name);
+	return best;
+}
