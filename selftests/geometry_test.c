@@ -26,6 +26,7 @@ static const struct geometry {
 } geometries[] = {
 	{ "haswell", 3, 48, FULL | GLOBAL, { { 0xf, 0x7, AUX } } },
 	{ "haswell-smt", 3, 48, FULL | GLOBAL, { { 0xf, 0x7, AUX | PMCPIN_CORE_SIBLING } } },
+	{ "broadwell", 3, 48, FULL | GLOBAL, { { 0xff, 0x7, AUX } } },
 	{ "skylake", 4, 48, FULL | GLOBAL, { { 0xf, 0x7, AUX } } },
 	{ "skylake-tfa", 4, 48, FULL | GLOBAL, { { 0x7, 0x7, AUX | PMCPIN_CORE_TSX } } },
 	{ "narrow", 4, 32, GLOBAL, { { 0xf, 0x7, AUX } } },

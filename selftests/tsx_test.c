@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where transactions use PMC3, sets do without it, and transactions go on working. */
+#include <cpuid.h>
+
 #include "kselftest_harness.h"
 #include "lib/cpus.h"
 #include "lib/device.h"
 #include "lib/plan.h"
 #include "lib/refusal.h"
 #include "lib/registers.h"
+#include "lib/settings.h"
 
 #define TSX_FORCE_ABORT 0x10f
+#define PERFEVTSEL0	0x186
+#define PERFEVTSEL3	0x189
 
 FIXTURE(tsx) {
 };
@@ -19,8 +24,9 @@ FIXTURE_SETUP(tsx)
 		"needs a CPU with TSX_FORCE_ABORT");
 }
 
-FIXTURE_TEARDOWN(tsx)
+FIXTURE_TEARDOWN_PARENT(tsx)
 {
+	EXPECT_EQ(0, settings_restore());
 }
 
 TEST_F(tsx, pmc3_is_refused_with_its_cause)
@@ -55,6 +61,53 @@ TEST_F(tsx, other_counters_count_and_no_transaction_is_aborted)
 	ASSERT_EQ(0, plan_open(&plan, &set, 0));
 	EXPECT_TRUE(plan_is_counting(&plan));
 	EXPECT_EQ(found, register_value(0, TSX_FORCE_ABORT));
+}
+
+/* See docs/pmu-model.md. */
+static void run_transaction(void)
+{
+	uint32_t eax, ebx, ecx, edx;
+
+	__cpuid(0x4fff0100, eax, ebx, ecx, edx);
+}
+
+TEST_F(tsx, transactions_disturb_no_set_and_keep_their_selector)
+{
+	struct pmcpin_set *set;
+	uint64_t count, theirs;
+	struct plan plan;
+
+	REQUIRE_EMULATED();
+	ASSERT_EQ(0, cpu_pin(0));
+	ASSERT_TRUE(register_update(0, PERFEVTSEL3, UINT64_MAX, 0));
+	ASSERT_EQ(0, plan_one(&plan, EVENT_BRANCHES) ?: plan_open(&plan, &set, 0));
+	for (int i = 0; i < 4; i++) {
+		run_transaction();
+		EXPECT_EQ(0, pmcpin_totals(set, &count, 1, NULL));
+		ASSERT_EQ(0, cpu_pin(1) ?: cpu_pin(0));
+		EXPECT_TRUE(plan_is_counting(&plan));
+	}
+	EXPECT_EQ(0, pmcpin_page(set)->disturbed);
+
+	theirs = register_value(0, PERFEVTSEL3);
+	ASSERT_NE(0, theirs);
+	ASSERT_EQ(0, pmcpin_close(set));
+	EXPECT_EQ(theirs, register_value(0, PERFEVTSEL3));
+}
+
+TEST_F(tsx, write_to_another_selector_is_still_reported)
+{
+	struct pmcpin_set *set;
+	struct plan plan;
+	uint64_t count;
+
+	REQUIRE_EMULATED();
+	ASSERT_EQ(0, cpu_pin(0));
+	/* So that this is what the teardown restores. */
+	ASSERT_TRUE(register_update(0, PERFEVTSEL0, UINT64_MAX, 0));
+	ASSERT_EQ(0, plan_one(&plan, EVENT_BRANCHES) ?: plan_open(&plan, &set, 0));
+	ASSERT_TRUE(register_update(0, PERFEVTSEL0, 0xff00, 0x0100));
+	EXPECT_EQ(-EIO, pmcpin_totals(set, &count, 1, NULL));
 }
 
 TEST_HARNESS_MAIN

@@ -35,6 +35,11 @@
 #define FIRST_SIBLING_EVENT 0xd0
 #define LAST_SIBLING_EVENT  0xd3
 
+#define TSX_COUNTER BIT_ULL(3)
+
+/* With SMT off, a core has the counters of both its threads. */
+#define FIRST_BORROWED_COUNTER 4
+
 /* Leaf 0xA has a bit for each of these that is absent. Later bits do not rule an encoding out. */
 static const u16 architectural_events[] = {
 	0x003c, 0x00c0, 0x013c, 0x4f2e, 0x412e, 0x00c4, 0x00c5
@@ -42,6 +47,8 @@ static const u16 architectural_events[] = {
 
 /* Sandy Bridge, Ivy Bridge and Haswell; see intel_ht_bug(). */
 static const u8 sibling_bug_models[] = { 0x2a, 0x2d, 0x3a, 0x3e, 0x3c, 0x3f, 0x45, 0x46 };
+
+static const u8 broadwell_models[] = { 0x3d, 0x47, 0x4f, 0x56 };
 
 /* Nehalem and Westmere; see intel_pmu_nhm_workaround(). */
 static const u8 reset_bug_models[] = { 0x1a, 0x1e, 0x1f, 0x2e, 0x25, 0x2c, 0x2f };
@@ -208,16 +215,27 @@ static void __init describe_counter(struct pmcpin_pmu *pmu, unsigned int bit)
 	}
 }
 
+/* On Broadwell, those count nothing with USR set and OS clear; see LIKWID's issues 59 and 517. */
+static bool has_user_only_bug(const struct pmcpin_kind *kind)
+{
+	return kind->offered & BIT_ULL(FIRST_BORROWED_COUNTER) &&
+	       pmcpin_model_is_one_of(broadwell_models);
+}
+
 /* Microcode and SMT can change later, so these are no part of what identifies a CPU. */
 static void __init add_quirks(struct pmcpin_kind *kind)
 {
 	u32 features = read_leaf(7, 0).edx;
 	unsigned int i;
 
-	/* A transaction may use PMC3; see intel_tfa_commit_scheduling(). */
+	/*
+	 * A transaction may use PMC3; see intel_tfa_commit_scheduling(). Its selector is then
+	 * the microcode's too (Intel's paper 604224), so we neither watch nor restore that.
+	 */
 	if (features & CPUID_7_EDX_FORCE_ABORT && !(features & CPUID_7_EDX_ALWAYS_ABORT) &&
-	    kind->offered & BIT(3)) {
-		kind->offered &= ~BIT_ULL(3);
+	    kind->offered & TSX_COUNTER) {
+		kind->offered &= ~TSX_COUNTER;
+		kind->controls &= ~TSX_COUNTER;
 		kind->quirks |= PMCPIN_CORE_TSX;
 	}
 	if (pmcpin_model_is_one_of(sibling_bug_models) && cpu_smt_possible())
@@ -225,7 +243,8 @@ static void __init add_quirks(struct pmcpin_kind *kind)
 
 	for (unsigned int event = 0; event <= U8_MAX; event++)
 		kind->special[event] =
-			!event || pmcpin_aux_on_any_model(event, U8_MAX) ||
+			!event || has_user_only_bug(kind) ||
+			pmcpin_aux_on_any_model(event, U8_MAX) ||
 			(event >= FIRST_SIBLING_EVENT && event <= LAST_SIBLING_EVENT);
 	pmcpin_for_each_bit(i, kind->shape.absent_events)
 		kind->special[(u8)architectural_events[i]] = true;
@@ -276,6 +295,9 @@ static enum pmcpin_reason add_special(struct pmcpin_program *program,
 	if (program->kind->quirks & PMCPIN_CORE_SIBLING && number >= FIRST_SIBLING_EVENT &&
 	    number <= LAST_SIBLING_EVENT)
 		return PMCPIN_REASON_SIBLING;
+	if (counter->ecx >= FIRST_BORROWED_COUNTER && !(counter->flags & PMCPIN_COUNT_KERNEL) &&
+	    has_user_only_bug(program->kind))
+		return PMCPIN_REASON_USER_ONLY;
 	/* It might count by whatever was left in some register. */
 	if (!known && (counter->aux || pmcpin_aux_on_any_model(code, U16_MAX)))
 		return PMCPIN_REASON_AUX_UNKNOWN;

@@ -30,6 +30,8 @@ void plan_add_general(struct plan *plan, unsigned int n, const struct event *eve
 static int fill(struct plan *plan, struct pmcpin_core_info core, unsigned int first_event)
 {
 	*plan = (struct plan){ 0 };
+	if (device_user_only_bug())
+		core.general &= 0xf;
 	for (unsigned int n = 0; n < 32; n++) {
 		const struct event *event = general_event(first_event + plan->nr);
 		struct pmcpin_counter counter = { .ecx = PMCPIN_PMC(n), .config = event->config };

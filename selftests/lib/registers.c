@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cpus.h"
+#include "device.h"
 #include "perf.h"
 #include "registers.h"
 #include "settings.h"
@@ -215,7 +216,8 @@ bool registers_use_by_perf(void)
 	for (unsigned int i = 0; i < nr; i++) {
 		uint64_t count = perf_read(fds[i]);
 
-		counted &= count >= TURNS && count != UINT64_MAX;
+		/* perf does not know that some count nothing. */
+		counted &= (count >= TURNS || device_user_only_bug()) && count != UINT64_MAX;
 		close(fds[i]);
 	}
 	return counted;

@@ -205,6 +205,16 @@ static int find_register(struct pmcpin_draft *draft)
 	return 0;
 }
 
+/* With SMT off, Broadwell's pmc4 to pmc7 count nothing in user mode alone. */
+static void avoid_user_only_bug(struct pmcpin_entry *entry, const struct pmcpin_cpu *cpu)
+{
+	if (entry->event.general <= 0xf || entry->event.flags & PMCPIN_COUNT_KERNEL ||
+	    !cpu->table || !starts_with(cpu->table->name, "broadwell"))
+		return;
+	entry->need_os = entry->event.general & 0xf0;
+	entry->event.general &= 0xf;
+}
+
 int pmcpin_finish(struct pmcpin_draft *draft)
 {
 	const struct pmcpin_cpu *cpu = draft->cpu;
@@ -224,6 +234,7 @@ int pmcpin_finish(struct pmcpin_draft *draft)
 		return draft->metrics ? pmcpin_topdown_finish(draft) : lacks(draft);
 	event->general = (uint32_t)legal;
 	event->fixed = legal >> FIXED_SHIFT;
+	avoid_user_only_bug(draft->entry, cpu);
 	if (event->traits & PMCPIN_EVENT_GENERIC)
 		return 0;
 	if (is_pair(&cpu->info, event->config))

@@ -51,8 +51,9 @@ struct pmcpin_cpu {
 /* An event that has been parsed. */
 struct pmcpin_entry {
 	struct pmcpin_event event;
-	uint16_t msr;  /* its auxiliary register, or 0 */
-	bool numbered; /* its code was given as a number */
+	uint16_t msr;	 /* its auxiliary register, or 0 */
+	uint8_t need_os; /* the counters that Broadwell has for it, but only with kernel mode */
+	bool numbered;	 /* its code was given as a number */
 };
 
 /* The events of one set. One allocation, for free(). */

@@ -13,7 +13,8 @@
 static const char one_register[] =
 	"'%.*s' and '%.*s' need different values in the one %s register; count them apart";
 static const char none_left[] =
-	"no counter is left for '%.*s', which needs one of %s%s%s; count fewer events at once";
+	"no counter is left for '%.*s', which needs one of %s%s%s%s; count fewer events at once";
+static const char user_only[] = ", as Broadwell's others count nothing in user mode alone";
 
 static const char pair_taken[] =
 	"'%.*s' on %s takes the next counter too, where '%.*s' is pinned; move one of them";
@@ -65,6 +66,9 @@ static int pin(struct matching *m, int index, const struct pmcpin_core_info *cor
 
 	if (!(mask & present_counters(core)))
 		return pmcpin_fail_no_counter(why, index, event->name, event->pin, core);
+	if (mask & m->entries[index].need_os)
+		return pmcpin_fail_reason(why, EOPNOTSUPP, PMCPIN_REASON_USER_ONLY, index,
+					  event->name);
 	if (!(mask & legal_counters(event)))
 		return pmcpin_fail_wrong_counter(why, index, event->name, event->pin,
 						 legal_counters(event));
@@ -130,13 +134,15 @@ static int check_register(const struct pmcpin_entry *entries, int index, struct 
 	return 0;
 }
 
-static int no_room(const struct pmcpin_event *event, int index, const struct pmcpin_core_info *core,
+static int no_room(const struct pmcpin_entry *entry, int index, const struct pmcpin_core_info *core,
 		   struct pmcpin_error *why)
 {
+	const struct pmcpin_event *event = &entry->event;
 	uint64_t withheld = legal_counters(event) & withheld_counters(core);
 
 	return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_NO_ROOM, index, none_left, MAX_SHOWN,
 			   event->name, pmcpin_counter_names(legal_counters(event)).text,
+			   entry->need_os ? user_only : "",
 			   withheld ? ", and firmware or a tool is using " : "",
 			   pmcpin_counter_names(withheld).text);
 }
@@ -176,7 +182,7 @@ int pmcpin_place(const struct pmcpin_entry *entries, unsigned int nr,
 
 		m.visited = 0;
 		if (!seat(&m, i))
-			return no_room(&entries[i].event, i, core, why);
+			return no_room(&entries[i], i, core, why);
 	}
 
 	for (m.taken &= m.usable; m.taken; m.taken &= m.taken - 1) {
