@@ -13,10 +13,11 @@
  * @ring: user space may write anything to it, so only its tail and watermark are read,
  *	and for poll() its head
  * @capacity: as published
- * @lock: protects the next three; an NMI may take it, unless it came while its CPU held one
+ * @lock: protects the next four; an NMI may take it, unless it came while its CPU held one
  * @head: as published, once the lock is dropped
  * @limit: where @head would overtake the reader
  * @lost: as published
+ * @skidded: likewise
  * @readers: those in poll()
  * @wake: wakes them, which neither an NMI nor the scheduler's callback may do
  * @payer: whose user is charged for the ring, which may outlive a process
@@ -29,6 +30,7 @@ struct pmcpin_sink {
 	u32 head;
 	u32 limit;
 	u64 lost[PMCPIN_MAX_COUNTERS];
+	u64 skidded[PMCPIN_MAX_COUNTERS];
 	wait_queue_head_t readers;
 	struct irq_work wake;
 	const struct cred *payer;
@@ -39,7 +41,7 @@ int pmcpin_sink_map(struct pmcpin_sink **sink, struct vm_area_struct *vma);
 void pmcpin_sink_free(struct pmcpin_sink *sink);
 __poll_t pmcpin_sink_poll(struct pmcpin_sink *sink, struct file *file, poll_table *table);
 
-/* With interrupts off. The two below come between these. */
+/* With interrupts off. The three below come between these. */
 void pmcpin_sink_open(struct pmcpin_sink *sink);
 void pmcpin_sink_close(struct pmcpin_sink *sink);
 
@@ -47,6 +49,11 @@ static inline void pmcpin_sink_lose(struct pmcpin_sink *sink, unsigned int index
 {
 	sink->lost[index] += nr;
 	WRITE_ONCE(sink->ring->lost[index], sink->lost[index]);
+}
+
+static inline void pmcpin_sink_skid(struct pmcpin_sink *sink, unsigned int index)
+{
+	WRITE_ONCE(sink->ring->skidded[index], ++sink->skidded[index]);
 }
 
 /* Room for a record, which the caller fills in; or NULL if the ring is full. */

@@ -340,7 +340,7 @@ TEST_F(pebs, tool_that_adds_kernel_mode_shows_no_kernel_address)
 	run_with_tool(_metadata, &sampler, control, wider);
 	while (pmcpin_ring_read(sampler.ring, &record, 1))
 		ASSERT_LT(0, (int64_t)record.ip);
-	EXPECT_LT(0, sampler.ring->lost[0]);
+	EXPECT_LT(0, sampler.ring->skidded[0]);
 	expect_report(_metadata, &sampler, PMCPIN_DISTURBED_SELECTOR);
 }
 

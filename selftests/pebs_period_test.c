@@ -112,10 +112,10 @@ TEST_F(pebs, prime_period_reaches_each_instruction_of_a_loop)
 
 TEST_F(pebs, total_of_instructions_is_that_of_a_counter_that_only_counts)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(periods); i++) {
-		uint32_t period = possible(periods[i]);
+	for (unsigned int i = 0; i <= ARRAY_SIZE(periods); i++) {
+		uint32_t period = possible(i < ARRAY_SIZE(periods) ? periods[i] : 4099);
 		struct pmcpin_set *set;
-		uint64_t totals[2];
+		uint64_t totals[2], lost;
 		char events[64];
 
 		snprintf(events, sizeof(events), "%s,instructions@pmc2", precise_instructions());
@@ -126,9 +126,11 @@ TEST_F(pebs, total_of_instructions_is_that_of_a_counter_that_only_counts)
 		}
 		ASSERT_EQ(0, pmcpin_stop(set) ?: pmcpin_totals(set, totals, 2, NULL));
 		EXPECT_EQ(totals[1], totals[0]) TH_LOG("with period %u", period);
-		/* The last may be late. */
-		EXPECT_GE(1, totals[1] / period - pmcpin_ring(set)->head);
-		EXPECT_EQ(0, pmcpin_ring(set)->lost[0]);
+		/* The last may be late. With a short period, format 2 cannot catch up. */
+		lost = pmcpin_ring(set)->lost[0];
+		EXPECT_GE(1, totals[1] / period - pmcpin_ring(set)->head - lost);
+		if (device_pebs().format > 2 || period > 1000)
+			EXPECT_EQ(0, lost);
 		ASSERT_EQ(0, pmcpin_close(set));
 	}
 }

@@ -66,7 +66,8 @@ TEST_F(machine, info_describes_the_cpu)
 	adaptive = !expected.reason && expected.format >= 4;
 	EXPECT_EQ(expected.reason, self->pebs.reason);
 	EXPECT_EQ(0, memcmp(&expected, &self->pebs, sizeof(expected)));
-	EXPECT_EQ(expected.reason ? 0 : core.general, core.general_sampling);
+	EXPECT_EQ(expected.reason ? 0 : core.general & (adaptive ? ~0 : 0xf),
+		  core.general_sampling);
 	EXPECT_EQ(adaptive ? 7 : 0, core.fixed_sampling);
 }
 
@@ -118,8 +119,8 @@ TEST_F(machine, period_out_of_range_is_refused)
 {
 	expect_answer(_metadata, "branches", 127, PMCPIN_REASON_PERIOD);
 	expect_answer(_metadata, "branches", PMCPIN_MAX_PERIOD + 1U, PMCPIN_REASON_PERIOD);
-	if (machine_is("haswell"))
-		expect_answer(_metadata, "r1c0", 128, PMCPIN_REASON_PERIOD);
+	if (machine_is("broadwell"))
+		expect_answer(_metadata, "r1c0", 129, PMCPIN_REASON_PERIOD);
 }
 
 TEST_F(machine, counter_that_cannot_sample_is_refused_or_avoided)

@@ -17,7 +17,7 @@
 
 static bool has_format_2(void)
 {
-	return machine_is("haswell") || machine_is("haswell-smt");
+	return cpu_perfmon_version() == 3;
 }
 
 static bool has_fixed_samplers(void)

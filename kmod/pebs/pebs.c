@@ -6,6 +6,7 @@
 #include <linux/smp.h>
 #include <asm/perf_event.h>
 
+#include "distribution.h"
 #include "pebs.h"
 #include "refusal.h"
 
@@ -91,16 +92,26 @@ static bool needs_long_period(const struct pmcpin_counter *counter)
 					   pmcpin_model_is_one_of(haswell_models));
 }
 
-/* A period is the events up to the overflow, and the one after it that makes the record. */
-static u64 events_to_overflow(const struct pmcpin_counter *counter)
+static enum pdist_generation generation_of(const struct pmcpin_kind *kind)
 {
-	return counter->preset - !needs_multiple(counter);
+	/* No later family is among the models that it knows. */
+	return pdist_generation(boot_cpu_data.x86 == 6 ? boot_cpu_data.x86_model : 0,
+				pmcpin_pebs_is_atom(kind), pmcpin_pebs.info.format);
+}
+
+/* Without precise distribution, the last event of a period is the one after the overflow. */
+static u64 events_to_overflow(const struct pmcpin_kind *kind, unsigned int bit,
+			      const struct pmcpin_counter *counter)
+{
+	u64 able = pdist_counters(generation_of(kind), pmcpin_pebs_is_atom(kind), counter->config);
+	bool distributed = able & BIT_ULL(bit) && counter->preset >= pmcpin_pebs.least_distance;
+
+	return distributed || needs_multiple(counter) ? counter->preset : counter->preset - 1;
 }
 
 static bool can_keep_period(const struct pmcpin_counter *counter)
 {
 	return counter->preset >= PEBS_MIN_PERIOD && counter->preset <= PMCPIN_MAX_PERIOD &&
-	       !(needs_long_period(counter) && events_to_overflow(counter) < PEBS_MIN_PERIOD) &&
 	       !(needs_multiple(counter) && counter->preset % PEBS_MULTIPLE);
 }
 
@@ -209,14 +220,20 @@ int pmcpin_pebs_plan(struct pmcpin_events *events, struct pmcpin_request *reques
 /* Adds to what pmcpin_set_assign() has published. */
 void pmcpin_pebs_assign(struct pmcpin_page *page, const struct pmcpin_events *events)
 {
+	const struct pmcpin_program *program = &events->plan.program;
+
 	for (unsigned int i = 0; i < events->nr; i++) {
 		const struct pmcpin_counter *counter = &events->counters[i];
 		struct pmcpin_assignment *published = &page->counters[i];
 
+		if (i == program->first + program->nr)
+			program = program->next;
 		if (!(counter->flags & PMCPIN_COUNT_SAMPLE))
 			continue;
 		published->period = counter->preset;
-		published->base = -events_to_overflow(counter) & published->mask;
+		published->base =
+			-events_to_overflow(program->kind, events->plan.registers[i], counter) &
+			published->mask;
 	}
 }
 
@@ -264,6 +281,8 @@ static enum pmcpin_reason __init detect(struct pmcpin_pebs *pebs)
 	if (missing)
 		return PMCPIN_REASON_NO_PEBS;
 
+	pebs->least_distance =
+		generation_of(pmcpin_pmu.kinds) >= PDIST_ONE_COUNTER ? PDIST_LEAST_DISTANCE : 1;
 	pebs->info.min_period = PEBS_MIN_PERIOD;
 	pebs->info.max_counters = format >= PEBS_FORMAT_EXACT ? PMCPIN_MAX_COUNTERS : 1;
 	return PMCPIN_REASON_NONE;

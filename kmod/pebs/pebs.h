@@ -18,11 +18,13 @@ struct pmcpin_context;
 /**
  * struct pmcpin_pebs - what this machine can sample; constant once the module has loaded
  * @info: as published
+ * @least_distance: from its overflow, for a counter that is loaded to keep precise distribution
  * @baseline: any counter can, and a record has the groups that are asked for
  * @split_latency: the latency field has that of the instruction and that of the access
  */
 struct pmcpin_pebs {
 	struct pmcpin_pebs_info info;
+	u32 least_distance;
 	bool baseline;
 	bool split_latency;
 };

@@ -82,10 +82,15 @@ static __always_inline void deliver(struct pmcpin_decoder *decoder, u64 named, u
 
 	pmcpin_for_each_bit(bit, counters) {
 		u16 index = decoder->of[bit].index, fields = decoder->of[bit].fields;
-		struct pmcpin_pebs_record *record =
-			is_kernel(ip) ? NULL : pmcpin_sink_next(decoder->sink);
+		struct pmcpin_pebs_record *record;
 
 		decoder->of[bit].records++;
+		/* An event that is not precise is recorded at the next opportunity, in any mode. */
+		if (unlikely(is_kernel(ip))) {
+			pmcpin_sink_skid(decoder->sink, index);
+			continue;
+		}
+		record = pmcpin_sink_next(decoder->sink);
 		if (unlikely(!record)) {
 			pmcpin_sink_lose(decoder->sink, index, 1);
 			continue;

@@ -4,8 +4,8 @@
  * CPU, and is drained when that thread leaves, or by an NMI at the threshold.
  *
  * A sampling counter climbs from below zero. Its overflow arms it; the next event
- * writes a record and reloads it. Its count is thus its advance, plus a period for
- * each record.
+ * writes a record and reloads it. With precise distribution the overflowing event
+ * does that itself. Its count is thus its advance, plus a period for each record.
  */
 
 #include <linux/percpu.h>
@@ -203,50 +203,79 @@ void pmcpin_store_start(struct pmcpin_context *context)
 	native_write_msr(MSR_IA32_PEBS_ENABLE, sampling->enable);
 }
 
-/*
- * Being armed cannot be restored, nor can some values. So the counter is set back, and its
- * samples are late from here on. For each period that they fall behind, one is lost.
- */
-static void set_back(struct store *store, struct pmcpin_slot *slot, s64 now, s64 to, u32 period)
+/* Whether a counter that is loaded with @value waits for one more event after its overflow. */
+static bool waits(bool distributed, s64 value)
 {
-	u64 delay = slot->delay + now - to;
+	return !distributed || -value < pmcpin_pebs.least_distance;
+}
 
-	if (delay >= period) {
+/*
+ * What to load so that the record is made by the @due'th event from now, or as soon after as
+ * can be: being armed cannot be restored, nor can some values.
+ */
+static s64 value_for(s64 due, s64 base, bool distributed, bool cautious)
+{
+	s64 value = min(waits(distributed, -due) - due, -1LL);
+
+	if (!cautious)
+		return value;
+	/* Only where the base is round, as on Broadwell, does this have to be. */
+	return max(base, round_down(min(value, -(s64)PEBS_MIN_PERIOD),
+				    base % PEBS_MULTIPLE ? 1 : PEBS_MULTIPLE));
+}
+
+static void rewrite(struct pmcpin_slot *slot, s64 value)
+{
+	slot->raw = value & slot->counter->mask;
+	pmcpin_core_write(slot->counter, slot->raw);
+}
+
+/* The next sample is @delay events late. For each whole period of that, one is lost. */
+static void fall_behind(struct store *store, struct pmcpin_slot *slot, u64 delay, u32 period)
+{
+	if (unlikely(delay >= period)) {
 		pmcpin_sink_open(store->decoder.sink);
 		pmcpin_sink_lose(store->decoder.sink, store->decoder.of[bit_of(slot)].index,
 				 delay / period);
 		pmcpin_sink_close(store->decoder.sink);
+		delay %= period;
 	}
-	slot->delay = delay % period;
-	slot->raw = to & slot->counter->mask;
-	pmcpin_core_write(slot->counter, slot->raw);
+	slot->delay = delay;
 }
 
-/* Adds up a sampling counter. Returns false if somebody has written to it. */
+/*
+ * Adds up a sampling counter, and leaves it with a value that can be restored and that makes
+ * up for any earlier delay. Returns false if somebody has written to it.
+ */
 static bool account(struct store *store, const struct pmcpin_context *context,
 		    struct pmcpin_slot *slot, u64 overflowed)
 {
 	const struct pmcpin_assignment *given =
 		&context->set->page->counters[slot - context->slots];
 	unsigned int bit = bit_of(slot), sign = slot->counter->kept_width - 1;
-	s64 base = sign_extend64(given->base, sign), next;
-	s64 now = sign_extend64(pmcpin_core_read(slot->ecx), sign);
-	s64 count = now - sign_extend64(slot->raw, sign) +
-		    store->decoder.of[bit].records * given->period;
+	u64 records = store->decoder.of[bit].records;
+	s64 base = sign_extend64(given->base, sign), loaded = sign_extend64(slot->raw, sign);
+	s64 now = sign_extend64(pmcpin_core_read(slot->ecx), sign), next, due;
+	bool distributed = -base == given->period;
+	bool waiting = waits(distributed, records ? base : loaded);
+	s64 left = waiting - now; /* the events up to the next record */
+	s64 count = waits(distributed, loaded) - loaded - left + records * given->period;
 
 	if (count < 0 || now < base || (now >= 0 && !(overflowed & BIT_ULL(bit)))) {
-		set_back(store, slot, base, base, given->period);
+		rewrite(slot, base);
 		return false;
 	}
 	WRITE_ONCE(slot->total, slot->total + count);
-	slot->raw = now & slot->counter->mask;
-	next = min(now, -1LL);
-	/* Only where the base is round, as on Broadwell, does this have to be. */
-	if (context->program->sampling.cautious & BIT_ULL(bit))
-		next = round_down(min(now, -(s64)PEBS_MIN_PERIOD),
-				  base % PEBS_MULTIPLE ? 1 : PEBS_MULTIPLE);
-	if (next != now)
-		set_back(store, slot, now, next, given->period);
+
+	due = left - slot->delay;
+	next = value_for(due, base, distributed,
+			 context->program->sampling.cautious & BIT_ULL(bit));
+	fall_behind(store, slot, waits(distributed, next) - next - due, given->period);
+	/* It has to act the same whether or not it is written again before it starts. */
+	if (next != now || waits(distributed, next) != waiting)
+		rewrite(slot, next);
+	else
+		slot->raw = now & slot->counter->mask;
 	return true;
 }
 

@@ -14,7 +14,7 @@
 #define BEFORE_LOOP 7
 #define AFTER_LOOP  10
 
-/* A counter that is armed at a pause is an event late, and may be so again at the next. */
+/* A counter that is about to record at a pause is an event late. The next pause makes up for it. */
 #define MAX_SLIP 2
 
 #define COMPLAIN(format, ...) (fprintf(stderr, "# " format "\n", __VA_ARGS__), false)
@@ -68,7 +68,7 @@ static bool has_right_access(const struct trail *trail, const struct pmcpin_pebs
 
 bool trail_follow(struct trail *trail, const struct pmcpin_pebs_record *record)
 {
-	uint64_t event = ++trail->records * trail->period + trail->late - trail->lead - 1;
+	uint64_t event = ++trail->records * trail->period - trail->lead - 1;
 	int place = trail_place(trail, record->ip), due = event % per_turn(trail);
 	unsigned int slip = (place + per_turn(trail) - due) % per_turn(trail);
 
@@ -80,7 +80,7 @@ bool trail_follow(struct trail *trail, const struct pmcpin_pebs_record *record)
 	if (!has_right_access(trail, record, place))
 		return COMPLAIN("site %d has fields %#x: %#llx from %#llx in %u cycles", place,
 				record->fields, record->address, record->source, record->latency);
-	trail->late += slip;
+	trail->late = slip;
 	trail->tsc = record->tsc;
 	return true;
 }
@@ -88,10 +88,16 @@ bool trail_follow(struct trail *trail, const struct pmcpin_pebs_record *record)
 bool trail_join(struct trail *trail, const struct pmcpin_pebs_record *record)
 {
 	int place = trail_place(trail, record->ip);
+	unsigned int turn = per_turn(trail), lead, early;
 
-	if (place >= 0 && !trail->records)
-		trail->lead = (trail->period - 1 - place) % per_turn(trail);
-	return place < 0 || trail_follow(trail, record);
+	if (place < 0)
+		return true;
+	/* The records so far may all have been late. */
+	lead = ((trail->records + 1) * trail->period - 1 - place) % turn;
+	early = (lead + turn - trail->lead) % turn;
+	if (!trail->records || early <= MAX_SLIP)
+		trail->lead = lead;
+	return trail_follow(trail, record);
 }
 
 uint64_t sampled_config(enum sampled event)
@@ -135,6 +141,7 @@ bool sampler_open(struct sampler *sampler, uint64_t flags)
 		struct trail *trail = &sampler->trails[nr];
 
 		end = name_event(end, trail->event);
+		end = stpcpy(end, trail->pin ?: "");
 		periods[nr] = trail->period;
 		trail->lead = trail->event == SAMPLED_INSTRUCTIONS ? BEFORE_LOOP : 0;
 	}

@@ -55,9 +55,10 @@ enum sampled {
 struct trail {
 	enum sampled event;
 	uint32_t period;
+	const char *pin;   /* such as "@pmc0"; or NULL */
 	unsigned int lead; /* events before the loop */
 	uint64_t records;  /* so far, with the lost ones */
-	uint64_t late;	   /* events by which pauses have shifted them */
+	uint64_t late;	   /* events by which a pause has shifted the last one */
 	uint64_t tsc;
 };
 

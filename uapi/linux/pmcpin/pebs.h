@@ -63,14 +63,16 @@ struct pmcpin_pebs_record {
  * @tail: the reader's: how many it is done with; store it with release
  * @watermark: the reader's: how many unread ones poll() waits for; zero means one
  * @reserved_2: zero
- * @lost: by counter, samples that are missing: the ring was full, or the CPU made no usable record
+ * @lost: by counter, samples that are missing: the ring was full, or the CPU made no record
+ * @skidded: by counter, samples that the CPU took only after the thread had entered the kernel.
+ *	They have no record, since its address would be the kernel's, and are no fault
  * @reserved_3: zero
  * @records: record n is at n % @capacity. ISO C++ has no such member; they follow the structure
  *
  * The first mmap() makes the ring, of PMCPIN_RING_SIZE() bytes, and it lasts as long as
  * the file. That fails with ENOMEM if it takes the user beyond RLIMIT_MEMLOCK, unless
  * the caller has CAP_IPC_LOCK, with EINVAL for another size, and with EBUSY if another
- * thread has made the ring meanwhile. RESET leaves the ring and @lost alone.
+ * thread has made the ring meanwhile. RESET leaves the ring, @lost and @skidded alone.
  */
 struct pmcpin_ring {
 	__u32 head;
@@ -80,7 +82,8 @@ struct pmcpin_ring {
 	__u32 watermark;
 	__u32 reserved_2[30];
 	__aligned_u64 lost[PMCPIN_MAX_COUNTERS];
-	__aligned_u64 reserved_3[448];
+	__aligned_u64 skidded[PMCPIN_MAX_COUNTERS];
+	__aligned_u64 reserved_3[416];
 #ifndef __cplusplus
 	struct pmcpin_pebs_record records[];
 #endif
