@@ -12,7 +12,7 @@
 #define REQUIRE_SPARE_CPUS()                                                      \
 	REQUIRE(in_test_machine() && !device_pebs().reason &&                     \
 			!shell("grep -qx 0-39 /sys/devices/system/cpu/possible"), \
-		"needs PEBS, and possible_cpus=40")
+		"needs PEBS, and 40 possible CPUs")
 
 /* Returns the status of @command, run without CAP_IPC_LOCK under ulimit -l @kib. */
 static int as_nobody(struct __test_metadata *_metadata, rlim_t kib, const char *command)

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pmcpin record on real commands, as pmcpin report shows them. */
+#include <fcntl.h>
 #include <grp.h>
+#include <poll.h>
 
 #include "command.h"
 #include "hot/spin.h"
+#include "lib/eventually.h"
 
 #define RECORD	 "exec pmcpin record -e branches -c 1009 "
 #define REPORT	 "exec pmcpin report -n 1000 pmcpin.data"
@@ -114,6 +117,22 @@ TEST_F(command, what_is_missing_is_told_twice)
 	EXPECT_LE(IN_MAIN - 64, number_after("events; "));
 }
 
+TEST_F(command, samples_that_skid_into_the_kernel_fail_nothing)
+{
+	REQUIRE_SAMPLING();
+	REQUIRE(emulated() && device_pebs().format >= 4, "needs the model's skid of cycles");
+	EXPECT_EQ(0, shell("exec pmcpin record -c 257 --ring 65536 %s 2>&1 >/dev/null",
+			   "find /sys/devices/system"));
+	EXPECT_EQ(0, times_printed("lost")) TH_LOG("%s", printed);
+	ASSERT_EQ(0, shell(REPORT));
+	EXPECT_LT(0, number_after("; 0 lost; "));
+	EXPECT_TRUE(shows(" skidded into the kernel; about "));
+	EXPECT_EQ(0, times_printed("Warning") + times_printed("0xffff"));
+	ASSERT_EQ(0, shell(REPORT " --json"));
+	EXPECT_TRUE(shows("\"complete\":true") && shows("\"approximate\":true"));
+	EXPECT_LT(0, number_after("\"skidded\":"));
+}
+
 TEST_F(command, a_traced_command_gets_its_signals_and_gives_its_status)
 {
 	REQUIRE_SAMPLING();
@@ -122,6 +141,41 @@ TEST_F(command, a_traced_command_gets_its_signals_and_gives_its_status)
 			   "for i in $(seq 50); do sleep 0.1; done"));
 	ASSERT_EQ(0, shell(REPORT));
 	EXPECT_TRUE(shows("with status 7"));
+}
+
+static bool is_full(int pipe)
+{
+	struct pollfd room = { pipe, POLLOUT };
+
+	return !poll(&room, 1, 0);
+}
+
+TEST_F(command, a_signal_ends_the_wait_for_a_stalled_pipe)
+{
+	static const char *const ways[] = { "--follow=none", "--follow=ptrace" };
+	static const int signals[] = { SIGTERM, SIGINT };
+	int nr_sets = device_nr_sets(), status = 0;
+
+	REQUIRE_SAMPLING();
+	ASSERT_EQ(0, mkfifo("fifo", 0600));
+	for (unsigned int i = 0; i < ARRAY_SIZE(signals); i++) {
+		int pipe = open("fifo", O_RDWR | O_CLOEXEC);
+		pid_t child = fork();
+
+		if (!child) {
+			signal(SIGINT, SIG_DFL);
+			_exit(execlp("pmcpin", "pmcpin", "record", "-c", "1009", ways[i], "-o",
+				     "fifo", "awk", "BEGIN { for (;;); }", NULL));
+		}
+		ASSERT_TRUE(EVENTUALLY(is_full(pipe)));
+		EXPECT_EQ(nr_sets + 1, device_nr_sets());
+		ASSERT_EQ(0, kill(child, signals[i]));
+		EXPECT_TRUE(EVENTUALLY(waitpid(child, &status, WNOHANG)));
+		EXPECT_EQ(128 + signals[i],
+			  WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+		EXPECT_TRUE(EVENTUALLY(device_nr_sets() == nr_sets));
+		close(pipe);
+	}
 }
 
 TEST_F(command, a_failure_leaves_the_last_file_alone)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin record: take precise samples of an unmodified program. */
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -86,6 +87,10 @@ struct request {
 	enum way way;
 };
 
+struct obstacle {
+	const char *cause, *cure;
+};
+
 /* The arrays are in the order of the set. */
 struct recording {
 	struct launch launch;
@@ -95,7 +100,7 @@ struct recording {
 	uint32_t periods[PMCPIN_MAX_EVENTS];
 	uint64_t lost[PMCPIN_MAX_EVENTS];
 	enum way way;
-	int perf_error; /* why ptrace stands in, or 0 */
+	struct obstacle no_perf; /* why ptrace stands in, or NULLs */
 	struct watch watch;
 	struct spaces spaces;
 	struct writer writer;
@@ -190,6 +195,7 @@ static void plan_events(struct recording *recording, struct request *request)
 {
 	struct result *plan = &recording->plan;
 	struct pmcpin_error why;
+	uint32_t ecx[PMCPIN_MAX_COUNTERS];
 	struct pmcpin_cpu *cpu;
 	unsigned int nr_given;
 
@@ -206,6 +212,8 @@ static void plan_events(struct recording *recording, struct request *request)
 				 .repeats = 1 };
 	plan_result(plan, &request->events, true, false);
 	nr_given = given_before(plan->list, pmcpin_list_count(plan->list) - 1) + 1;
+	if (pmcpin_list_place(plan->list, NULL, 0, ecx, &why))
+		die("%s", why.text);
 	if (plan->nr_groups > 1)
 		die("%u events do not fit at once; record fewer", nr_given);
 	if (plan->metrics.event)
@@ -318,6 +326,24 @@ static bool tick(void *data, uint64_t elapsed __attribute__((unused)))
 	return true;
 }
 
+/* Why start_watch() has failed with an errno, and how to make it work. */
+static struct obstacle obstacle_to_perf(int error)
+{
+	switch (error) {
+	case ENOBUFS:
+		return (struct obstacle){ "its buffers need more locked memory",
+					  "raise ulimit -l or kernel.perf_event_mlock_kb" };
+	case ETIME:
+		return (struct obstacle){ "its clock is not ours", "leave the time namespace" };
+	case EACCES:
+		return (struct obstacle){ strerror(error), "set kernel.perf_event_paranoid to 2" };
+	default:
+		return (struct obstacle){
+			strerror(error), "have the kernel or the container allow perf_event_open()"
+		};
+	}
+}
+
 static void trace_child(void *data, pid_t child)
 {
 	struct recording *recording = data;
@@ -327,7 +353,7 @@ static void trace_child(void *data, pid_t child)
 		return;
 	recording->way = NOT_AT_ALL;
 	add_problem(&recording->problems, "unnamed",
-		    "set kernel.perf_event_paranoid to 2, or give --follow=none",
+		    recording->no_perf.cure ?: "leave out --follow",
 		    "the command could not be traced (%s), so no address has a name",
 		    strerror(-err));
 }
@@ -345,13 +371,14 @@ static void start_following(struct recording *recording, enum way way)
 			  start_watch(&recording->watch, &recording->spaces) :
 			  0;
 
+	if (err)
+		recording->no_perf = obstacle_to_perf(-err);
 	if (err && way == BY_PERF)
-		die("perf cannot follow the command: %s; %s", strerror(-err),
-		    "set kernel.perf_event_paranoid to 2, or leave out --follow");
+		die("perf cannot follow the command: %s; %s, or leave out --follow",
+		    recording->no_perf.cause, recording->no_perf.cure);
 	if (way == BEST_WAY)
 		way = err ? BY_PTRACE : BY_PERF;
 	recording->way = way;
-	recording->perf_error = -err;
 	recording->launch.interval = BATCH_INTERVAL;
 	recording->launch.tick = tick;
 	recording->launch.data = recording;
@@ -370,7 +397,10 @@ static void find_flaws(struct recording *recording, struct pmcpin_totals *totals
 		AUTO_FREE char *name = printable(event_at(recording, i)->name);
 
 		if (recording->lost[i])
-			add_problem(problems, "lost-samples", "raise --ring, or the period",
+			add_problem(problems, "lost-samples",
+				    recording->writer.output.path ?
+					    "raise --ring, or the period" :
+					    "read the output faster, or raise --ring or the period",
 				    "%s lost %s sample%s", name,
 				    with_commas(recording->lost[i]).text,
 				    plural(recording->lost[i]));
@@ -397,6 +427,9 @@ static void write_end(struct recording *recording, int status)
 	for (unsigned int i = 0; i < recording->nr_events; i++)
 		put_optional(array, NULL, !(totals.disturbed & ~PMCPIN_DISTURBED_CORE_TYPE),
 			     totals.values[i]);
+	array = put_array(document, "skidded");
+	for (unsigned int i = 0; i < recording->nr_events; i++)
+		put_number(array, NULL, pmcpin_ring(recording->set)->skidded[i]);
 	put_number(document, "samples", recording->writer.nr_samples);
 	put_number(document, "status", status);
 	put_text(document, "follow", way_names[recording->way]);
@@ -433,10 +466,10 @@ int record_main(int argc, char **argv)
 	}
 	write_end(&recording, outcome.status);
 
-	if (recording.way == BY_PTRACE && recording.perf_error)
-		complain("note: perf could not follow the command (%s), so ptrace did, %s",
-			 strerror(recording.perf_error),
-			 "which slows its system calls; kernel.perf_event_paranoid=2 allows perf");
+	if (recording.way == BY_PTRACE && recording.no_perf.cause)
+		complain("note: perf could not follow the command (%s), so ptrace did, %s; %s",
+			 recording.no_perf.cause, "which slows its system calls",
+			 recording.no_perf.cure);
 	if (end_stream(&writer->output))
 		complain("wrote %s sample%s to %s", with_commas(writer->nr_samples).text,
 			 plural(writer->nr_samples), writer->output.name);

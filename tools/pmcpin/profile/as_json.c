@@ -86,6 +86,8 @@ static void put_event(struct json_object *object, const struct profile *profile,
 	put_number(object, "samples", event->samples);
 	put_number(object, "lost", event->lost);
 	put_optional(object, "total", event->has_total, event->total);
+	put_bool(object, "approximate", event->approximate);
+	put_number(object, "skidded", event->skidded);
 	put_spots(put_array(object, "functions"), profile, event, &event->functions);
 	put_spots(put_array(object, "lines"), profile, event, &event->lines);
 	array = put_array(object, "data");

@@ -51,8 +51,12 @@ static void print_summary(const struct printer *printer, const struct sampled_ev
 		       with_commas(event->period).text, with_commas(event->lost).text);
 	else
 		append(&section.title, ": ", "not sampled");
+	if (event->skidded)
+		append(&section.title, "; ", "%s skidded into the kernel",
+		       with_commas(event->skidded).text);
 	if (event->has_total)
-		append(&section.title, "; ", "%s counted", with_commas(event->total).text);
+		append(&section.title, "; ", "%s%s counted", event->approximate ? "about " : "",
+		       with_commas(event->total).text);
 	emit(printer, &section);
 }
 

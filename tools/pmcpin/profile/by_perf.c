@@ -13,9 +13,12 @@
 #include "../words.h"
 #include "follow.h"
 
-#define BUFFER_BYTES (256UL * 1024)
-#define MAP_BYTES    (PAGE_BYTES + BUFFER_BYTES)
-#define MAX_RECORD   (PATH_MAX + 256)
+#define LARGEST_BUFFER	(256UL * 1024)
+#define SMALLEST_BUFFER (16UL * 1024)
+#define MAX_RECORD	(PATH_MAX + 256)
+
+/* The buffer of a CPU that is offline is so many times smaller. */
+#define OFFLINE_SHARE 8
 
 /* Linux 5.12 has it. */
 #define MISC_BUILD_ID (1 << 14)
@@ -77,27 +80,57 @@ static int open_event(int cpu)
 }
 
 /* The mapping keeps the event. */
-static int add_buffer(struct watch *watch, int cpu)
+static int add_buffer(struct watch *watch, int cpu, size_t size)
 {
 	int fd = open_event(cpu), err;
 	void *buffer;
 
 	if (fd < 0)
 		return -errno;
-	buffer = mmap(NULL, MAP_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	err = buffer == MAP_FAILED ? -errno : 0;
+	buffer = mmap(NULL, PAGE_BYTES + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	err = buffer != MAP_FAILED ? 0 : errno == EPERM ? -ENOBUFS : -errno;
 	close(fd);
 	if (!err)
 		watch->buffers[watch->nr++] = buffer;
 	return err;
 }
 
+static void drop_buffers(struct watch *watch)
+{
+	while (watch->nr) {
+		struct perf_event_mmap_page *buffer = watch->buffers[--watch->nr];
+
+		munmap(buffer, PAGE_BYTES + buffer->data_size);
+	}
+}
+
+/*
+ * The command may reach a CPU that is offline now, but Linux lets a user lock
+ * kernel.perf_event_mlock_kb only for each that is online, and beyond that RLIMIT_MEMLOCK.
+ * The offline ones come first, so that mapping them leaves no records with the others.
+ */
+static int add_buffers(struct watch *watch, const struct cpus *possible, size_t size)
+{
+	struct cpus online = node_cpus(SYS_CPU "/online");
+	int err = 0;
+
+	for (int cpu = -1; !err && cpus_step(possible, &cpu);) {
+		if (!cpus_has(&online, cpu))
+			err = add_buffer(watch, cpu, MAX(size / OFFLINE_SHARE, SMALLEST_BUFFER));
+	}
+	for (int cpu = -1; !err && cpus_step(possible, &cpu);) {
+		if (cpus_has(&online, cpu))
+			err = add_buffer(watch, cpu, size);
+	}
+	return err;
+}
+
 static void copy_out(void *to, const struct perf_event_mmap_page *buffer, uint64_t at, size_t size)
 {
 	const char *data = (const char *)buffer + PAGE_BYTES;
-	size_t first = MIN(size, BUFFER_BYTES - at % BUFFER_BYTES);
+	size_t first = MIN(size, buffer->data_size - at % buffer->data_size);
 
-	memcpy(to, data + at % BUFFER_BYTES, first);
+	memcpy(to, data + at % buffer->data_size, first);
 	memcpy((char *)to + first, data, size - first);
 }
 
@@ -140,20 +173,22 @@ int start_watch(struct watch *watch, struct spaces *spaces)
 {
 	struct cpus cpus = node_cpus(SYS_CPU "/possible");
 	uint64_t before = monotonic_ns();
-	int err = cpus_count(&cpus) ? 0 : -ENOENT;
+	int err = cpus_count(&cpus) ? -ENOBUFS : -ENOENT;
 
 	watch->buffers = must(calloc(cpus_count(&cpus) + 1, sizeof(void *)));
-	for (int cpu = -1; !err && cpus_step(&cpus, &cpu);)
-		err = add_buffer(watch, cpu);
+	for (size_t size = LARGEST_BUFFER; err == -ENOBUFS && size >= SMALLEST_BUFFER; size /= 2) {
+		drop_buffers(watch);
+		err = add_buffers(watch, &cpus, size);
+	}
 	if (!err) {
 		munmap(mmap(NULL, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 		       PAGE_BYTES);
 		err = clocks_agree(watch, before) ? 0 : -ETIME;
 	}
-	if (!err)
+	if (err)
+		drop_buffers(watch);
+	else
 		new_space(spaces, getpid(), 0, NULL, before);
-	while (err && watch->nr)
-		munmap(watch->buffers[--watch->nr], MAP_BYTES);
 	return err;
 }
 
@@ -202,7 +237,7 @@ static void take_record(struct spaces *spaces, const union record *record, uint6
 /* Linux tells of a loss only with the next record that fits, which may be too late. */
 static bool may_have_lost(const struct perf_event_mmap_page *buffer)
 {
-	return unread(buffer) >= BUFFER_BYTES - MAX_RECORD;
+	return unread(buffer) >= buffer->data_size - MAX_RECORD;
 }
 
 /* Later records wait, for one on another CPU that they follow from may not be there yet. */

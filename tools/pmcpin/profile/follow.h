@@ -14,7 +14,10 @@ struct watch {
 	bool overrun; /* so nothing is known from then on */
 };
 
-/* Watch the children that we fork from now on. Returns 0 or a negative errno. */
+/*
+ * Watch the children that we fork from now on. Returns 0 or a negative errno: ENOBUFS if we may
+ * lock too little memory, and ETIME if perf's clock is not ours.
+ */
 int start_watch(struct watch *watch, struct spaces *spaces);
 
 /* Note all changes up to now. */

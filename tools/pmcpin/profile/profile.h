@@ -44,8 +44,9 @@ struct tally {
 
 struct sampled_event {
 	const char *name, *core_type; /* the second only on a hybrid */
-	uint64_t period, samples, lost, total;
+	uint64_t period, samples, lost, skidded, total;
 	bool has_total, has_latency;
+	bool approximate;  /* the total is */
 	uint64_t unplaced; /* samples whose instruction is in no known object */
 	struct tally places, functions, lines, data;
 	struct latency by_source[NR_SOURCES];

@@ -10,6 +10,11 @@
 #include "../words.h"
 #include "profile.h"
 
+/* Of Intel's selectors. */
+#define CODE_INSTRUCTIONS 0xc0
+#define CODE_UOPS	  0xc2
+#define MODIFIERS	  0x10ff840000
+
 struct reader {
 	struct profile *profile;
 	FILE *file;
@@ -56,6 +61,18 @@ static size_t length_of(struct json_object *array)
 	return array ? json_object_array_length(array) : 0;
 }
 
+/*
+ * The reload after a record drops what came since the overflow. That is a known number only for
+ * an event of retirement, without modifiers, of which an instruction has no more than one.
+ */
+static bool reload_drops_events(const char *config)
+{
+	uint64_t value = config ? strtoull(config, NULL, 16) : 0;
+	uint8_t code = value;
+
+	return code < CODE_INSTRUCTIONS || code == CODE_UOPS || value & MODIFIERS;
+}
+
 static bool take_start(struct profile *profile, struct json_object *start)
 {
 	struct json_object *events = typed_member(start, "events", json_type_array);
@@ -70,6 +87,8 @@ static bool take_start(struct profile *profile, struct json_object *start)
 		event->name = text_member(object, "name");
 		event->core_type = text_member(object, "core_type");
 		event->period = number_member(object, "period");
+		event->approximate =
+			event->period && reload_drops_events(text_member(object, "config"));
 		event->encoding = encoding_of(start, event->core_type);
 		if (!event->name)
 			return false;
@@ -138,6 +157,7 @@ static bool take_status(struct profile *profile, struct json_object *status)
 static bool take_end(struct reader *reader, struct json_object *end)
 {
 	struct json_object *totals = typed_member(end, "totals", json_type_array);
+	struct json_object *skidded = typed_member(end, "skidded", json_type_array);
 	struct json_object *problems = typed_member(end, "problems", json_type_array);
 	struct profile *profile = reader->profile;
 
@@ -149,6 +169,9 @@ static bool take_end(struct reader *reader, struct json_object *end)
 
 		profile->events[i].has_total = json_object_is_type(total, json_type_int);
 		profile->events[i].total = json_object_get_uint64(total);
+		if (i < length_of(skidded))
+			profile->events[i].skidded =
+				json_object_get_uint64(json_object_array_get_idx(skidded, i));
 	}
 	for (size_t i = 0; i < length_of(problems); i++) {
 		struct json_object *problem = json_object_array_get_idx(problems, i);
