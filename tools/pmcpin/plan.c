@@ -33,6 +33,7 @@ static void plan_groups(struct result *result, bool split)
 {
 	unsigned int nr = pmcpin_list_count(result->list), nr_given = 0;
 	struct pmcpin_error why;
+	uint32_t ecx[PMCPIN_MAX_COUNTERS];
 	int nr_groups;
 
 	result->groups = must(calloc(nr, sizeof(*result->groups)));
@@ -41,6 +42,8 @@ static void plan_groups(struct result *result, bool split)
 		die("%s", why.text);
 	for (unsigned int i = 0; i < nr; i++)
 		nr_given += !pmcpin_list_event(result->list, i)->copy;
+	if (nr_groups > 1 && !split && pmcpin_list_place(result->list, NULL, 0, ecx, &why))
+		die("%s, or add --split to use %d runs", why.text, nr_groups);
 	if (nr_groups > 1 && !split)
 		die("%u events do not fit at once; count fewer, or add --split to use %d runs",
 		    nr_given, nr_groups);
