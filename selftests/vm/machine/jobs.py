@@ -41,7 +41,8 @@ FEATURES = {
     "skylake": ("aux", "smm"),
     "zen2": ("pair",),
     "zen4": ("pair",),
-    "narrow": ("narrow", "aux", "smm", "recorder32", "microbench32"),
+    "narrow": ("narrow", "aux", "smm", "recorder32", "microbench32", "recorder_narrow",
+               "recorder_narrow32"),
     "haswell": ("placement", "sibling", "aux", "smm"),
     "haswell-smt": ("placement", "sibling"),
     "skylake-tfa": ("tsx", "smm"),
@@ -64,7 +65,8 @@ PEBS_CPUS = ("haswell", "broadwell", "skylake", "sapphirerapids", "alderlake", "
 
 # Those ordinary tests that depend most on the PMU or the kernel.
 CORE = ("count", "switch", "control", "grant", "lease", "refusal", "cr4", "secrecy", "perf",
-        "lifetime", "stat", "node", "geometry", "lbr_info", "pebs_refusal", "record_refusal")
+        "lifetime", "stat", "node", "geometry", "lbr_info", "pebs_refusal", "record_refusal",
+        "io_uring")
 
 # Their even CPUs are P-cores.
 HYBRIDS = ("alderlake", "lunarlake")
@@ -111,8 +113,10 @@ def sampling(kernel: str, cpu: str) -> Job:
 
 
 def broadwell(kernel: str) -> Job:
+    """It also has the offline CPUs for record_limits_test."""
     return Job(kernel, "broadwell", tests("model_hazard", "model_pebs", "broadwell", "pebs_period",
-                                          "record_limits"), append="nopti possible_cpus=40")
+                                          "record_limits"),
+               smp=40, append="nopti maxcpus=2")
 
 
 def long_form(kernel: str, program: str, variable: str, value: int, smp: int = 2) -> Job:
@@ -144,6 +148,7 @@ def other_models(kernel: str) -> list[Job]:
 
 
 COST = Job("6.12", "skylake", ("cost_test",))
+ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=900, append="isolcpus=1 nohz_full=1")
 MAIN_CPUS = ("skylake", "zen2", "zen4")
 
 OTHER_CPUS = tuple(cpu for cpu in FEATURES if cpu not in MAIN_CPUS)
@@ -153,6 +158,7 @@ SUITES = {
     # The longest come first. All of it has to take under 6 minutes on two cores.
     "quick": [
         ordinary("6.12", "skylake", *LBR, "lbr32", *BRANCH_REPORTS),
+        ISOLATED,
         core("latest", "skylake"),
         core("6.12", "zen4", "pair", "lbr"),
         COST,
@@ -161,6 +167,7 @@ SUITES = {
              "pebs_refusal", *PEBS, "record", "model_pebs"),
         broadwell("6.12"),
         some("6.12", "skylake-tfa", "model_hazard", "tsx"),
+        some("6.12", "narrow", "recorder_narrow", "recorder_narrow32", "recorder"),
         model("skylake"),
         model("zen4"),
         some("6.12", "alderlake", "geometry", "hybrid"),
@@ -203,6 +210,8 @@ SUITES = {
         *other_models("6.12"),
         *other_models("latest"),
         *(long_form(kernel, "unload_test", "PMCPIN_TEST_CYCLES", 200) for kernel in KERNELS),
+        *(replace(ISOLATED, kernel=kernel) for kernel in ("6.12", "6.12-rt", "latest")),
+        Job("6.12", "zen2", ("gap_test",), timeout=1800, env={"PMCPIN_TEST_SLOW": "1"}),
         long_form("6.12", "limits_test", "PMCPIN_TEST_INHERITORS", 65536),
         Job("debug", "skylake", ("fault_test",), timeout=600),
         replace(long_form("debug", "fuzz_test", "PMCPIN_FUZZ_CALLS", 1_000_000), timeout=1800),
