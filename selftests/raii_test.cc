@@ -148,6 +148,43 @@ static bool a_sample_ends_with_its_scope()
 	return true;
 }
 
+template <class Sample> static bool of_nested_samples_the_inner_is_kept()
+{
+	pmcpin::set set(EVENTS);
+	pmcpin::recorder recorder(set, 1, PMCPIN_KEEP_WORST);
+
+	EXPECT(recorder.check());
+	{
+		Sample outer(recorder, 1);
+		Sample inner(recorder, 2);
+	}
+	EXPECT(recorder.count() == 1 && recorder.dropped() == 1 && sample_at(recorder, 0).tag == 2);
+	EXPECT(throws(EIO, "no begin", [&] { recorder.check(); }));
+	return true;
+}
+
+static bool a_recorder_may_outlive_its_set()
+{
+	pmcpin::set set(EVENTS);
+	pmcpin::recorder recorder(set, 4);
+	pmcpin_error why;
+
+	{
+		pmcpin::sample sample(recorder, 1);
+	}
+	set = {};
+	{
+		pmcpin::sample sample(recorder, 2);
+	}
+	set = pmcpin::set("branches,instructions");
+	{
+		pmcpin::sample sample(recorder, 3);
+	}
+	EXPECT(recorder.count() == 1 && sample_at(recorder, 0).counted);
+	EXPECT(!recorder.check(&why) && strstr(why.text, "2 samples were dropped"));
+	return true;
+}
+
 /* Without a branch stack, the refusal must leave a recorder that works. */
 static bool a_branch_sample_has_a_snapshot_where_it_can()
 {
@@ -249,11 +286,15 @@ int main()
 	if (device_excuse())
 		ksft_exit_skip("%s\n", device_excuse());
 
-	ksft_set_plan(9);
+	ksft_set_plan(13);
 	CHECK(a_set_ends_with_its_last_owner);
 	CHECK(a_set_passes_its_calls_on);
 	CHECK(errors_carry_the_sentence);
 	CHECK(a_sample_ends_with_its_scope);
+	CHECK(of_nested_samples_the_inner_is_kept<pmcpin::sample>);
+	CHECK(of_nested_samples_the_inner_is_kept<pmcpin::fenced_sample>);
+	CHECK(of_nested_samples_the_inner_is_kept<pmcpin::branch_sample>);
+	CHECK(a_recorder_may_outlive_its_set);
 	CHECK(a_branch_sample_has_a_snapshot_where_it_can);
 	CHECK(a_sample_costs_what_it_does_in_c<false>);
 	CHECK(a_sample_costs_what_it_does_in_c<true>);

@@ -260,6 +260,22 @@ TEST_F(snapshots, of_dropped_samples_take_no_room)
 	EXPECT_EQ(1, with_snapshots(self->recorder));
 }
 
+TEST_F(snapshots, go_to_the_inner_of_nested_samples)
+{
+	for (unsigned int keep = PMCPIN_KEEP_ALL; keep <= PMCPIN_KEEP_WORST; keep++) {
+		NEW(keep, 3);
+		ADD(.capacity = 3);
+		for (int i = 0; i < 3; i++) {
+			pmcpin_record_begin_branches(self->recorder);
+			take(self->recorder, LONG + 100 * i);
+			pmcpin_record_end_branches(self->recorder, 0);
+		}
+		EXPECT_EQ(BIT(0) | BIT(1) | BIT(2), with_snapshots(self->recorder));
+		EXPECT_EQ(3, pmcpin_recorder_dropped(self->recorder));
+		EXPECT_EQ(0, pmcpin_recorder_missed_branches(self->recorder));
+	}
+}
+
 TEST_F(snapshots, follow_their_samples_through_a_merge)
 {
 	struct pmcpin_recorder *three[3];

@@ -85,4 +85,16 @@ TEST_F(disk, a_read_only_folder_leaves_the_older_files_whole)
 	EXPECT_EQ(-EROFS, pmcpin_recorder_save(self->recorder, "new.csv", NULL));
 }
 
+/* As on NFS, the drafts then have names from the start. */
+TEST_F(disk, saving_needs_no_proc)
+{
+	ASSERT_EQ(0, mount("none", "/proc", "tmpfs", 0, NULL));
+	record(self->recorder, 999);
+	expect_failure(_metadata, self, ENOSPC, "'a.csv': No space");
+	ASSERT_EQ(0, mount("none", "/tmp", NULL, MS_REMOUNT, "size=1m"));
+	ASSERT_EQ(0, pmcpin_recorder_save(self->recorder, "a.csv", NULL));
+	ASSERT_EQ(0, shell("ls -A && wc -l <a.csv"));
+	EXPECT_STREQ("a.csv\na.csv.json\n1001\n", printed);
+}
+
 TEST_HARNESS_MAIN

@@ -33,7 +33,8 @@ struct pmcpin_set {
 	/* From the first recorder on. It is a pointer so that the core links without them. */
 	void (*tell_recorders)(struct pmcpin_set *set, enum pmcpin_step step);
 	struct recorder *recorders; /* under the lock of measure/audit.c */
-	atomic_ullong undisturbed;  /* with those, a TSC up to which no tool wrote the PMU */
+	/* With those, a TSC up to which no tool wrote the PMU. */
+	atomic_ullong undisturbed __attribute__((aligned(8)));
 	/* Copied from the page, which a forked child sees as zeros. */
 	uint32_t ecx[PMCPIN_MAX_COUNTERS];
 	uint64_t masks[PMCPIN_MAX_COUNTERS];

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
 
 #include "../lib/printed.h"
 #include "kselftest_harness.h"
@@ -99,6 +101,8 @@ TEST_F(samples, missing_counts_are_empty_cells_also_after_a_merge)
 	EXPECT_TRUE(shows("thread,tag,tsc_start,"));
 	EXPECT_TRUE(shows("\n4321,3,1152921504606849977,103,,,3,1,1\n"));
 	EXPECT_TRUE(shows("\"uncounted\": 11\n"));
+	EXPECT_EQ(0, shell("python3 -c '%s' <a.csv.json",
+			   "import json; assert json.load(open(0))[\"findings\"]"));
 }
 
 TEST_F(samples, a_label_is_short_utf8)
@@ -161,6 +165,62 @@ TEST_F(samples, a_limit_on_size_is_an_error_and_no_signal)
 	EXPECT_FAILURE(EFBIG, err, "'a.csv': File too large; the samples are still");
 	ASSERT_EQ(0, shell("ls -A; cat a.csv a.csv.json"));
 	EXPECT_STREQ("a.csv\na.csv.json\nold\nolder\n", printed);
+}
+
+static int syncs_to_live;
+
+/* The library's calls come here: once for the CSV, and then for the description. */
+int fsync(int fd)
+{
+	if (syncs_to_live && !--syncs_to_live)
+		raise(SIGKILL);
+	return (int)syscall(SYS_fsync, fd);
+}
+
+TEST_F(samples, a_save_that_is_killed_leaves_nothing)
+{
+	int status;
+
+	ASSERT_EQ(0, shell("echo old >a.csv; echo older >a.csv.json"));
+	for (int syncs = 1; syncs <= 2; syncs++) {
+		if (!fork()) {
+			syncs_to_live = syncs;
+			_exit(SAVE("a.csv"));
+		}
+		ASSERT_LT(0, wait(&status));
+		EXPECT_EQ(SIGKILL, status);
+		ASSERT_EQ(0, shell("ls -A; cat a.csv a.csv.json"));
+		EXPECT_STREQ("a.csv\na.csv.json\nold\nolder\n", printed);
+	}
+}
+
+/* In a sorted array, these take a minute. */
+TEST_F(samples, labels_in_any_order_take_linear_time)
+{
+	const uint64_t nr = 500000;
+	struct pmcpin_recorder *merged;
+	clock_t start = clock();
+	char text[32];
+
+	for (uint64_t i = nr; i; i--) {
+		snprintf(text, sizeof(text), "%d", (int)i);
+		ASSERT_EQ(0, pmcpin_recorder_label(self->recorder, i << 40, text, NULL));
+	}
+	ASSERT_EQ(0, pmcpin_recorder_merge(&merged, &self->recorder, 1, NULL));
+	EXPECT_GT(3 * CLOCKS_PER_SEC, clock() - start);
+	for (uint64_t i = 1; i <= nr; i++)
+		ASSERT_EQ(i, atoi(pmcpin_recorder_find_label(recorder_of(merged), i << 40) ?: ""));
+	EXPECT_EQ(NULL, pmcpin_recorder_find_label(recorder_of(merged), 12345));
+	pmcpin_recorder_free(merged);
+}
+
+TEST_F(samples, a_hybrids_events_name_their_type)
+{
+	struct recorded_event event = { "cycles", { .flags = PMCPIN_COUNT_ON(PMCPIN_CPU_ATOM) } };
+
+	ASSERT_EQ(0, pmcpin_recorder_save(make_up(&event, 1, true), "a.csv", NULL));
+	ASSERT_EQ(0, shell("cat a.csv.json"));
+	EXPECT_TRUE(shows("\"name\": \"cycles\", \"type\": \"cpu_atom\","));
 }
 
 TEST_F(samples, bad_paths_are_errors)

@@ -171,7 +171,8 @@ int pmcpin_change_raw(struct pmcpin_set *set, const struct pmcpin_counter *count
 
 /*
  * Start counting, stop it, or zero the counts. Each is one system call. A reset also forgets a
- * disturbance. Return: 0 or a negative errno; -EPERM for any thread but the owner.
+ * disturbance, so it takes a second one if a recorder has new samples to check against that.
+ * Return: 0 or a negative errno; -EPERM for any thread but the owner.
  */
 int pmcpin_start(struct pmcpin_set *set);
 int pmcpin_stop(struct pmcpin_set *set);
@@ -190,10 +191,11 @@ int pmcpin_close(struct pmcpin_set *set);
 /**
  * pmcpin_read() - the checked read: it never faults, and is async-signal-safe
  * @set: the set
- * @values: receives the owner's counts since the open or a reset, modulo the counters' width
+ * @values: receives the owner's 64-bit counts since the open or a reset
  * @n: the length of @values
  *
- * It makes no system call, except with %PMCPIN_NO_RDPMC, in a set that samples, and under Valgrind.
+ * It makes no system call, except with %PMCPIN_NO_RDPMC, in a set that samples or has 32-bit
+ * counters, and under Valgrind.
  *
  * Return: 0; -EPERM for any thread but the owner, or once the set has ended;
  * -ENOSPC if @n is less than pmcpin_count(); -EIO once disturbed, until a reset.

@@ -305,6 +305,13 @@ public:
 		return pmcpin_recorder_missed_branches(get());
 	}
 
+	bool check(pmcpin_error *why = nullptr) const
+	{
+		detail::outcome call;
+
+		return call.check(pmcpin_recorder_check(get(), &call.text), why);
+	}
+
 	bool save(const char *path, pmcpin_error *why = nullptr) const
 	{
 		detail::outcome call;
@@ -329,8 +336,10 @@ public:
 };
 
 /**
- * class basic_sample - records its own scope, however that is left; samples do not nest
+ * class basic_sample - records its own scope, however that is left
  * @tag: as for pmcpin_record_end(); it may be set at any time
+ *
+ * Of samples that nest in one recorder, the innermost is kept, and the others count as dropped.
  */
 template <bool Fenced> class basic_sample
 {

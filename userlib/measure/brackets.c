@@ -44,12 +44,20 @@ static __attribute__((noinline)) void finish(struct recorder *recorder,
 {
 	struct snapshots *snapshots = &recorder->snapshots;
 
-	pmcpin_next_sample(&recorder->hot, raw);
+	__builtin_prefetch((char *)raw + recorder->hot.stride + 128, 1);
+	if (!pmcpin_settle(recorder, raw))
+		return;
 	if (!result)
 		keep_the_samples_own(&snapshots->newest);
 	snapshots->refused += result < 0;
 	if (snapshots->capacity)
 		pmcpin_snapshots_settle(&recorder->hot, raw, result ? NULL : &snapshots->newest);
+}
+
+/* In 32-bit code, a call of an exported function would have each end find its own address first. */
+static __attribute__((noinline)) void drop_foreign(struct pmcpin_recorder *hot)
+{
+	pmcpin_record_drop_foreign(hot);
 }
 
 PMCPIN_PRIVATE void begin_sample(struct pmcpin_recorder *hot, int fenced)
@@ -95,6 +103,10 @@ PMCPIN_PRIVATE void end_sample(struct pmcpin_recorder *hot, uint64_t tag, int fe
 	int result = 1;
 	uint64_t value;
 
+	if (__builtin_expect(!pmcpin_is_owner(hot), 0)) {
+		drop_foreign(hot);
+		return;
+	}
 	pmcpin_lfence_if(fenced);
 	pmcpin_store_tsc(&raw->tsc[1]);
 	subtract_counters(hot, raw);
@@ -104,7 +116,7 @@ PMCPIN_PRIVATE void end_sample(struct pmcpin_recorder *hot, uint64_t tag, int fe
 
 	/* The hint is for the layout: the way to the snapshot should take no branch. */
 	value = (raw->tsc[1] & snapshots->tsc_mask) - ((uint64_t *)raw)[snapshots->word];
-	if (__builtin_expect((value & snapshots->mask) > snapshots->trigger, 1))
+	if (__builtin_expect(((value & snapshots->mask) > snapshots->trigger) & !!raw->tsc[0], 1))
 		result = pmcpin_branches_snapshot(snapshots->set, &snapshots->newest);
 	finish(recorder, raw, result);
 }

@@ -77,9 +77,12 @@ static void put_node(FILE *file, const struct recorder *recorder)
 static void put_event(FILE *file, const struct recorded_event *event)
 {
 	const struct pmcpin_assignment *assignment = &event->assignment;
+	uint32_t type = PMCPIN_COUNT_TYPE(assignment->flags);
 
 	fputs("    {", file);
 	put_string(file, "name", event->name);
+	if (type)
+		put_string(file, "type", pmcpin_core_type_name(type) ?: "?");
 	put_string(file, "counter", pmcpin_counter_name(assignment->ecx).text);
 	fprintf(file, "\"config\": \"0x%llx\", \"aux\": \"0x%llx\", \"user\": %s, \"kernel\": %s}",
 		assignment->config, assignment->aux, truth(assignment->flags & PMCPIN_COUNT_USER),
@@ -173,6 +176,7 @@ void pmcpin_write_description(FILE *file, const struct recorder *recorder, uint6
 	fprintf(file, "  ],\n  \"keep\": \"%s\",\n", keep_name(recorder->kept));
 	fprintf(file, "  \"samples\": %" PRIu64 ",\n", pmcpin_recorder_count(&recorder->hot));
 	fprintf(file, "  \"dropped\": %" PRIu64 ",\n", pmcpin_recorder_dropped(&recorder->hot));
+	pmcpin_write_findings(file, recorder);
 	fprintf(file, "  \"uncounted\": %" PRIu64, uncounted);
 	if (recorder->snapshots.capacity)
 		put_branches(file, recorder);

@@ -5,31 +5,50 @@
 #include "options.h"
 #include "recorder.h"
 
-#define MAX_LABEL 255
+#define MAX_LABEL    255
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
-/* The index of the first label whose tag is not below this one. */
-static size_t place_of(const struct recorder *recorder, uint64_t tag)
+/* The place of a tag, or the free one where it belongs. @places is a power of two. */
+static struct label *place_of(struct label *labels, size_t places, uint64_t tag)
 {
-	size_t low = 0, high = recorder->nr_labels;
+	uint64_t hash = tag;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
+	/* Tags are often multiples of something, and a merge adds them in the order of a table. */
+	for (int round = 0; round < 2; round++)
+		hash = (hash ^ hash >> 32 ^ places) * GOLDEN_RATIO;
+	for (size_t at = hash >> 32;; at++) {
+		struct label *label = &labels[at & (places - 1)];
 
-		if (recorder->labels[middle].tag < tag)
-			low = middle + 1;
-		else
-			high = middle;
+		if (!label->text || label->tag == tag)
+			return label;
 	}
-	return low;
 }
 
 const char *pmcpin_recorder_find_label(const struct recorder *recorder, uint64_t tag)
 {
-	size_t i = place_of(recorder, tag);
+	if (!recorder->nr_labels)
+		return NULL;
+	return place_of(recorder->labels, recorder->label_places, tag)->text;
+}
 
-	return i < recorder->nr_labels && recorder->labels[i].tag == tag ?
-		       recorder->labels[i].text :
-		       NULL;
+/* For one more label, with the table at most half full. */
+static bool make_room(struct recorder *recorder)
+{
+	size_t places = recorder->label_places ? 2 * recorder->label_places : 16;
+	struct label *labels;
+
+	if (2 * recorder->nr_labels < recorder->label_places)
+		return true;
+	labels = calloc(places, sizeof(*labels));
+	if (!labels)
+		return false;
+	for (size_t i = 0; i < recorder->label_places; i++)
+		if (recorder->labels[i].text)
+			*place_of(labels, places, recorder->labels[i].tag) = recorder->labels[i];
+	free(recorder->labels);
+	recorder->labels = labels;
+	recorder->label_places = places;
+	return true;
 }
 
 /* One stray byte would make pandas refuse the whole file. */
@@ -62,8 +81,7 @@ int pmcpin_recorder_label(struct pmcpin_recorder *recorder, uint64_t tag, const 
 			  struct pmcpin_error *why)
 {
 	struct recorder *whole = (struct recorder *)recorder;
-	size_t i = place_of(whole, tag);
-	struct label *labels;
+	struct label *place;
 	char *text;
 
 	if (!label || !*label || strlen(label) > MAX_LABEL)
@@ -73,17 +91,13 @@ int pmcpin_recorder_label(struct pmcpin_recorder *recorder, uint64_t tag, const 
 		return pmcpin_fail_option(why, "the label of tag %llu is not UTF-8; convert it",
 					  (unsigned long long)tag);
 	text = strdup(label);
-	labels = text ? realloc(whole->labels, (whole->nr_labels + 1) * sizeof(*labels)) : NULL;
-	if (!labels) {
+	if (!text || !make_room(whole)) {
 		free(text);
 		return pmcpin_fail_system(why, ENOMEM, "allocate a label");
 	}
-	whole->labels = labels;
-
-	if (pmcpin_recorder_find_label(whole, tag))
-		free(labels[i].text);
-	else
-		memmove(labels + i + 1, labels + i, (whole->nr_labels++ - i) * sizeof(*labels));
-	labels[i] = (struct label){ tag, text };
+	place = place_of(whole->labels, whole->label_places, tag);
+	whole->nr_labels += !place->text;
+	free(place->text);
+	*place = (struct label){ tag, text };
 	return 0;
 }

@@ -32,10 +32,13 @@ static int add_labels(struct recorder *merged, const struct recorder *source,
 {
 	int err = 0;
 
-	for (size_t i = 0; !err && i < source->nr_labels; i++) {
+	for (size_t i = 0; !err && i < source->label_places; i++) {
 		const struct label *label = &source->labels[i];
-		const char *earlier = pmcpin_recorder_find_label(merged, label->tag);
+		const char *earlier;
 
+		if (!label->text)
+			continue;
+		earlier = pmcpin_recorder_find_label(merged, label->tag);
 		if (!earlier)
 			err = pmcpin_recorder_label(&merged->hot, label->tag, label->text, why);
 		else if (strcmp(earlier, label->text) != 0)
@@ -55,11 +58,16 @@ static void add_samples(struct recorder *merged, const struct recorder *source)
 		struct pmcpin_raw_sample *raw = merged->hot.next;
 
 		pmcpin_recorder_append(merged, &sample);
+		set_cause(merged, raw, cause_of(source, pmcpin_recorder_row(source, i)));
 		if (!pmcpin_recorder_get_branches(&source->hot, i, &branches))
 			pmcpin_snapshots_attach(&merged->snapshots, raw, 0, &branches);
 	}
 	merged->kept |= source->kept;
-	merged->dropped += pmcpin_recorder_dropped(&source->hot);
+	merged->foreign += source->foreign;
+	merged->dropped += pmcpin_recorder_dropped(&source->hot) - source->foreign -
+			   source->unlisted.samples[CAUSE_UNPAIRED];
+	for (unsigned int cause = 0; cause < NR_CAUSES; cause++)
+		merged->unlisted.samples[cause] += source->unlisted.samples[cause];
 	if (source->made.nanoseconds < merged->made.nanoseconds)
 		merged->made = source->made;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A recorder's memory, and what it does when that is full. */
+/* A recorder's rows, and which samples get one. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -16,34 +16,12 @@ static char *row_at(const struct recorder *recorder, size_t index)
 	return recorder->rows + index * recorder->hot.stride;
 }
 
-static uint64_t ticks_of(const struct pmcpin_raw_sample *raw)
-{
-	return raw->tsc[1] - raw->tsc[0];
-}
-
-static uint64_t count_of(const struct recorder *recorder, const struct pmcpin_raw_sample *raw,
-			 unsigned int event)
-{
-	const uint64_t *counts = (const void *)(raw + 1);
-
-	return -counts[event] & recorder->events[event].assignment.mask;
-}
-
-static bool is_counted(const struct recorder *recorder, const struct pmcpin_raw_sample *raw)
-{
-	/* A reset, or a write that the module has yet to notice, may set a counter back. */
-	for (unsigned int i = 0; raw->kernel_entries && i < recorder->hot.nr_events; i++)
-		if (count_of(recorder, raw, i) > recorder->events[i].assignment.mask / 2)
-			return false;
-	return raw->condition == recorder->sound;
-}
-
 static inline uint64_t value_of(const struct recorder *recorder,
 				const struct pmcpin_raw_sample *raw, unsigned int column)
 {
 	if (column == BY_TICKS)
 		return ticks_of(raw);
-	return is_counted(recorder, raw) ? count_of(recorder, raw, column) : 0;
+	return cause_of(recorder, raw) ? 0 : count_of(recorder, raw, column);
 }
 
 uint64_t pmcpin_recorder_value(const struct recorder *recorder, const struct pmcpin_raw_sample *raw,
@@ -52,20 +30,21 @@ uint64_t pmcpin_recorder_value(const struct recorder *recorder, const struct pmc
 	return value_of(recorder, raw, column);
 }
 
-/* The three that follow run on the hot path. */
+/* From here to at_limit(), all runs on the hot path. */
 
-static void drop_newest(struct pmcpin_recorder *hot)
+static inline bool is_plain(const struct recorder *recorder, const struct pmcpin_raw_sample *raw)
 {
-	((struct recorder *)hot)->dropped++;
-	hot->next -= hot->stride;
+	return raw->condition == recorder->head.plain && !raw->kernel_entries &&
+	       pmcpin_is_owner(&recorder->hot);
 }
 
-static void wrap_around(struct pmcpin_recorder *hot)
+/* Without counts a sample has no rank by an event, though it may have been among the worst. */
+static char *give_up(struct recorder *recorder, char *row)
 {
-	struct recorder *recorder = (struct recorder *)hot;
-
-	recorder->laps++;
-	hot->next = recorder->rows;
+	if (recorder->worst_by != BY_TICKS)
+		recorder->unlisted.samples[cause_of(recorder, (const void *)row)]++;
+	recorder->dropped++;
+	return row;
 }
 
 /* Returns a row that is free. Rows never move: the heap points at them. */
@@ -82,9 +61,8 @@ static char *add_to_heap(struct recorder *recorder, struct ranked new)
 		return row_at(recorder, ++recorder->nr_ranked);
 	}
 
-	recorder->dropped++;
 	if (new.key <= heap[0].key)
-		return new.row;
+		return give_up(recorder, new.row);
 	for (size_t child = 1; child < nr; at = child, child = 2 * at + 1) {
 		child += child + 1 < nr && heap[child + 1].key < heap[child].key;
 		if (heap[child].key >= new.key)
@@ -92,33 +70,99 @@ static char *add_to_heap(struct recorder *recorder, struct ranked new)
 		heap[at] = heap[child];
 	}
 	heap[at] = new;
-	return evicted;
+	return give_up(recorder, evicted);
 }
 
-static void rank(struct pmcpin_recorder *hot)
+/* Keeps or drops a sample. Returns the row for the next. */
+static char *keep_or_drop(struct recorder *recorder, char *row)
+{
+	const struct pmcpin_raw_sample *raw = (const void *)row;
+	char *next = row + recorder->hot.stride;
+
+	if (recorder->keep == PMCPIN_KEEP_WORST_CLEAN && raw->kernel_entries) {
+		recorder->dropped++;
+		return row;
+	}
+	if (keeps_worst(recorder->keep))
+		return add_to_heap(recorder,
+				   (struct ranked){ value_of(recorder, raw, recorder->worst_by),
+						    row });
+	if (next <= row_at(recorder, recorder->capacity))
+		return next;
+	if (recorder->keep == PMCPIN_KEEP_LATEST) {
+		recorder->laps++;
+		return recorder->rows;
+	}
+	recorder->dropped++;
+	return row_at(recorder, recorder->capacity);
+}
+
+__attribute__((noinline)) bool pmcpin_settle(struct recorder *recorder,
+					     struct pmcpin_raw_sample *raw)
+{
+	char *row = (char *)raw;
+	enum cause cause = CAUSE_NONE;
+
+	if (recorder->narrow || !raw->tsc[0] || !is_plain(recorder, raw)) {
+		cause = pmcpin_judge(recorder, raw);
+		set_cause(recorder, raw, cause);
+	}
+	if (cause == CAUSE_OTHER_SET)
+		recorder->foreign++;
+	else if (cause == CAUSE_UNPAIRED)
+		recorder->unlisted.samples[cause]++;
+	else
+		row = keep_or_drop(recorder, row);
+	pmcpin_open_row(&recorder->hot, row);
+	return cause < CAUSE_OTHER_SET;
+}
+
+/* After a sample has ended, and the recorder has moved on by one row. */
+static void at_limit(struct pmcpin_recorder *hot)
 {
 	struct recorder *recorder = (struct recorder *)hot;
-	char *row = hot->next - hot->stride;
-	const struct pmcpin_raw_sample *raw = (const void *)row;
-	struct ranked new = { value_of(recorder, raw, recorder->worst_by), row };
+	char *next = hot->next, *row = next - hot->stride;
 
-	if (recorder->keep == PMCPIN_KEEP_WORST_CLEAN && raw->kernel_entries)
-		recorder->dropped++;
+	if ((uintptr_t)next < recorder->head.full && is_plain(recorder, (const void *)row))
+		pmcpin_open_row(hot, next);
 	else
-		row = add_to_heap(recorder, new);
-	hot->next = row;
-	hot->limit = row + hot->stride;
+		pmcpin_settle(recorder, (void *)row);
+}
+
+void pmcpin_record_drop_foreign(struct pmcpin_recorder *recorder)
+{
+	((struct recorder *)recorder)->foreign++;
+}
+
+int pmcpin_by_key(const void *a, const void *b)
+{
+	uint64_t x = ((const struct ranked *)a)->key, y = ((const struct ranked *)b)->key;
+
+	return (x > y) - (x < y);
+}
+
+void pmcpin_recorder_rerank(struct recorder *recorder)
+{
+	if (!recorder->nr_ranked || recorder->worst_by == BY_TICKS)
+		return;
+	for (struct ranked *at = recorder->heap; at < recorder->heap + recorder->nr_ranked; at++)
+		at->key = value_of(recorder, (const void *)at->row, recorder->worst_by);
+	qsort(recorder->heap, recorder->nr_ranked, sizeof(*recorder->heap), pmcpin_by_key);
 }
 
 void pmcpin_recorder_clear(struct pmcpin_recorder *recorder)
 {
 	struct recorder *whole = (struct recorder *)recorder;
 
+	/* Abandon a sample that is under way, so that no end finds its row as begun. */
+	set_cause(whole, recorder->next ?: whole->rows, CAUSE_NONE);
 	whole->nr_ranked = 0;
 	whole->laps = 0;
 	whole->dropped = 0;
-	recorder->next = whole->rows;
-	recorder->limit = row_at(whole, keeps_worst(whole->keep) ? 1 : whole->capacity + 1);
+	whole->unlisted = (struct findings){};
+	whole->foreign = 0;
+	whole->audit.nr_samples = 0;
+	pmcpin_open_row(recorder, whole->rows);
 	pmcpin_snapshots_clear(&whole->snapshots);
 }
 
@@ -136,45 +180,18 @@ static size_t whole_lines(size_t bytes)
 	return (bytes + LINE - 1) / LINE * LINE;
 }
 
-/* With overcommit, touching more than this would end in the OOM killer. */
-static size_t available_memory(void)
-{
-	uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-	static const char key[] = "MemAvailable:";
-	FILE *file = fopen("/proc/meminfo", "re");
-	char line[128];
-
-	while (file && fgets(line, sizeof(line), file))
-		if (!strncmp(line, key, strlen(key)))
-			bytes = strtoull(line + strlen(key), NULL, 10) * 1024;
-	if (file)
-		fclose(file);
-	return bytes < SIZE_MAX / 2 ? bytes : SIZE_MAX / 2;
-}
-
-void *pmcpin_map_in_place(size_t head, uint64_t nr, size_t each)
-{
-	void *memory;
-
-	if (nr > available_memory() / each)
-		return NULL;
-	memory = mmap(NULL, head + nr * each, PROT_READ | PROT_WRITE,
-		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-	if (memory == MAP_FAILED)
-		return NULL;
-	/* Against swapping, if the limit allows. */
-	mlock(memory, head + nr * each);
-	return memory;
-}
-
-static struct recorder *map_recorder(size_t stride, unsigned int keep, uint64_t capacity)
+static struct recorder *map_recorder(size_t stride, unsigned int keep, uint64_t capacity, int *err,
+				     struct pmcpin_error *why)
 {
 	size_t ranked = keeps_worst(keep) ? sizeof(struct ranked) : 0;
 	size_t head = sizeof(struct recorder) + LINE + stride;
-	struct recorder *recorder = pmcpin_map_in_place(head, capacity, stride + ranked);
+	struct recorder *recorder;
+	void *memory;
 
-	if (!recorder)
+	*err = pmcpin_map_in_place(&memory, head, capacity, stride + ranked, "samples", why);
+	if (*err)
 		return NULL;
+	recorder = memory;
 	recorder->bytes = head + capacity * (stride + ranked);
 	recorder->heap = (struct ranked *)(recorder + 1);
 	recorder->rows = (char *)recorder + whole_lines(sizeof(*recorder) + capacity * ranked);
@@ -186,23 +203,18 @@ struct recorder *pmcpin_recorder_create(const struct recorded_event *events, uns
 					struct pmcpin_error *why)
 {
 	size_t stride = sizeof(struct pmcpin_raw_sample) + nr * sizeof(uint64_t);
-	struct recorder *recorder = map_recorder(stride, keep, capacity);
+	struct recorder *recorder = map_recorder(stride, keep, capacity, err, why);
 
-	if (!recorder) {
-		*err = pmcpin_fail(why, ENOMEM, PMCPIN_REASON_SYSTEM, -1,
-				   "there is no memory for %llu samples of %zu bytes; keep fewer",
-				   (unsigned long long)capacity, stride);
+	if (!recorder)
 		return NULL;
-	}
 	recorder->hot.stride = stride;
 	recorder->hot.nr_events = nr;
-	recorder->hot.at_limit = keep == PMCPIN_KEEP_LATEST ? wrap_around : drop_newest;
-	if (keeps_worst(keep))
-		recorder->hot.at_limit = rank;
+	recorder->hot.at_limit = at_limit;
 	pmcpin_set_brackets(&recorder->hot);
 	recorder->keep = keep;
 	recorder->kept = 1U << keep;
 	recorder->capacity = capacity;
+	recorder->longest = UINT64_MAX;
 	recorder->made = pmcpin_now();
 	pmcpin_recorder_clear(&recorder->hot);
 
@@ -291,16 +303,20 @@ int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_s
 	made = pmcpin_recorder_create(events, nr, copy.keep, copy.capacity, &err, why);
 	if (!made)
 		return err;
-	made->hot.page = pmcpin_page(set);
-	made->sound = 2 * PMCPIN_STATE_RUNNING + pmcpin_page(set)->changes;
+	pmcpin_watch_page(made, pmcpin_page(set));
+	if (!keeps_worst(copy.keep) && !made->narrow)
+		made->head.full = (uintptr_t)row_at(made, made->capacity + 1);
 	made->worst_by = column;
 	for (size_t i = 0; i <= made->capacity; i++)
-		((struct pmcpin_raw_sample *)row_at(made, i))->thread = thread;
+		*(struct pmcpin_raw_sample *)row_at(made, i) =
+			(struct pmcpin_raw_sample){ .condition = made->sound, .thread = thread };
 
 	/* Have our own code paged in as well. */
-	made->hot.next = made->hot.limit;
-	made->hot.at_limit(&made->hot);
+	((struct pmcpin_raw_sample *)made->rows)->tsc[0] = 1;
+	set_cause(made, (void *)made->rows, CAUSE_STOPPED);
+	pmcpin_settle(made, (void *)made->rows);
 	pmcpin_recorder_clear(&made->hot);
+	pmcpin_audit_join(made, set);
 	*recorder = &made->hot;
 	return 0;
 }
@@ -311,9 +327,10 @@ void pmcpin_recorder_free(struct pmcpin_recorder *recorder)
 
 	if (!recorder)
 		return;
+	pmcpin_audit_leave(whole);
 	for (unsigned int i = 0; i < recorder->nr_events; i++)
 		free(whole->events[i].name);
-	for (size_t i = 0; i < whole->nr_labels; i++)
+	for (size_t i = 0; i < whole->label_places; i++)
 		free(whole->labels[i].text);
 	free(whole->labels);
 	pmcpin_snapshots_free(&whole->snapshots);
@@ -337,19 +354,21 @@ uint64_t pmcpin_recorder_count(const struct pmcpin_recorder *recorder)
 uint64_t pmcpin_recorder_dropped(const struct pmcpin_recorder *recorder)
 {
 	const struct recorder *whole = recorder_of(recorder);
+	uint64_t dropped =
+		whole->dropped + whole->foreign + whole->unlisted.samples[CAUSE_UNPAIRED];
 
 	if (!whole->laps)
-		return whole->dropped;
-	return whole->laps * (whole->capacity + 1) + next_index(whole) - whole->capacity;
+		return dropped;
+	return dropped + whole->laps * (whole->capacity + 1) + next_index(whole) - whole->capacity;
 }
 
-const struct pmcpin_raw_sample *pmcpin_recorder_row(const struct recorder *recorder, size_t index)
+struct pmcpin_raw_sample *pmcpin_recorder_row(const struct recorder *recorder, size_t index)
 {
 	if (keeps_worst(recorder->keep))
-		return (const void *)recorder->heap[index].row;
+		return (void *)recorder->heap[index].row;
 	if (recorder->laps)
 		index = (next_index(recorder) + 1 + index) % (recorder->capacity + 1);
-	return (const void *)row_at(recorder, index);
+	return (void *)row_at(recorder, index);
 }
 
 int pmcpin_recorder_get(const struct pmcpin_recorder *recorder, uint64_t index,
@@ -360,6 +379,7 @@ int pmcpin_recorder_get(const struct pmcpin_recorder *recorder, uint64_t index,
 
 	if (index >= pmcpin_recorder_count(recorder))
 		return -ERANGE;
+	pmcpin_audit(whole);
 	raw = pmcpin_recorder_row(whole, index);
 	*sample = (struct pmcpin_sample){
 		.tag = raw->tag,
@@ -369,7 +389,7 @@ int pmcpin_recorder_get(const struct pmcpin_recorder *recorder, uint64_t index,
 		.kernel_entries = -raw->kernel_entries,
 		.switches = -raw->switches,
 		.migrations = -raw->migrations,
-		.counted = is_counted(whole, raw),
+		.counted = !cause_of(whole, raw),
 	};
 	for (unsigned int i = 0; sample->counted && i < recorder->nr_events; i++)
 		sample->counts[i] = count_of(whole, raw, i);

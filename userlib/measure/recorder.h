@@ -4,6 +4,7 @@
 #define PMCPIN_MEASURE_RECORDER_H
 
 #include <pmcpin/recorder.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -20,7 +21,28 @@ struct recorded_event {
 
 struct label {
 	uint64_t tag;
-	char *text;
+	char *text; /* NULL in a free place */
+};
+
+/* Why a sample has no counts; then what else a description may have to say. */
+enum cause {
+	CAUSE_NONE,
+	CAUSE_STOPPED,
+	CAUSE_RESET,
+	CAUSE_CHANGED,
+	CAUSE_OVERWRITTEN,
+	CAUSE_CORE_TYPE,
+	CAUSE_DISTURBED,
+	CAUSE_OUT_OF_RANGE,
+	CAUSE_OTHER_SET, /* these two are dropped */
+	CAUSE_UNPAIRED,
+	CAUSE_UNCHECKED,
+	NR_CAUSES
+};
+
+/* How many samples each cause concerns. */
+struct findings {
+	uint64_t samples[NR_CAUSES];
 };
 
 struct ranked {
@@ -33,23 +55,47 @@ struct moment {
 	uint64_t tsc, nanoseconds;
 };
 
-/* It begins one mapping, which also holds the heap and the rows. */
+/* A recorder's tie to its set, under the lock of audit.c. */
+struct audit {
+	struct pmcpin_set *set; /* NULL once it is closed, and after a merge */
+	struct recorder *next;	/* of that set */
+	/* Kept or dropped by the last audit. It may be read without the lock. */
+	atomic_ullong nr_samples __attribute__((aligned(8)));
+	uint64_t tsc;		/* of that audit */
+	uint32_t found, resets; /* what it found, and after how many resets */
+};
+
+/*
+ * It begins one mapping, which also holds the heap and the rows. Once a sample has ended,
+ * its condition is @sound plus its enum cause, and perhaps PMCPIN_DISTURBED_GAP.
+ */
 struct recorder {
-	struct pmcpin_recorder hot;
-	unsigned int keep;     /* an enum pmcpin_keep */
-	unsigned int kept;     /* a bit for each way in which its samples were kept */
-	unsigned int worst_by; /* an event, or BY_TICKS */
-	uint32_t sound;	       /* the condition of a sample whose counts are right */
+	union {
+		struct pmcpin_recorder hot;
+		struct pmcpin_recorder_head head;
+	};
+	unsigned int keep;	  /* an enum pmcpin_keep */
+	unsigned int kept;	  /* a bit for each way in which its samples were kept */
+	unsigned int worst_by;	  /* an event, or BY_TICKS */
+	uint32_t sound;		  /* the condition of a sample whose counts are right */
+	uint32_t changes, resets; /* the page's, as far as they are accounted for */
+	bool narrow;		  /* restoring some counter cuts it to 32 bits */
+	uint64_t progress[PMCPIN_MAX_COUNTERS]; /* see progress_of(); at the last sample judged */
+	uint64_t longest;			/* in ticks: no counter can wrap in less */
 	size_t capacity;
 	char *rows;	     /* one more than the capacity, for the sample under way */
 	struct ranked *heap; /* the worst so far, with the least of them first */
 	size_t nr_ranked;
-	uint64_t laps;	  /* of the latest, round all the rows */
-	uint64_t dropped; /* by the others */
+	uint64_t laps;		  /* of the latest, round all the rows */
+	uint64_t dropped;	  /* by the others */
+	struct findings unlisted; /* those that no row shows */
+	/* The samples of other threads, which may come at any time. */
+	atomic_ullong foreign __attribute__((aligned(8)));
+	struct audit audit;
 	size_t bytes;
 	struct moment made;
-	struct label *labels; /* in the order of their tags */
-	size_t nr_labels;
+	struct label *labels; /* a hash table */
+	size_t nr_labels, label_places;
 	struct recorded_event events[PMCPIN_MAX_COUNTERS];
 	struct snapshots snapshots;
 };
@@ -64,6 +110,37 @@ static inline bool keeps_worst(unsigned int keep)
 	return keep == PMCPIN_KEEP_WORST || keep == PMCPIN_KEEP_WORST_CLEAN;
 }
 
+static inline uint64_t ticks_of(const struct pmcpin_raw_sample *raw)
+{
+	return raw->tsc[1] - raw->tsc[0];
+}
+
+static inline uint64_t count_of(const struct recorder *recorder,
+				const struct pmcpin_raw_sample *raw, unsigned int event)
+{
+	const uint64_t *counts = (const void *)(raw + 1);
+
+	return -counts[event] & recorder->events[event].assignment.mask;
+}
+
+static inline enum cause cause_of(const struct recorder *recorder,
+				  const struct pmcpin_raw_sample *raw)
+{
+	uint32_t cause = (raw->condition - recorder->sound) & ~PMCPIN_DISTURBED_GAP;
+
+	/* pmcpin_judge() has seen only those that a kernel entry hit. */
+	if (!cause && !raw->kernel_entries && ticks_of(raw) > recorder->longest)
+		return CAUSE_OUT_OF_RANGE;
+	/* With the release's inline code, another thread may have written to the row since. */
+	return cause < CAUSE_OTHER_SET ? cause : CAUSE_OTHER_SET;
+}
+
+static inline void set_cause(const struct recorder *recorder, struct pmcpin_raw_sample *raw,
+			     enum cause cause)
+{
+	raw->condition = recorder->sound + cause;
+}
+
 /* An empty recorder with a copy of the events; or NULL, and a negative errno in *err. */
 struct recorder *pmcpin_recorder_create(const struct recorded_event *events, unsigned int nr,
 					unsigned int keep, uint64_t capacity, int *err,
@@ -74,15 +151,36 @@ const char *pmcpin_recorder_find_label(const struct recorder *recorder, uint64_t
 struct moment pmcpin_now(void);
 
 /* For an index below the count. */
-const struct pmcpin_raw_sample *pmcpin_recorder_row(const struct recorder *recorder, size_t index);
+struct pmcpin_raw_sample *pmcpin_recorder_row(const struct recorder *recorder, size_t index);
 /* What a row has in an event or BY_TICKS; 0 if it has no counts. */
 uint64_t pmcpin_recorder_value(const struct recorder *recorder, const struct pmcpin_raw_sample *raw,
 			       unsigned int column);
 /* The column of a name, or a negative errno. @purpose is such as "to rank by". */
 int pmcpin_find_column(const struct pmcpin_set *set, const char *name, const char *purpose,
 		       struct pmcpin_error *why);
-/* @head bytes and @nr times @each, all paged in; or NULL. */
-void *pmcpin_map_in_place(size_t head, uint64_t nr, size_t each);
+/* Keeps or drops a sample that has ended, and opens the next row. Returns false if it was none. */
+bool pmcpin_settle(struct recorder *recorder, struct pmcpin_raw_sample *raw);
+/* Compares two struct ranked. */
+int pmcpin_by_key(const void *a, const void *b);
+/* Puts the worst in order again, after some have lost their counts. */
+void pmcpin_recorder_rerank(struct recorder *recorder);
+
+/* memory.c: @head bytes and @nr @things of @each, all paged in. Returns 0 or -ENOMEM. */
+int pmcpin_map_in_place(void **memory, size_t head, uint64_t nr, size_t each, const char *things,
+			struct pmcpin_error *why);
+
+/* causes.c. The first takes note of the page as it is. The second is for a sample just ended. */
+void pmcpin_watch_page(struct recorder *recorder, const volatile struct pmcpin_page *page);
+enum cause pmcpin_judge(struct recorder *recorder, struct pmcpin_raw_sample *raw);
+void pmcpin_expect_reset(struct recorder *recorder);
+struct findings pmcpin_findings(const struct recorder *recorder);
+/* The member of the description with its comma, or nothing. */
+void pmcpin_write_findings(FILE *file, const struct recorder *recorder);
+
+/* audit.c. pmcpin_audit() comes before any use of the counts; it does nothing if none is new. */
+void pmcpin_audit_join(struct recorder *recorder, const struct pmcpin_set *set);
+void pmcpin_audit_leave(struct recorder *recorder);
+void pmcpin_audit(const struct recorder *recorder);
 
 /* These leave a failure in the stream. pmcpin_write_csv() returns the samples without counts. */
 uint64_t pmcpin_write_csv(FILE *file, const struct recorder *recorder);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Both files are written whole under other names before either replaces an older one. */
+/* Both files are written whole before either gets a name, so a killed save leaves nothing. */
 #define _FILE_OFFSET_BITS 64
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,9 @@
 
 struct draft {
 	char path[PATH_MAX];
-	char temporary[PATH_MAX]; /* empty unless that file exists */
+	char temporary[PATH_MAX]; /* empty for a file that is written in place */
+	char link[32];		  /* in /proc, of a file that has no name yet */
+	bool named;		  /* @temporary exists */
 	FILE *file;
 };
 
@@ -64,9 +66,25 @@ static int follow_links(char path[PATH_MAX])
 	return 0;
 }
 
+/* Returns a file without a name, or -1: NFS has none such, and naming it takes /proc. */
+static int open_unnamed(struct draft *draft)
+{
+	char folder[PATH_MAX + 1];
+	int fd;
+
+	snprintf(folder, sizeof(folder), "%.*s.", folder_length(draft->path), draft->path);
+	fd = open(folder, WRITING | O_TMPFILE, DEFFILEMODE);
+	if (fd < 0)
+		return -1;
+	snprintf(draft->link, sizeof(draft->link), "/proc/thread-self/fd/%d", fd);
+	if (!access(draft->link, F_OK))
+		return fd;
+	close(fd);
+	return -1;
+}
+
 static int open_draft(struct draft *draft, const char *path, const char *suffix)
 {
-	char temporary[PATH_MAX];
 	struct stat former;
 	bool exists;
 	int fd, err;
@@ -82,14 +100,17 @@ static int open_draft(struct draft *draft, const char *path, const char *suffix)
 	if (err)
 		return err;
 
-	if (snprintf(temporary, sizeof(temporary), "%.*s.pmcpin-%ld-%llx",
-		     folder_length(draft->path), draft->path, syscall(SYS_gettid),
-		     (unsigned long long)pmcpin_now().tsc) >= (int)sizeof(temporary))
+	if (snprintf(draft->temporary, PATH_MAX, "%.*s.pmcpin-%ld-%llx", folder_length(draft->path),
+		     draft->path, syscall(SYS_gettid),
+		     (unsigned long long)pmcpin_now().tsc) >= PATH_MAX)
 		return -ENAMETOOLONG;
-	fd = open(temporary, WRITING | O_CREAT | O_EXCL, DEFFILEMODE);
-	if (fd < 0)
-		return failure();
-	memcpy(draft->temporary, temporary, sizeof(temporary));
+	fd = open_unnamed(draft);
+	if (fd < 0) {
+		fd = open(draft->temporary, WRITING | O_CREAT | O_EXCL, DEFFILEMODE);
+		if (fd < 0)
+			return failure();
+		draft->named = true;
+	}
 	if (exists)
 		fchmod(fd, former.st_mode & ACCESSPERMS);
 	return adopt(draft, fd);
@@ -99,21 +120,30 @@ static int open_draft(struct draft *draft, const char *path, const char *suffix)
 static int finish(struct draft *draft)
 {
 	FILE *file = draft->file;
-	int err = 0;
 
 	if (ferror(file) || fflush(file) || (*draft->temporary && fsync(fileno(file))))
-		err = failure();
+		return failure();
+	if (*draft->temporary)
+		return 0;
 	draft->file = NULL;
-	if (fclose(file) && !err)
-		err = failure();
-	return err;
+	return fclose(file) ? failure() : 0;
 }
 
-static int commit(struct draft *draft)
+/* A link cannot replace a file, so there has to be another name for a moment. */
+static int name(struct draft *draft)
+{
+	if (!draft->named &&
+	    linkat(AT_FDCWD, draft->link, AT_FDCWD, draft->temporary, AT_SYMLINK_FOLLOW))
+		return failure();
+	draft->named = true;
+	return 0;
+}
+
+static int replace(struct draft *draft)
 {
 	if (rename(draft->temporary, draft->path))
 		return failure();
-	*draft->temporary = '\0';
+	draft->named = false;
 	return 0;
 }
 
@@ -121,8 +151,28 @@ static void discard(struct draft *draft)
 {
 	if (draft->file)
 		fclose(draft->file);
-	if (*draft->temporary)
+	if (draft->named)
 		unlink(draft->temporary);
+}
+
+/* No signal may end the process between these steps. The caller restores the mask. */
+static int commit(struct draft *csv, struct draft *json, const char **suffix)
+{
+	sigset_t all;
+	int err;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, NULL);
+	*suffix = "";
+	err = name(csv);
+	if (err)
+		return err;
+	*suffix = ".json";
+	err = name(json) ?: replace(json);
+	if (err)
+		return err;
+	*suffix = "";
+	return replace(csv);
 }
 
 /* The file that the path names if the process has it open already, or -1. */
@@ -171,11 +221,7 @@ static int save(const struct recorder *recorder, const char *path, const char **
 		err = open_draft(&json, path, *suffix);
 		if (!err) {
 			pmcpin_write_description(json.file, recorder, uncounted);
-			err = finish(&json) ?: commit(&json);
-		}
-		if (!err) {
-			*suffix = "";
-			err = commit(&csv);
+			err = finish(&json) ?: commit(&csv, &json, suffix);
 		}
 	}
 	discard(&csv);
@@ -202,10 +248,25 @@ static int save_unsignalled(const struct recorder *recorder, const char *path, c
 	return err;
 }
 
+/* The worst are in no order. A copy of their rows could be more than the memory that is left. */
+static struct ranked *order_by_time(const struct recorder *recorder)
+{
+	struct ranked *order = calloc(recorder->nr_ranked, sizeof(*order));
+
+	if (!order)
+		return NULL;
+	for (size_t i = 0; i < recorder->nr_ranked; i++)
+		order[i] = (struct ranked){ pmcpin_recorder_row(recorder, i)->tsc[0],
+					    recorder->heap[i].row };
+	qsort(order, recorder->nr_ranked, sizeof(*order), pmcpin_by_key);
+	return order;
+}
+
 int pmcpin_recorder_save(const struct pmcpin_recorder *recorder, const char *path,
 			 struct pmcpin_error *why)
 {
-	struct pmcpin_recorder *sorted = NULL, *own = (struct pmcpin_recorder *)recorder;
+	struct ranked *order = NULL;
+	struct recorder view;
 	const char *suffix = "";
 	size_t length;
 	int err;
@@ -213,14 +274,17 @@ int pmcpin_recorder_save(const struct pmcpin_recorder *recorder, const char *pat
 	if (!path || !*path)
 		return pmcpin_fail(why, ENOENT, PMCPIN_REASON_FILE, -1,
 				   "the path is empty; name a file to save the samples in");
-	/* The worst are in no order. */
-	if (recorder_of(recorder)->nr_ranked) {
-		err = pmcpin_recorder_merge(&sorted, &own, 1, why);
-		if (err)
-			return err;
+	pmcpin_audit(recorder_of(recorder));
+	view = *recorder_of(recorder);
+	view.audit.set = NULL;
+	if (view.nr_ranked) {
+		order = order_by_time(&view);
+		if (!order)
+			return pmcpin_fail_system(why, ENOMEM, "sort the samples");
+		view.heap = order;
 	}
-	err = save_unsignalled(recorder_of(sorted ?: recorder), path, &suffix);
-	pmcpin_recorder_free(sorted);
+	err = save_unsignalled(&view, path, &suffix);
+	free(order);
 	if (!err)
 		return 0;
 

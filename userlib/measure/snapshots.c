@@ -30,12 +30,17 @@ void pmcpin_snapshots_free(struct snapshots *snapshots)
 
 static int make_room(struct snapshots *snapshots, uint64_t capacity, struct pmcpin_error *why)
 {
-	if (snapshots->mappings.lines && capacity < UINT32_MAX)
-		snapshots->slots = pmcpin_map_in_place(0, capacity, SLOT_SIZE);
-	if (!snapshots->slots)
+	void *memory;
+	int err;
+
+	if (!snapshots->mappings.lines || capacity >= UINT32_MAX)
 		return pmcpin_fail(why, ENOMEM, PMCPIN_REASON_SYSTEM, -1,
 				   "there is no memory for %llu snapshots of %zu bytes; keep fewer",
 				   (unsigned long long)capacity, SLOT_SIZE);
+	err = pmcpin_map_in_place(&memory, 0, capacity, SLOT_SIZE, "snapshots", why);
+	if (err)
+		return err;
+	snapshots->slots = memory;
 	snapshots->capacity = capacity;
 	snapshots->branches = (struct pmcpin_branches *)(snapshots->slots + capacity);
 	return 0;
@@ -121,7 +126,7 @@ static int check_options(const struct recorder *recorder, const struct pmcpin_se
 			 const struct pmcpin_branch_options *options, struct pmcpin_error *why)
 {
 	if (!set || pmcpin_page(set) != recorder->hot.page ||
-	    recorder->sound != 2 * PMCPIN_STATE_RUNNING + pmcpin_page(set)->changes)
+	    recorder->changes != pmcpin_page(set)->changes)
 		return pmcpin_fail_option(why, "the recorder was made for other events; %s",
 					  "give the set that it was made for, unchanged");
 	if (pmcpin_recorder_count(&recorder->hot))
@@ -197,6 +202,8 @@ int pmcpin_recorder_get_branches(const struct pmcpin_recorder *recorder, uint64_
 
 	if (index >= pmcpin_recorder_count(recorder))
 		return -ERANGE;
+	/* It may change the order of the worst. */
+	pmcpin_audit(whole);
 	found = branches_of(&whole->snapshots, pmcpin_recorder_row(whole, index));
 	if (!found)
 		return -ENOENT;
@@ -209,7 +216,10 @@ uint64_t pmcpin_recorder_missed_branches(const struct pmcpin_recorder *recorder)
 	const struct recorder *whole = recorder_of(recorder);
 	uint64_t missed = whole->snapshots.missed;
 
-	for (size_t i = 0; whole->snapshots.set && i < pmcpin_recorder_count(recorder); i++) {
+	if (!whole->snapshots.set)
+		return missed;
+	pmcpin_audit(whole);
+	for (size_t i = 0; i < pmcpin_recorder_count(recorder); i++) {
 		const struct pmcpin_raw_sample *raw = pmcpin_recorder_row(whole, i);
 
 		missed += is_above(whole, raw) && !branches_of(&whole->snapshots, raw);

@@ -13,8 +13,12 @@
  *	}
  *	pmcpin_recorder_save(recorder, "samples.csv", &why);
  *
- * Only the owner of the set may begin and end, and only while the set is open.
- * The other calls need no set, and are for any thread once recording has ended.
+ * Samples are for the owner of the set, while that is open; any other is dropped. The other
+ * calls need no set, and are for any thread once recording has ended.
+ *
+ * Before new samples are first read or saved, and before their set is reset, changed or closed,
+ * the library has the module check the PMU, as pmcpin_totals() does. If a tool has rewritten it,
+ * the samples since the last such check have no counts.
  */
 #ifndef PMCPIN_RECORDER_H
 #define PMCPIN_RECORDER_H
@@ -62,7 +66,7 @@ struct pmcpin_recorder_options {
  * @kernel_entries: interrupts, faults and system calls that hit it
  * @switches: times that the thread left its CPU
  * @migrations: times that it came back on another
- * @counted: 0 if the set was stopped, disturbed or changed; then @counts is all zeros
+ * @counted: 0 if the counts could be wrong; they are then zeros. See pmcpin_recorder_check()
  * @reserved: zero
  * @counts: by event; they include a constant part of the recorder's own instructions
  */
@@ -90,7 +94,7 @@ struct pmcpin_recorder;
  *
  * A later fork() makes the memory fault once more; posix_spawn() does not.
  *
- * Return: 0 or a negative errno.
+ * Return: 0 or a negative errno; -ENOMEM if the machine or the caller's cgroup has no room for it.
  */
 int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_set *set,
 			const struct pmcpin_recorder_options *options, struct pmcpin_error *why);
@@ -105,7 +109,7 @@ int pmcpin_recorder_label(struct pmcpin_recorder *recorder, uint64_t tag, const 
 /* Forget all samples, as after a warm-up. It makes no system call. */
 void pmcpin_recorder_clear(struct pmcpin_recorder *recorder);
 
-/* Return how many samples are kept, and how many were dropped. */
+/* Return how many samples are kept, and how many were dropped, for whatever cause. */
 uint64_t pmcpin_recorder_count(const struct pmcpin_recorder *recorder);
 uint64_t pmcpin_recorder_dropped(const struct pmcpin_recorder *recorder);
 
@@ -115,6 +119,15 @@ uint64_t pmcpin_recorder_dropped(const struct pmcpin_recorder *recorder);
  */
 int pmcpin_recorder_get(const struct pmcpin_recorder *recorder, uint64_t index,
 			struct pmcpin_sample *sample);
+
+/**
+ * pmcpin_recorder_check() - tell whether any sample lacks counts, or was dropped but for room
+ * @recorder: the recorder
+ * @why: the first of the findings that a saved description would list
+ *
+ * Return: 0 or -EIO. The other samples are good either way.
+ */
+int pmcpin_recorder_check(const struct pmcpin_recorder *recorder, struct pmcpin_error *why);
 
 /**
  * pmcpin_recorder_merge() - put the samples of several recorders together, in the order of time
@@ -133,6 +146,8 @@ int pmcpin_recorder_merge(struct pmcpin_recorder **merged, struct pmcpin_recorde
  * @recorder: the recorder
  * @path: the file; the description gets this name plus ".json", unless it is a pipe or a device
  * @why: the error
+ *
+ * Samples without counts are no failure: the description says how many there are, and why.
  *
  * Return: 0, or a negative errno; older files of those names are then left whole, but
  * for the description if the very last step, renaming the CSV, is what failed.
@@ -183,11 +198,15 @@ int pmcpin_recorder_get_branches(const struct pmcpin_recorder *recorder, uint64_
 /* Return how many kept samples are above the threshold, yet have no snapshot. It visits each. */
 uint64_t pmcpin_recorder_missed_branches(const struct pmcpin_recorder *recorder);
 
+/* Count a sample as dropped, as the caller does not own the set. pmcpin_record_end() calls it. */
+void pmcpin_record_drop_foreign(struct pmcpin_recorder *recorder);
+
 /* From here to pmcpin_record_begin(), all is private. Programs have it compiled in, so it stays. */
 
 /*
  * The tallies, and a uint64_t for each event behind it, hold before less after.
  * The condition is a sum of words of the page. Trouble only ever raises those, so none cancel.
+ * The row for the next sample has no start, which is how an end without its begin shows.
  */
 struct pmcpin_raw_sample {
 	uint64_t tag;
@@ -209,6 +228,41 @@ struct pmcpin_recorder {
 	void (*end[2])(struct pmcpin_recorder *recorder, uint64_t tag);
 };
 
+/*
+ * The limit is always one row on, so an end that compares only that calls at_limit() each time.
+ * These let an end do without the call, for a sample that is plainly good.
+ */
+struct pmcpin_recorder_head {
+	struct pmcpin_recorder recorder;
+	uintptr_t full;	 /* the library has work to do once next gets here */
+	uintptr_t owner; /* its thread pointer, or 0 once the set is closed */
+	uint32_t plain;	 /* the condition of a sample whose counts are right */
+};
+
+PMCPIN_PRIVATE const struct pmcpin_recorder_head *pmcpin_head(const struct pmcpin_recorder *of)
+{
+	return (const struct pmcpin_recorder_head *)of;
+}
+
+/* Volatile, since a coroutine may come back in another thread. */
+PMCPIN_PRIVATE uintptr_t pmcpin_thread_pointer(void)
+{
+	uintptr_t pointer;
+
+#ifdef __x86_64__
+	__asm__ __volatile__("mov {%%fs:0, %0|%0, fs:0}" : "=r"(pointer));
+#else
+	__asm__ __volatile__("mov {%%gs:0, %0|%0, gs:0}" : "=r"(pointer));
+#endif
+	return pointer;
+}
+
+/* Any other thread leaves the rows alone, as the owner may be writing one. */
+PMCPIN_PRIVATE int pmcpin_is_owner(const struct pmcpin_recorder *recorder)
+{
+	return pmcpin_thread_pointer() == pmcpin_head(recorder)->owner;
+}
+
 /* By halves, as in pmcpin_rdpmc_array(). */
 PMCPIN_PRIVATE void pmcpin_store_tsc(uint64_t *to)
 {
@@ -222,8 +276,13 @@ PMCPIN_PRIVATE void pmcpin_store_tsc(uint64_t *to)
 
 PMCPIN_PRIVATE void pmcpin_note_counter(const uint32_t *ecx, uint64_t *to, int end)
 {
+	typedef uint32_t __attribute__((__may_alias__)) half_t;
+
 	if (end)
-		*to -= pmcpin_rdpmc(*ecx);
+		__asm__ __volatile__("rdpmc; sub {%%eax, %0|%0, eax}; sbb {%%edx, %1|%1, edx}"
+				     : "+m"(((half_t *)to)[0]), "+m"(((half_t *)to)[1])
+				     : "c"(*ecx)
+				     : "eax", "edx", "cc", "memory");
 	else
 		pmcpin_rdpmc_array(ecx, to, 1);
 }
@@ -233,18 +292,21 @@ PMCPIN_PRIVATE void pmcpin_note_counters(const struct pmcpin_recorder *recorder,
 					 struct pmcpin_raw_sample *raw, int end)
 {
 	uint64_t *to = (uint64_t *)(raw + 1);
-	size_t i = 0, nr = recorder->nr_events;
+	size_t i = 0;
 
-	if (__builtin_expect(nr == 4, 1)) {
+	if (__builtin_expect(recorder->nr_events == 4, 1)) {
 		pmcpin_note_counter(&recorder->ecx[0], &to[0], end);
 		pmcpin_note_counter(&recorder->ecx[1], &to[1], end);
 		pmcpin_note_counter(&recorder->ecx[2], &to[2], end);
 		pmcpin_note_counter(&recorder->ecx[3], &to[3], end);
 		return;
 	}
+	/* So that nothing of the loop is computed ahead of the test. */
+	__asm__ __volatile__("" : "+r"(raw));
+	to = (uint64_t *)(raw + 1);
 	do
 		pmcpin_note_counter(&recorder->ecx[i], &to[i], end);
-	while (++i < nr);
+	while (++i < recorder->nr_events);
 }
 
 PMCPIN_PRIVATE void pmcpin_lfence_if(int fenced)
@@ -260,6 +322,8 @@ PMCPIN_PRIVATE void pmcpin_begin_sample(struct pmcpin_recorder *recorder, int fe
 	const volatile struct pmcpin_page *page = recorder->page;
 	volatile struct pmcpin_raw_sample *to = raw;
 
+	if (__builtin_expect(!pmcpin_is_owner(recorder), 0))
+		return;
 	to->kernel_entries = (uint32_t)page->tallies.kernel_entries;
 	to->switches = (uint32_t)page->tallies.switches;
 	to->migrations = (uint32_t)page->tallies.migrations;
@@ -281,6 +345,36 @@ PMCPIN_PRIVATE void pmcpin_end_tallies(const struct pmcpin_recorder *recorder,
 	raw->kernel_entries -= (uint32_t)page->tallies.kernel_entries;
 }
 
+/*
+ * The same for a sample that needs no second look; for any other it returns 0 and does nothing.
+ * Without a kernel entry there was no switch, and the page need not be read as volatile.
+ */
+PMCPIN_PRIVATE int pmcpin_end_if_plain(const struct pmcpin_recorder *recorder,
+				       struct pmcpin_raw_sample *raw)
+{
+	const struct pmcpin_page *page = (const struct pmcpin_page *)(uintptr_t)recorder->page;
+	const struct pmcpin_recorder_head *head = pmcpin_head(recorder);
+	uint32_t condition = raw->condition + page->state + page->disturbed + page->changes;
+
+	if (__builtin_expect(condition != head->plain, 0) ||
+	    __builtin_expect(raw->kernel_entries != (uint32_t)page->tallies.kernel_entries, 0))
+		return 0;
+	raw->kernel_entries = 0;
+	raw->switches = 0;
+	raw->migrations = 0;
+	raw->condition = condition;
+	return 1;
+}
+
+PMCPIN_PRIVATE void pmcpin_open_row(struct pmcpin_recorder *recorder, void *row)
+{
+	size_t stride = recorder->stride;
+
+	recorder->next = row;
+	((struct pmcpin_raw_sample *)row)->tsc[0] = 0;
+	recorder->limit = (char *)row + stride;
+}
+
 PMCPIN_PRIVATE void pmcpin_next_sample(struct pmcpin_recorder *recorder,
 				       struct pmcpin_raw_sample *raw)
 {
@@ -288,9 +382,16 @@ PMCPIN_PRIVATE void pmcpin_next_sample(struct pmcpin_recorder *recorder,
 
 	/* So that the next sample's cache misses do not fall inside it. */
 	__builtin_prefetch(next + 128, 1);
+	if (__builtin_expect((uintptr_t)next < pmcpin_head(recorder)->full, 1) &&
+	    pmcpin_end_if_plain(recorder, raw)) {
+		pmcpin_open_row(recorder, next);
+		return;
+	}
+	/* Or the compiler would keep values for this path, at the other's expense. */
+	__asm__ __volatile__("" : "+r"(raw) : : "memory");
+	pmcpin_end_tallies(recorder, raw);
 	recorder->next = next;
-	if (__builtin_expect(next == recorder->limit, 0))
-		recorder->at_limit(recorder);
+	recorder->at_limit(recorder);
 }
 
 PMCPIN_PRIVATE void pmcpin_end_sample(struct pmcpin_recorder *recorder, uint64_t tag, int fenced)
@@ -298,12 +399,15 @@ PMCPIN_PRIVATE void pmcpin_end_sample(struct pmcpin_recorder *recorder, uint64_t
 	struct pmcpin_raw_sample *raw;
 
 	__asm__ __volatile__("" : : : "memory");
+	if (__builtin_expect(!pmcpin_is_owner(recorder), 0)) {
+		pmcpin_record_drop_foreign(recorder);
+		return;
+	}
 	pmcpin_lfence_if(fenced);
 	raw = (struct pmcpin_raw_sample *)recorder->next;
 	pmcpin_store_tsc(&raw->tsc[1]);
 	pmcpin_note_counters(recorder, raw, 1);
 	pmcpin_lfence_if(fenced);
-	pmcpin_end_tallies(recorder, raw);
 	raw->tag = tag;
 	pmcpin_next_sample(recorder, raw);
 }
@@ -319,7 +423,8 @@ PMCPIN_PRIVATE void pmcpin_call_begin(struct pmcpin_recorder *recorder, int fenc
  * pmcpin_record_begin() - begin a sample, with no system call, allocation, lock or page fault
  * @recorder: the caller's recorder
  *
- * Samples do not nest: another begin abandons this one. Do not reset the set inside one.
+ * Another begin abandons this sample, whose end then counts as dropped. To keep samples that
+ * nest, give each level a recorder of its own.
  */
 PMCPIN_INLINE void pmcpin_record_begin(struct pmcpin_recorder *recorder)
 {

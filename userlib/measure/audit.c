@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A recorder's tie to its set. The module notices a tool's write only when it looks, and cannot
+ * tell when that was. So it is made to look before new samples are used, and before it would
+ * forget. What it then finds counts against all samples since it last found nothing.
+ */
+#include <pthread.h>
+
+#include "../set.h"
+#include "recorder.h"
+
+/* One thread may save or free a recorder while another resets or closes its set. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* In place of a closed set. The next one's page is usually mapped at the same address. */
+static struct pmcpin_page closed_page = { .state = PMCPIN_STATE_DESTROYED };
+static struct pmcpin_set closed_set = { .fd = -1 };
+
+static void lock(void)
+{
+	pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+	pthread_mutex_unlock(&mutex);
+}
+
+static __attribute__((constructor)) void allow_fork(void)
+{
+	pthread_atfork(lock, unlock, unlock);
+}
+
+static uint64_t nr_samples(const struct recorder *recorder)
+{
+	return pmcpin_recorder_count(&recorder->hot) + pmcpin_recorder_dropped(&recorder->hot);
+}
+
+/* A counter that is overwritten harms only the sample that it happens in, by a kernel entry. */
+static void take_counts_away(struct recorder *recorder, uint64_t since, uint32_t found)
+{
+	for (size_t i = 0, nr = pmcpin_recorder_count(&recorder->hot); i < nr; i++) {
+		struct pmcpin_raw_sample *raw = pmcpin_recorder_row(recorder, i);
+		enum cause cause = cause_of(recorder, raw);
+
+		if (raw->tsc[1] >= since && (!cause || cause == CAUSE_OUT_OF_RANGE) &&
+		    (found & PMCPIN_DISTURBED_SELECTOR || raw->kernel_entries))
+			set_cause(recorder, raw, CAUSE_OVERWRITTEN);
+	}
+	pmcpin_recorder_rerank(recorder);
+}
+
+static void ask_module(struct recorder *recorder, uint64_t nr_new)
+{
+	struct audit *audit = &recorder->audit;
+	const struct pmcpin_set *set = audit->set;
+	uint64_t now = __builtin_ia32_rdtsc(), since = set->undisturbed;
+	struct pmcpin_totals totals;
+	uint32_t found;
+
+	if (pmcpin_query_totals(set, 0, &totals)) {
+		recorder->unlisted.samples[CAUSE_UNCHECKED] += nr_new;
+		totals.disturbed = set->page->disturbed;
+	}
+	found = totals.disturbed & NOTICED_LATE;
+	/* What the last audit found has been on the page since, where each sample saw it. */
+	if (audit->resets != set->page->resets)
+		audit->found = 0;
+	if (found & ~audit->found)
+		take_counts_away(recorder, since > audit->tsc ? since : audit->tsc, found);
+	audit->found = found;
+	audit->resets = set->page->resets;
+	audit->tsc = now;
+}
+
+static void audit_locked(struct recorder *recorder)
+{
+	uint64_t nr = nr_samples(recorder);
+
+	if (recorder->audit.set && recorder->audit.nr_samples != nr)
+		ask_module(recorder, nr - recorder->audit.nr_samples);
+	recorder->audit.nr_samples = nr;
+}
+
+void pmcpin_audit(const struct recorder *recorder)
+{
+	if (recorder->audit.nr_samples == nr_samples(recorder))
+		return;
+	lock();
+	audit_locked((struct recorder *)recorder);
+	unlock();
+}
+
+static void outlive_set(struct recorder *recorder)
+{
+	recorder->audit.set = NULL;
+	recorder->hot.page = &closed_page;
+	recorder->head.owner = 0;
+	if (recorder->snapshots.set)
+		recorder->snapshots.set = &closed_set;
+}
+
+static void tell_recorders(struct pmcpin_set *set, enum pmcpin_step step)
+{
+	lock();
+	for (struct recorder *at = set->recorders; at; at = at->audit.next) {
+		audit_locked(at);
+		if (step == STEP_RESET)
+			pmcpin_expect_reset(at);
+		else if (step == STEP_CHANGE)
+			at->head.plain = at->sound; /* or so many changes could pass for a gap */
+		else
+			outlive_set(at);
+	}
+	unlock();
+}
+
+void pmcpin_audit_join(struct recorder *recorder, const struct pmcpin_set *set)
+{
+	struct pmcpin_set *own = (struct pmcpin_set *)set;
+
+	lock();
+	recorder->audit.set = own;
+	recorder->audit.next = own->recorders;
+	own->recorders = recorder;
+	own->tell_recorders = tell_recorders;
+	unlock();
+}
+
+void pmcpin_audit_leave(struct recorder *recorder)
+{
+	lock();
+	if (recorder->audit.set) {
+		struct recorder **link = &recorder->audit.set->recorders;
+
+		while (*link != recorder)
+			link = &(*link)->audit.next;
+		*link = recorder->audit.next;
+	}
+	unlock();
+}

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: MIT
+/* Memory that is all in place. Touching more than there is would end in the OOM killer. */
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../error.h"
+#include "recorder.h"
+
+#define MIB (1ULL << 20)
+
+/* Besides the page tables, which take 1/512: the program has to be able to go on, and to save. */
+#define SPARE (2 * MIB)
+
+/* The tightest limit so far. */
+struct room {
+	uint64_t bytes;
+	const char *limit; /* its file, if it is a cgroup's */
+	char cgroup[MAX_SHOWN + 1];
+};
+
+static const struct hierarchy {
+	const char *type, *controller, *limit, *usage;
+	const char *reclaimable[4]; /* in memory.stat */
+} hierarchies[] = {
+	{ "cgroup2",
+	  "",
+	  "memory.max",
+	  "memory.current",
+	  { "active_file ", "inactive_file ", "slab_reclaimable " } },
+	{ "cgroup",
+	  "memory",
+	  "memory.limit_in_bytes",
+	  "memory.usage_in_bytes",
+	  { "total_active_file ", "total_inactive_file " } },
+};
+
+/* Threads that make their recorders together must not each count on the same room. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void forget_holder(void)
+{
+	pthread_mutex_init(&mutex, NULL);
+}
+
+static __attribute__((constructor)) void allow_fork(void)
+{
+	pthread_atfork(NULL, NULL, forget_holder);
+}
+
+/* The number on the line that begins with @key; or @otherwise, as for "max". */
+static uint64_t read_number(const char *folder, const char *name, const char *key,
+			    uint64_t otherwise)
+{
+	char path[PATH_MAX + 32], *line = NULL, *end;
+	uint64_t result = otherwise;
+	size_t size;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	file = fopen(path, "re");
+	if (!file)
+		return otherwise;
+	while (getline(&line, &size, file) > 0) {
+		if (strncmp(line, key, strlen(key)) != 0)
+			continue;
+		result = strtoull(line + strlen(key), &end, 10);
+		if (end == line + strlen(key))
+			result = otherwise;
+		break;
+	}
+	free(line);
+	fclose(file);
+	return result;
+}
+
+static bool lists(const char *list, const char *word)
+{
+	for (size_t length;; list += length + 1) {
+		length = strcspn(list, ",");
+		if (length == strlen(word) && !strncmp(list, word, length))
+			return true;
+		if (!list[length])
+			return false;
+	}
+}
+
+/* A line of /proc/self/cgroup is ID:CONTROLLERS:PATH. The caller frees the result. */
+static char *own_cgroup(const struct hierarchy *hierarchy)
+{
+	FILE *file = fopen("/proc/self/cgroup", "re");
+	char *line = NULL, *path = NULL;
+	size_t size;
+
+	if (!file)
+		return NULL;
+	while (!path && getline(&line, &size, file) > 0) {
+		char *rest = line, *controllers;
+
+		strsep(&rest, ":");
+		controllers = strsep(&rest, ":");
+		if (rest && lists(controllers, hierarchy->controller))
+			path = strndup(rest, strcspn(rest, "\n"));
+	}
+	free(line);
+	fclose(file);
+	return path;
+}
+
+/* From a cgroup's folder up to the mount point, which is its first @top bytes. */
+static void apply_limits(struct room *room, const struct hierarchy *hierarchy, char *folder,
+			 size_t top)
+{
+	for (char *slash = folder + strlen(folder); slash; slash = strrchr(folder + top, '/')) {
+		uint64_t left, used;
+
+		*slash = '\0';
+		left = read_number(folder, hierarchy->limit, "", UINT64_MAX);
+		if (left > INT64_MAX)
+			continue;
+		used = read_number(folder, hierarchy->usage, "", 0);
+		for (const char *const *key = hierarchy->reclaimable; *key; key++)
+			left += read_number(folder, "memory.stat", *key, 0);
+		left = left > used ? left - used : 0;
+		if (left >= room->bytes)
+			continue;
+		room->bytes = left;
+		room->limit = hierarchy->limit;
+		snprintf(room->cgroup, sizeof(room->cgroup), "%s",
+			 folder[top] ? folder + top : "/");
+	}
+}
+
+/* A line of mountinfo is ID PARENT DEVICE ROOT POINT ... - TYPE SOURCE OPTIONS. */
+static void apply_mount(struct room *room, const struct hierarchy *hierarchy, const char *cgroup,
+			char *line)
+{
+	char *tail = strstr(line, " - "), *root = NULL, *point, *type, folder[PATH_MAX];
+
+	if (!tail)
+		return;
+	tail += strlen(" - ");
+	type = strsep(&tail, " ");
+	strsep(&tail, " ");
+	if (!tail || strcmp(type, hierarchy->type) != 0 ||
+	    (*hierarchy->controller && !lists(strsep(&tail, "\n"), hierarchy->controller)))
+		return;
+	for (int field = 0; field < 4; field++)
+		root = strsep(&line, " ");
+	point = strsep(&line, " ");
+	if (!point)
+		return;
+	/* A container may have only its own part of the tree. */
+	if (strcmp(root, "/") != 0 && !strncmp(cgroup, root, strlen(root)))
+		cgroup += strlen(root);
+	if (snprintf(folder, sizeof(folder), "%s%s", point, cgroup) < (int)sizeof(folder))
+		apply_limits(room, hierarchy, folder, strlen(point));
+}
+
+static void apply_hierarchy(struct room *room, const struct hierarchy *hierarchy)
+{
+	char *cgroup = own_cgroup(hierarchy), *line = NULL;
+	FILE *mounts = cgroup ? fopen("/proc/self/mountinfo", "re") : NULL;
+	size_t size;
+
+	while (mounts && getline(&line, &size, mounts) > 0)
+		apply_mount(room, hierarchy, cgroup, line);
+	if (mounts)
+		fclose(mounts);
+	free(line);
+	free(cgroup);
+}
+
+static struct room find_room(void)
+{
+	uint64_t all = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	struct room room = {
+		.bytes = read_number("/proc", "meminfo", "MemAvailable:", all / 1024) * 1024,
+	};
+
+	for (size_t i = 0; i < LENGTH(hierarchies); i++)
+		apply_hierarchy(&room, &hierarchies[i]);
+	room.bytes -= room.bytes / 256;
+	room.bytes = room.bytes > SPARE ? room.bytes - SPARE : 0;
+	return room;
+}
+
+static void *map(size_t bytes)
+{
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	/* Against swapping, if the limit allows. */
+	mlock(memory, bytes);
+	return memory;
+}
+
+int pmcpin_map_in_place(void **memory, size_t head, uint64_t nr, size_t each, const char *things,
+			struct pmcpin_error *why)
+{
+	struct room room;
+	char cause[160];
+	bool fits;
+
+	pthread_mutex_lock(&mutex);
+	room = find_room();
+	fits = room.bytes > head && nr <= (room.bytes - head) / each;
+	*memory = fits && nr < SIZE_MAX / 2 / each ? map(head + nr * each) : NULL;
+	pthread_mutex_unlock(&mutex);
+	if (*memory)
+		return 0;
+
+	if (fits)
+		snprintf(cause, sizeof(cause), "the process may not map so much; keep fewer");
+	else if (room.limit)
+		snprintf(cause, sizeof(cause),
+			 "cgroup %s has room for %llu MiB; keep fewer, or raise its %s",
+			 room.cgroup, room.bytes / MIB, room.limit);
+	else
+		snprintf(cause, sizeof(cause), "the machine has room for %llu MiB; keep fewer",
+			 room.bytes / MIB);
+	return pmcpin_fail(why, ENOMEM, PMCPIN_REASON_SYSTEM, -1,
+			   "there is no memory for %llu %s of %zu bytes, as %s",
+			   (unsigned long long)nr, things, each, cause);
+}
