@@ -251,6 +251,8 @@ TEST_F(command, harvest_seconds_takes_effect_at_once)
 
 	isolate(_metadata, "600");
 	open_still(_metadata);
+	/* The timer may still be running for an earlier test. */
+	spin(1.2);
 	there = watch(_metadata, ISOLATED);
 	EXPECT_EQ(-EINVAL, setting_change(HARVEST, "601"));
 	EXPECT_EQ(-EINVAL, setting_change(HARVEST, "-1"));

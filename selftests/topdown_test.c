@@ -360,6 +360,7 @@ TEST_F(topdown, drift_is_known_of_inheritors)
 
 	/* One that lives through a reset keeps its past in the register. */
 	heir = peer_new(NULL, PEER_THREAD);
+	ASSERT_EQ(0, peer_pin(heir, 1));
 	for (int i = 0; i < 20; i++)
 		peer_run(heir, stretch, (void *)&spinning);
 	ASSERT_EQ(0, pmcpin_reset(self->set));
