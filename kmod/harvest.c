@@ -54,11 +54,13 @@ static unsigned int housekeeper(void)
 {
 	unsigned int cpu;
 
+	rcu_read_lock();
 	for_each_online_cpu(cpu)
 		if (housekeeping_test_cpu(cpu, HK_TYPE_TIMER) &&
 		    housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN))
-			return cpu;
-	return cpumask_first(cpu_online_mask);
+			break;
+	rcu_read_unlock();
+	return cpu < nr_cpu_ids ? cpu : cpumask_first(cpu_online_mask);
 }
 
 /* Under cpus_read_lock(). The timer wheel may be an eighth late, so come early and wait again. */

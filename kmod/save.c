@@ -13,7 +13,10 @@
 static u32 disturbance_of(const struct pmcpin_register *counter, u64 now, u64 delta)
 {
 	unsigned long seconds = (jiffies - __this_cpu_read(pmcpin_unsaved_since)) / HZ;
-	bool overflowed = pmcpin_core_take_overflow(this_cpu_ptr(&pmcpin_cpu.core), counter);
+	unsigned int bit = counter - pmcpin_pmu.registers;
+	/* A pair has 64 bits. */
+	bool overflowed = bit < PMU_NR_BITS &&
+			  pmcpin_core_take_overflows(this_cpu_ptr(&pmcpin_cpu.core), BIT_ULL(bit));
 	u64 most = (seconds + 1) * MAX_RATE;
 	bool passed_zero = now < delta;
 
@@ -25,7 +28,7 @@ static u32 disturbance_of(const struct pmcpin_register *counter, u64 now, u64 de
 		return seconds > pmcpin_max_unsaved / HZ ? PMCPIN_DISTURBED_GAP :
 							   PMCPIN_DISTURBED_COUNTER;
 	/* Zero is where a wrap may land, but only a wide counter is seldom near one. */
-	if (!now && (delta > S32_MAX || pmcpin_pmu.narrow))
+	if (!now && !overflowed && (delta > S32_MAX || pmcpin_pmu.narrow))
 		return PMCPIN_DISTURBED_COUNTER;
 	/* It was cleared in the upper half of its range, and has counted on from there. */
 	if (!overflowed && now <= most && delta > most)
@@ -83,12 +86,19 @@ static void save_topdown(struct pmcpin_context *context)
 	if (slots_may_be_lost(set))
 		pmcpin_set_disturb(set, PMCPIN_DISTURBED_COUNTER);
 
+	/* The slots start from one, so unlike other counts they wrap when the register does. */
+	if (unlikely(now > mask / 2)) {
+		context->extras |= CONTEXT_LONG_RUN;
+		/* Have the next switch load them, which starts them afresh. */
+		if (set->flags & PMCPIN_NO_RDPMC)
+			context->epoch = 0;
+	}
 	/*
 	 * A wrap leaves the register without meaning. Go on with the former shares, which
 	 * may be wrong about all the slots since.
 	 */
 	if (unlikely(now < topdown->slots)) {
-		pmcpin_set_add_drift(set, U8_MAX * ((now - topdown->slots) & mask));
+		pmcpin_set_add_drift(set, context, U8_MAX * ((now - topdown->slots) & mask));
 		metrics->raw = topdown->metrics;
 		pmcpin_core_write(metrics->counter, metrics->raw);
 		pmcpin_topdown_account(topdown, mask, metrics->raw);

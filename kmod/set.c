@@ -84,6 +84,7 @@ void pmcpin_set_assign(struct pmcpin_set *set, const struct pmcpin_events *event
 	struct pmcpin_page *page = set->page;
 
 	set->plan = events->plan;
+	set->extras = 0;
 	for (unsigned int i = 0; i < events->nr; i++) {
 		const struct pmcpin_counter *counter = &events->counters[i];
 		const struct pmcpin_register *reg =
@@ -96,11 +97,16 @@ void pmcpin_set_assign(struct pmcpin_set *set, const struct pmcpin_events *event
 		published->aux = counter->aux;
 		published->width = reg->kept_width;
 		published->mask = reg->kept_mask;
-		published->base = unlikely(counter->flags & PMCPIN_COUNT_PRESET) ?
-					  counter->preset & reg->kept_mask :
-					  reg->start;
+		published->base = reg->start;
+		if (unlikely(counter->flags & PMCPIN_COUNT_PRESET)) {
+			published->base = counter->preset & reg->kept_mask;
+			/* Its count would wrap before a save has seen the register do so. */
+			if (published->base < reg->start)
+				set->extras = CONTEXT_LONG_RUN;
+		}
 	}
 	if (unlikely(events->plan.topdown)) {
+		set->extras |= CONTEXT_TOPDOWN;
 		page->counters[events->plan.slots].base = TOPDOWN_FIRST_SLOT;
 		page->counters[events->plan.metrics].base = 0;
 	}
@@ -174,7 +180,7 @@ static __always_inline void init_slots(struct pmcpin_context *context, bool rewi
 			context->slots[i].total = 0;
 	}
 
-	context->extras = plan->topdown ? CONTEXT_TOPDOWN : 0;
+	context->extras = context->set->extras;
 	if (unlikely(plan->topdown)) {
 		if (rewind)
 			context->topdown = (struct pmcpin_topdown){};
@@ -232,18 +238,15 @@ void pmcpin_set_rebase(struct pmcpin_set *set)
 {
 	set->at_reset = (struct pmcpin_sums){};
 	add_all_but_owner(set, &set->at_reset);
+	set->carried_slots = 0;
 	if (!set->plan.topdown || set->flags & PMCPIN_NO_RDPMC)
 		return;
 
-	/* Their registers go on, so what they held is rounded both now and at the end. */
 	for (unsigned int i = 1, nr = READ_ONCE(set->nr_touched); i < nr; i++) {
 		const struct pmcpin_context *context = context_at(set, i);
 
-		if (hlist_unhashed_lockless(&context->notifier.link))
-			continue;
-		local_irq_disable();
-		pmcpin_set_add_drift(set, 2 * READ_ONCE(context->topdown.slots));
-		local_irq_enable();
+		if (!hlist_unhashed_lockless(&context->notifier.link))
+			set->carried_slots += READ_ONCE(context->topdown.slots);
 	}
 }
 
@@ -255,6 +258,12 @@ void pmcpin_set_sum(struct pmcpin_set *set, bool all, u64 *values)
 
 	add_context(set, all ? set->pool : set->shown, &sums);
 	if (all) {
+		/* They were rounded at the reset, and are again now. */
+		if (set->carried_slots) {
+			local_irq_disable();
+			pmcpin_set_add_drift(set, NULL, 2 * set->carried_slots);
+			local_irq_enable();
+		}
 		add_all_but_owner(set, &sums);
 		for (unsigned int i = 0; i < set->page->nr_counters; i++)
 			sums.values[i] -= set->at_reset.values[i];
@@ -349,14 +358,23 @@ void pmcpin_set_absolve(struct pmcpin_set *set)
 	WRITE_ONCE(set->page->disturbed, 0);
 	WRITE_ONCE(set->page->long_run, 0);
 	WRITE_ONCE(set->page->drift, 0);
+	WRITE_ONCE(set->page->total_drift, 0);
 	raw_spin_unlock(&set->lock);
 }
 
-/* The topdown shares may be off by a further 255th of @slots. */
-void pmcpin_set_add_drift(struct pmcpin_set *set, u64 slots)
+static void add_saturating(__u64 *sum, u64 more)
+{
+	WRITE_ONCE(*sum, *sum + min(more, U64_MAX - *sum));
+}
+
+/* The shares of @context, or only of the totals, may be off by a further 255th of @slots. */
+void pmcpin_set_add_drift(struct pmcpin_set *set, const struct pmcpin_context *context, u64 slots)
 {
 	raw_spin_lock(&set->lock);
-	WRITE_ONCE(set->page->drift, set->page->drift + min(slots, U64_MAX - set->page->drift));
+	add_saturating(&set->page->total_drift, slots);
+	/* Until a thread attaches, it is not known which whole CPU the page will show. */
+	if (context == set->shown || (set->flags & PMCPIN_WHOLE_CPU && !set->owner))
+		add_saturating(&set->page->drift, slots);
 	raw_spin_unlock(&set->lock);
 }
 

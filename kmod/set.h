@@ -104,6 +104,7 @@ struct pmcpin_sums {
  * @page: read-only to user space, so it is our own record of the state and the events too
  * @sink: from the ring's first mapping until the file is released
  * @flags: as on the page
+ * @extras: those that each context begins with; written with @plan
  * @running: the set has been started; written by the owner, or with @whole under @mutex
  * @dead: the set has ended; written once, under @lock
  * @drained: and its last records are in the ring
@@ -119,6 +120,7 @@ struct pmcpin_sums {
  * @free: the rest of those touched
  * @mutex: serialises all requests but a per-thread set's start and stop
  * @at_reset: what the inheritors had counted by the last reset; under @mutex
+ * @carried_slots: the topdown slots that their registers kept through it; under @mutex
  * @refs: the file, and each context in use
  * @node: on the list of configured sets
  * @grave: on the list of sets to free
@@ -132,6 +134,7 @@ struct pmcpin_set {
 	struct pmcpin_page *page;
 	struct pmcpin_sink *sink;
 	u32 flags;
+	u8 extras;
 	bool running;
 	bool dead;
 	bool drained;
@@ -149,6 +152,7 @@ struct pmcpin_set {
 
 	struct mutex mutex; /* see above */
 	struct pmcpin_sums at_reset;
+	u64 carried_slots;
 	refcount_t refs;
 	struct list_head node;
 	struct llist_node grave;
@@ -189,7 +193,7 @@ void pmcpin_set_sum(struct pmcpin_set *set, bool all, u64 *values);
 bool pmcpin_set_has_owner(struct pmcpin_set *set);
 unsigned int pmcpin_set_nr_threads(struct pmcpin_set *set);
 void pmcpin_set_disturb(struct pmcpin_set *set, u32 why);
-void pmcpin_set_add_drift(struct pmcpin_set *set, u64 slots);
+void pmcpin_set_add_drift(struct pmcpin_set *set, const struct pmcpin_context *context, u64 slots);
 void pmcpin_set_lose(struct pmcpin_set *set);
 
 struct pmcpin_context *pmcpin_context_claim(struct pmcpin_set *set);

@@ -16,6 +16,7 @@
 #include "cpu.h"
 #include "pce.h"
 #include "pebs/pebs.h"
+#include "pmu/overflow.h"
 #include "save.h"
 #include "switch.h"
 #include "trace.h"
@@ -140,7 +141,7 @@ static void write_topdown(struct pmcpin_context *context)
 		if (pmcpin_core_read(slots->ecx) == slots->raw &&
 		    pmcpin_core_read(metrics->ecx) == metrics->raw)
 			return;
-		pmcpin_set_add_drift(set, slots->raw & slots->counter->mask);
+		pmcpin_set_add_drift(set, context, slots->raw & slots->counter->mask);
 	}
 	/* They are shares of what the slots hold by then; see icl_set_topdown_event_period(). */
 	pmcpin_core_write(slots->counter, slots->raw);
@@ -276,6 +277,7 @@ static noinline void repair(struct pmcpin_cpu *cpu, struct pmcpin_context *conte
 	pmcpin_cpu_audit(cpu);
 	pmcpin_core_stop(&cpu->core, &pmcpin_no_program);
 	cpu->core.used = cpu->core.kind->shape.counters;
+	pmcpin_core_take_overflows(&cpu->core, pmcpin_core_ours(&cpu->core));
 	load(cpu, context);
 }
 

@@ -156,7 +156,8 @@ TEST(page_keeps_its_layout)
 	FIELD(pmcpin_page, unused, 60, 4);
 	FIELD(pmcpin_page, drift, 64, 8);
 	FIELD(pmcpin_page, truncated_at, 72, 8);
-	FIELD(pmcpin_page, reserved, 80, 48);
+	FIELD(pmcpin_page, total_drift, 80, 8);
+	FIELD(pmcpin_page, reserved, 88, 40);
 	FIELD(pmcpin_page, counters, 128, 2048);
 }
 

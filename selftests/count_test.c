@@ -312,9 +312,7 @@ TEST(wrap_that_lands_on_zero_is_no_disturbance)
 	ASSERT_EQ(0, plan_one(&plan, EVENT_INSTRUCTIONS));
 	count = start_and_stop(&plan, 1);
 	ASSERT_GT(count, 0);
-	/* A counter of 32 bits cannot tell this from being cleared, and reports it. */
-	EXPECT_TRUE(count_is(plan.events[0], plan.masks[0] == UINT32_MAX && emulated() ? 0 : count,
-			     start_and_stop(&plan, -count)));
+	EXPECT_TRUE(count_is(plan.events[0], count, start_and_stop(&plan, -count)));
 }
 
 TEST_HARNESS_MAIN

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "command.h"
+#include "lib/bystander.h"
 #include "lib/eventually.h"
 #include "lib/nops.h"
 #include "lib/observer.h"
@@ -160,6 +161,42 @@ TEST_F(command, without_the_timer_a_gap_has_its_own_mark)
 	spin_unsaved(set);
 	ASSERT_TRUE(go_round());
 	EXPECT_TRUE(is_gap(set));
+}
+
+static bool overflow_while_stopped(void)
+{
+	const struct counter_registers *pmc0 = registers_of(PMCPIN_PMC(0));
+	uint64_t stopped = register_value(ISOLATED, pmc0->control);
+
+	return !msr_change(ISOLATED, pmc0->count, RANGE - 1) &&
+	       !msr_change(ISOLATED, pmc0->control, pmc0->running) && deed_work(NULL) &&
+	       !msr_change(ISOLATED, pmc0->control, stopped) &&
+	       register_value(ISOLATED, registers()->status) & 1;
+}
+
+/* Firmware or KVM may start stopped counters. */
+TEST_F(command, overflow_of_a_stopped_counter_is_no_gap)
+{
+	struct pmcpin_set *set;
+
+	isolate(_metadata, "0");
+	ASSERT_EQ(0, pmcpin_open(&set, "instructions@pmc0", PMCPIN_STOPPED, NULL));
+	ASSERT_TRUE(overflow_while_stopped());
+	ASSERT_EQ(0, pmcpin_start(set));
+	spin_unsaved(set);
+	ASSERT_TRUE(leap(1ULL << 32));
+	EXPECT_EQ(0, disturbance_of(pmcpin_fd(set)));
+}
+
+TEST_F(command, low_preset_has_its_totals_published_from_the_start)
+{
+	struct pmcpin_counter low = { PMCPIN_PMC(0), PMCPIN_COUNT_PRESET, 0x412e };
+	struct pmcpin_set *set;
+
+	isolate(_metadata, "600");
+	ASSERT_EQ(0, pmcpin_open_raw(&set, &low, 1, 0, NULL));
+	usleep(1000);
+	EXPECT_EQ(1, pmcpin_page(set)->long_run);
 }
 
 TEST_F(command, stat_names_a_gap)

@@ -368,6 +368,47 @@ TEST_F(topdown, drift_is_known_of_inheritors)
 	ASSERT_EQ(0, pmcpin_totals(self->set, values, 2, NULL));
 	all.after = (struct pmcpin_topdown_sample){ values[0], values[1] };
 	EXPECT_GE(1, (int)error_of(&all, NULL));
+
+	/* So it does between two later totals. */
+	all.before = all.after;
+	peer_run(heir, stretch, (void *)&calling);
+	ASSERT_EQ(0, pmcpin_totals(self->set, values, 2, NULL));
+	all.after = (struct pmcpin_topdown_sample){ values[0], values[1] };
+	EXPECT_GE(1, (int)error_of(&all, NULL));
+}
+
+static bool deed_sleep_and_then_measure(void *self)
+{
+	struct region region;
+
+	for (int i = 0; i < 2 * PIECES; i++)
+		usleep(100);
+	region = calls_in_pieces(self, 1, ask_for_totals);
+	return is_near(error_of(&region, NULL), 0, 0.49);
+}
+
+TEST_F(topdown, drift_outside_a_region_or_its_thread_is_not_held_against_it)
+{
+	const volatile struct pmcpin_page *page;
+	struct region region;
+	struct peer *heir;
+
+	open_topdown(_metadata, self, PMCPIN_INHERIT);
+	if (!self->flags)
+		EXPECT_TRUE(bystander_does(1, deed_sleep_and_then_measure, self));
+
+	/* The owner shares its CPU with the inheritor, but has next to no slots to lose. */
+	ASSERT_EQ(0, pmcpin_reset(self->set));
+	page = pmcpin_page(self->set);
+	heir = peer_new(NULL, PEER_THREAD);
+	peer_run(heir, stretch, (void *)&spinning);
+	for (unsigned int i = 0; i < PIECES; i++)
+		ASSERT_EQ(0, peer_pin(heir, i));
+	EXPECT_GE(page->total_drift / 100, page->drift);
+	region.before = (struct pmcpin_topdown_sample){ 0 };
+	stretch((void *)&calling);
+	region.after = sample_now(self);
+	EXPECT_TRUE(is_near(error_of(&region, NULL), 0, 0.02));
 }
 
 TEST_F(topdown, totals_weigh_each_thread_by_its_slots)
@@ -445,6 +486,22 @@ TEST_F(topdown, totals_outlast_the_slots_register)
 	ASSERT_EQ(0, pmcpin_reset(self->set));
 	stretch((void *)&spinning);
 	EXPECT_TRUE(every_read_gives(self, 0, 1));
+}
+
+/* A thread that sleeps often makes no large step, and nothing else loads its registers. */
+TEST_F(topdown, small_steps_past_half_the_range_are_noticed)
+{
+	ASSERT_TRUE(registers_preserve(0));
+	open_topdown(_metadata, self, 0);
+	workload(1000);
+	ASSERT_TRUE(leap((1ULL << 47) - SLOTS / 2));
+	usleep(1000);
+	ASSERT_EQ(0, pmcpin_page(self->set)->long_run);
+	stretch((void *)&calling);
+	usleep(1000);
+	EXPECT_EQ(1, pmcpin_page(self->set)->long_run);
+	if (self->flags)
+		EXPECT_GT(SLOTS, register_value(0, registers_of(PMCPIN_SLOTS)->count));
 }
 
 /* Slots without metrics are an ordinary counter, under which a stale tally would show. */

@@ -23,6 +23,7 @@ struct note {
 static __thread struct {
 	unsigned int next;
 	volatile struct note notes[NR_NOTES];
+	uint64_t switches, drift; /* of an inheritor, up to its last sample */
 } latest __attribute__((tls_model("initial-exec")));
 
 /* Drift for each slot. */
@@ -57,7 +58,16 @@ static const volatile struct note *find(const struct pmcpin_topdown_sample *samp
 	return NULL;
 }
 
-/* An inheritor has no page. Its metrics are written back at most once for each switch. */
+static struct pmcpin_topdown_sample read_registers(void)
+{
+	struct pmcpin_topdown_sample sample;
+
+	/* The counter has 48 bits, and those above them are unspecified. */
+	sample.slots = pmcpin_rdpmc(PMCPIN_SLOTS) << 16 >> 16;
+	sample.metrics = pmcpin_rdpmc(PMCPIN_METRICS);
+	return sample;
+}
+
 static uint64_t nr_switches(void)
 {
 	struct rusage usage;
@@ -66,11 +76,19 @@ static uint64_t nr_switches(void)
 	return (uint64_t)usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
-static uint64_t saturated_product(uint64_t a, uint64_t b)
+/* An inheritor has no page. Its metrics are written back at most once for each switch. */
+static struct pmcpin_topdown_sample read_inherited(void)
 {
-	uint64_t product;
+	uint64_t switches = nr_switches();
+	struct pmcpin_topdown_sample sample = read_registers();
 
-	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+	/* A child begins with its parent's memory, and with no switches. */
+	if (switches < latest.switches)
+		latest.switches = 0;
+	latest.drift += (switches - latest.switches) * sample.slots;
+	latest.switches = switches;
+	note(sample, latest.drift, latest.drift + (nr_switches() - switches) * sample.slots);
+	return sample;
 }
 
 static struct pmcpin_topdown_sample sample_among(const struct pmcpin_set *set, const void *values)
@@ -99,45 +117,41 @@ static __attribute__((noinline)) struct pmcpin_topdown_sample read_long_run(void
 struct pmcpin_topdown_sample pmcpin_topdown_read(void)
 {
 	const struct pmcpin_page *page = pmcpin_owned->page;
-	bool owner = has_owner(page);
-	uint64_t least = owner ? load_whole(&page->drift) : nr_switches();
+	uint64_t least = load_whole(&page->drift);
 	struct pmcpin_topdown_sample sample;
 
-	if (owner && page->long_run)
+	if (!has_owner(page))
+		return read_inherited();
+	if (page->long_run)
 		return read_long_run();
-	/* The counter has 48 bits, and those above them are unspecified. */
-	sample.slots = pmcpin_rdpmc(PMCPIN_SLOTS) << 16 >> 16;
-	sample.metrics = pmcpin_rdpmc(PMCPIN_METRICS);
-	if (owner)
-		note(sample, least, load_whole(&page->drift));
-	else
-		note(sample, saturated_product(least, sample.slots),
-		     saturated_product(nr_switches(), sample.slots));
+	sample = read_registers();
+	note(sample, least, load_whole(&page->drift));
 	return sample;
 }
 
 /* A forked child sees zeros, until it maps the page anew. */
-static uint64_t drift_of(const struct pmcpin_set *set)
+static uint64_t drift_of(const struct pmcpin_set *set, uint32_t flags)
 {
 	const struct pmcpin_page *page = set->page;
 	uint64_t drift;
 
 	if (page->state != PMCPIN_STATE_FORKED)
-		return load_whole(&page->drift);
+		return drift_on(page, flags);
 	page = mmap(NULL, sizeof(*page), PROT_READ, MAP_SHARED, set->fd, 0);
 	if (page == MAP_FAILED)
 		return UINT64_MAX;
-	drift = load_whole(&page->drift);
+	drift = drift_on(page, flags);
 	munmap((void *)page, sizeof(*page));
 	return drift;
 }
 
-void pmcpin_note_counts(const struct pmcpin_set *set, const void *values, uint64_t least)
+void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void *values,
+			uint64_t least)
 {
 	struct pmcpin_topdown_sample sample = sample_among(set, values);
 
 	if (sample.metrics)
-		note(sample, least, drift_of(set));
+		note(sample, least, drift_of(set, flags));
 }
 
 double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,

@@ -18,11 +18,18 @@ static inline uint64_t load_whole(const volatile __u64 *field)
 	return value;
 }
 
+/* Here and below, @flags says whose counts are meant, as for PMCPIN_IOC_TOTALS. */
+static inline uint64_t drift_on(const struct pmcpin_page *page, uint32_t flags)
+{
+	return load_whole(flags & PMCPIN_TOTALS_OWN ? &page->drift : &page->total_drift);
+}
+
 /*
  * If the set has the metrics, remember the sample among its counts. @least is the page's
  * drift from before they were read. Async-signal-safe.
  */
-void pmcpin_note_counts(const struct pmcpin_set *set, const void *values, uint64_t least);
+void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void *values,
+			uint64_t least);
 
 /* In slots, of which a 255th may have gone to the wrong share. */
 double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,

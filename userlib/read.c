@@ -96,11 +96,11 @@ int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmc
 /* The same for values that the caller gets to see. */
 static int fetch_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
 {
-	uint64_t least = load_whole(&set->page->drift);
+	uint64_t least = drift_on(set->page, flags);
 	int err = pmcpin_query_totals(set, flags, totals);
 
 	if (!err)
-		pmcpin_note_counts(set, totals->values, least);
+		pmcpin_note_counts(set, flags, totals->values, least);
 	return err;
 }
 
@@ -119,13 +119,13 @@ static int read_by_ioctl(const struct pmcpin_set *set, uint64_t *values, size_t 
 /* Once the slots have wrapped, the register has only the latest shares. */
 static int read_topdown(const struct pmcpin_set *set, uint64_t *values, size_t n)
 {
-	uint64_t least = load_whole(&set->page->drift);
+	uint64_t least = drift_on(set->page, PMCPIN_TOTALS_OWN);
 	int err = read_any(set, values, n);
 
 	if (set->page->long_run)
 		return read_by_ioctl(set, values, n);
 	if (!err)
-		pmcpin_note_counts(set, values, least);
+		pmcpin_note_counts(set, PMCPIN_TOTALS_OWN, values, least);
 	return err;
 }
 

@@ -6,19 +6,17 @@
 #include "core.h"
 
 /*
- * Whether @counter has overflowed since the last call. False proves nothing: Zen 1 to 3
- * keep no status, and perf's NMI handler may have cleared it.
+ * Returns those of @counters that have overflowed since the last call. Zero proves nothing:
+ * Zen 1 to 3 keep no status, and perf's NMI handler may have cleared it.
  */
-static inline bool pmcpin_core_take_overflow(const struct pmcpin_core *core,
-					     const struct pmcpin_register *counter)
+static inline u64 pmcpin_core_take_overflows(const struct pmcpin_core *core, u64 counters)
 {
-	unsigned int bit = counter - pmcpin_pmu.registers;
-
-	if (!pmcpin_pmu.global_msr || bit >= PMU_METRICS ||
-	    !(native_read_msr(pmcpin_pmu.status_msr) & ~core->found.status & BIT_ULL(bit)))
-		return false;
-	native_write_msr(pmcpin_pmu.ack_msr, BIT_ULL(bit));
-	return true;
+	if (!pmcpin_pmu.global_msr)
+		return 0;
+	counters &= native_read_msr(pmcpin_pmu.status_msr) & ~core->found.status;
+	if (counters)
+		native_write_msr(pmcpin_pmu.ack_msr, counters);
+	return counters;
 }
 
 #endif /* PMCPIN_PMU_OVERFLOW_H */

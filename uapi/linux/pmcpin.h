@@ -375,9 +375,11 @@ struct pmcpin_assignment {
  * @resets: how often %PMCPIN_IOC_RESET has zeroed the counts
  * @long_run: 1 once a count may outgrow &pmcpin_assignment.mask; else 0
  * @unused: zero
- * @drift: since the last reset, the topdown shares may have drifted by a 255th of so many
- *	slots. They do when the metrics are written back, which %PMCPIN_NO_RDPMC avoids.
+ * @drift: since the last reset, the topdown shares of the thread that attached may have drifted
+ *	by a 255th of so many slots. They do when the metrics are written back, which
+ *	%PMCPIN_NO_RDPMC avoids.
  * @truncated_at: the TSC when any &pmcpin_assignment.truncations last grew; it is written first
+ * @total_drift: as @drift, for the totals of all threads or CPUs
  * @reserved: zero
  * @counters: in the order in which they were configured
  *
@@ -400,7 +402,8 @@ struct pmcpin_page {
 	__u32 unused;
 	__aligned_u64 drift;
 	__aligned_u64 truncated_at;
-	__u32 reserved[12];
+	__aligned_u64 total_drift;
+	__u32 reserved[10];
 	struct pmcpin_assignment counters[PMCPIN_MAX_COUNTERS];
 };
 
