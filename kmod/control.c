@@ -3,6 +3,7 @@
 
 #include <linux/slab.h>
 
+#include "backing.h"
 #include "control.h"
 #include "cpu.h"
 #include "harvest.h"
@@ -80,6 +81,9 @@ static int configure_leased(struct pmcpin_set *set, struct pmcpin_config *config
 		if (err)
 			return err;
 	}
+	err = pmcpin_backing_admit(events, &config->request);
+	if (err)
+		return err;
 	if (!events->cpus)
 		return pmcpin_set_configure(set, config, events);
 
@@ -192,7 +196,7 @@ static __always_inline void restart(struct pmcpin_context *owner,
 }
 
 int pmcpin_change(struct pmcpin_set *set, struct pmcpin_request *request,
-		  const struct pmcpin_events *events)
+		  struct pmcpin_events *events)
 {
 	struct pmcpin_context *owner = pmcpin_owned(set);
 	struct pmcpin_program *former;
@@ -206,6 +210,7 @@ int pmcpin_change(struct pmcpin_set *set, struct pmcpin_request *request,
 		return pmcpin_refuse(request, PMCPIN_REASON_ORDER);
 	err = check_privileges(request, events) ?:
 		      check_registers(request, events, &events->plan.program);
+	err = err ?: pmcpin_backing_admit(events, request);
 	if (err)
 		return err;
 

@@ -9,7 +9,7 @@ int pmcpin_configure(struct pmcpin_set *set, struct pmcpin_config *config,
 		     struct pmcpin_events *events);
 int pmcpin_attach(struct pmcpin_set *set, struct pmcpin_request *request);
 int pmcpin_change(struct pmcpin_set *set, struct pmcpin_request *request,
-		  const struct pmcpin_events *events);
+		  struct pmcpin_events *events);
 int pmcpin_totals(struct pmcpin_set *set, struct pmcpin_totals *totals);
 int pmcpin_run(struct pmcpin_set *set, bool running);
 int pmcpin_reset(struct pmcpin_set *set);

@@ -7,6 +7,7 @@
 #include <linux/cpu.h>
 #include <linux/smp.h>
 
+#include "backing.h"
 #include "cpu.h"
 #include "set.h"
 
@@ -85,6 +86,8 @@ void pmcpin_cpu_take(struct pmcpin_cpu *cpu)
 	note_withheld(cpu, cpu->core.foreign);
 	cpu->taken = true;
 	cpumask_set_cpu(smp_processor_id(), &taken_cpus);
+	if (unlikely(pmcpin_backing_varies))
+		pmcpin_backing_try(cpu);
 }
 
 /* Somebody has written our controls, and so perhaps any counter: the next load wipes all. */
@@ -126,21 +129,6 @@ void pmcpin_cpus_give_back(void)
 	on_each_cpu_mask(&taken_cpus, give_back, NULL, true);
 }
 
-/* Whether the PMU works. No set may be alive. */
-bool pmcpin_cpu_counts(void)
-{
-	struct pmcpin_cpu *cpu;
-	bool counts;
-
-	local_irq_disable();
-	cpu = this_cpu_ptr(&pmcpin_cpu);
-	pmcpin_cpu_take(cpu);
-	counts = pmcpin_core_counts(&cpu->core);
-	pmcpin_cpu_give_back(cpu);
-	local_irq_enable();
-	return counts;
-}
-
 static void share(void *blocked)
 {
 	pmcpin_core_share(this_cpu_ptr(&pmcpin_cpu.core), *(bool *)blocked);
@@ -168,5 +156,6 @@ void pmcpin_cpu_down(void)
 	cpu->going_down = true;
 	pmcpin_cpu_give_back(cpu);
 	note_withheld(cpu, 0);
+	pmcpin_backing_forget(cpu);
 	local_irq_enable();
 }

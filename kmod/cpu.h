@@ -6,7 +6,7 @@
 #include <linux/percpu.h>
 #include <linux/user-return-notifier.h>
 
-#include "pmu/core.h"
+#include "pmu/trial.h"
 
 /**
  * struct pmcpin_cpu - one CPU; only that CPU writes this, with interrupts off
@@ -18,6 +18,7 @@
  * @taken: @core is more than scratch, and has to be given back
  * @going_down: the CPU may go offline at any switch
  * @withheld: what was last seen in use by somebody else; other CPUs read this
+ * @limit: what the latest trial found; other CPUs read this too
  * @core: the registers
  */
 struct pmcpin_cpu {
@@ -29,6 +30,7 @@ struct pmcpin_cpu {
 	bool taken;
 	bool going_down;
 	u64 withheld;
+	struct pmcpin_limit limit;
 	struct pmcpin_core core;
 };
 
@@ -53,7 +55,6 @@ void pmcpin_cpu_audit(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_reprogrammed(struct pmcpin_cpu *cpu);
 
 /* With interrupts on, and perf locked out. */
-bool pmcpin_cpu_counts(void);
 u64 pmcpin_cpus_recheck(const struct pmcpin_program *program);
 void pmcpin_cpus_survey(void);
 void pmcpin_cpus_give_back(void);

@@ -11,6 +11,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "backing.h"
 #include "branches.h"
 #include "control.h"
 #include "cpu.h"
@@ -197,6 +198,9 @@ static int handle_attach(struct pmcpin_set *set, union argument *argument)
 
 static int handle_totals(struct pmcpin_set *set, union argument *argument)
 {
+	/* That flag is for reading in a loop. */
+	if (!(argument->request.flags & PMCPIN_TOTALS_OWN))
+		pmcpin_backing_verify(set);
 	return pmcpin_totals(set, &argument->totals);
 }
 
@@ -390,10 +394,22 @@ static const struct file_operations operations = {
 	.show_fdinfo = device_show_fdinfo,
 };
 
+static ssize_t watchdog_show(struct device *device, struct device_attribute *attribute, char *text)
+{
+	const char *state = pmcpin_lease_watchdog();
+
+	return IS_ERR(state) ? PTR_ERR(state) : sysfs_emit(text, "%s\n", state);
+}
+static DEVICE_ATTR_RO(watchdog);
+
+static struct attribute *device_attrs[] = { &dev_attr_watchdog.attr, NULL };
+ATTRIBUTE_GROUPS(device);
+
 static struct miscdevice device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = KBUILD_MODNAME,
 	.fops = &operations,
+	.groups = device_groups,
 	.mode = 0600,
 };
 

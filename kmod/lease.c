@@ -7,18 +7,19 @@
 #include <linux/perf_event.h>
 #include <asm/nmi.h>
 
+#include "backing.h"
 #include "blocker.h"
 #include "cpu.h"
 #include "lease.h"
 #include "refusal.h"
 #include "trace.h"
+#include "watchdog.h"
 
 /* Nests inside pmcpin_set.mutex, outside cpus_read_lock(), and protects all below. */
 static DEFINE_MUTEX(lease_mutex);
 static unsigned int nr_sets;
 static unsigned int nr_cpu_sets;
 static struct cpumask counted_cpus; /* by those */
-static bool works;
 
 static enum {
 	EXCLUSION_UNKNOWN,
@@ -129,8 +130,7 @@ static int take(struct pmcpin_request *request)
 
 	if (err)
 		return err;
-	works = works || pmcpin_cpu_counts();
-	if (!works) {
+	if (!pmcpin_backing_counts()) {
 		admit_perf();
 		return pmcpin_refuse(request, PMCPIN_REASON_PMU_DEAD);
 	}
@@ -153,13 +153,22 @@ static int check_others(const struct cpumask *cpus, struct pmcpin_request *reque
 	return cpu < nr_cpu_ids ? pmcpin_refuse_at(request, PMCPIN_REASON_CPU_BUSY, cpu) : 0;
 }
 
+static int join(const struct cpumask *cpus, struct pmcpin_request *request)
+{
+	int err = check_others(cpus, request);
+
+	if (err || pmcpin_backing_counts())
+		return err;
+	return pmcpin_refuse(request, PMCPIN_REASON_PMU_DEAD);
+}
+
 /* @cpus are those of a whole-CPU set, or NULL. */
 int pmcpin_lease_get(const struct cpumask *cpus, struct pmcpin_request *request)
 {
 	int err;
 
 	mutex_lock(&lease_mutex);
-	err = nr_sets ? check_others(cpus, request) : take(request);
+	err = nr_sets ? join(cpus, request) : take(request);
 	if (!err)
 		WRITE_ONCE(nr_sets, nr_sets + 1);
 	if (!err && cpus) {
@@ -201,18 +210,33 @@ void pmcpin_lease_describe(struct pmcpin_info *info)
 
 		info->cores[i].general_withheld = withheld & PMU_GENERAL;
 		info->cores[i].fixed_withheld = (withheld & PMU_FIXED) >> PMU_FIRST_FIXED;
+		pmcpin_backing_describe(&pmcpin_pmu.kinds[i], &info->cores[i]);
 	}
 }
 
-/* Loading may interrupt every CPU, so it is the time to look for firmware's counters. */
+/* As pmcpin_watchdog_state(). */
+const char *pmcpin_lease_watchdog(void)
+{
+	const char *state;
+
+	mutex_lock(&lease_mutex);
+	state = pmcpin_watchdog_state(nr_sets);
+	mutex_unlock(&lease_mutex);
+	return state;
+}
+
+/* Loading may interrupt every CPU, so it is the time to look for counters that others have. */
 void __init pmcpin_lease_init(void)
 {
 	struct pmcpin_request unheard;
 
+	pmcpin_backing_init();
 	if (reserve_and_try(&unheard))
 		return;
 	/* Blockers would end other users' pinned events for good. */
-	if (exclusion == EXCLUSION_BY_RESERVATION)
+	if (exclusion == EXCLUSION_BY_RESERVATION) {
 		pmcpin_cpus_survey();
+		pmcpin_backing_survey();
+	}
 	unreserve(PMU_GENERAL);
 }

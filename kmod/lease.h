@@ -9,6 +9,7 @@
 int pmcpin_lease_get(const struct cpumask *cpus, struct pmcpin_request *request);
 void pmcpin_lease_put(const struct cpumask *cpus);
 void pmcpin_lease_describe(struct pmcpin_info *info);
+const char *pmcpin_lease_watchdog(void);
 void pmcpin_lease_init(void);
 
 #endif /* PMCPIN_LEASE_H */

@@ -266,6 +266,10 @@ static noinline void check_and_load(struct pmcpin_cpu *cpu, struct pmcpin_contex
 		stand_aside(cpu, context, PMCPIN_DISTURBED_WITHHELD);
 		return;
 	}
+	if (unlikely(!pmcpin_limit_admits(&cpu->limit, context->program))) {
+		stand_aside(cpu, context, PMCPIN_DISTURBED_UNBACKED);
+		return;
+	}
 	context->epoch = cpu->epoch;
 	context->mode = wanted_mode(context);
 	load(cpu, context);

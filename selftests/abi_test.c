@@ -36,7 +36,9 @@ TEST(core_info_keeps_its_layout)
 	FIELD(pmcpin_core_info, features, 32, 4);
 	FIELD(pmcpin_core_info, general_sampling, 36, 4);
 	FIELD(pmcpin_core_info, fixed_sampling, 40, 4);
-	FIELD(pmcpin_core_info, reserved, 44, 20);
+	FIELD(pmcpin_core_info, nr_unbacked, 44, 4);
+	FIELD(pmcpin_core_info, fixed_displaced, 48, 4);
+	FIELD(pmcpin_core_info, reserved, 52, 12);
 }
 
 TEST(lbr_info_keeps_its_layout)
@@ -314,6 +316,7 @@ TEST(flags_keep_their_values)
 	EXPECT_EQ(0x8, PMCPIN_DISTURBED_CORE_TYPE);
 	EXPECT_EQ(0x10, PMCPIN_DISTURBED_ELSEWHERE);
 	EXPECT_EQ(0x40, PMCPIN_DISTURBED_GAP);
+	EXPECT_EQ(0x80, PMCPIN_DISTURBED_UNBACKED);
 	EXPECT_EQ(0x1, PMCPIN_FEATURE_GLOBAL_CONTROL);
 	EXPECT_EQ(0x2, PMCPIN_FEATURE_FULL_WIDTH);
 	EXPECT_EQ(0x4, PMCPIN_FEATURE_HYPERVISOR);

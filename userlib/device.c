@@ -47,17 +47,26 @@ static bool has_pmu(void)
 	return advertises_pmu(guest);
 }
 
-static bool watchdog_is_on(void)
+static bool file_starts_with(const char *path, const char *word)
 {
-	int fd = open("/proc/sys/kernel/nmi_watchdog", O_RDONLY | O_CLOEXEC);
-	char value;
-	bool on;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[16] = "";
+	bool found;
 
 	if (fd < 0)
 		return false;
-	on = read(fd, &value, 1) == 1 && value != '0';
+	found = read(fd, text, sizeof(text) - 1) > 0 && starts_with(text, word);
 	close(fd);
-	return on;
+	return found;
+}
+
+/* The sysctl also reads 1 for a watchdog that got no counter, or that needs none. */
+static bool watchdog_holds_counters(void)
+{
+	static const char state[] = "/sys/class/misc/pmcpin/watchdog";
+
+	return file_starts_with("/proc/sys/kernel/nmi_watchdog", "1") &&
+	       !file_starts_with(state, "absent") && !file_starts_with(state, "counterless");
 }
 
 int pmcpin_device_open(struct pmcpin_error *why)
@@ -104,8 +113,8 @@ int pmcpin_info(struct pmcpin_info *info, size_t size, struct pmcpin_error *why)
 }
 
 /*
- * Only the withheld counters and a hybrid's caller_type can change, so the cache
- * is used while neither is seen. It is written once, by the thread that leaves EMPTY.
+ * Of what placing goes by, only the withheld counters and a hybrid's caller_type can change, so
+ * the cache is used while neither is seen. It is written once, by the thread that leaves EMPTY.
  */
 enum {
 	CACHE_EMPTY,
@@ -158,6 +167,6 @@ int pmcpin_refused(int fd, int err, const struct pmcpin_request *request,
 
 		refusal.core = pmcpin_core_of(&info, type) ?: info.cores;
 	}
-	refusal.watchdog = request->reason == PMCPIN_REASON_PMU_BUSY && watchdog_is_on();
+	refusal.watchdog = request->reason == PMCPIN_REASON_PMU_BUSY && watchdog_holds_counters();
 	return pmcpin_fail_refused(why, &refusal);
 }

@@ -6,6 +6,8 @@
 
 static const char met_withheld[] =
 	"the set ran on a CPU where firmware or a tool has one of its counters";
+static const char unbacked[] =
+	"the host of this virtual machine has taken a counter, usually for its NMI watchdog";
 static const char incomplete[] =
 	"the counts are incomplete, since a thread ran on a type of core that no event is for";
 static const char gap[] =
@@ -24,6 +26,8 @@ int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *to
 {
 	if (totals->disturbed & PMCPIN_DISTURBED_WITHHELD)
 		return disturbed(why, met_withheld, "choose others");
+	if (totals->disturbed & PMCPIN_DISTURBED_UNBACKED)
+		return disturbed(why, unbacked, "count fewer events at once");
 	if (totals->disturbed & PMCPIN_DISTURBED_ELSEWHERE)
 		return disturbed(why, "the thread left the CPU whose counters it reads",
 				 "keep it confined to that CPU, and reset");

@@ -16,6 +16,10 @@ static const char withheld[] =
 	"firmware or a tool is using %s; choose another counter, or stop that user";
 static const char watchdog[] =
 	"the NMI watchdog holds the counters; run: sysctl kernel.nmi_watchdog=0";
+static const char unbacked[] =
+	"only %d of %s count at once, since the hypervisor's host is using the rest%s";
+static const char unbacked_cure[] =
+	"; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
 static const char many_inheritors[] =
 	"room for too many inheritors was asked for; ask for at most %d";
 static const char unknown_reason[] =
@@ -31,6 +35,17 @@ static int fail_config(struct pmcpin_error *why, const struct pmcpin_refusal *re
 		return pmcpin_fail_bits(why, index, name, counter->config, allowed);
 	return pmcpin_fail(why, refusal->err, PMCPIN_REASON_CONFIG, index, bad_extras, MAX_SHOWN,
 			   name);
+}
+
+static int fail_unbacked(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
+{
+	const struct pmcpin_core_info *core = refusal->core;
+	uint32_t general = core->general & ~core->general_withheld;
+	uint64_t rivals = (uint64_t)core->fixed_displaced << FIXED_SHIFT | general;
+
+	return pmcpin_fail(why, refusal->err, PMCPIN_REASON_UNBACKED, -1, unbacked,
+			   __builtin_popcount(general) - (int)core->nr_unbacked,
+			   pmcpin_counter_names(rivals).text, unbacked_cure);
 }
 
 /* The reasons whose sentence needs no particulars. */
@@ -52,9 +67,7 @@ static const char *const plain_sentences[NR_REASONS] = {
 	[PMCPIN_REASON_PMU_SHARED] =
 		"perf cannot be kept off this CPU's counters, so counts could be wrong; use perf on this machine",
 	[PMCPIN_REASON_PMU_DEAD] =
-		"the PMU advertises counters that do not count; run on bare hardware, or turn on the hypervisor's virtual PMU",
-	[PMCPIN_REASON_UNBACKED] =
-		"the host of this virtual machine is using counters; count fewer events at once",
+		"the PMU advertises counters that do not count; run on bare hardware, or turn on the hypervisor's virtual PMU and end the host's own use of the counters",
 	[PMCPIN_REASON_NO_CPU] = "no CPU is chosen; name some with pmcpin_open_cpus()",
 	[PMCPIN_REASON_NOT_CONFINED] =
 		"this thread is not confined to a single one of the set's CPUs; confine it with taskset or sched_setaffinity(), or leave the set PMCPIN_DETACHED",
@@ -205,6 +218,8 @@ int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *r
 		return pmcpin_fail_nr_counters(why);
 	case PMCPIN_REASON_NR_INHERITORS:
 		return pmcpin_fail(why, err, reason, -1, many_inheritors, PMCPIN_MAX_INHERITORS);
+	case PMCPIN_REASON_UNBACKED:
+		return fail_unbacked(why, refusal);
 	case PMCPIN_REASON_NR_SETS:
 		return pmcpin_fail(why, err, reason, -1,
 				   "this machine has %d sets, which is the limit; close some",

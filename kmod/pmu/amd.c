@@ -11,7 +11,6 @@
 #define COUNTER_WIDTH 48
 
 /* As in a selector, where the top four bits of the number are apart. */
-#define EVENT_RETIRED_FLOPS	0x003
 #define EVENT_MERGE		0xf000000ffULL
 #define EVENT_FIRST_NORTHBRIDGE 0xe0
 

@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Takes over one CPU's PMU registers, programs them and gives them back as found. */
 
-#include <linux/delay.h>
 #include <asm/perf_event.h>
 
 #include "core.h"
-
-/* The fixed counters of instructions, cycles and reference cycles. */
-#define ALWAYS_MOVING GENMASK_ULL(PMU_FIRST_FIXED + 2, PMU_FIRST_FIXED)
 
 static bool is_fixed_control(unsigned int control)
 {
@@ -321,40 +317,4 @@ u64 pmcpin_core_try_aux(const struct pmcpin_program *program)
 		refused |= BIT_ULL(PMU_FIRST_AUX + i);
 	}
 	return refused;
-}
-
-static bool all_move(struct pmcpin_core *core, u64 counters)
-{
-	struct pmcpin_program program = { .counters =
-						  counters & core->kind->offered & ~core->foreign };
-	unsigned int bit;
-
-	pmcpin_for_each_bit(bit, program.counters & PMU_FIXED)
-		program.control[pmcpin_pmu.nr_controls - 1] |=
-			pmcpin_fixed_field(bit, FIXED_KERNEL);
-	pmcpin_for_each_bit(bit, program.counters & PMU_GENERAL)
-		program.control[bit] = EVENT_INSTRUCTIONS | ARCH_PERFMON_EVENTSEL_OS |
-				       ARCH_PERFMON_EVENTSEL_ENABLE;
-	pmcpin_core_prepare(core, &program);
-	pmcpin_core_wipe(program.counters);
-	pmcpin_core_start(core, &program);
-	udelay(1);
-	pmcpin_core_stop(core, &program);
-
-	pmcpin_for_each_bit(bit, program.counters)
-		if (!lower_32_bits(pmcpin_core_read(pmcpin_pmu.registers[bit].ecx)))
-			return false;
-	return true;
-}
-
-/* Some hypervisors offer registers that never move, or that rdpmc faults on. */
-bool pmcpin_core_counts(struct pmcpin_core *core)
-{
-	unsigned int bit;
-
-	pmcpin_for_each_bit(bit, core->kind->shape.counters)
-		if (!pmcpin_rdpmc_works(pmcpin_pmu.registers[bit].ecx))
-			return false;
-	/* Not all at once: KVM's host may have given one to its watchdog. */
-	return all_move(core, PMU_GENERAL) && all_move(core, ALWAYS_MOVING);
 }

@@ -54,7 +54,6 @@ bool pmcpin_core_deselect(struct pmcpin_core *core, const struct pmcpin_program 
 bool pmcpin_core_prepare_special(struct pmcpin_core *core, const struct pmcpin_program *program);
 void pmcpin_core_write_special(const struct pmcpin_register *counter, u64 value);
 void pmcpin_core_wipe(u64 counters);
-bool pmcpin_core_counts(struct pmcpin_core *core);
 u64 pmcpin_core_try_aux(const struct pmcpin_program *program);
 
 static inline u64 pmcpin_core_ours(const struct pmcpin_core *core)

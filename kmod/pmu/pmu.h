@@ -25,8 +25,9 @@
 #define PMU_FIRST_OPTION 2
 #define PMU_NR_OPTIONS	 2
 
-#define EVENT_INSTRUCTIONS 0xc0	      /* on both vendors; Intel's events of retirement begin here */
-#define CPUID_PERFMON	   0x80000022 /* AMD's */
+#define EVENT_INSTRUCTIONS  0xc0  /* on both vendors; Intel's events of retirement begin here */
+#define EVENT_RETIRED_FLOPS 0x003 /* AMD's, which takes a pair */
+#define CPUID_PERFMON	    0x80000022 /* AMD's */
 
 #define PMU_FIRST_FIXED 32
 #define PMU_SLOTS	(PMU_FIRST_FIXED + 3)

@@ -250,6 +250,26 @@ int pmcpin_plan_build(struct pmcpin_events *events, u32 flags, struct pmcpin_req
 	return err;
 }
 
+/*
+ * For a hypervisor that pairs the host's counters itself. Each pair becomes its even counter
+ * alone, and the odd one stays among the claims, since the host still needs two.
+ */
+void pmcpin_plan_unmerge(struct pmcpin_plan *plan)
+{
+	struct pmcpin_program *program = &plan->program;
+
+	for (unsigned int i = 0; i < program->nr; i++) {
+		unsigned int even = pmcpin_pmu.registers[plan->registers[i]].ecx;
+
+		if (plan->registers[i] < PMU_PAIR(0))
+			continue;
+		plan->registers[i] = even;
+		program->counters &= ~BIT_ULL(even + 1);
+		program->control[even + 1] = 0;
+		program->rest[even + 1] = 0;
+	}
+}
+
 /* Frees a chain of programs, which may be empty. */
 void pmcpin_programs_free(struct pmcpin_program *program)
 {

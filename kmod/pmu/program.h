@@ -91,6 +91,7 @@ struct pmcpin_events {
 extern const struct pmcpin_program pmcpin_no_program;
 
 int pmcpin_plan_build(struct pmcpin_events *events, u32 flags, struct pmcpin_request *request);
+void pmcpin_plan_unmerge(struct pmcpin_plan *plan);
 void pmcpin_programs_free(struct pmcpin_program *program);
 void pmcpin_plan_free(struct pmcpin_plan *plan);
 const struct pmcpin_program *pmcpin_plan_find(const struct pmcpin_plan *plan,

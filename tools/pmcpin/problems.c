@@ -36,7 +36,10 @@ void find_disturbances(uint32_t disturbed, struct problems *problems)
 		add_problem(problems, "gap",
 			    "turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds",
 			    "a counter ran unsaved for so long that it may have wrapped");
-	if (disturbed & PMCPIN_DISTURBED_WITHHELD)
+	if (disturbed & PMCPIN_DISTURBED_UNBACKED)
+		add_problem(problems, "disturbed", "count fewer events at once, or add --split",
+			    "the host of this virtual machine took a counter, so counts are wrong");
+	else if (disturbed & PMCPIN_DISTURBED_WITHHELD)
 		add_problem(problems, "disturbed", "pin the events to other counters",
 			    "firmware or a tool has one of the counters, so the counts are wrong");
 	else if (disturbed &

@@ -89,6 +89,9 @@ struct pmcpin_request {
  * @features: PMCPIN_CORE_*
  * @general_sampling: those of @general that can sample
  * @fixed_sampling: those of @fixed that can
+ * @nr_unbacked: in a guest, for how many of @general the host had no counter at the latest
+ *	trial; a set may use any of them, but that many fewer at once
+ * @fixed_displaced: those of @fixed that then take the place of a general counter
  * @reserved: zero
  */
 struct pmcpin_core_info {
@@ -103,7 +106,9 @@ struct pmcpin_core_info {
 	__u32 features;
 	__u32 general_sampling;
 	__u32 fixed_sampling;
-	__u32 reserved[5];
+	__u32 nr_unbacked;
+	__u32 fixed_displaced;
+	__u32 reserved[3];
 };
 
 #define PMCPIN_LBR_LEGACY	 1
@@ -269,6 +274,7 @@ struct pmcpin_config {
 #define PMCPIN_DISTURBED_ELSEWHERE (1U << 4) /* the thread of a whole-CPU set left its CPU */
 #define PMCPIN_DISTURBED_GUEST	   (1U << 5) /* a thread that samples ran a virtual CPU */
 #define PMCPIN_DISTURBED_GAP	   (1U << 6) /* it ran unsaved for long enough to wrap */
+#define PMCPIN_DISTURBED_UNBACKED  (1U << 7) /* the hypervisor's host took a counter from it */
 
 #define PMCPIN_TOTALS_OWN (1U << 0) /* only the caller, which has attached, or its CPU */
 
