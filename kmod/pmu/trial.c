@@ -17,16 +17,25 @@
 #define AMD_CYCLES     0x76
 
 /*
- * KVM adds each instruction that it emulates, a wrmsr too, to a counter of instructions
+ * KVM adds each instruction that it emulates, an rdpmc too, to a counter of instructions
  * that is dead; see kvm_pmu_trigger_event(). So a counter has to move by more than those.
  */
 #define TURNS	  4096
 #define MIN_COUNT 100
 
-/* Runs @counters together, the general ones on @event. Returns those that count. */
+static u32 read_low(unsigned int bit)
+{
+	return pmcpin_core_read(pmcpin_pmu.registers[bit].ecx);
+}
+
+/*
+ * Runs @counters together, the general ones on @event. Returns those that count once all have
+ * started: without a global control, the last may displace one that has counted until then.
+ */
 static u64 moving(struct pmcpin_core *core, u64 counters, u64 event)
 {
 	struct pmcpin_program program = { .counters = counters };
+	u32 before[PMU_NR_BITS];
 	unsigned int bit;
 
 	pmcpin_for_each_bit(bit, counters & PMU_FIXED)
@@ -36,15 +45,17 @@ static u64 moving(struct pmcpin_core *core, u64 counters, u64 event)
 		program.control[bit] =
 			event | ARCH_PERFMON_EVENTSEL_OS | ARCH_PERFMON_EVENTSEL_ENABLE;
 	pmcpin_core_prepare(core, &program);
-	pmcpin_core_wipe(counters);
 	pmcpin_core_start(core, &program);
+
+	pmcpin_for_each_bit(bit, counters)
+		before[bit] = read_low(bit);
 	for (unsigned int i = 0; i < TURNS; i++)
 		OPTIMIZER_HIDE_VAR(i);
-	pmcpin_core_stop(core, &program);
-
 	pmcpin_for_each_bit(bit, program.counters)
-		if (lower_32_bits(pmcpin_core_read(pmcpin_pmu.registers[bit].ecx)) < MIN_COUNT)
+		if (read_low(bit) - before[bit] < MIN_COUNT)
 			counters &= ~BIT_ULL(bit);
+
+	pmcpin_core_stop(core, &program);
 	return counters;
 }
 
