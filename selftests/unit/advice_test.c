@@ -61,6 +61,9 @@ TEST_F(node, fit_one_gets_no_advice)
 	EXPECT_TRUE(shows("Nothing was counted"));
 }
 
+#define WATCHDOG(state) \
+	"put proc/sys/kernel/nmi_watchdog 1; put sys/class/misc/pmcpin/watchdog " state
+
 static const struct fault {
 	const char *edit, *finding, *fix;
 } faults[] = {
@@ -69,6 +72,10 @@ static const struct fault {
 	{ "put sys/module/pmcpin/version 0.0.0", "module version 0.0.0,", "install both" },
 	{ "rm dev/pmcpin", "permissions /dev/pmcpin is missing", "in a container" },
 	{ "put proc/sys/kernel/nmi_watchdog 1", "watchdog ", "sysctl kernel.nmi_watchdog=0" },
+	{ WATCHDOG("running"), "watchdog the NMI watchdog is on, and holds", "sysctl kernel.nmi_" },
+	{ WATCHDOG("absent"),
+	  "watchdog the NMI watchdog is dead: ", "sysctl kernel.nmi_watchdog=0;" },
+	{ WATCHDOG("stalled"), "is dead, and keeps sets out: ", "sysctl kernel.nmi_watchdog=0;" },
 	{ "holds 20 rr 'anon_inode:[perf_event]'; holds 20 rr 'anon_inode:[perf_event]' 4;"
 	  "holds 100 perf 'anon_inode:[perf_event]'; holds 30 sh 'anon_inode:[eventfd]'",
 	  "perf perf events are held by rr (20), perf (100)\n", "end those" },
@@ -110,6 +117,37 @@ TEST_F(node, each_fault_gets_its_fix_and_no_other)
 		EXPECT_TRUE(shows("\nfix: %s", faults[i].fix));
 		EXPECT_EQ(1, times_printed("\nadvice "))
 		TH_LOG("after: %s", faults[i].edit);
+	}
+}
+
+TEST_F(node, watchdog_that_needs_no_counter_may_stay_on)
+{
+	ASSERT_EQ(0, EDIT(WATCHDOG("counterless")));
+	ASSERT_EQ(0, shell(CHECK));
+	EXPECT_TRUE(shows("ok watchdog "));
+}
+
+TEST_F(node, erratum_1292_goes_by_the_model)
+{
+	static const struct {
+		int family, model;
+		const char *status;
+	} cpus[] = {
+		{ 0x15, 0x02, NULL },	  { 0x17, 0x01, "advice" }, { 0x17, 0x71, "advice" },
+		{ 0x19, 0x01, "advice" }, { 0x19, 0x11, "ok" },	    { 0x19, 0x21, "advice" },
+		{ 0x19, 0x50, "advice" }, { 0x19, 0x61, "ok" },	    { 0x1a, 0x02, "ok" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cpus); i++) {
+		ASSERT_EQ(0, shell("printf '%s' %d %d >$T/proc/cpuinfo",
+				   "vendor_id : AuthenticAMD\\ncpu family : %d\\nmodel : %d\\n",
+				   cpus[i].family, cpus[i].model));
+		ASSERT_EQ(0, shell(CHECK));
+		EXPECT_EQ(!!cpus[i].status, times_printed("\nunknown speclockmap "));
+		if (cpus[i].status)
+			EXPECT_TRUE(shows("\n%s erratum ", cpus[i].status));
+		else
+			EXPECT_EQ(0, times_printed("erratum"));
 	}
 }
 

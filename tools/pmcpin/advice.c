@@ -7,13 +7,17 @@
 #include "holders.h"
 #include "identity.h"
 #include "node.h"
+#include "probe.h"
 #include "words.h"
 
 #define SYS_PMU	     SYS_PMUS "/cpu"
 #define SYS_MODULE   "/sys/module/pmcpin"
+#define SYS_WATCHDOG "/sys/class/misc/pmcpin/watchdog"
 #define SYS_SIBLINGS SYS_CPU "/cpu%d/topology/thread_siblings_list"
 #define SYS_NO_TURBO SYS_CPU "/intel_pstate/no_turbo"
 #define SYS_BOOST    SYS_CPU "/cpufreq/boost"
+
+#define WATCHDOG_OFF "sysctl kernel.nmi_watchdog=0"
 
 #define UNUSED __attribute__((unused))
 
@@ -25,18 +29,21 @@
  * @quiet_list: @quiet as text
  * @aside_list: @aside as text
  * @holders: who has a hand on the PMU
+ * @info: the module's answer, or NULL
  * @starves_perf: beside a set, perf gets no refusal, and its events never run
  */
 struct survey {
 	struct cpus online, quiet, aside;
 	char *quiet_list, *aside_list;
 	struct holders holders;
+	const struct pmcpin_info *info;
 	bool starves_perf;
 };
 
 #define OK(...)	     ((struct advice){ .status = "ok", .found = format_text(__VA_ARGS__) })
 #define UNKNOWN(...) ((struct advice){ .status = "unknown", .found = format_text(__VA_ARGS__) })
 #define ADVICE(...)  ((struct advice){ .status = "advice", .found = format_text(__VA_ARGS__) })
+#define NOT_HERE     ((struct advice){ 0 })
 
 /* Give a finding its fix. */
 #define WITH_FIX(advice, ...) with_fix(advice, format_text(__VA_ARGS__))
@@ -79,18 +86,45 @@ static struct advice check_permissions(const struct survey *survey UNUSED)
 	return UNKNOWN("there is no " PMCPIN_DEVICE " without the module");
 }
 
-static struct advice check_watchdog(const struct survey *survey)
+static struct advice dead_watchdog(const struct pmcpin_info *info, bool keeps_sets_out)
+{
+	const char *cause = "it got no counter, as when it is turned on beside a set";
+
+	return WITH_FIX(ADVICE("the NMI watchdog is dead%s: its sysctl reads 1, but %s",
+			       keeps_sets_out ? ", and keeps sets out" : "", cause),
+			WATCHDOG_OFF "; to revive it, %sthen set it to 1 again",
+			info && info->nr_sets ? "close every set and " : "");
+}
+
+/* The sysctl says what was asked for. Only the module sees what came of it. */
+struct advice watchdog_advice(const struct pmcpin_info *info)
 {
 	long setting = node_number("/proc/sys/kernel/nmi_watchdog");
+	AUTO_FREE char *state = NULL;
 
 	if (setting == NODE_NO_NUMBER)
 		return node_has("/proc/sys/kernel") ? OK("this kernel has no NMI watchdog") :
 						      UNKNOWN("/proc/sys cannot be read");
-	if (setting)
-		return WITH_FIX(ADVICE("the NMI watchdog is on, and holds the counters"),
-				"sysctl kernel.nmi_watchdog=0");
-	return OK("the NMI watchdog is off%s",
-		  survey->starves_perf ? "; turned on beside a set, it would never fire" : "");
+	if (!setting)
+		return OK("the NMI watchdog is off%s",
+			  info && info->features & PMCPIN_FEATURE_STARVES_PERF ?
+				  "; turned on beside a set, it would never fire" :
+				  "");
+
+	state = node_line(SYS_WATCHDOG);
+	if (!state)
+		return WITH_FIX(ADVICE("the NMI watchdog is on; if alive, it holds the counters"),
+				WATCHDOG_OFF);
+	if (!strcmp(state, "counterless"))
+		return OK("this kernel's NMI watchdog needs no counter");
+	if (!strcmp(state, "absent") || !strcmp(state, "stalled"))
+		return dead_watchdog(info, !strcmp(state, "stalled"));
+	return WITH_FIX(ADVICE("the NMI watchdog is on, and holds the counters"), WATCHDOG_OFF);
+}
+
+static struct advice check_watchdog(const struct survey *survey)
+{
+	return watchdog_advice(survey->info);
 }
 
 static struct advice check_holders(const struct holders *holders, enum holding holding,
@@ -168,6 +202,77 @@ static struct advice check_hypervisor(const struct survey *survey UNUSED)
 		return WITH_FIX(ADVICE("this is a guest: rdpmc may trap, and the host adds noise"),
 				"use bare hardware, or pin the virtual CPUs on an idle host");
 	return OK("none");
+}
+
+struct advice host_advice(const struct pmcpin_info *info)
+{
+	const char *cause = "as when the host's NMI watchdog or perf uses the rest";
+
+	for (unsigned int i = 0; info && i < info->nr_core_types; i++) {
+		const struct pmcpin_core_info *core = &info->cores[i];
+		AUTO_FREE char *names = counter_ranges(core->general & ~core->general_withheld,
+						       core->fixed_displaced);
+
+		if (is_limited(core))
+			return WITH_FIX(ADVICE("only %u of %s count at once, %s", nr_backed(core),
+					       names, cause),
+					"on the host, run %s and end its pinned perf events",
+					WATCHDOG_OFF);
+	}
+	return NOT_HERE;
+}
+
+static struct advice check_host(const struct survey *survey)
+{
+	return host_advice(survey->info);
+}
+
+static long cpuinfo_number(const char *key)
+{
+	AUTO_FREE char *text = node_field("/proc/cpuinfo", key);
+
+	return text ? strtol(text, NULL, 10) : -1;
+}
+
+static bool is_zen(void)
+{
+	AUTO_FREE char *vendor = node_field("/proc/cpuinfo", "vendor_id");
+
+	return vendor && (!strcmp(vendor, "AuthenticAMD") || !strcmp(vendor, "HygonGenuine")) &&
+	       cpuinfo_number("cpu family") >= 0x17;
+}
+
+static struct advice check_speclockmap(const struct survey *survey)
+{
+	AUTO_FREE char *list = NULL;
+	struct cpus speculating;
+
+	if (!is_zen())
+		return NOT_HERE;
+	if (!survey->info || !probe_lock_speculation(&survey->quiet, &speculating))
+		return UNKNOWN("only counting on CPU %s would show whether SpecLockMap is on",
+			       survey->quiet_list);
+	if (!cpus_count(&speculating))
+		return OK("CPU %s does not speculate past locks", survey->quiet_list);
+	list = cpus_format(&speculating);
+	return WITH_FIX(ADVICE("lock speculation (SpecLockMap) is on for CPU %s, so %s", list,
+			       "retired events overcount after locked instructions"),
+			"%swrmsr -a 0xc0011020 $(($(rdmsr -c 0xc0011020) | 1 << 54))",
+			node_is_guest() > 0 ? "on the host: " : "");
+}
+
+/* Family 0x19 has Zen 3 and Zen 4; see bsp_init_amd(). */
+static struct advice check_erratum(const struct survey *survey UNUSED)
+{
+	long family = cpuinfo_number("cpu family"), model = cpuinfo_number("model");
+
+	if (!is_zen())
+		return NOT_HERE;
+	if (family > 0x19 || (family == 0x19 && (model >> 4 == 1 || model >= 0x60)))
+		return OK("erratum 1292 is not known from Zen 4 on");
+	return WITH_FIX(ADVICE("by erratum 1292, Zen 1 to 3 may overcount retired %s",
+			       "instructions, ops, branches and returns"),
+			"compare the minimum of several runs, or count on Zen 4 or later");
 }
 
 static struct advice check_smt(const struct survey *survey)
@@ -321,6 +426,9 @@ static const struct topic {
 	{ "rdpmc", check_rdpmc },
 	{ "lockdown", check_lockdown },
 	{ "hypervisor", check_hypervisor },
+	{ "host", check_host },
+	{ "speclockmap", check_speclockmap },
+	{ "erratum", check_erratum },
 	{ "smt", check_smt },
 	{ "isolation", check_isolation },
 	{ "nohz_full", check_nohz_full },
@@ -354,6 +462,7 @@ void advise(const struct cpus *quiet, const struct pmcpin_info *info,
 		.quiet = *quiet,
 		.aside = *quiet,
 		.holders = find_holders(),
+		.info = info,
 		.starves_perf = info && info->features & PMCPIN_FEATURE_STARVES_PERF,
 	};
 	struct cpus others = cpus_without(&survey.online, quiet);
@@ -369,7 +478,8 @@ void advise(const struct cpus *quiet, const struct pmcpin_info *info,
 		struct advice advice = topics[i].check(&survey);
 
 		advice.topic = topics[i].name;
-		show(&advice, data);
+		if (advice.status)
+			show(&advice, data);
 		free(advice.found);
 		free(advice.fix);
 	}

@@ -3,12 +3,14 @@
 #ifndef ADVICE_H
 #define ADVICE_H
 
+#include <pmcpin.h>
+
 #include "cpus.h"
 
 /**
  * struct advice - the finding about one topic
  * @topic: its name
- * @status: "ok", "advice" or "unknown"
+ * @status: "ok", "advice" or "unknown"; NULL if the topic is not for this node
  * @found: what is so
  * @fix: what to do about it, or NULL
  */
@@ -21,6 +23,10 @@ struct advice {
 
 /* The CPUs that are set aside for measuring; else the last core, as a proposal. */
 struct cpus default_quiet_cpus(void);
+
+/* Two of the findings. @info is the module's answer, or NULL. The caller frees their texts. */
+struct advice watchdog_advice(const struct pmcpin_info *info);
+struct advice host_advice(const struct pmcpin_info *info);
 
 /*
  * Calls @show for each topic in turn. @quiet has the CPUs on which the user will measure.

@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin check: is this node fit to measure on? */
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+
 #include "advice.h"
 #include "identity.h"
 #include "node.h"
+#include "probe.h"
 #include "subcommands.h"
 #include "text.h"
 #include "trial.h"
@@ -48,6 +53,21 @@ struct plan {
 	struct cpus quiet, counted;
 	const struct pmcpin_info *info;
 };
+
+/* Isolated CPUs are in nobody's affinity until asked for. The kernel applies the cpuset. */
+static struct cpus reachable_cpus(void)
+{
+	struct cpus before = { 0 }, reachable = { 0 }, all;
+
+	memset(&all, 0xff, sizeof(all));
+	if (sched_getaffinity(0, sizeof(before), (cpu_set_t *)&before))
+		die("cannot get the CPU affinity (%s); run this outside the sandbox",
+		    strerror(errno));
+	sched_setaffinity(0, sizeof(all), (cpu_set_t *)&all);
+	sched_getaffinity(0, sizeof(reachable), (cpu_set_t *)&reachable);
+	sched_setaffinity(0, sizeof(before), (cpu_set_t *)&before);
+	return reachable;
+}
 
 static void choose_cpus(struct plan *plan, const char *list)
 {
@@ -150,6 +170,8 @@ int check_main(int argc, char **argv)
 		usage_error("check takes only options, not '%s'", argv[optind]);
 
 	choose_cpus(&plan, list);
+	if (plan.live)
+		probe_limit_on(&plan.counted);
 	if (plan.live && !pmcpin_info(&info, sizeof(info), NULL))
 		plan.info = &info;
 	return (json ? check_as_json(&plan) : check_as_text(&plan)) ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "advice.h"
 #include "core_types.h"
 #include "holders.h"
 #include "identity.h"
@@ -56,6 +57,31 @@ static void print_lease(const struct pmcpin_info *info)
 				   "perf has no hardware events");
 }
 
+/* Only what needs mending. */
+static void print_finding(const char *label, struct advice advice)
+{
+	if (advice.fix) {
+		print_fact(label, "%s", advice.found);
+		print_fact("", "fix: %s", advice.fix);
+	}
+	free(advice.found);
+	free(advice.fix);
+}
+
+static void put_finding(struct json_object *document, const char *key, struct advice advice)
+{
+	if (advice.fix) {
+		struct json_object *object = put_object(document, key);
+
+		put_text(object, "found", advice.found);
+		put_text(object, "fix", advice.fix);
+	} else {
+		put_text(document, key, NULL);
+	}
+	free(advice.found);
+	free(advice.fix);
+}
+
 static const char *state_of(const struct holder *holder)
 {
 	if (holder->fd < 0)
@@ -89,6 +115,8 @@ static void print_info(const struct pmcpin_info *info, const struct pmcpin_cpu *
 	print_tables(cpu);
 	if (info)
 		print_lease(info);
+	print_finding("Watchdog:", watchdog_advice(info));
+	print_finding("Host:", host_advice(info));
 
 	for (size_t i = 0; i < holders->nr; i++) {
 		if (holders->all[i].holding != HOLDS_PMCPIN)
@@ -139,6 +167,8 @@ static void print_info_json(const struct pmcpin_info *info, const struct pmcpin_
 	} else {
 		put_text(document, "lease", NULL);
 	}
+	put_finding(document, "watchdog", watchdog_advice(info));
+	put_finding(document, "host", host_advice(info));
 	member = put_array(document, "holders");
 	for (size_t i = 0; i < holders->nr; i++)
 		if (holders->all[i].holding == HOLDS_PMCPIN)

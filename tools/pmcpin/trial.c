@@ -19,6 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "probe.h"
 #include "trial.h"
 #include "words.h"
 
@@ -61,6 +62,7 @@ struct reading {
 struct pass {
 	struct trial *trial;
 	uint32_t vendor, type, general, fixed;
+	unsigned int group;
 	bool bare;
 	struct cpus cpus;
 	struct pmcpin_set *set;
@@ -178,6 +180,7 @@ static const struct trial_run *run(const struct pass *pass, int cpu, const struc
 
 	result->cpu = cpu;
 	result->type = pass->type;
+	result->group = pass->group;
 	result->bare = pass->bare;
 	result->nr_counts = pmcpin_count(pass->set);
 	result->tallies = counted.tallies;
@@ -329,8 +332,6 @@ static void stop_rival(const struct pass *pass)
 
 static void run_passes(struct pass *pass)
 {
-	if (!pass->general && !pass->fixed)
-		return;
 	for (unsigned int i = 0; i < TRIAL_PASSES; i++) {
 		pin(pass->trial, 0, cpus_next(&pass->cpus, -1));
 		start_rival(pass, i + 1);
@@ -341,6 +342,24 @@ static void run_passes(struct pass *pass)
 			tour(pass);
 		pmcpin_close(pass->set);
 		stop_rival(pass);
+	}
+}
+
+/* Where a hypervisor backs fewer at once, they take turns. With none, the module will say so. */
+static void run_groups(struct pass *pass, const struct pmcpin_core_info *core, uint32_t general,
+		       uint32_t fixed)
+{
+	const uint64_t rivals = (uint64_t)core->fixed_displaced << 32 | core->general;
+
+	for (uint64_t left = (uint64_t)fixed << 32 | general; left; pass->group++) {
+		uint64_t later = is_limited(core) && nr_backed(core) ? left & rivals : 0;
+
+		for (unsigned int i = 0; i < nr_backed(core); i++)
+			later &= later - 1;
+		pass->general = (uint32_t)(left ^ later);
+		pass->fixed = (left ^ later) >> 32;
+		run_passes(pass);
+		left = later;
 	}
 }
 
@@ -373,12 +392,11 @@ static unsigned int try_type(struct trial *trial, const struct pmcpin_info *info
 {
 	const uint32_t general = core->general & ~core->general_withheld;
 	const uint32_t fixed = core->fixed & ~core->fixed_withheld;
+	uint32_t common = general, common_fixed = fixed;
 	struct pass pass = {
 		.trial = trial,
 		.vendor = info->vendor,
 		.type = core->type,
-		.general = general,
-		.fixed = fixed,
 		.bare = true,
 		.cpus = find_cpus(trial, core->type),
 	};
@@ -388,15 +406,12 @@ static unsigned int try_type(struct trial *trial, const struct pmcpin_info *info
 	if (!general && !fixed)
 		give_up(trial, "firmware or a tool is using every counter; stop that user");
 	for (unsigned int i = 0; i < info->nr_core_types; i++) {
-		pass.general &= info->cores[i].general;
-		pass.fixed &= info->cores[i].fixed;
+		common &= info->cores[i].general;
+		common_fixed &= info->cores[i].fixed;
 	}
-	run_passes(&pass);
-
-	pass.general ^= general;
-	pass.fixed ^= fixed;
+	run_groups(&pass, core, common, common_fixed);
 	pass.bare = false;
-	run_passes(&pass);
+	run_groups(&pass, core, general ^ common, fixed ^ common_fixed);
 	return cpus_count(&pass.cpus);
 }
 
@@ -413,21 +428,6 @@ static __attribute__((noreturn)) void try_types(struct trial *trial)
 		give_up(trial, "the module knows no type for %u of the CPUs; report this output",
 			nr_left);
 	_exit(0);
-}
-
-/* Isolated CPUs are in nobody's affinity until asked for. The kernel applies the cpuset. */
-struct cpus reachable_cpus(void)
-{
-	struct cpus before = { 0 }, reachable = { 0 }, all;
-
-	memset(&all, 0xff, sizeof(all));
-	if (sched_getaffinity(0, sizeof(before), (cpu_set_t *)&before))
-		die("cannot get the CPU affinity (%s); run this outside the sandbox",
-		    strerror(errno));
-	sched_setaffinity(0, sizeof(all), (cpu_set_t *)&all);
-	sched_getaffinity(0, sizeof(reachable), (cpu_set_t *)&reachable);
-	sched_setaffinity(0, sizeof(before), (cpu_set_t *)&before);
-	return reachable;
 }
 
 /* QEMU's translator has a PMU only where somebody has modelled one. */
@@ -451,9 +451,12 @@ static void note_death(struct trial *trial, int status)
 
 static const struct trial *attempt(const struct cpus *cpus)
 {
-	size_t nr_runs = 2UL * TRIAL_PASSES * (cpus_count(cpus) + PMCPIN_MAX_CORE_TYPES);
-	struct trial *trial = mmap(NULL, sizeof(*trial) + nr_runs * sizeof(*trial->runs),
-				   PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	/* At worst each counter is a group. Only the pages that are used take memory. */
+	size_t nr_runs = 1UL * PMCPIN_MAX_COUNTERS * TRIAL_PASSES *
+			 (cpus_count(cpus) + PMCPIN_MAX_CORE_TYPES);
+	struct trial *trial =
+		mmap(NULL, sizeof(*trial) + nr_runs * sizeof(*trial->runs), PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	int status = 0;
 	pid_t child;
 

@@ -38,6 +38,7 @@ struct trial_count {
  * struct trial_run - the loop, once
  * @cpu: where, or %TRIAL_TOUR
  * @type: of the cores
+ * @group: of the counters of that type, which count at once
  * @bare: the counters were read by rdpmc too; it would fault on one that another type lacks
  * @nr_counts: the entries of @counts in use
  * @tallies: what happened meanwhile
@@ -46,6 +47,7 @@ struct trial_count {
 struct trial_run {
 	int cpu;
 	uint32_t type;
+	unsigned int group;
 	bool bare;
 	unsigned int nr_counts;
 	struct pmcpin_tallies tallies;
@@ -62,7 +64,7 @@ struct trial_run {
  * @nr_wrong: counts that are not right
  * @nr_counts: in all runs
  * @nr_runs: that were finished
- * @runs: by type, by &trial_run.bare and by pass; in each pass the type's CPUs, and then
+ * @runs: by type, by &trial_run.group and by pass; in each pass the type's CPUs, and then
  *	the tour if there are several
  */
 struct trial {
@@ -75,9 +77,6 @@ struct trial {
 	unsigned int nr_runs;
 	struct trial_run runs[];
 };
-
-/* The CPUs that the caller can move to, whatever its affinity is now. */
-struct cpus reachable_cpus(void);
 
 /* The result lasts until the program ends. */
 const struct trial *run_trial(const struct cpus *cpus);

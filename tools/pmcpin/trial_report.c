@@ -23,7 +23,7 @@ static bool is_tour(const struct trial_run *run)
 
 static bool have_same_counters(const struct trial_run *a, const struct trial_run *b)
 {
-	return a->type == b->type && a->bare == b->bare;
+	return a->type == b->type && a->group == b->group;
 }
 
 static void widen(struct range *range, int64_t value)
