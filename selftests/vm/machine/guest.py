@@ -102,7 +102,8 @@ def qemu_options(guest: Guest, firmware: Path, image: Path, initramfs: str) -> l
     memory = KVM_HOST_MEMORY if guest.nested and not guest.kvm else MEMORY
     ports = SERIAL_PORTS | (NESTED_PORT if guest.nested else {})
     if guest.kvm:
-        cpu_args, append = ["-accel", "kvm", "-cpu", "host,pmu=on"], ""
+        # Under KVM, Linux leaves its watchdog off unless it is asked.
+        cpu_args, append = ["-accel", "kvm", "-cpu", "host,pmu=on"], "nmi_watchdog=1"
     else:
         cpu_args = ["-accel", "tcg,thread=multi", *cpu.qemu_args]
         append = f"tsc_early_khz={tsc.khz()}"

@@ -4,6 +4,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from .cpus import KVM_HOSTS
 from .kernels import NAMES as KERNELS
 
 # Stands for every staged *_test that no job below claims.
@@ -17,8 +18,8 @@ INSTALL_TEST = "install_test"
 
 # Those of the runner's own tests, in selftests/vm/tests, that "quick" leaves out, with the
 # kernels to build for them beforehand.
-SLOW_RUNNER_TESTS = {"boot_test": ("6.12",), "failure_test": KERNELS, "kernels_test": KERNELS,
-                     "terminal_test": KERNELS, INSTALL_TEST: ()}
+SLOW_RUNNER_TESTS = {"boot_test": ("6.12", "5.10"), "failure_test": KERNELS,
+                     "kernels_test": KERNELS, "terminal_test": KERNELS, INSTALL_TEST: ()}
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,15 @@ class Job:
     copy: tuple[str, ...] = ()
     append: str = ""
     taskset: str = ""  # a mask that confines the programs
+    nested: bool = False  # the kernel and the CPU are those of KVM's host
     claims: bool = True  # the programs named here are not ORDINARY
 
 
 # The tests of what only some CPUs have. Each runs where it is named here.
 FEATURES = {
     "skylake": ("aux", "smm"),
-    "zen2": ("pair",),
-    "zen4": ("pair",),
+    "zen2": ("pair", "zen"),
+    "zen4": ("pair", "zen", "vcpu"),
     "narrow": ("narrow", "aux", "smm", "recorder32", "microbench32", "recorder_narrow",
                "recorder_narrow32"),
     "haswell": ("placement", "sibling", "aux", "smm"),
@@ -66,7 +68,7 @@ PEBS_CPUS = ("haswell", "broadwell", "skylake", "sapphirerapids", "alderlake", "
 # Those ordinary tests that depend most on the PMU or the kernel.
 CORE = ("count", "switch", "control", "grant", "lease", "refusal", "cr4", "secrecy", "perf",
         "lifetime", "stat", "node", "geometry", "lbr_info", "pebs_refusal", "record_refusal",
-        "io_uring")
+        "io_uring", "watchdog")
 
 # Their even CPUs are P-cores.
 HYBRIDS = ("alderlake", "lunarlake")
@@ -119,6 +121,10 @@ def broadwell(kernel: str) -> Job:
                smp=40, append="nopti maxcpus=2")
 
 
+def nested(kernel: str, cpu: str) -> Job:
+    return Job(kernel, cpu, tests("backing", "kvm_host"), timeout=900, nested=True)
+
+
 def long_form(kernel: str, program: str, variable: str, value: int, smp: int = 2) -> Job:
     return Job(kernel, "skylake", (program,), smp=smp, timeout=900, env={variable: str(value)},
                claims=False)
@@ -149,6 +155,7 @@ def other_models(kernel: str) -> list[Job]:
 
 COST = Job("6.12", "skylake", ("cost_test",))
 ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=900, append="isolcpus=1 nohz_full=1")
+CROWDED = Job("6.12", "crowded", ("backing_test",))
 MAIN_CPUS = ("skylake", "zen2", "zen4")
 
 OTHER_CPUS = tuple(cpu for cpu in FEATURES if cpu not in MAIN_CPUS)
@@ -160,7 +167,8 @@ SUITES = {
         ordinary("6.12", "skylake", *LBR, "lbr32", *BRANCH_REPORTS),
         ISOLATED,
         core("latest", "skylake"),
-        core("6.12", "zen4", "pair", "lbr"),
+        core("6.12", "zen4", "pair", "lbr", "zen", "vcpu"),
+        nested("6.12", "zen2"),
         COST,
         core("6.12", "zen2"),
         some("6.12", "sapphirerapids", "topdown", "aux", "smm", "whole_cpu", "lbr_info", "lbr",
@@ -171,7 +179,8 @@ SUITES = {
         model("skylake"),
         model("zen4"),
         some("6.12", "alderlake", "geometry", "hybrid"),
-        some("6.12", "perfmon6", "geometry", "starve", "leftover", "pebs_refusal"),
+        some("6.12", "perfmon6", "geometry", "starve", "leftover", "pebs_refusal", "watchdog"),
+        CROWDED,
         *(job for job in special("6.12") if job.cpu in ("nopmu", "deadpmu")),
     ],
     "all": [
@@ -202,6 +211,10 @@ SUITES = {
         COST,
         replace(COST, cpu="sapphirerapids"),
         *(job for kernel in KERNELS for job in special(kernel)),
+        *(nested(kernel, cpu) for kernel in ("5.10", "6.12", "latest") for cpu in KVM_HOSTS),
+        *(some(kernel, "zen4", "vcpu") for kernel in ("5.10", "6.1", "6.12-rt")),
+        CROWDED,
+        replace(CROWDED, kernel="debug"),
         Job("6.12", "deadfixed", ("deadpmu_test",), load=False),
         *map(model, (*MAIN_CPUS, "narrow", "nopmu", "deadpmu")),
         *(model(cpu, "latest") for cpu in (*MAIN_CPUS, "narrow")),
