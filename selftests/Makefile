@@ -5,7 +5,7 @@
 #   *_test.c, *_test.cc  a test, linked with lib/ and the shared library
 #   *32_test.c           a 32-bit test, linked with the static library
 #   helpers/*.c          a program that tests execute; it is placed beside them
-#   microbench/nops.c    built in several ways, all of them linked into microbench_test
+#   microbench/*.c       built in several ways, all of them linked into microbench_test
 #   brackets/sample.c    likewise, for recorder_branches_test
 #   hot/plugin.c         built twice, for helpers/hot-spots.c to load
 #   bench/               pmcpin-bench; cost_test shares all but its main() and PAPI
@@ -120,12 +120,21 @@ $(OBJ)/%.nops.o: microbench/nops.c $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(BUILD_WAY)
 
+# COMPILER+LANGUAGE+2+EXTENSION
+VECTOR_WAYS := $(foreach way,$(filter %+2,$(WAYS)),$(way)+sse2 $(way)+avx)
+
+$(OBJ)/%.registers.o: microbench/registers.c $(OBJ)/flags
+	@mkdir -p $(@D)
+	$(BUILD_WAY) -m$(call way,4) -mfpmath=sse
+
+MICROBENCH := $(WAYS:=.nops.o) $(VECTOR_WAYS:=.registers.o) microbench/released.c.o
+
 $(OBJ)/%.sample.o: brackets/sample.c $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(BUILD_WAY)
 
-$(OUTPUT)/microbench_test: $(WAYS:%=$(OBJ)/64/%.nops.o)
-$(OUTPUT)/microbench32_test: $(WAYS:%=$(OBJ)/32/%.nops.o)
+$(OUTPUT)/microbench_test: $(MICROBENCH:%=$(OBJ)/64/%)
+$(OUTPUT)/microbench32_test: $(MICROBENCH:%=$(OBJ)/32/%)
 $(OUTPUT)/recorder_branches_test: $(WAYS:%=$(OBJ)/64/%.sample.o)
 $(OUTPUT)/recorder_branches32_test: $(WAYS:%=$(OBJ)/32/%.sample.o)
 # It has an absolute address, since finding its own would take a branch.

@@ -20,6 +20,23 @@ void add_way(struct way way)
 	ways[nr_ways++] = way;
 }
 
+static struct {
+	const char *way;
+	const struct block *blocks;
+	bool needs_avx;
+} builds[NR_WAYS]; /* gcc and clang, C and C++, SSE and AVX */
+static unsigned int nr_builds;
+
+void add_blocks(const char *way, const struct block *blocks, bool needs_avx)
+{
+	builds[nr_builds++] = (typeof(*builds)){ way, blocks, needs_avx };
+}
+
+long opaque(long value)
+{
+	return value;
+}
+
 FIXTURE(bench) {
 	struct pmcpin_bench *bench;
 	struct pmcpin_error why;
@@ -77,9 +94,44 @@ TEST_F(bench, twenty_nops_are_twenty_instructions)
 		}
 		overheads[fence] = RESULT(0)->overhead;
 	}
-	/* Two fences lie between the reads: a branch and lfence each, then xor and cpuid too. */
-	EXPECT_EQ(overheads[PMCPIN_FENCE_NONE] + 4, overheads[PMCPIN_FENCE_LFENCE]);
-	EXPECT_EQ(overheads[PMCPIN_FENCE_NONE] + 8, overheads[PMCPIN_FENCE_SERIALIZE]);
+	/* Two fences lie between the reads: lfence each, then mov and cpuid too. */
+	EXPECT_EQ(overheads[PMCPIN_FENCE_NONE] + 2, overheads[PMCPIN_FENCE_LFENCE]);
+	EXPECT_EQ(overheads[PMCPIN_FENCE_NONE] + 6, overheads[PMCPIN_FENCE_SERIALIZE]);
+}
+
+/* A real PMU may not count them exactly, but the variables must come through there too. */
+TEST_F_TIMEOUT(bench, variables_from_outside_stay_in_their_registers, 120)
+{
+	ASSERT_EQ(NR_WAYS, nr_builds);
+	for (unsigned int fence = 0; fence <= PMCPIN_FENCE_SERIALIZE; fence++) {
+		pmcpin_bench_free(self->bench);
+		NEW("instructions", .fence = fence, .runs = 3, .warm_up = 1);
+		for (unsigned int i = 0; i < nr_builds; i++) {
+			if (builds[i].needs_avx && !__builtin_cpu_supports("avx")) {
+				ASSERT_FALSE(emulated());
+				continue;
+			}
+			for (const struct block *block = builds[i].blocks; block->name; block++) {
+				bool right = block->run(self->bench);
+
+				if (RESULT(0) && emulated())
+					right &= is_always(RESULT(0), block->instructions);
+				EXPECT_TRUE(right)
+				TH_LOG("%s, %s, fence %u", block->name, builds[i].way, fence);
+			}
+		}
+	}
+}
+
+TEST_F(bench, a_program_built_with_the_first_release_still_counts)
+{
+	REQUIRE_EMULATED();
+	for (unsigned int fence = 0; fence <= PMCPIN_FENCE_SERIALIZE; fence++) {
+		pmcpin_bench_free(self->bench);
+		NEW("instructions,branches", .fence = fence, .runs = RUNS);
+		nops_as_released(self->bench);
+		EXPECT_TRUE(is_always(RESULT(0), 20) && is_always(RESULT(1), 0));
+	}
 }
 
 static void turns(void *number)

@@ -3,9 +3,12 @@
  * The caller runs the code, and asks here what to run next. Empty measurements
  * alternate with real ones, so that both see the machine in the same state.
  */
+#include <assert.h>
+#include <cpuid.h>
 #include <inttypes.h>
 #include <pmcpin/bench.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "options.h"
 
@@ -18,6 +21,11 @@
 
 #define NR_SLOTS (1 + PMCPIN_MAX_COUNTERS)
 
+#define FXSAVE_SIZE 512
+#define XSAVE_ALIGN 64
+/* What C code may clobber: x87, SSE, AVX, the three parts of AVX-512, and APX's registers. */
+#define XSAVE_MASK 0x800e7
+
 /* The runs of one turn in the present pass. */
 struct series {
 	uint64_t *values; /* by slot of the probe, then by run */
@@ -26,6 +34,10 @@ struct series {
 };
 
 struct pmcpin_bench {
+	/* bench_x86.S knows these two by their offsets. */
+	uint32_t xsave_mask; /* 0 where there is only FXSAVE */
+	void *xsave_area;
+
 	struct pmcpin_bench_options options;
 	struct pmcpin_list *list;
 	unsigned int nr_events, nr_passes;
@@ -42,6 +54,9 @@ struct pmcpin_bench {
 	uint64_t entries, switches; /* the tallies before the last turn */
 	struct series empty, code;
 };
+
+/* In bench_x86.S, and not for C to call. */
+__attribute__((visibility("hidden"))) void pmcpin_bench_trampoline(void);
 
 static int check_options(struct pmcpin_bench_options *options, struct pmcpin_error *why)
 {
@@ -80,6 +95,20 @@ static int plan_passes(struct pmcpin_bench *bench, const char *events, struct pm
 	return err < 0 ? err : 0;
 }
 
+static void make_xsave_area(struct pmcpin_bench *bench)
+{
+	unsigned int eax, ebx, ecx, edx, size = FXSAVE_SIZE;
+
+	__cpuid(1, eax, ebx, ecx, edx);
+	if (ecx & bit_OSXSAVE) {
+		__cpuid_count(0xd, 0, eax, size, ecx, edx);
+		bench->xsave_mask = XSAVE_MASK;
+	}
+	/* XRSTOR faults unless the parts of the header that XSAVE leaves alone are zero. */
+	if (!posix_memalign(&bench->xsave_area, XSAVE_ALIGN, size))
+		memset(bench->xsave_area, 0, size);
+}
+
 static int make_room(struct pmcpin_bench *bench, struct pmcpin_error *why)
 {
 	size_t slots = bench->nr_events < PMCPIN_MAX_COUNTERS ? 1 + bench->nr_events : NR_SLOTS;
@@ -87,7 +116,8 @@ static int make_room(struct pmcpin_bench *bench, struct pmcpin_error *why)
 	bench->results = calloc(bench->nr_events + 1, sizeof(*bench->results));
 	bench->empty.values = calloc(slots * bench->options.runs, sizeof(uint64_t));
 	bench->code.values = calloc(slots * bench->options.runs, sizeof(uint64_t));
-	if (!bench->results || !bench->empty.values || !bench->code.values)
+	make_xsave_area(bench);
+	if (!bench->results || !bench->empty.values || !bench->code.values || !bench->xsave_area)
 		return pmcpin_fail_system(why, ENOMEM, "allocate a bench");
 	return 0;
 }
@@ -133,6 +163,7 @@ void pmcpin_bench_free(struct pmcpin_bench *bench)
 		return;
 	close_set(bench);
 	pmcpin_list_free(bench->list);
+	free(bench->xsave_area);
 	free(bench->results);
 	free(bench->empty.values);
 	free(bench->code.values);
@@ -306,14 +337,34 @@ int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, in
 	return turn;
 }
 
+static_assert(offsetof(struct pmcpin_bench_frame, step) == 40, "as in the assembly");
+static_assert(offsetof(struct pmcpin_bench_frame, bench) == 48, "as in the assembly");
+static_assert(offsetof(struct pmcpin_bench_frame, probe) == 56, "as in the assembly");
+static_assert(offsetof(struct pmcpin_bench, xsave_area) == sizeof(void *), "likewise");
+
+/* bench_x86.S calls this with every register saved. An empty turn is never the last. */
+__attribute__((used, visibility("hidden"))) void pmcpin_bench_turn(struct pmcpin_bench_frame *frame)
+{
+	struct pmcpin_bench *bench = (void *)(uintptr_t)frame->bench;
+
+	frame->turn = pmcpin_bench_step(bench, &frame->probe, frame->turn);
+}
+
+void pmcpin_bench_enter(struct pmcpin_bench *bench, struct pmcpin_bench_frame *frame)
+{
+	frame->turn = PMCPIN_TURN_NONE;
+	frame->bench = (uintptr_t)bench;
+	frame->step = (uintptr_t)pmcpin_bench_trampoline;
+}
+
 int pmcpin_bench_against(struct pmcpin_bench *bench, void (*function)(void *),
 			 void (*baseline)(void *), void *argument, struct pmcpin_error *why)
 {
-	struct pmcpin_probe pmcpin_probe_;
+	struct pmcpin_bench_frame pmcpin_frame_;
 	int turn = PMCPIN_TURN_NONE;
 
 	/* One site calls both, so that the calls cost the same. */
-	while ((turn = pmcpin_bench_step(bench, &pmcpin_probe_, turn))) {
+	while ((turn = pmcpin_bench_step(bench, &pmcpin_frame_.probe, turn))) {
 		void (*callee)(void *) = turn == PMCPIN_TURN_CODE ? function : baseline;
 
 		PMCPIN_USE(callee);

@@ -137,31 +137,41 @@ PMCPIN_INLINE int pmcpin_bench_function(struct pmcpin_bench *bench, void (*funct
 	return pmcpin_bench_against(bench, function, pmcpin_bench_nothing, argument, why);
 }
 
-/* Make the compiler compute a variable here, and forget what it holds. It costs no instruction. */
-#define PMCPIN_USE(variable) __asm__ __volatile__("" : "+r"(variable) : : "memory")
+/*
+ * Make the compiler compute a variable here, and forget what it holds. It costs no instruction
+ * for an integer, a pointer, or, with SSE arithmetic, a float, a double or a vector.
+ */
+#define PMCPIN_USE(variable)                                                                \
+	do {                                                                                \
+		if (PMCPIN_IS_REAL_OR_VECTOR(variable))                                     \
+			__asm__ __volatile__("" : "+" PMCPIN_ASM_X(variable) : : "memory"); \
+		else                                                                        \
+			__asm__ __volatile__("" : "+r"(variable) : : "memory");             \
+	} while (0)
 
 /*
  * Measure the statements after the first argument, in place, and then ask for
  * the status. They run many times, and must not jump out.
  */
-#define PMCPIN_BENCH(bench, ...)                                                             \
-	do {                                                                                 \
-		struct pmcpin_bench *pmcpin_b_ = (bench);                                    \
-		struct pmcpin_probe pmcpin_probe_;                                           \
-		int pmcpin_t_ = PMCPIN_TURN_NONE;                                            \
-		do {                                                                         \
-			pmcpin_t_ = pmcpin_bench_step(pmcpin_b_, &pmcpin_probe_, pmcpin_t_); \
-			if (pmcpin_t_ == PMCPIN_TURN_EMPTY) {                                \
-				PMCPIN_ASM_PROBE_BEGIN("empty");                             \
-				PMCPIN_ASM_PROBE_END("empty");                               \
-			} else if (pmcpin_t_ == PMCPIN_TURN_CODE) {                          \
-				PMCPIN_ASM_PROBE_BEGIN("code");                              \
-				{                                                            \
-					__VA_ARGS__;                                         \
-				}                                                            \
-				PMCPIN_ASM_PROBE_END("code");                                \
-			}                                                                    \
-		} while (pmcpin_t_ != PMCPIN_TURN_NONE);                                     \
+#define PMCPIN_BENCH(bench, ...)                                      \
+	do {                                                          \
+		struct pmcpin_bench_frame pmcpin_frame_;              \
+		pmcpin_bench_enter((bench), &pmcpin_frame_);          \
+		PMCPIN_SPLIT_LIVE_RANGES();                           \
+		for (;;) {                                            \
+			PMCPIN_ASM_STEP("empty");                     \
+			if (__builtin_expect(!pmcpin_frame_.turn, 0)) \
+				break;                                \
+			PMCPIN_ASM_PROBE_BEGIN("empty");              \
+			PMCPIN_ASM_PROBE_END("empty");                \
+			PMCPIN_ASM_STEP("code");                      \
+			PMCPIN_ASM_PROBE_BEGIN("code");               \
+			{                                             \
+				__VA_ARGS__;                          \
+			}                                             \
+			PMCPIN_ASM_PROBE_END("code");                 \
+		}                                                     \
+		PMCPIN_SPLIT_LIVE_RANGES();                           \
 	} while (0)
 
 /* The rest is private. Programs have it compiled in, so it stays. */
@@ -180,6 +190,17 @@ struct pmcpin_probe {
 	} slots[1 + PMCPIN_MAX_COUNTERS + 1];
 };
 
+/* Pointers are held as numbers, so that the assembly has one layout for 32 and 64 bits. */
+struct pmcpin_bench_frame {
+	uint64_t registers[5];
+	uint64_t step, bench;
+	struct pmcpin_probe probe;
+	int turn;
+};
+
+/* Begin a PMCPIN_BENCH(). It is for that macro alone, and fills in its @frame. */
+void pmcpin_bench_enter(struct pmcpin_bench *bench, struct pmcpin_bench_frame *frame);
+
 /*
  * Take in what a turn of PMCPIN_BENCH() has read. It is for that macro alone: @probe has the
  * readings, and @last is the turn that made them. Return: the next turn, or 0 at the end.
@@ -187,38 +208,114 @@ struct pmcpin_probe {
 int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, int last);
 
 /*
- * Each side is one statement whose only operand is on the stack, so that no compiler
- * has anything to put between them. The remark keeps it from merging two of them.
+ * A register that the loop clobbered would have to be spilled, and the compiler might reload it
+ * inside the measurement. So each statement of the loop leaves all registers as it found them,
+ * and its only operand is on the stack. The remark keeps a compiler from merging two of them.
  */
 /* clang-format off */
 #ifdef __x86_64__
-#define PMCPIN_ASM_SI "rsi"
+#define PMCPIN_ASM_WIDE(name) "r" #name
+#define PMCPIN_ASM_POINTER "qword"
 #else
-#define PMCPIN_ASM_SI "esi"
+#define PMCPIN_ASM_WIDE(name) "e" #name
+#define PMCPIN_ASM_POINTER "dword"
 #endif
-#define PMCPIN_ASM_REWIND "lea {%0, %%" PMCPIN_ASM_SI "|" PMCPIN_ASM_SI ", %0}\n"
-#define PMCPIN_ASM_COMPARE(at, value) \
-	"{cmpl $" #value ", " #at "(%%" PMCPIN_ASM_SI ")|" \
-	"cmp dword ptr [" PMCPIN_ASM_SI "+" #at "], " #value "}\n"
-#define PMCPIN_ASM_STORE(at, name) \
-	"mov {%%" #name ", " #at "(%%" PMCPIN_ASM_SI ")|[" PMCPIN_ASM_SI "+" #at "], " #name "}\n"
-#define PMCPIN_ASM_FENCE \
-	PMCPIN_ASM_COMPARE(0, 1) "je 3f; jb 2f; xor {%%eax, %%eax|eax, eax}; cpuid\n2: lfence\n3:\n"
-#define PMCPIN_ASM_TSC(low, high) "rdtsc\n" PMCPIN_ASM_STORE(low, eax) PMCPIN_ASM_STORE(high, edx)
+#define PMCPIN_ASM_SI PMCPIN_ASM_WIDE(si)
+#define PMCPIN_ASM_BX PMCPIN_ASM_WIDE(bx)
+#define PMCPIN_ASM_SP PMCPIN_ASM_WIDE(sp)
+#define PMCPIN_ASM_FROM(op, base, at, to) \
+	op " {" #at "(%%" base "), %%" to "|" to ", [" base "+" #at "]}\n"
+#define PMCPIN_ASM_STORE(base, at, from) \
+	"mov {%%" from ", " #at "(%%" base ")|[" base "+" #at "], " from "}\n"
+#define PMCPIN_ASM_COMPARE(base, at, value) \
+	"{cmpl $" #value ", " #at "(%%" base ")|cmp dword ptr [" base "+" #at "], " #value "}\n"
+
+#define PMCPIN_ASM_OPEN(remark) \
+	"# " remark "\nmov {%%" PMCPIN_ASM_SI ", %[frame]|%[frame], " PMCPIN_ASM_SI "}\n" \
+	"lea {%[frame], %%" PMCPIN_ASM_SI "|" PMCPIN_ASM_SI ", %[frame]}\n"
+#define PMCPIN_ASM_CLOSE PMCPIN_ASM_FROM("mov", PMCPIN_ASM_SI, 0, PMCPIN_ASM_SI)
+#define PMCPIN_ASM_SAVE(at, name) PMCPIN_ASM_STORE(PMCPIN_ASM_SI, at, PMCPIN_ASM_WIDE(name))
+#define PMCPIN_ASM_RESTORE(at, name) \
+	PMCPIN_ASM_FROM("mov", PMCPIN_ASM_SI, at, PMCPIN_ASM_WIDE(name))
+#define PMCPIN_ASM_EACH(move) move(8, ax) move(16, bx) move(24, cx) move(32, dx)
+
+/* Both kinds of fence go by the flags of one comparison. */
+#define PMCPIN_ASM_WHICH_FENCE PMCPIN_ASM_COMPARE(PMCPIN_ASM_SI, 56, 1)
+#define PMCPIN_ASM_LFENCE "je 2f; lfence\n2:\n"
+#define PMCPIN_ASM_CPUID "jbe 3f; mov {$0, %%eax|eax, 0}; cpuid\n3:\n"
+#define PMCPIN_ASM_KEEP(low, high) \
+	PMCPIN_ASM_STORE(PMCPIN_ASM_BX, low, "eax") PMCPIN_ASM_STORE(PMCPIN_ASM_BX, high, "edx")
+#define PMCPIN_ASM_REWIND PMCPIN_ASM_FROM("lea", PMCPIN_ASM_SI, 56, PMCPIN_ASM_BX)
+#define PMCPIN_ASM_TSC(low, high) "rdtsc\n" PMCPIN_ASM_REWIND PMCPIN_ASM_KEEP(low, high)
 #define PMCPIN_ASM_READ_ALL(low, high) \
-	"4: add {$24, %%" PMCPIN_ASM_SI "|" PMCPIN_ASM_SI ", 24}\n" \
-	"mov {(%%" PMCPIN_ASM_SI "), %%ecx|ecx, [" PMCPIN_ASM_SI "]}; rdpmc\n" \
-	PMCPIN_ASM_STORE(low, eax) PMCPIN_ASM_STORE(high, edx) \
-	PMCPIN_ASM_COMPARE(24, -1) "jne 4b\n" PMCPIN_ASM_REWIND
-#define PMCPIN_ASM_PROBE(remark, first, second) \
-	__asm__ __volatile__("# " remark "\n" PMCPIN_ASM_REWIND \
-			     PMCPIN_ASM_FENCE first second PMCPIN_ASM_FENCE \
-			     : : "m"(pmcpin_probe_) \
-			     : "eax", "ebx", "ecx", "edx", "esi", "cc", "memory")
-#define PMCPIN_ASM_PROBE_BEGIN(remark) \
-	PMCPIN_ASM_PROBE(remark, PMCPIN_ASM_READ_ALL(8, 12), PMCPIN_ASM_TSC(8, 12))
-#define PMCPIN_ASM_PROBE_END(remark) \
-	PMCPIN_ASM_PROBE(remark, PMCPIN_ASM_TSC(16, 20), PMCPIN_ASM_READ_ALL(16, 20))
+	"4:" PMCPIN_ASM_FROM("lea", PMCPIN_ASM_BX, 24, PMCPIN_ASM_BX) \
+	PMCPIN_ASM_FROM("mov", PMCPIN_ASM_BX, 0, "ecx") "rdpmc\n" PMCPIN_ASM_KEEP(low, high) \
+	PMCPIN_ASM_COMPARE(PMCPIN_ASM_BX, 24, -1) "jne 4b\n"
+
+/* The moves are on the far side of the fences, where they cannot overlap with the code. */
+#define PMCPIN_ASM_PROBE(text) \
+	__asm__ __volatile__("" text : : [frame] "m"(pmcpin_frame_) : "cc", "memory")
+#define PMCPIN_ASM_PROBE_BEGIN(remark) PMCPIN_ASM_PROBE( \
+	PMCPIN_ASM_OPEN(remark) PMCPIN_ASM_EACH(PMCPIN_ASM_SAVE) \
+	PMCPIN_ASM_WHICH_FENCE PMCPIN_ASM_CPUID PMCPIN_ASM_LFENCE \
+	PMCPIN_ASM_REWIND PMCPIN_ASM_READ_ALL(8, 12) PMCPIN_ASM_TSC(8, 12) \
+	PMCPIN_ASM_WHICH_FENCE PMCPIN_ASM_CPUID \
+	PMCPIN_ASM_EACH(PMCPIN_ASM_RESTORE) PMCPIN_ASM_CLOSE PMCPIN_ASM_LFENCE)
+#define PMCPIN_ASM_PROBE_END(remark) PMCPIN_ASM_PROBE( \
+	PMCPIN_ASM_OPEN(remark) PMCPIN_ASM_WHICH_FENCE PMCPIN_ASM_LFENCE \
+	PMCPIN_ASM_EACH(PMCPIN_ASM_SAVE) PMCPIN_ASM_CPUID \
+	PMCPIN_ASM_TSC(16, 20) PMCPIN_ASM_READ_ALL(16, 20) \
+	PMCPIN_ASM_WHICH_FENCE PMCPIN_ASM_CPUID PMCPIN_ASM_LFENCE \
+	PMCPIN_ASM_EACH(PMCPIN_ASM_RESTORE) PMCPIN_ASM_CLOSE)
+
+/* A call of the frame's step, from below the red zone. */
+#define PMCPIN_ASM_STEP(remark) PMCPIN_ASM_PROBE( \
+	PMCPIN_ASM_OPEN(remark) PMCPIN_ASM_FROM("lea", PMCPIN_ASM_SP, -128, PMCPIN_ASM_SP) \
+	"call {*40(%%" PMCPIN_ASM_SI ")|" PMCPIN_ASM_POINTER " ptr [" PMCPIN_ASM_SI "+40]}\n" \
+	PMCPIN_ASM_FROM("lea", PMCPIN_ASM_SP, 128, PMCPIN_ASM_SP) PMCPIN_ASM_CLOSE)
+
+/*
+ * gcc allocates a loop's registers by themselves only if it is short of them around the loop.
+ * Otherwise a variable has one register for the whole function, chosen to suit the calls there,
+ * and is copied to and fro inside the measurement. So this makes it short of both classes.
+ * With -Os it never treats a loop apart, and clang always does.
+ */
+#if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__) && !defined(__clang__)
+#define PMCPIN_SPLIT_LIVE_RANGES() do { \
+	long pmcpin_a_, pmcpin_b_; \
+	int pmcpin_v_ PMCPIN_IF_SSE(__attribute__((__vector_size__(16)))); \
+	__asm__ __volatile__("" : "=r"(pmcpin_a_), "=r"(pmcpin_b_), "=" PMCPIN_ASM_X(pmcpin_v_)); \
+	__asm__ __volatile__("" : : : "ax", "bx", "cx", "dx", "si", "di", PMCPIN_ASM_OTHERS "cc"); \
+	__asm__ __volatile__("" : : "r"(pmcpin_a_), "r"(pmcpin_b_), PMCPIN_ASM_X(pmcpin_v_)); \
+} while (0)
+#else
+#define PMCPIN_SPLIT_LIVE_RANGES() ((void)0)
+#endif
+
+#ifdef __SSE2__
+#define PMCPIN_IF_SSE(...) __VA_ARGS__
+#define PMCPIN_ASM_X "x"
+#else
+#define PMCPIN_IF_SSE(...)
+#define PMCPIN_ASM_X "r"
+#endif
+#define PMCPIN_ASM_LOW "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7",
+#define PMCPIN_ASM_HIGH "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
+#define PMCPIN_ASM_R8_UP "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
+#ifndef __x86_64__
+#define PMCPIN_ASM_OTHERS PMCPIN_IF_SSE(PMCPIN_ASM_LOW)
+#elif !defined(__AVX512F__)
+#define PMCPIN_ASM_OTHERS PMCPIN_ASM_R8_UP PMCPIN_IF_SSE(PMCPIN_ASM_LOW PMCPIN_ASM_HIGH)
+#else
+#define PMCPIN_ASM_OTHERS PMCPIN_ASM_R8_UP PMCPIN_ASM_LOW PMCPIN_ASM_HIGH \
+	"xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", \
+	"xmm24", "xmm25", "xmm26", "xmm27", "xmm28", "xmm29", "xmm30", "xmm31",
+#endif
+
+/* By the compilers' classes of types: 8 is a real, and a vector is 19 or, in older ones, -1. */
+#define PMCPIN_IS_REAL_OR_VECTOR(x) \
+	(__builtin_classify_type(x) == 8 || __builtin_classify_type(x) == 19 || \
+	 __builtin_classify_type(x) == -1)
 /* clang-format on */
 
 #ifdef __cplusplus
