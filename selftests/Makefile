@@ -4,6 +4,7 @@
 #
 #   *_test.c, *_test.cc  a test, linked with lib/ and the shared library
 #   *32_test.c           a 32-bit test, linked with the static library
+#   *_static_test        google_benchmark_test again, with the archive that LIBBENCHMARK_A names
 #   helpers/*.c          a program that tests execute; it is placed beside them
 #   microbench/*.c       built in several ways, all of them linked into microbench_test
 #   brackets/sample.c    likewise, for recorder_branches_test
@@ -26,9 +27,11 @@ C32_TESTS := $(basename $(call if_able,gcc -m32 -xc,gcc-multilib,$(wildcard *32_
 CXX_TESTS := $(basename \
 	$(call if_able,$(CXX) -xc++,g++,$(filter-out google_%,$(wildcard *_test.cc))) \
 	$(call if_able,$(CXX) -lbenchmark -xc++,libbenchmark-dev,google_benchmark_test.cc))
+# Debian has no static libbenchmark, so the test machine builds one.
+STATIC_TESTS := $(if $(LIBBENCHMARK_A),$(patsubst %_test,%_static_test,$(filter google_%,$(CXX_TESTS))))
 HELPERS := $(notdir $(basename $(wildcard helpers/*.c)))
 
-TESTS := $(sort $(C_TESTS) $(C32_TESTS) $(CXX_TESTS))
+TESTS := $(sort $(C_TESTS) $(C32_TESTS) $(CXX_TESTS) $(STATIC_TESTS))
 TEST_GEN_PROGS := $(TESTS)
 TEST_GEN_PROGS_EXTENDED := $(HELPERS) known-loop three-of pmcpin-bench
 PLUGINS := first_plugin.so second_plugin.so
@@ -101,6 +104,12 @@ $(C_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.c.o $(SUPPORT64) $(OUTPUT)/li
 
 $(CXX_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.cc.o $(SUPPORT64) $(OUTPUT)/libpmcpin.so.0
 	$(CXX) $(LINK) $(if $(filter google_%,$*),-lbenchmark)
+
+$(OUTPUT)/google_benchmark_static_test: $(OBJ)/64/google_benchmark_test.cc.o $(SUPPORT64) \
+		$(OBJ)/64/microbench/pause.cc.o $(LIBBENCHMARK_A) $(OUTPUT)/libpmcpin.so.0
+	$(CXX) $(LINK)
+
+$(OUTPUT)/google_benchmark_test: $(OBJ)/64/microbench/pause.cc.o
 
 $(C32_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/32/%.c.o $(SUPPORT32) $(LIBRARY)32/libpmcpin.a
 	$(CC) -m32 $(LINK)

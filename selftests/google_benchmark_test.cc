@@ -2,11 +2,13 @@
 /* The adapter for Google Benchmark, judged by what a reporter receives. */
 #include <pmcpin/google_benchmark.hpp>
 
+#include <chrono>
 #include <cmath>
 #include <string>
 #include <thread>
 
 #include "kselftest.h"
+#include "microbench/pause.hpp"
 
 extern "C" {
 #include "lib/cpus.h"
@@ -41,11 +43,14 @@ struct collector : benchmark::BenchmarkReporter {
 };
 
 /* With no number of iterations, Google Benchmark finds one, by running the body again and again. */
-static result run(body *function, int threads, long argument = 0, int nr = iterations)
+static result run(body *function, int threads, long argument = 0, int nr = iterations,
+		  bool process_time = false)
 {
 	auto *added = benchmark::RegisterBenchmark("it", function)->Threads(threads)->Arg(argument);
 	collector reporter;
 
+	if (process_time)
+		added->MeasureProcessCPUTime();
 	if (nr)
 		added->Iterations(nr);
 	else
@@ -166,6 +171,92 @@ static bool pauses_are_not_counted()
 	return is_within(total(run(paused_work, 2), EVENT_INSTRUCTIONS), 22 * iterations, 4);
 }
 
+/* The argument is how many iterations there are to a pause. Only the last thread makes any. */
+static void paused_by_the_state(State &state)
+{
+	long n = 0, period = state.thread_index() == state.threads() - 1 ? state.range(0) : 0;
+
+	for (auto _ : pmcpin::counted(state, EVENTS)) {
+		if (period && ++n % period == 0) {
+			state.PauseTiming();
+			workload(turns);
+			state.ResumeTiming();
+		}
+		asm volatile(".rept 20; nop; .endr");
+	}
+}
+
+static void paused_from_afar(State &state)
+{
+	for (auto _ : pmcpin::counted(state, EVENTS))
+		pause_elsewhere(state);
+}
+
+/* This would leave the counters stopped. */
+static void resumed_by_the_state(State &state)
+{
+	pmcpin::counted loop(state, EVENTS);
+
+	for (auto _ : loop) {
+		loop.PauseTiming();
+		state.ResumeTiming();
+		workload(turns);
+	}
+}
+
+static bool a_pause_of_the_state_is_an_error()
+{
+	for (const result &seen :
+	     { run(paused_by_the_state, 1, 1), run(paused_by_the_state, 1, iterations - 1),
+	       run(paused_by_the_state, 3, iterations), run(paused_by_the_state, 1, 7, 7, true),
+	       run(paused_from_afar, 1), run(resumed_by_the_state, 1) })
+		if (!fails_with(seen, "loop.PauseTiming()"))
+			return false;
+	/* None of that lingers, and code that could pause but does not is counted. */
+	return run(paused_by_the_state, 2, iterations + 1).counters.size() == 2;
+}
+
+static pmcpin::detail::clock_function *volatile read_clock;
+
+/* The very system call of a pause, and another; then a pause that is no error. */
+static void reads_a_clock(State &state)
+{
+	pmcpin::counted loop(state, EVENTS);
+	clockid_t id = state.range(0);
+	timespec time;
+
+	for (auto _ : loop) {
+		read_clock(id, &time);
+		getppid();
+		read_clock(id, &time);
+		loop.PauseTiming();
+		read_clock(id, &time);
+		loop.ResumeTiming();
+	}
+}
+
+static void reads_the_steady_clock(State &state)
+{
+	for (auto _ : pmcpin::counted(state, EVENTS))
+		benchmark::DoNotOptimize(std::chrono::steady_clock::now());
+}
+
+static bool system_calls_and_clocks_count_as_without_the_header()
+{
+	for (clockid_t id : { CLOCK_THREAD_CPUTIME_ID, CLOCK_PROCESS_CPUTIME_ID }) {
+		read_clock = pmcpin::detail::libc_clock();
+		result direct = run(reads_a_clock, 2, id);
+
+		read_clock = clock_gettime;
+		result seen = run(reads_a_clock, 2, id, iterations, id == CLOCK_PROCESS_CPUTIME_ID);
+
+		for (unsigned int event : { EVENT_INSTRUCTIONS, EVENT_BRANCHES })
+			if (!is_within(total(seen, event), total(direct, event), 0))
+				return false;
+	}
+	return run(reads_the_steady_clock, 1).counters.size() == 2;
+}
+
 /* One thread fails, and the others must not wait for it for ever. */
 static void unknown_event(State &state)
 {
@@ -263,12 +354,14 @@ int main()
 	if (device_excuse())
 		ksft_exit_skip("%s\n", device_excuse());
 
-	ksft_set_plan(10);
+	ksft_set_plan(12);
 	CHECK(only_the_loop_is_counted);
 	CHECK(found_iterations_give_the_same);
 	CHECK(four_threads_give_what_one_does);
 	CHECK(uneven_threads_give_their_mean);
 	CHECK(pauses_are_not_counted);
+	CHECK(a_pause_of_the_state_is_an_error);
+	CHECK(system_calls_and_clocks_count_as_without_the_header);
 	CHECK(a_refusal_is_the_error);
 	CHECK(shares_are_an_error);
 	CHECK(an_unfinished_loop_is_an_error);

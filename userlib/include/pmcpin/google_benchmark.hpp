@@ -8,6 +8,10 @@
  *			benchmark::DoNotOptimize(hash(key));
  *	}
  *	BENCHMARK(hashing)->ThreadRange(1, 4);
+ *
+ * State::PauseTiming() has no hook, and nothing can take its place in a static libbenchmark. But it
+ * reads a CPU-time clock. So this header puts a clock_gettime() of its own before libc's, which
+ * knows that read by its return address, from whichever file or library the pause came.
  */
 #ifndef PMCPIN_GOOGLE_BENCHMARK_HPP
 #define PMCPIN_GOOGLE_BENCHMARK_HPP
@@ -16,9 +20,60 @@
 #include <pmcpin.hpp>
 
 #include <algorithm>
+#include <ctime>
+#include <dlfcn.h>
 
 namespace pmcpin
 {
+namespace detail
+{
+
+using clock_function = int(clockid_t, timespec *);
+
+/* One thread's calls of clock_gettime(). */
+struct clock_reads {
+	uint64_t all;
+	uint64_t by_timer;	    /* those that return to one of the next two */
+	const void *pause, *resume; /* where Google Benchmark reads the CPU time */
+	const void *last[2];	    /* return addresses: for any other clock, and for CPU time */
+};
+
+/* With default visibility, so that a program and its libraries have one between them. */
+__attribute__((__visibility__("default"))) inline clock_reads &thread_clock_reads() noexcept
+{
+	static thread_local clock_reads reads;
+
+	return reads;
+}
+
+/* In 32 bits, _TIME_BITS gives the function another name and another timespec. */
+#if defined(__GLIBC__) && (defined(__x86_64__) || !defined(_TIME_BITS))
+#define PMCPIN_WATCHES_CLOCKS
+
+/* Only a static libc has the first. The second is weak so that an old libc needs no -ldl. */
+clock_function static_libc_clock __asm__("__clock_gettime")
+	__attribute__((__weak__, __visibility__("hidden")));
+static void *find_symbol(void *, const char *, const char *) __attribute__((__weakref__("dlvsym")));
+
+/* By its version, since the next one by name may be another copy of ours. */
+static inline clock_function *libc_clock() noexcept
+{
+	static clock_function *const found =
+		static_libc_clock ?
+			static_libc_clock :
+			reinterpret_cast<clock_function *>(
+				find_symbol(RTLD_DEFAULT, "clock_gettime", "GLIBC_2.17"));
+
+	return found;
+}
+#else
+static inline clock_function *libc_clock() noexcept
+{
+	return clock_gettime;
+}
+#endif
+
+} /* namespace detail */
 
 /**
  * class counted - stands for the state in a benchmark's loop, and counts that loop alone
@@ -73,10 +128,14 @@ public:
 		pmcpin_error why;
 
 		set_ = set(events, PMCPIN_STOPPED | PMCPIN_NO_RDPMC, &why);
-		if (!set_ || !calibrate(&why)) {
+		if (!set_ || !calibrate(overhead_, &why, [this] {
+			    start();
+			    stop();
+		    })) {
 			fail(why.text);
 			return;
 		}
+		spans_ = 0;
 		for (unsigned int i = 0; i < set_.count(); i++)
 			if (set_.ecx(i) == PMCPIN_METRICS)
 				fail("the topdown metrics are shares, not counts; leave them out");
@@ -100,6 +159,7 @@ public:
 			finished_ = true;
 			return end();
 		}
+		watch_timer();
 		start();
 		return iterator(this, iterations);
 	}
@@ -109,49 +169,101 @@ public:
 		return iterator(this, 0);
 	}
 
-	/* Use these in place of the state's own, which do not pause the counters. */
+	/* Use these in place of the state's own, which make the benchmark an error. */
 	PMCPIN_HOT void PauseTiming()
 	{
 		stop();
-		state_.PauseTiming();
+		call_timer(false);
 	}
 
 	PMCPIN_HOT void ResumeTiming()
 	{
-		state_.ResumeTiming();
+		call_timer(true);
 		start();
 	}
 
 private:
+	using counts = uint64_t[PMCPIN_MAX_COUNTERS];
+
+	static constexpr int trial_reads = 16;
+
+	/* Returns where it read the CPU time, or null if that was not seen. */
+	__attribute__((__noinline__)) const void *call_timer(bool resume)
+	{
+		detail::clock_reads &reads = detail::thread_clock_reads();
+		uint64_t by_timer = reads.by_timer;
+
+		reads.last[1] = nullptr;
+		if (resume)
+			state_.ResumeTiming();
+		else
+			state_.PauseTiming();
+		reads.by_timer = by_timer;
+		return reads.last[1];
+	}
+
+	__attribute__((__noinline__)) void watch_timer()
+	{
+		detail::clock_reads &reads = detail::thread_clock_reads();
+
+		reads.pause = call_timer(false);
+		reads.resume = call_timer(true);
+		reads.by_timer = 0;
+	}
+
 	/* Out of line, so that every span costs what calibrate() saw. */
 	__attribute__((__noinline__)) void start() noexcept
 	{
 		spans_++;
+		clock_reads_ -= detail::thread_clock_reads().all;
 		refused_ |= !set_ || set_.start();
 	}
 
 	__attribute__((__noinline__)) void stop() noexcept
 	{
 		refused_ |= !set_ || set_.stop();
+		clock_reads_ += detail::thread_clock_reads().all;
 	}
 
-	/* Find the least that an empty span counts. */
-	bool calibrate(pmcpin_error *why)
+	/* Find the least that a span with this code counts. */
+	template <class Code> bool calibrate(counts &least, pmcpin_error *why, Code code)
 	{
-		uint64_t now[PMCPIN_MAX_COUNTERS];
+		counts now;
 
-		std::fill_n(overhead_, PMCPIN_MAX_COUNTERS, UINT64_MAX);
+		std::fill_n(least, PMCPIN_MAX_COUNTERS, UINT64_MAX);
 		for (int run = 0; run < 5; run++) {
-			start();
-			stop();
+			code();
 			if (!set_.totals(now, PMCPIN_MAX_COUNTERS, why))
 				return false;
 			for (unsigned int i = 0; i < set_.count(); i++) {
-				overhead_[i] = std::min(overhead_[i], now[i] - before_[i]);
+				least[i] = std::min(least[i], now[i] - before_[i]);
 				before_[i] = now[i];
 			}
 		}
-		spans_ = 0;
+		return true;
+	}
+
+	/* The coarse clock costs the same each time, and never enters the kernel. */
+	__attribute__((__noinline__)) void read_clock(detail::clock_function *volatile function)
+	{
+		timespec time;
+
+		start();
+		for (int i = 0; i < trial_reads; i++)
+			function(CLOCK_MONOTONIC_COARSE, &time);
+		stop();
+	}
+
+	/* What our clock_gettime() has added to libc's in so many calls. */
+	bool find_clock_overhead(counts &added, uint64_t nr, pmcpin_error *why)
+	{
+		counts ours, libcs;
+
+		if (!calibrate(ours, why, [this] { read_clock(clock_gettime); }) ||
+		    !calibrate(libcs, why, [this] { read_clock(detail::libc_clock()); }))
+			return false;
+		for (unsigned int i = 0; i < set_.count(); i++)
+			added[i] = (ours[i] - std::min(ours[i], libcs[i])) * nr / trial_reads;
 		return true;
 	}
 
@@ -164,7 +276,8 @@ private:
 
 	void publish()
 	{
-		uint64_t totals[PMCPIN_MAX_COUNTERS];
+		const detail::clock_reads reads = detail::thread_clock_reads();
+		counts totals, net, added = {};
 		pmcpin_error why;
 
 		finished_ = true;
@@ -173,18 +286,28 @@ private:
 		if (refused_)
 			return fail(
 				"the counters could not be started or stopped; use pmcpin::counted only in the thread that made it");
+		if (reads.by_timer)
+			return fail(
+				"state.PauseTiming() and state.ResumeTiming() do not reach the counters; name the pmcpin::counted, and call loop.PauseTiming() and loop.ResumeTiming()");
 		if (!set_.totals(totals, PMCPIN_MAX_COUNTERS, &why))
+			return fail(why.text);
+		for (unsigned int i = 0; i < set_.count(); i++) {
+			net[i] = totals[i] - before_[i];
+			net[i] -= std::min(net[i], spans_ * overhead_[i]);
+			before_[i] = totals[i];
+		}
+		if (clock_reads_ && !find_clock_overhead(added, clock_reads_, &why))
 			return fail(why.text);
 
 		/* The threads' counts are added up, and then divided by all their iterations. */
-		for (unsigned int i = 0; i < set_.count(); i++) {
-			uint64_t count = totals[i] - before_[i];
-
-			count -= std::min(count, spans_ * overhead_[i]);
+		for (unsigned int i = 0; i < set_.count(); i++)
 			state_.counters[set_.name(i)] =
-				benchmark::Counter(static_cast<double>(count),
+				benchmark::Counter(static_cast<double>(net[i] -
+								       std::min(net[i], added[i])),
 						   benchmark::Counter::kAvgIterations);
-		}
+		if (!reads.pause)
+			state_.counters["unchecked_for_state_PauseTiming"] =
+				benchmark::Counter(1, benchmark::Counter::kAvgThreads);
 	}
 
 	void fail(const char *text)
@@ -195,11 +318,33 @@ private:
 
 	benchmark::State &state_;
 	set set_;
-	uint64_t before_[PMCPIN_MAX_COUNTERS] = {}, overhead_[PMCPIN_MAX_COUNTERS];
-	uint64_t spans_ = 0;
+	counts before_ = {}, overhead_;
+	uint64_t spans_ = 0, clock_reads_ = 0; /* the second within the spans */
 	bool refused_ = false, finished_ = false;
 };
 
 } /* namespace pmcpin */
+
+#ifdef PMCPIN_WATCHES_CLOCKS
+/* With -flto, gcc would make a cheaper copy for a caller that always gives the same clock. */
+#ifdef __clang__
+#define PMCPIN_ONE_COPY __noinline__
+#else
+#define PMCPIN_ONE_COPY __noinline__, __noclone__
+#endif
+
+/* It has no branch that depends on the clock or the caller, so that its cost can be subtracted. */
+extern "C" __attribute__((__weak__, __used__, PMCPIN_ONE_COPY, __visibility__("default"))) int
+clock_gettime(clockid_t id, timespec *time) noexcept
+{
+	pmcpin::detail::clock_reads &reads = pmcpin::detail::thread_clock_reads();
+	const void *site = __builtin_return_address(0);
+
+	reads.all++;
+	reads.by_timer += static_cast<uint64_t>(site == reads.pause) + (site == reads.resume);
+	reads.last[(id == CLOCK_THREAD_CPUTIME_ID) + (id == CLOCK_PROCESS_CPUTIME_ID)] = site;
+	return pmcpin::detail::libc_clock()(id, time);
+}
+#endif
 
 #endif /* PMCPIN_GOOGLE_BENCHMARK_HPP */

@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "pause.hpp"
+
+void pause_elsewhere(benchmark::State &state)
+{
+	state.PauseTiming();
+	state.ResumeTiming();
+}
