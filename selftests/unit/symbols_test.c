@@ -15,6 +15,8 @@ static int lines[2];
 static __attribute__((constructor)) void find_top(void)
 {
 	setenv("TOP", realpath(".", NULL), 1);
+	/* A cached object may name the .dwo of another folder. */
+	setenv("CCACHE_DISABLE", "1", 1);
 }
 
 static int build_plugin(const char *flags)
@@ -63,6 +65,24 @@ TEST_F_TIMEOUT(folder, every_kind_of_program_and_library_is_named, SECONDS)
 	EXPECT_TRUE(shows("\"binary\":\"%s/plugin.so\",", self->path));
 	EXPECT_TRUE(shows("\"function\":\"plugin\",\"file\":\"%s/selftests/", getenv("TOP")));
 	EXPECT_TRUE(shows("/unit/data/plugin.c\",\"line\":4"));
+}
+
+TEST_F_TIMEOUT(folder, a_branch_in_an_inlined_method_has_its_qualified_name, SECONDS)
+{
+	static const char *const compilers[] = { "g++", "clang++-19", "clang++-19 -gsplit-dwarf" };
+
+	ASSERT_TRUE(record_with("gcc"));
+	ASSERT_EQ(0, shell("echo 'volatile int sink;' | gcc -xc -c - -o sink.o"));
+	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+		ASSERT_EQ(0, shell("%s -g -O2 -fcf-protection=none -fPIC -c " DATA
+				   "functions.cc && %s",
+				   compilers[i], "gcc -shared functions.o sink.o -o plugin.so"));
+		ASSERT_TRUE(run("./program"));
+		ASSERT_EQ(0, shell(NAMES));
+		EXPECT_TRUE(shows("Decoder::run() (functions.cc:25)"));
+	}
+	ASSERT_EQ(0, shell("rm functions.dwo && " NAMES));
+	EXPECT_TRUE(shows("plugin (functions.cc:25)") && shows("functions.dwo is missing"));
 }
 
 TEST_F_TIMEOUT(folder, no_name_comes_from_another_file, SECONDS)

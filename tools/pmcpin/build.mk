@@ -15,7 +15,8 @@ json-c = $(shell $(PKG_CONFIG) --silence-errors $(1) json-c 2>/dev/null)
 libdw = $(shell $(PKG_CONFIG) --silence-errors $(1) libdw 2>/dev/null)
 LIBDW ?= $(eval LIBDW := $(call libdw,--libs))$(LIBDW)
 COMMAND_CC = $(USER_CC) $(call json-c,--cflags) $(if $(LIBDW),-DHAVE_LIBDW $(call libdw,--cflags))
-COMMAND_LIBS = $(call json-c,--libs) $(LIBDW) -lm
+# libstdc++ is for its demangler. By its full name, since only g++ brings the link to it.
+COMMAND_LIBS = $(call json-c,--libs) $(if $(LIBDW),$(LIBDW) -l:libstdc++.so.6) -lm
 
 build/command/flags: FORCE
 	$(if $(call json-c,--libs),,$(error the pmcpin command needs json-c and pkg-config; \
@@ -42,7 +43,7 @@ install-command: $(COMMAND)
 # Some unit tests run the command, and some call its parts.
 unit-tests: $(COMMAND)
 
-$(addprefix build/unit/,result_test follow_test profile_test): build/unit/%: selftests/unit/%.c \
+$(addprefix build/unit/,result_test follow_test profile_test functions_test): build/unit/%: selftests/unit/%.c \
 		$(filter-out %/main.o,$(COMMAND_OBJECTS)) $(STATIC)
 	@mkdir -p $(@D)
 	$(COMMAND_CC) -Wno-missing-field-initializers -Wno-sign-compare -Itools/pmcpin \

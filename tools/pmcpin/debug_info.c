@@ -17,6 +17,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dwarf_names.h"
+#include "functions.h"
 #include "words.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -36,21 +38,19 @@ struct spans {
 	uint64_t dropped; /* the size of the largest that the linker has dropped */
 };
 
-struct function {
-	Dwarf_Die die;
-	bool is_read;
-	struct origin origin;
-};
-
 struct unit {
 	Dwarf_Die die;
 	bool is_read;
-	struct spans functions;
+	struct spans functions; /* each is of a Dwarf_Die */
 };
 
 struct debug_info {
+	struct binary *binary;
 	Elf *elf;
 	struct spans symbols, variables, units;
+	struct functions functions;
+	char *first_dwo; /* of those that are missing */
+	size_t nr_dwos;
 };
 
 static void add_span(struct spans *spans, uint64_t start, uint64_t end, const void *what)
@@ -126,19 +126,20 @@ static bool add_ranges(struct spans *spans, Dwarf_Die *die, const void *what)
 	return linked;
 }
 
-static bool add_function(struct spans *functions, Dwarf_Die *die)
+static bool add_function(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
 {
-	struct function *function = must(calloc(1, sizeof(*function)));
-	size_t before = functions->nr;
-	bool linked = add_ranges(functions, die, function);
+	Dwarf_Die *copy = memcpy(must(malloc(sizeof(*die))), die, sizeof(*die));
+	size_t before = unit->functions.nr;
+	bool linked = add_ranges(&unit->functions, die, copy);
 
-	function->die = *die;
-	if (functions->nr == before)
-		free(function);
+	if (unit->functions.nr == before)
+		free(copy);
+	else if (dwarf_tag(die) == DW_TAG_subprogram)
+		note_out_of_line(&info->functions, die);
 	return linked;
 }
 
-static void add_functions(struct spans *functions, Dwarf_Die *parent, int depth)
+static void add_functions(struct debug_info *info, struct unit *unit, Dwarf_Die *parent, int depth)
 {
 	Dwarf_Die die;
 
@@ -148,8 +149,8 @@ static void add_functions(struct spans *functions, Dwarf_Die *parent, int depth)
 		int tag = dwarf_tag(&die);
 
 		if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
-		    add_function(functions, &die))
-			add_functions(functions, &die, depth + 1);
+		    add_function(info, unit, &die))
+			add_functions(info, unit, &die, depth + 1);
 	} while (!dwarf_siblingof(&die, &die));
 }
 
@@ -198,8 +199,11 @@ static bool has_build_id(Elf *elf, const char *build_id)
 	return text && !strcasecmp(text, build_id);
 }
 
-/* Frees @path. After a failure errno is set, to 0 if that is another file. */
-static Elf *open_elf(char *path, const char *build_id)
+/*
+ * Frees @path. After a failure errno is set, to 0 if that is another file. libdw learns from the
+ * open file which folder to search for a .dwo, so @dwarf is begun here; it may be NULL.
+ */
+static Elf *open_elf(char *path, const char *build_id, Dwarf **dwarf)
 {
 	struct stat file;
 	int err = stat(path, &file) ? errno : 0, fd = -1;
@@ -211,7 +215,10 @@ static Elf *open_elf(char *path, const char *build_id)
 	}
 	if (fd >= 0) {
 		elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-		if (elf && (!has_build_id(elf, build_id) || elf_cntl(elf, ELF_C_FDREAD))) {
+		if (elf && has_build_id(elf, build_id)) {
+			*dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+			elf_cntl(elf, ELF_C_FDREAD);
+		} else {
 			elf_end(elf);
 			elf = NULL;
 		}
@@ -222,10 +229,10 @@ static Elf *open_elf(char *path, const char *build_id)
 	return elf;
 }
 
-static Elf *open_by_id(const char *id, const char *root)
+static Elf *open_by_id(const char *id, const char *root, Dwarf **dwarf)
 {
 	return open_elf(format_text("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, id, id + 2),
-			id);
+			id, dwarf);
 }
 
 /* What dwz has moved to a shared file. libdw would take any file of that name. */
@@ -235,21 +242,19 @@ static bool set_supplement(Dwarf *dwarf, const char *root)
 	const char *path;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &bytes);
 	AUTO_FREE char *id = hexadecimal(bytes, size);
-	Dwarf *supplement;
-	Elf *elf;
+	Dwarf *supplement = NULL;
 
 	if (!id)
 		return !size;
-	elf = open_by_id(id, root) ?: open_elf(format_text("%s%s", root, path), id);
-	supplement = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	if (!open_by_id(id, root, &supplement))
+		open_elf(format_text("%s%s", root, path), id, &supplement);
 	if (supplement)
 		dwarf_setalt(dwarf, supplement);
 	return supplement;
 }
 
-static void add_units(struct debug_info *info, Elf *elf, const char *root)
+static void add_units(struct debug_info *info, Dwarf *dwarf, const char *root)
 {
-	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	Dwarf_CU *cu = NULL;
 	Dwarf_Die die;
 
@@ -267,7 +272,7 @@ static void add_units(struct debug_info *info, Elf *elf, const char *root)
 }
 
 /* In the places where gdb looks. */
-static Elf *open_debug_file(const struct binary *binary, Elf *elf, const char *root)
+static Elf *open_debug_file(const struct binary *binary, Elf *elf, const char *root, Dwarf **dwarf)
 {
 	static const char *const around[][2] = { { "", "" },
 						 { "", ".debug/" },
@@ -276,16 +281,16 @@ static Elf *open_debug_file(const struct binary *binary, Elf *elf, const char *r
 	const char *id = binary->build_id;
 	GElf_Word checksum;
 	const char *link = dwelf_elf_gnu_debuglink(elf, &checksum);
-	Elf *found = open_by_id(id, root);
+	Elf *found = open_by_id(id, root, dwarf);
 
 	for (size_t i = 0; !found && link && i < ARRAY_SIZE(around); i++)
 		found = open_elf(format_text("%s%s%.*s%s%s", root, around[i][0], folder,
 					     binary->path, around[i][1], link),
-				 id);
+				 id, dwarf);
 	return found;
 }
 
-static Elf *open_binary(struct binary *binary, const char *root)
+static Elf *open_binary(struct binary *binary, const char *root, Dwarf **dwarf)
 {
 	static const char symfs[] = "give --symfs a folder with the file that ran under that path";
 	const char *path = binary->path, *id = binary->build_id, *cure = symfs;
@@ -298,7 +303,7 @@ static Elf *open_binary(struct binary *binary, const char *root)
 			format_text("%s is no file, so its addresses have no names", path);
 		return NULL;
 	}
-	elf = *id ? open_elf(format_text("%s%s", root, path), id) : NULL;
+	elf = *id ? open_elf(format_text("%s%s", root, path), id, dwarf) : NULL;
 	if (elf)
 		return elf;
 	if (!*id) {
@@ -315,17 +320,19 @@ static Elf *open_binary(struct binary *binary, const char *root)
 
 void open_debug_info(struct binary *binary, const char *root)
 {
-	Elf *elf = open_binary(binary, root), *apart;
+	Dwarf *dwarf = NULL;
+	Elf *elf = open_binary(binary, root, &dwarf), *apart;
 	struct debug_info *info;
 
 	if (!elf)
 		return;
 	info = must(calloc(1, sizeof(*info)));
+	info->binary = binary;
 	info->elf = elf;
-	add_units(info, elf, root);
-	apart = info->units.nr ? NULL : open_debug_file(binary, elf, root);
+	add_units(info, dwarf, root);
+	apart = info->units.nr ? NULL : open_debug_file(binary, elf, root, &dwarf);
 	if (apart) {
-		add_units(info, apart, root);
+		add_units(info, dwarf, root);
 		add_symbols(info, apart);
 	}
 	add_symbols(info, elf);
@@ -352,54 +359,60 @@ static bool find_address(Elf *elf, uint64_t offset, uint64_t *address)
 	return false;
 }
 
-static bool read_declaration(Dwarf_Die *die, struct origin *origin)
+static void note_missing_dwo(struct debug_info *info, Dwarf_Die *skeleton)
 {
-	const char *file = dwarf_decl_file(die);
-	int line;
+	AUTO_FREE char *others = NULL;
+	Dwarf_Attribute attribute;
+	const char *name =
+		dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute) ?:
+					 dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
 
-	if (!file || dwarf_decl_line(die, &line))
-		return false;
-	*origin = (struct origin){ .file = file, .line = line };
-	return true;
+	if (info->nr_dwos++)
+		others = format_text(" (and %zu more)", info->nr_dwos - 1);
+	else
+		info->first_dwo = path_in_unit(skeleton, name ?: "a .dwo file");
+	free(info->binary->trouble);
+	info->binary->trouble =
+		format_text("%s%s %s, so %s in %s; %s", info->first_dwo, others ?: "",
+			    "is missing, unreadable or of another build",
+			    "functions that were inlined there count as their callers",
+			    basename(info->binary->path),
+			    "put it back, or build without -gsplit-dwarf");
 }
 
-/* GCC gives no line to a lambda or an implicit method, but does to its class. */
-static void find_origin(Dwarf_Die die, struct origin *origin)
+/* With -gsplit-dwarf the binary has only a skeleton of the unit. libdw checks the .dwo's ID. */
+static void read_unit(struct debug_info *info, struct unit *unit)
 {
-	Dwarf_Die *scopes = NULL;
-	Dwarf_Attribute link;
+	Dwarf_Die split = {};
+	uint8_t type = 0;
 
-	if (read_declaration(&die, origin))
-		return;
-	for (int i = 0; i < MAX_NESTING; i++) {
-		if (!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
-		    !dwarf_attr(&die, DW_AT_specification, &link))
-			break;
-		if (!dwarf_formref_die(&link, &die))
-			return;
-	}
-	if (dwarf_getscopes_die(&die, &scopes) > 1)
-		read_declaration(&scopes[1], origin);
-	free(scopes);
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	if (split.addr)
+		note_split_unit(&info->functions, &split, &unit->die);
+	else if (type == DW_UT_skeleton)
+		note_missing_dwo(info, &unit->die);
+	add_functions(info, unit, split.addr ? &split : &unit->die, 0);
+	sort_spans(&unit->functions);
+	unit->is_read = true;
 }
 
-static void name_function(struct function *function, struct place *place)
+static const struct function *function_at(struct debug_info *info, const struct unit *unit,
+					  uint64_t address, uint64_t offset)
 {
-	const char *name = function ? dwarf_diename(&function->die) : NULL;
+	Dwarf_Die *die = unit ? (Dwarf_Die *)innermost(&unit->functions, address) : NULL;
+	const struct function *function = die ? function_of_die(&info->functions, die) : NULL;
+	const struct span *symbol = innermost_span(&info->symbols, address);
 
-	if (!name)
-		return;
-	if (!function->is_read)
-		find_origin(function->die, &function->origin);
-	function->is_read = true;
-	place->function = name;
-	if (function->origin.file)
-		place->origin = function->origin;
+	/* With line tables alone, a symbol says more. */
+	if (!symbol || (function && (function->origin.file || dwarf_tag(die) != DW_TAG_subprogram)))
+		return function;
+	return function_of_symbol(&info->functions, symbol, symbol->what,
+				  offset - (address - symbol->start));
 }
 
 void name_place(struct debug_info *info, struct place *place)
 {
-	const struct span *symbol;
+	const struct function *function;
 	struct unit *unit;
 	uint64_t address;
 	Dwarf_Line *line;
@@ -407,20 +420,17 @@ void name_place(struct debug_info *info, struct place *place)
 
 	if (!find_address(info->elf, place->offset, &address))
 		return;
-	symbol = innermost_span(&info->symbols, address);
-	if (symbol && symbol->what) {
-		place->function = symbol->what;
-		place->origin.offset = place->offset - (address - symbol->start);
-	}
 	unit = (struct unit *)innermost(&info->units, address);
+	if (unit && !unit->is_read)
+		read_unit(info, unit);
+	function = function_at(info, unit, address, place->offset);
+	if (function) {
+		place->function = function->name;
+		place->label = &function->label;
+		place->origin = function->origin;
+	}
 	if (!unit)
 		return;
-	if (!unit->is_read) {
-		add_functions(&unit->functions, &unit->die, 0);
-		sort_spans(&unit->functions);
-		unit->is_read = true;
-	}
-	name_function((struct function *)innermost(&unit->functions, address), place);
 	/* The lines of dropped code stay in the table, from address 0 up. */
 	line = address < unit->functions.dropped ? NULL : dwarf_getsrc_die(&unit->die, address);
 	if (line && !dwarf_lineno(line, &number) && number > 0) {
@@ -434,7 +444,7 @@ const char *name_variable(const struct debug_info *info, uint64_t address, uint6
 	const struct span *span = innermost_span(&info->variables, address);
 
 	*offset = span ? address - span->start : 0;
-	return span ? span->what : NULL;
+	return span ? demangle(span->what) ?: span->what : NULL;
 }
 
 #else

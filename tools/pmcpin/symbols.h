@@ -28,6 +28,7 @@ struct origin {
 	const char *file; /* that declares it, or NULL */
 	unsigned int line;
 	uint64_t offset; /* without those, of its symbol in the binary */
+	size_t number;	 /* no other function of the binary has it */
 };
 
 /* There is one for each place, in whichever process, so pointers can be compared. */
@@ -38,7 +39,17 @@ struct place {
 	const char *file;	     /* of the source; likewise */
 	unsigned int line;	     /* 0 likewise */
 	struct origin origin;	     /* of the function */
+	char *const *label;	     /* see function_label() */
 };
+
+/*
+ * The function's name as a table shows it, or NULL: shortened, and with a suffix if another would
+ * look the same. So it is final only once every address has been located.
+ */
+static inline const char *function_label(const struct place *place)
+{
+	return place->label ? *place->label : NULL;
+}
 
 /* These two start as zeros. */
 struct symbolizer {
