@@ -20,7 +20,7 @@ static char *place_text(const struct place *place)
 	else
 		where = format_text("0x%" PRIx64 "%s", place->offset,
 				    in_kernel(place) ? " (kernel)" : "");
-	return place->function ? format_text("%.120s (%s)", place->function, where) :
+	return place->function ? format_text("%s (%s)", function_label(place), where) :
 				 format_text("%s", where);
 }
 
