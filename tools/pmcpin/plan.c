@@ -5,6 +5,7 @@
 #include "cli.h"
 #include "core_types.h"
 #include "plan.h"
+#include "probe.h"
 #include "text.h"
 
 #define HYBRID_TOPDOWN_EVENTS "cpu_core/slots/,cpu_core/topdown-metrics/"
@@ -31,6 +32,9 @@ static const char *topdown_events(uint32_t type)
 
 static void plan_groups(struct result *result, bool split)
 {
+	static const char by_host[] =
+		", since the hypervisor's host is using a counter, usually for its NMI watchdog";
+	bool limited = is_limited(pmcpin_cpu_info(result->cpu)->cores);
 	unsigned int nr = pmcpin_list_count(result->list), nr_given = 0;
 	struct pmcpin_error why;
 	uint32_t ecx[PMCPIN_MAX_COUNTERS];
@@ -45,8 +49,8 @@ static void plan_groups(struct result *result, bool split)
 	if (nr_groups > 1 && !split && pmcpin_list_place(result->list, NULL, 0, ecx, &why))
 		die("%s, or add --split to use %d runs", why.text, nr_groups);
 	if (nr_groups > 1 && !split)
-		die("%u events do not fit at once; count fewer, or add --split to use %d runs",
-		    nr_given, nr_groups);
+		die("%u events do not fit at once%s; count fewer, or add --split to use %d runs",
+		    nr_given, limited ? by_host : "", nr_groups);
 	result->nr_groups = nr_groups;
 }
 

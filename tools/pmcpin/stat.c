@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "plan.h"
+#include "probe.h"
 #include "series.h"
 #include "signals.h"
 #include "subcommands.h"
@@ -187,6 +188,7 @@ int stat_main(int argc, char **argv)
 
 	parse_request(&request, argc, argv);
 	prepare_output(&request.delivery.output, request.output);
+	probe_limit(&request.cpus, request.split);
 	if (pmcpin_cpu_new(&cpu, NULL, &why))
 		die("%s", why.text);
 
