@@ -9,12 +9,13 @@
 #include "model.h"
 #include "model_loops.h"
 
-#define PEBS_ENABLE   0x3f1
-#define PEBS_DATA_CFG 0x3f2
-#define DS_AREA	      0x600
+#define TSX_FORCE_ABORT 0x10f
+#define PEBS_ENABLE	0x3f1
+#define PEBS_DATA_CFG	0x3f2
+#define DS_AREA		0x600
 
-#define CYCLES 0x3c
-#define BRANCHES 0xc4
+#define CYCLES		     0x3c
+#define BRANCHES	     0xc4
 #define PRECISE_INSTRUCTIONS 0x01c0
 
 #define GROUP_GPRS    0x2
@@ -94,6 +95,8 @@ static void use_store(struct __test_metadata *_metadata, int records)
 	store.maximum = store.base + 8 * records * record_size();
 	store.threshold = store.maximum + 1;
 	ASSERT_TRUE(change_msr(cpu->global_ctrl, 0) && change_msr(DS_AREA, address));
+	if (cpu->tfa)
+		ASSERT_TRUE(change_msr(TSX_FORCE_ABORT, 1));
 	if (has_adaptive_pebs())
 		ASSERT_TRUE(change_msr(PEBS_DATA_CFG, GROUP_GPRS));
 }
