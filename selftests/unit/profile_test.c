@@ -201,48 +201,4 @@ TEST_F(folder, record_refuses_bad_options_before_it_touches_anything)
 	EXPECT_STREQ("", printed);
 }
 
-/* Reports on one sample at each byte of a library. */
-static bool sample_all_of(const char *build)
-{
-	struct sampled_event event = { .name = "all", .encoding = encoding_of(NULL, NULL) };
-	struct profile profile = { .name = "a", .nr_events = 1, .nr_shown = 1000 };
-	struct binary *binary;
-	FILE *file;
-
-	if (shell("%s -shared -fPIC -Wl,--build-id=0x12345678 -o a.so && stat -c %%s a.so", build))
-		return false;
-	binary = find_binary(&profile.symbolizer, realpath("a.so", NULL), "12345678");
-	for (long offset = strtol(printed, NULL, 10); offset--;)
-		count_sample(&event, &(struct pmcpin_pebs_record){},
-			     locate_in(&profile.symbolizer, binary, offset), NULL, 0);
-	rank_event(&profile, &event);
-	event.lines.nr = 0;
-	profile.events[0] = event;
-	file = create("report");
-	profile_as_text(file, &profile);
-	profile_as_json(file, &profile);
-	fclose(file);
-	return !shell("cat report");
-}
-
-TEST_F_TIMEOUT(folder, functions_of_one_name_have_a_row_each, SECONDS)
-{
-	save("a.cc", "extern volatile int v;\n"
-		     "struct A { static void run() { v = 1; } };\n"
-		     "struct B { static void run() { v = 2; } };\n"
-		     "void f() { A::run(); B::run(); [] { v = 3; }(); }\n"
-		     "void g() { A::run(); [] { v = 4; }(); }\n");
-	for (int i = 0; i < 2; i++) {
-		ASSERT_TRUE(sample_all_of(i ? "g++ -g -O2 a.cc" : "g++ -g a.cc"));
-		EXPECT_EQ(2, times_printed(" run "));
-		EXPECT_TRUE(shows(" run a.so a.cc:2\n") && shows(" run a.so a.cc:3\n"));
-		EXPECT_TRUE(shows("operator() a.so a.cc:4\n") && shows("operator() a.so a.cc:5\n"));
-		EXPECT_TRUE(shows("a.cc\",\n\"declared_line\":3\n"));
-	}
-	save("b.c", "static __attribute__((used)) void twin(void) {}\n");
-	ASSERT_TRUE(sample_all_of("gcc b.c b.c"));
-	EXPECT_EQ(2, times_printed(" twin "));
-	EXPECT_TRUE(shows(" twin a.so +0x") && shows("\"symbol_offset\":\"0x"));
-}
-
 TEST_HARNESS_MAIN

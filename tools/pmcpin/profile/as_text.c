@@ -119,7 +119,7 @@ static void print_spots(const struct printer *printer, const struct profile *pro
 		begin_row(&section, event, spot->samples);
 		if (lines)
 			add_line(&section, place);
-		add_words(&section, "%.120s", place->function ?: UNKNOWN);
+		add_words(&section, "%s", function_label(place) ?: UNKNOWN);
 		add_words(&section, "%s", place->binary ? basename(place->binary->path) : UNKNOWN);
 		if (!lines)
 			add_origin(&section, &place->origin);

@@ -131,7 +131,8 @@ static int compare_origins(const struct origin *a, const struct origin *b)
 {
 	int order = compare_texts(a->file, b->file) ?: order_of(a->line, b->line);
 
-	return order ?: order_of(a->offset, b->offset);
+	order = order ?: order_of(a->offset, b->offset);
+	return order ?: order_of(a->number, b->number);
 }
 
 static int by_function(const void *first, const void *second)
