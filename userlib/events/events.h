@@ -171,6 +171,14 @@ static inline bool is_hybrid(const struct pmcpin_cpu *cpu)
 	return __builtin_expect(cpu->info.cores[0].type, 0);
 }
 
+/* KVM offers no PMU on a hybrid, so the first type stands for the CPU. */
+static inline bool has_unbacked(const struct pmcpin_cpu *cpu)
+{
+	const struct pmcpin_core_info *core = cpu->info.cores;
+
+	return !is_hybrid(cpu) && (core->nr_unbacked || core->fixed_displaced);
+}
+
 static inline bool is_fixed(uint32_t ecx)
 {
 	return ecx & PMCPIN_FIXED(0);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Sharing out a list that is no plain matching, because some events take two
- * counters or must be in one run. Each group goes to the first run that it can
- * be placed in, those with the least choice first.
+ * counters or must be in one run, or a hypervisor backs too few. Each group goes
+ * to the first run that it can be placed in, those with the least choice first.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -54,6 +54,24 @@ static unsigned int rank_of(const struct pmcpin_event *event)
 						   2 + __builtin_popcountll(legal_counters(event));
 }
 
+/* Whether a hypervisor lets them all count at once. Its host too needs two for a pair. */
+static bool is_backed(const struct pmcpin_list *list, const unsigned int *members, unsigned int nr,
+		      const uint32_t *ecx)
+{
+	const struct pmcpin_core_info *core = list->cpu.info.cores;
+	uint64_t rivals = (uint64_t)core->fixed_displaced << FIXED_SHIFT | core->general;
+	int left = __builtin_popcount(core->general & ~core->general_withheld) -
+		   (int)core->nr_unbacked;
+
+	/* With none at all, the module has the better sentence. */
+	if (!has_unbacked(&list->cpu) || left <= 0)
+		return true;
+	for (unsigned int i = 0; i < nr; i++)
+		if (counter_mask(ecx[i]) & rivals)
+			left -= list->entries[members[i]].event.traits & PMCPIN_EVENT_PAIR ? 2 : 1;
+	return left >= 0;
+}
+
 static int try_run(const struct groups *g, struct run *run, const struct run *group,
 		   struct pmcpin_error *why)
 {
@@ -65,6 +83,8 @@ static int try_run(const struct groups *g, struct run *run, const struct run *gr
 	for (unsigned int i = 0; i < group->nr; i++)
 		run->members[run->nr + i] = group->members[i];
 	err = pmcpin_list_place(g->list, run->members, run->nr + group->nr, ecx, why);
+	if (!err && run->nr && !is_backed(g->list, run->members, run->nr + group->nr, ecx))
+		err = -ENOSPC;
 	run->nr += err ? 0 : group->nr;
 	return err;
 }

@@ -123,7 +123,7 @@ int pmcpin_list_split(const struct pmcpin_list *list, unsigned int *runs, struct
 
 	if (!list->nr)
 		return pmcpin_fail_nr_counters(why);
-	if (!is_matching(list))
+	if (!is_matching(list) || has_unbacked(&list->cpu))
 		return pmcpin_split_groups(list, runs, why);
 	core = *pmcpin_core_of(&list->cpu.info, list->entries[0].event.type);
 	pmcpin_restrict(&core, &list->cpu.info, list->flags);

@@ -183,6 +183,8 @@ int pmcpin_list_place(const struct pmcpin_list *list, const unsigned int *subset
  *
  * The events of one run can be placed. Events pinned to one counter go to different runs.
  * An event stays with its copies for other types, and topdown-metrics with slots.
+ * In a guest, a run keeps to &pmcpin_core_info.nr_unbacked as it was when the list's CPU was
+ * described. The module renews that figure at each open.
  *
  * Return: the number of runs, or a negative errno if some event fits in none.
  */
