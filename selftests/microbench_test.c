@@ -274,6 +274,27 @@ TEST_F(bench, code_that_is_always_disturbed_has_no_result)
 	expect_no_result(_metadata, self, -EAGAIN, "spared 0", "isolated");
 }
 
+/* The model's offcore event counts each instruction about a thousand times. */
+TEST_F(bench, a_run_beyond_32_bits_is_right_or_refused)
+{
+	struct event fast = aux_event(0x01b7, 0x3fffff8fff);
+	unsigned long half = (1ULL << 31) / fast.per_turn, number = half;
+
+	REQUIRE(machine_is("narrow") || machine_is("skylake"),
+		"needs the emulated narrow or skylake");
+	NEW("cpu/event=0xb7,umask=1,offcore_rsp=0x3fffff8fff/", PMCPIN_BENCH_SYSCALLS, .runs = 1,
+	    .warm_up = 1);
+	ASSERT_EQ(0, pmcpin_bench_against(self->bench, turns, no_turns, &number, NULL));
+	EXPECT_TRUE(count_is_about_turns(&fast, number, RESULT(0)->median));
+
+	number = 3 * half;
+	pmcpin_bench_against(self->bench, turns, no_turns, &number, NULL);
+	if (machine_is("narrow"))
+		expect_no_result(_metadata, self, -ERANGE, "32 bits", "less at a time");
+	else
+		EXPECT_TRUE(count_is_about_turns(&fast, number, RESULT(0)->median));
+}
+
 TEST_F(bench, jumping_out_of_the_code_gives_no_result)
 {
 	NEW("instructions", .runs = RUNS);

@@ -53,6 +53,8 @@ struct pmcpin_bench {
 	uint64_t rounds;
 	uint64_t entries, switches; /* the tallies before the last turn */
 	struct series empty, code;
+	/* By event: the last read, and the sum of the differences of all reads. */
+	uint64_t last[PMCPIN_MAX_COUNTERS], sums[PMCPIN_MAX_COUNTERS];
 };
 
 /* In bench_x86.S, and not for C to call. */
@@ -176,6 +178,7 @@ static int begin_pass(struct pmcpin_bench *bench, struct pmcpin_probe *probe, un
 
 	bench->pass = pass;
 	bench->rounds = 0;
+	memset(bench->sums, 0, sizeof(bench->sums));
 	bench->empty = (struct series){ .values = bench->empty.values };
 	bench->code = (struct series){ .values = bench->code.values };
 	if (bench->options.flags & PMCPIN_BENCH_SYSCALLS)
@@ -194,6 +197,18 @@ static int begin_pass(struct pmcpin_bench *bench, struct pmcpin_probe *probe, un
 	for (unsigned int i = 0; i <= bench->nr; i++)
 		probe->slots[1 + i].ecx = pmcpin_ecx(bench->set, i);
 	return 0;
+}
+
+static void add_up(struct pmcpin_bench *bench, const struct pmcpin_probe *probe, bool is_first)
+{
+	for (unsigned int i = 0; i < bench->nr; i++) {
+		uint64_t before = probe->slots[1 + i].before, after = probe->slots[1 + i].after;
+
+		if (!is_first)
+			bench->sums[i] += pmcpin_delta(bench->set, i, bench->last[i], before);
+		bench->sums[i] += pmcpin_delta(bench->set, i, before, after);
+		bench->last[i] = after;
+	}
 }
 
 static void take_run(struct pmcpin_bench *bench, struct series *series,
@@ -261,6 +276,18 @@ static struct pmcpin_bench_result summarise(const struct pmcpin_bench *bench, si
 	};
 }
 
+/* The total has the wraps that a difference of two reads leaves out. */
+static int check_wraps(struct pmcpin_bench *bench, unsigned int i, uint64_t total, const char *name)
+{
+	uint64_t mask = pmcpin_delta(bench->set, i, 1, 0);
+
+	if (total <= bench->sums[i] + mask)
+		return 0;
+	return pmcpin_fail(&bench->why, ERANGE, PMCPIN_REASON_DISTURBED, (int)bench->subset[i],
+			   "a run counted more %s than the counter's %d bits hold; %s", name,
+			   __builtin_popcountll(mask), "measure less at a time");
+}
+
 static int end_pass(struct pmcpin_bench *bench)
 {
 	uint64_t totals[PMCPIN_MAX_COUNTERS];
@@ -271,6 +298,9 @@ static int end_pass(struct pmcpin_bench *bench)
 	for (unsigned int i = 0; i < bench->nr; i++) {
 		const char *name = pmcpin_list_event(bench->list, bench->subset[i])->name;
 
+		err = check_wraps(bench, i, totals[i], name);
+		if (err)
+			return err;
 		bench->results[bench->subset[i]] = summarise(bench, 1 + i, name);
 	}
 	if (!bench->pass)
@@ -303,6 +333,7 @@ static int advance(struct pmcpin_bench *bench, struct pmcpin_probe *probe, int l
 	/* A continue statement has skipped the reads. */
 	if (!probe->slots[0].after)
 		return unmeasured(bench);
+	add_up(bench, probe, !bench->rounds && last == PMCPIN_TURN_EMPTY);
 	if (last == PMCPIN_TURN_EMPTY) {
 		take_run(bench, &bench->empty, probe);
 		return PMCPIN_TURN_CODE;

@@ -175,7 +175,7 @@ SUITES = {
              "pebs_refusal", *PEBS, "record", "model_pebs"),
         broadwell("6.12"),
         some("6.12", "skylake-tfa", "model_hazard", "tsx"),
-        some("6.12", "narrow", "recorder_narrow", "recorder_narrow32", "recorder"),
+        some("6.12", "narrow", "recorder_narrow", "recorder_narrow32", "recorder", "microbench"),
         model("skylake"),
         model("zen4"),
         some("6.12", "alderlake", "geometry", "hybrid"),

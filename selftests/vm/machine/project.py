@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import cache, linux_source
+from . import cache, libbenchmark, linux_source
 from .host import BUILD, JOBS, TOP, call
 from .kernels import Kernel
 
@@ -60,8 +60,8 @@ def module(kernel: Kernel, *make_args: str) -> Iterator[Path]:
         yield product
 
 
-def make(title: str, target: str) -> str:
-    return call(title, "make", "-s", "-C", TOP, JOBS, target,
+def make(title: str, target: str, *variables: str) -> str:
+    return call(title, "make", "-s", "-C", TOP, JOBS, target, *variables,
                 f"KSELFTEST_DIR={linux_source.kselftest()}", warnings=True)
 
 
@@ -69,7 +69,7 @@ def make(title: str, target: str) -> str:
 def stage() -> Iterator[Path]:
     """Build the guest's userland, and keep other runs from changing it."""
     with cache.locked(BUILD / "stage"):
-        make("building the userland", "stage")
+        make("building the userland", "stage", f"LIBBENCHMARK_A={libbenchmark.archive()}")
         yield BUILD / "stage"
 
 

@@ -95,7 +95,8 @@ void pmcpin_bench_free(struct pmcpin_bench *bench);
 
 /*
  * Tell how the last measurement ended. Ask after each PMCPIN_BENCH().
- * Return: 0 or a negative errno; -EAGAIN if kernel entries hit too many runs.
+ * Return: 0 or a negative errno; -EAGAIN if kernel entries hit too many runs, and -ERANGE if
+ * one wrapped a counter.
  */
 int pmcpin_bench_status(const struct pmcpin_bench *bench, struct pmcpin_error *why);
 
