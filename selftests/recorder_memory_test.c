@@ -94,10 +94,9 @@ TEST_F(memory, two_threads_do_not_count_on_the_same_room)
 
 TEST_F(memory, the_worst_are_saved_without_room_for_a_copy)
 {
-	const uint64_t capacity = 50000;
+	const uint64_t capacity = 250000;
 
 	LIMIT(INNER);
-	ASSERT_EQ(0, shell("echo 8M >%s/memory.max", INNER));
 	ASSERT_EQ(0, make(self, PMCPIN_KEEP_WORST, capacity));
 	for (uint64_t i = 0; i < capacity; i++) {
 		pmcpin_record_begin(self->recorder);
