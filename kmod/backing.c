@@ -2,7 +2,7 @@
 /*
  * On bare metal one trial shows that the PMU counts. In a guest, what counts depends on the
  * host, differs between virtual CPUs and changes. So there a CPU is tried whenever a set is
- * made on it, when it is taken, and at a request for the totals of a set that ran on it.
+ * made on it, when it is taken, and when a set that ran on it is added up or destroyed.
  */
 
 #include <linux/cpu.h>
@@ -43,6 +43,16 @@ static bool is_dead(const struct pmcpin_limit *limit)
 	return limit->counters && !limit->nr;
 }
 
+/* KVM offers no PMU on a hybrid, so a set has one program. Its owner may be changing that. */
+static void mark_if_over_limit(struct pmcpin_set *set)
+{
+	const struct pmcpin_limit *limit = this_cpu_ptr(&pmcpin_cpu.limit);
+
+	if (!READ_ONCE(set->dead) &&
+	    !pmcpin_limit_admits(limit, READ_ONCE(set->plan.program.claims)))
+		pmcpin_set_disturb(set, PMCPIN_DISTURBED_UNBACKED);
+}
+
 void pmcpin_backing_try(struct pmcpin_cpu *cpu)
 {
 	/* Once it is offline, nobody could take back what we found. */
@@ -52,6 +62,9 @@ void pmcpin_backing_try(struct pmcpin_cpu *cpu)
 	if (boot_cpu_has(X86_FEATURE_HYPERVISOR) && !is_dead(&cpu->limit) &&
 	    !READ_ONCE(merge_is_ignored) && pmcpin_trial_ignores_merge(&cpu->core))
 		WRITE_ONCE(merge_is_ignored, true);
+	/* We cannot tell when the shortage began, and it may end before a set asks. */
+	if (cpu->limit.counters)
+		pmcpin_sets_visit_here(mark_if_over_limit);
 	/* A hypervisor may hide its name. */
 	if (cpu->limit.counters || READ_ONCE(merge_is_ignored))
 		WRITE_ONCE(pmcpin_backing_varies, true);
@@ -124,7 +137,7 @@ static bool admits(unsigned int cpu, const struct pmcpin_plan *plan)
 	const struct pmcpin_program *program = pmcpin_plan_find(plan, kind);
 	struct pmcpin_limit limit = limit_of(cpu);
 
-	return !program || pmcpin_limit_admits(&limit, program);
+	return !program || pmcpin_limit_admits(&limit, program->claims);
 }
 
 /* A thread may come to run anywhere. */
@@ -159,15 +172,6 @@ int __pmcpin_backing_admit(struct pmcpin_events *events, struct pmcpin_request *
 	return all_admit(events) ? 0 : pmcpin_refuse(request, PMCPIN_REASON_UNBACKED);
 }
 
-static void verify_here(void *data)
-{
-	struct pmcpin_set *set = data;
-
-	try_here(NULL);
-	if (!admits(smp_processor_id(), &set->plan))
-		pmcpin_set_disturb(set, PMCPIN_DISTURBED_UNBACKED);
-}
-
 /* Marks @set if the host has since taken a counter that it needs, on a CPU that it ran on. */
 void pmcpin_backing_verify(struct pmcpin_set *set)
 {
@@ -175,7 +179,7 @@ void pmcpin_backing_verify(struct pmcpin_set *set)
 		return;
 	mutex_lock(&set->mutex);
 	if (set->pool && !set->dead)
-		on_each_cpu_mask(to_cpumask(set->cpus), verify_here, set, true);
+		on_each_cpu_mask(to_cpumask(set->cpus), try_here, NULL, true);
 	mutex_unlock(&set->mutex);
 }
 

@@ -90,12 +90,18 @@ void pmcpin_cpu_take(struct pmcpin_cpu *cpu)
 		pmcpin_backing_try(cpu);
 }
 
+static void mark_reprogrammed(struct pmcpin_set *set)
+{
+	pmcpin_set_disturb(set, PMCPIN_DISTURBED_SELECTOR);
+}
+
 /* Somebody has written our controls, and so perhaps any counter: the next load wipes all. */
 void pmcpin_cpu_reprogrammed(struct pmcpin_cpu *cpu)
 {
 	pmcpin_cpu_invalidate(cpu);
 	cpu->core.used = cpu->core.kind->shape.counters;
-	pmcpin_sets_disturb(smp_processor_id());
+	/* We cannot tell when. */
+	pmcpin_sets_visit_here(mark_reprogrammed);
 }
 
 /* Looks for writes through /dev/cpu/N/msr. */

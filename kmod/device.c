@@ -292,6 +292,21 @@ static noinline int serve(struct pmcpin_set *set, const struct request_type *typ
 	return 0;
 }
 
+static int reset(struct pmcpin_set *set)
+{
+	/* The host may have given the counter back. */
+	if (unlikely(READ_ONCE(set->page->disturbed) & PMCPIN_DISTURBED_UNBACKED))
+		pmcpin_backing_verify(set);
+	return pmcpin_reset(set);
+}
+
+static int destroy(struct pmcpin_set *set)
+{
+	/* Totals can be asked for later, when no trial is possible. */
+	pmcpin_backing_verify(set);
+	return pmcpin_destroy(set);
+}
+
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct pmcpin_set *set = file->private_data;
@@ -305,9 +320,9 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 
 	switch (command) {
 	case PMCPIN_IOC_RESET:
-		return argument ? -EINVAL : pmcpin_reset(set);
+		return argument ? -EINVAL : reset(set);
 	case PMCPIN_IOC_DESTROY:
-		return argument ? -EINVAL : pmcpin_destroy(set);
+		return argument ? -EINVAL : destroy(set);
 	case PMCPIN_IOC_DRAIN:
 		return argument ? -EINVAL : pmcpin_drain(set);
 	case PMCPIN_IOC_FREEZE:
@@ -400,7 +415,9 @@ static ssize_t watchdog_show(struct device *device, struct device_attribute *att
 
 	return IS_ERR(state) ? PTR_ERR(state) : sysfs_emit(text, "%s\n", state);
 }
-static DEVICE_ATTR_RO(watchdog);
+
+/* A read may interrupt every CPU. The udev rule gives it to those who have the device. */
+static DEVICE_ATTR(watchdog, 0440, watchdog_show, NULL);
 
 static struct attribute *device_attrs[] = { &dev_attr_watchdog.attr, NULL };
 ATTRIBUTE_GROUPS(device);

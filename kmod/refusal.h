@@ -41,6 +41,7 @@ static inline int pmcpin_refuse(struct pmcpin_request *request, enum pmcpin_reas
 	case PMCPIN_REASON_NO_LBR:
 	case PMCPIN_REASON_BRANCH_FILTER:
 	case PMCPIN_REASON_PEBS_OFF ... PMCPIN_REASON_PEBS_KPTI:
+	case PMCPIN_REASON_PEBS_GUEST:
 	case PMCPIN_REASON_NOT_PRECISE:
 	case PMCPIN_REASON_ONE_SAMPLER:
 		return -EOPNOTSUPP;

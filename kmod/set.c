@@ -447,15 +447,15 @@ void pmcpin_context_release(struct pmcpin_context *context)
 	}
 }
 
-/* Somebody has reprogrammed @cpu, and we cannot tell when. */
-void pmcpin_sets_disturb(unsigned int cpu)
+/* Calls @visit for each set that has run on this CPU. */
+void pmcpin_sets_visit_here(void (*visit)(struct pmcpin_set *set))
 {
 	struct pmcpin_set *set;
 
 	raw_spin_lock(&sets_lock);
 	list_for_each_entry(set, &sets, node)
-		if (cpumask_test_cpu(cpu, to_cpumask(set->cpus)))
-			pmcpin_set_disturb(set, PMCPIN_DISTURBED_SELECTOR);
+		if (cpumask_test_cpu(smp_processor_id(), to_cpumask(set->cpus)))
+			visit(set);
 	raw_spin_unlock(&sets_lock);
 }
 

@@ -202,7 +202,7 @@ void pmcpin_context_rewind(struct pmcpin_context *context);
 void pmcpin_context_restart_topdown(struct pmcpin_context *context);
 void pmcpin_context_release(struct pmcpin_context *context);
 
-void pmcpin_sets_disturb(unsigned int cpu);
+void pmcpin_sets_visit_here(void (*visit)(struct pmcpin_set *set));
 void pmcpin_sets_visit_contexts(void (*visit)(struct pmcpin_context *context));
 void pmcpin_sets_exit(void);
 

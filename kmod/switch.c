@@ -266,7 +266,7 @@ static noinline void check_and_load(struct pmcpin_cpu *cpu, struct pmcpin_contex
 		stand_aside(cpu, context, PMCPIN_DISTURBED_WITHHELD);
 		return;
 	}
-	if (unlikely(!pmcpin_limit_admits(&cpu->limit, context->program))) {
+	if (unlikely(!pmcpin_limit_admits(&cpu->limit, context->program->claims))) {
 		stand_aside(cpu, context, PMCPIN_DISTURBED_UNBACKED);
 		return;
 	}

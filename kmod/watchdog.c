@@ -19,8 +19,7 @@ static bool is_watchdog(const struct perf_event *event)
 	return IS_ERR(READ_ONCE(event->owner)) && event->attr.pinned && event->attr.sample_period;
 }
 
-/* NULL if @cpu has no watchdog. */
-static const char *state_on(unsigned int cpu)
+static struct perf_event *create_on(unsigned int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE,
@@ -28,13 +27,15 @@ static const char *state_on(unsigned int cpu)
 		.config = PERF_COUNT_HW_CPU_CYCLES,
 		.disabled = true,
 	};
-	struct perf_event *ours = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+
+	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+}
+
+/* NULL if the CPU of @ours has no watchdog. */
+static const char *state_beside(struct perf_event *ours)
+{
 	const struct perf_event *event;
 	const char *state = NULL;
-
-	/* The watchdog would have been refused likewise. */
-	if (IS_ERR(ours))
-		return PTR_ERR(ours) == -ENOMEM ? ERR_CAST(ours) : NULL;
 
 	mutex_lock(&ours->ctx->mutex);
 	list_for_each_entry(event, &ours->ctx->event_list, event_entry)
@@ -42,16 +43,41 @@ static const char *state_on(unsigned int cpu)
 			state = READ_ONCE(event->state) == PERF_EVENT_STATE_ERROR ? "stalled" :
 										    "running";
 	mutex_unlock(&ours->ctx->mutex);
-	perf_event_release_kernel(ours);
 	return state;
+}
+
+/* perf interrupts every CPU for its first event and after its last, so ours overlap. */
+static const char *find_state(void)
+{
+	struct perf_event *ours, *previous = NULL;
+	const char *state = NULL;
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu) {
+		/* The others have no watchdog by default; see lockup_detector_init(). */
+		if (state || !housekeeping_test_cpu(cpu, HK_TYPE_TIMER))
+			continue;
+		ours = create_on(cpu);
+		/* But for a lack of memory, the watchdog would have been refused likewise. */
+		if (IS_ERR(ours)) {
+			state = PTR_ERR(ours) == -ENOMEM ? ERR_CAST(ours) : NULL;
+			continue;
+		}
+		state = state_beside(ours);
+		if (previous)
+			perf_event_release_kernel(previous);
+		previous = ours;
+	}
+	if (previous)
+		perf_event_release_kernel(previous);
+	return state ?: "absent";
 }
 
 const char *pmcpin_watchdog_state(bool leased)
 {
 	const struct cred *callers;
-	const char *state = NULL;
 	struct cred *kernels;
-	unsigned int cpu;
+	const char *state;
 
 	if (!IS_ENABLED(CONFIG_HARDLOCKUP_DETECTOR_PERF))
 		return "counterless";
@@ -64,12 +90,9 @@ const char *pmcpin_watchdog_state(bool leased)
 	/* find_get_context() asks for CAP_PERFMON, even for the kernel's own per-CPU events. */
 	callers = override_creds(kernels);
 	cpus_read_lock();
-	/* The others have no watchdog by default; see lockup_detector_init(). */
-	for_each_online_cpu(cpu)
-		if (!state && housekeeping_test_cpu(cpu, HK_TYPE_TIMER))
-			state = state_on(cpu);
+	state = find_state();
 	cpus_read_unlock();
 	revert_creds(callers);
 	put_cred(kernels);
-	return state ?: "absent";
+	return state;
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What only real KVM shows: its pairs, and a host that takes counters and gives them back. */
+#include <sys/ioctl.h>
+
 #include "backing.h"
 
 /* Has the host's watchdog run on these of its CPUs. */
@@ -64,6 +66,37 @@ TEST_F_TIMEOUT(kvm_host, limit_follows_the_hosts_watchdog, SLOW)
 	EXPECT_TRUE(gives_cause_and_cure(why.text, "host of this virtual machine", "fewer events"));
 	ASSERT_EQ(0, pmcpin_close(set));
 	EXPECT_TRUE(is_refused(&self->all));
+}
+
+TEST_F_TIMEOUT(kvm_host, shortage_that_another_set_saw_is_not_forgotten, SLOW)
+{
+	uint64_t values[PMCPIN_MAX_COUNTERS];
+	struct pmcpin_set *set;
+
+	ASSERT_EQ(0, host_watchdog(""));
+	ASSERT_EQ(0, plan_open(&self->all, &set, 0));
+	ASSERT_EQ(0, cpu_pin(1));
+	ASSERT_EQ(0, host_watchdog("0-1"));
+	ASSERT_EQ(0, shell("exec taskset 1 pmcpin stat -e rc0 true 2>&1"));
+	ASSERT_EQ(0, host_watchdog(""));
+	EXPECT_EQ(-EIO, pmcpin_totals(set, values, self->all.nr, NULL));
+}
+
+TEST_F_TIMEOUT(kvm_host, reset_and_destroy_look_at_the_host_again, SLOW)
+{
+	uint64_t values[PMCPIN_MAX_COUNTERS];
+	struct pmcpin_set *set;
+
+	ASSERT_EQ(0, host_watchdog(""));
+	ASSERT_EQ(0, plan_open(&self->all, &set, 0));
+	ASSERT_EQ(0, host_watchdog("0-1"));
+	ASSERT_EQ(-EIO, pmcpin_totals(set, values, self->all.nr, NULL));
+	ASSERT_EQ(0, host_watchdog(""));
+	EXPECT_TRUE(totals_count(set, &self->all));
+
+	ASSERT_EQ(0, host_watchdog("0-1"));
+	ASSERT_EQ(0, ioctl(pmcpin_fd(set), PMCPIN_IOC_DESTROY, 0));
+	EXPECT_EQ(PMCPIN_DISTURBED_UNBACKED, pmcpin_page(set)->disturbed);
 }
 
 /* No request is needed to tell a thread that it has reached a CPU with too few. */

@@ -18,6 +18,7 @@ static const struct wording {
 	[PMCPIN_REASON_NO_PEBS] = { -EOPNOTSUPP, "no PEBS", "perf" },
 	[PMCPIN_REASON_PEBS_FORMAT] = { -EOPNOTSUPP, "format", "perf" },
 	[PMCPIN_REASON_PEBS_KPTI] = { -EOPNOTSUPP, "KPTI", "nopti" },
+	[PMCPIN_REASON_PEBS_GUEST] = { -EOPNOTSUPP, "virtual machine", "bare metal" },
 	[PMCPIN_REASON_SAMPLE_MODE] = { -EINVAL, "user mode", "leave out :k" },
 	[PMCPIN_REASON_PERIOD] = { -EINVAL, "period", "from 128 to 2147483647" },
 	[PMCPIN_REASON_CANNOT_SAMPLE] = { -EINVAL, "cannot sample", "@counter" },
@@ -32,6 +33,8 @@ static struct pmcpin_pebs_info modelled_pebs(void)
 
 	if (!version)
 		return (struct pmcpin_pebs_info){ PMCPIN_REASON_PEBS_AMD };
+	if (machine_is("crowded"))
+		return (struct pmcpin_pebs_info){ PMCPIN_REASON_PEBS_GUEST };
 	if (machine_is("perfmon6") || machine_is("narrow"))
 		return (struct pmcpin_pebs_info){ PMCPIN_REASON_NO_PEBS, version < 5 ? format : 0 };
 	if (version < 5 && system("grep -qw nopti /proc/cmdline"))
@@ -121,6 +124,13 @@ TEST_F(machine, period_out_of_range_is_refused)
 	expect_answer(_metadata, "branches", PMCPIN_MAX_PERIOD + 1U, PMCPIN_REASON_PERIOD);
 	if (machine_is("broadwell"))
 		expect_answer(_metadata, "r1c0", 129, PMCPIN_REASON_PERIOD);
+	/* With a modifier it has no precise distribution, and is loaded one short of its period. */
+	if (machine_is("broadwell") || machine_is("haswell")) {
+		expect_answer(_metadata, "r108001c0", 128, PMCPIN_REASON_PERIOD);
+		expect_answer(_metadata, "r108001c0", 129, 0);
+		expect_answer(_metadata, "r108001c0", 192,
+			      machine_is("broadwell") ? PMCPIN_REASON_PERIOD : 0);
+	}
 }
 
 TEST_F(machine, counter_that_cannot_sample_is_refused_or_avoided)

@@ -10,6 +10,7 @@ TEST_F(command, the_reason_reaches_the_user)
 		[PMCPIN_REASON_PEBS_AMD] = "AMD has no PEBS; use IBS through perf",
 		[PMCPIN_REASON_PEBS_KPTI] = "boot with nopti if all users are trusted",
 		[PMCPIN_REASON_PEBS_FORMAT] = "architectural PEBS",
+		[PMCPIN_REASON_PEBS_GUEST] = "this is a virtual machine",
 		[PMCPIN_REASON_NO_PEBS] = "no PEBS with full-width counters",
 	};
 	struct pmcpin_info info;

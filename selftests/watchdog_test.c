@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A watchdog that is turned on beside a set stays dead, though its sysctl reads 1. */
 #include <pmcpin.h>
+#include <sys/stat.h>
 
 #include "kselftest_harness.h"
 #include "lib/cpus.h"
@@ -82,6 +83,15 @@ TEST_F(watchdog, dead_one_is_not_blamed_for_perf)
 	}
 	EXPECT_EQ(0, shell("exec pmcpin info"));
 	EXPECT_TRUE(shows("Watchdog: " DEAD));
+}
+
+/* Each read can interrupt every CPU. */
+TEST_F(watchdog, others_may_not_ask_for_its_state)
+{
+	struct stat file;
+
+	ASSERT_EQ(0, stat("/sys/class/misc/pmcpin/watchdog", &file));
+	EXPECT_EQ(S_IRUSR | S_IRGRP, file.st_mode & ALLPERMS);
 }
 
 TEST_HARNESS_MAIN

@@ -5,7 +5,7 @@
 
 #include "error.h"
 
-#define NR_REASONS (PMCPIN_REASON_UNBACKED + 1)
+#define NR_REASONS (PMCPIN_REASON_PEBS_GUEST + 1)
 
 static const char bad_extras[] = "'%.*s' has a preset that is not allowed; set it to 0";
 static const char no_aux[] =
@@ -93,6 +93,8 @@ static const char *const plain_sentences[NR_REASONS] = {
 		"this CPU has architectural PEBS, or records of a format that the module does not know; sample with perf",
 	[PMCPIN_REASON_PEBS_KPTI] =
 		"page table isolation (KPTI) hides the sample buffer from the CPU; boot with nopti if all users are trusted, or sample with perf",
+	[PMCPIN_REASON_PEBS_GUEST] =
+		"this is a virtual machine, whose host may turn PEBS off unseen; sample on bare metal, or with perf",
 	[PMCPIN_REASON_NO_RING] =
 		"the set has no ring for its samples; map that first, as pmcpin_open_sampling() does",
 };
@@ -125,7 +127,7 @@ static const char *const event_sentences[NR_REASONS] = {
 	[PMCPIN_REASON_SAMPLE_MODE] =
 		"can be sampled only in a thread's user mode; leave out :k, and do not choose whole CPUs",
 	[PMCPIN_REASON_PERIOD] =
-		"has a period that the CPU cannot keep; choose one from 128 to 2147483647, for INST_RETIRED.PREC_DIST on Broadwell in steps of 64",
+		"has a period that the CPU cannot keep; choose one from 128 to 2147483647, for INST_RETIRED.PREC_DIST on Broadwell in steps of 64, and for that event with modifiers or off pmc1 one more",
 	[PMCPIN_REASON_CANNOT_SAMPLE] =
 		"is on a counter that cannot sample it; leave out its @counter, or choose another event",
 	[PMCPIN_REASON_NOT_PRECISE] =

@@ -33,8 +33,8 @@ struct pmcpin_set {
 	/* From the first recorder on. It is a pointer so that the core links without them. */
 	void (*tell_recorders)(struct pmcpin_set *set, enum pmcpin_step step);
 	struct recorder *recorders; /* under the lock of measure/audit.c */
-	/* With those, a TSC up to which no tool wrote the PMU. */
-	atomic_ullong undisturbed __attribute__((aligned(8)));
+	/* With those, a TSC up to which no tool wrote the PMU. It is accessed atomically. */
+	__aligned_u64 undisturbed;
 	/* Copied from the page, which a forked child sees as zeros. */
 	uint32_t ecx[PMCPIN_MAX_COUNTERS];
 	uint64_t masks[PMCPIN_MAX_COUNTERS];
@@ -70,7 +70,7 @@ static inline uint64_t begin_audit(const struct pmcpin_set *set)
 static inline void end_audit(const struct pmcpin_set *set, uint64_t tsc, uint32_t disturbed)
 {
 	if (tsc && !(disturbed & NOTICED_LATE))
-		((struct pmcpin_set *)set)->undisturbed = tsc;
+		__atomic_store_n(&((struct pmcpin_set *)set)->undisturbed, tsc, __ATOMIC_RELAXED);
 }
 
 /* A set with its file and its page, and no events yet; or NULL, with a negative errno in err. */

@@ -6,6 +6,7 @@
 #include <linux/smp.h>
 #include <asm/perf_event.h>
 
+#include "backing.h"
 #include "distribution.h"
 #include "pebs.h"
 #include "refusal.h"
@@ -106,13 +107,13 @@ static u64 events_to_overflow(const struct pmcpin_kind *kind, unsigned int bit,
 	u64 able = pdist_counters(generation_of(kind), pmcpin_pebs_is_atom(kind), counter->config);
 	bool distributed = able & BIT_ULL(bit) && counter->preset >= pmcpin_pebs.least_distance;
 
-	return distributed || needs_multiple(counter) ? counter->preset : counter->preset - 1;
+	return distributed ? counter->preset : counter->preset - 1;
 }
 
-static bool can_keep_period(const struct pmcpin_counter *counter)
+static bool errata_allow(const struct pmcpin_counter *counter, u64 distance)
 {
-	return counter->preset >= PEBS_MIN_PERIOD && counter->preset <= PMCPIN_MAX_PERIOD &&
-	       !(needs_multiple(counter) && counter->preset % PEBS_MULTIPLE);
+	return !(needs_long_period(counter) && distance < PEBS_MIN_PERIOD) &&
+	       !(needs_multiple(counter) && distance % PEBS_MULTIPLE);
 }
 
 /* Before Ice Lake, a big core samples events of retirement; modified, only as perf's cycles:p. */
@@ -139,7 +140,7 @@ int pmcpin_pebs_check(const struct pmcpin_events *events, u32 flags, struct pmcp
 		/* So no record arises inside the NMI, or in another task. */
 		if (counter->flags & PMCPIN_COUNT_KERNEL || flags & PMCPIN_WHOLE_CPU)
 			return pmcpin_refuse_at(request, PMCPIN_REASON_SAMPLE_MODE, i);
-		if (!can_keep_period(counter))
+		if (counter->preset < PEBS_MIN_PERIOD || counter->preset > PMCPIN_MAX_PERIOD)
 			return pmcpin_refuse_at(request, PMCPIN_REASON_PERIOD, i);
 	}
 	return 0;
@@ -165,6 +166,8 @@ static enum pmcpin_reason add_counter(struct pmcpin_program *program, unsigned i
 		return PMCPIN_REASON_NOT_PRECISE;
 	if (hweight64(sampling->counters) == pmcpin_pebs.info.max_counters)
 		return PMCPIN_REASON_ONE_SAMPLER;
+	if (!errata_allow(counter, events_to_overflow(program->kind, bit, counter)))
+		return PMCPIN_REASON_PERIOD;
 
 	sampling->counters |= BIT_ULL(bit);
 	sampling->enable |= BIT_ULL(bit);
@@ -259,6 +262,9 @@ static enum pmcpin_reason __init detect(struct pmcpin_pebs *pebs)
 		return PMCPIN_REASON_PEBS_AMD;
 	if (!wanted)
 		return PMCPIN_REASON_PEBS_OFF;
+	/* KVM silently turns PEBS off for the counters in host_cross_mapped_mask. */
+	if (pmcpin_backing_varies)
+		return PMCPIN_REASON_PEBS_GUEST;
 
 	capabilities = pmcpin_intel_capabilities();
 	format = FIELD_GET(CAPABILITIES_FORMAT, capabilities);

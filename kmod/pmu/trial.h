@@ -17,11 +17,9 @@ struct pmcpin_limit {
 	unsigned int nr_unbacked;
 };
 
-static inline bool pmcpin_limit_admits(const struct pmcpin_limit *limit,
-				       const struct pmcpin_program *program)
+static inline bool pmcpin_limit_admits(const struct pmcpin_limit *limit, u64 claims)
 {
-	return likely(!limit->counters) ||
-	       hweight64(program->claims & limit->counters) <= limit->nr;
+	return likely(!limit->counters) || hweight64(claims & limit->counters) <= limit->nr;
 }
 
 /* With interrupts off, and @core taken and stopped. Both overwrite its counters. */

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <linux/pmcpin.h>
 
-#define NR_REASONS (PMCPIN_REASON_UNBACKED + 1)
+#define NR_REASONS (PMCPIN_REASON_PEBS_GUEST + 1)
 
 static const struct {
 	const char *name;
@@ -60,6 +60,7 @@ static const struct {
 	[PMCPIN_REASON_NO_RING] = { "NO_RING", -EINVAL },
 	[PMCPIN_REASON_USER_ONLY] = { "USER_ONLY", -EOPNOTSUPP },
 	[PMCPIN_REASON_UNBACKED] = { "UNBACKED", -ENOSPC },
+	[PMCPIN_REASON_PEBS_GUEST] = { "PEBS_GUEST", -EOPNOTSUPP },
 };
 
 #endif

@@ -5,7 +5,7 @@
 #include "kselftest_harness.h"
 #include "lists.h"
 
-#define LAST_REASON PMCPIN_REASON_UNBACKED
+#define LAST_REASON PMCPIN_REASON_PEBS_GUEST
 
 /* The module refuses the second of two events on pmc1. */
 static struct pmcpin_error refused(uint32_t reason, uint64_t config, bool watchdog)

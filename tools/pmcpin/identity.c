@@ -223,6 +223,8 @@ static const char *why_no_sampling(const struct pmcpin_pebs_info *pebs)
 		return "AMD has no PEBS; use IBS through perf";
 	case PMCPIN_REASON_PEBS_KPTI:
 		return "KPTI hides the sample buffer; boot with nopti if all users are trusted";
+	case PMCPIN_REASON_PEBS_GUEST:
+		return "this is a virtual machine, whose host may turn PEBS off unseen";
 	case PMCPIN_REASON_PEBS_FORMAT:
 		return "architectural PEBS, or a format that the module does not know; use perf";
 	default:

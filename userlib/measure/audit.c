@@ -54,7 +54,8 @@ static void ask_module(struct recorder *recorder, uint64_t nr_new)
 {
 	struct audit *audit = &recorder->audit;
 	const struct pmcpin_set *set = audit->set;
-	uint64_t now = __builtin_ia32_rdtsc(), since = set->undisturbed;
+	uint64_t since = __atomic_load_n(&set->undisturbed, __ATOMIC_RELAXED);
+	uint64_t now = __builtin_ia32_rdtsc();
 	struct pmcpin_totals totals;
 	uint32_t found;
 

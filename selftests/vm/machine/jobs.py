@@ -156,6 +156,7 @@ def other_models(kernel: str) -> list[Job]:
 COST = Job("6.12", "skylake", ("cost_test",))
 ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=900, append="isolcpus=1 nohz_full=1")
 CROWDED = Job("6.12", "crowded", ("backing_test",))
+GUEST_SAMPLING = some("6.12", "crowded", "pebs_refusal", "record_refusal")
 MAIN_CPUS = ("skylake", "zen2", "zen4")
 
 OTHER_CPUS = tuple(cpu for cpu in FEATURES if cpu not in MAIN_CPUS)
@@ -174,6 +175,7 @@ SUITES = {
         some("6.12", "sapphirerapids", "topdown", "aux", "smm", "whole_cpu", "lbr_info", "lbr",
              "pebs_refusal", *PEBS, "record", "model_pebs"),
         broadwell("6.12"),
+        replace(some("6.12", "broadwell", "pebs_refusal"), append="nopti"),
         some("6.12", "skylake-tfa", "model_hazard", "tsx"),
         some("6.12", "narrow", "recorder_narrow", "recorder_narrow32", "recorder", "microbench"),
         model("skylake"),
@@ -181,6 +183,7 @@ SUITES = {
         some("6.12", "alderlake", "geometry", "hybrid"),
         some("6.12", "perfmon6", "geometry", "starve", "leftover", "pebs_refusal", "watchdog"),
         CROWDED,
+        GUEST_SAMPLING,
         *(job for job in special("6.12") if job.cpu in ("nopmu", "deadpmu")),
     ],
     "all": [
@@ -214,6 +217,7 @@ SUITES = {
         *(nested(kernel, cpu) for kernel in ("5.10", "6.12", "latest") for cpu in KVM_HOSTS),
         *(some(kernel, "zen4", "vcpu") for kernel in ("5.10", "6.1", "6.12-rt")),
         CROWDED,
+        GUEST_SAMPLING,
         replace(CROWDED, kernel="debug"),
         Job("6.12", "deadfixed", ("deadpmu_test",), load=False),
         *map(model, (*MAIN_CPUS, "narrow", "nopmu", "deadpmu")),

@@ -57,14 +57,14 @@
  * @PMCPIN_REASON_PEBS_FORMAT: its records are architectural, or of an unknown format (EOPNOTSUPP)
  * @PMCPIN_REASON_PEBS_KPTI: page table isolation hides the buffer from the CPU (EOPNOTSUPP)
  * @PMCPIN_REASON_SAMPLE_MODE: only a thread's user mode can be sampled (EINVAL)
- * @PMCPIN_REASON_PERIOD: the period is out of the event's range, or on Broadwell no multiple
- *	of 64 (EINVAL)
+ * @PMCPIN_REASON_PERIOD: the period is out of range, or an erratum forbids it (EINVAL)
  * @PMCPIN_REASON_CANNOT_SAMPLE: this counter cannot sample the event (EINVAL)
  * @PMCPIN_REASON_NOT_PRECISE: no counter can (EOPNOTSUPP)
  * @PMCPIN_REASON_ONE_SAMPLER: records do not name their counter, so one may sample (EOPNOTSUPP)
  * @PMCPIN_REASON_NO_RING: the ring has to be mapped first (EINVAL)
  * @PMCPIN_REASON_USER_ONLY: Broadwell's PMC4 to 7 count nothing without kernel mode (EOPNOTSUPP)
  * @PMCPIN_REASON_UNBACKED: the hypervisor backs too few counters at once (ENOSPC)
+ * @PMCPIN_REASON_PEBS_GUEST: a hypervisor may turn sampling off unseen (EOPNOTSUPP)
  *
  * Values from 0x10000 up are left to user space.
  */
@@ -123,6 +123,7 @@ enum pmcpin_reason {
 	PMCPIN_REASON_NO_RING,
 	PMCPIN_REASON_USER_ONLY,
 	PMCPIN_REASON_UNBACKED,
+	PMCPIN_REASON_PEBS_GUEST,
 };
 
 #endif /* _UAPI_LINUX_PMCPIN_REASONS_H */
