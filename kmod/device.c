@@ -417,7 +417,7 @@ static ssize_t watchdog_show(struct device *device, struct device_attribute *att
 }
 
 /* A read may interrupt every CPU. The udev rule gives it to those who have the device. */
-static DEVICE_ATTR(watchdog, 0440, watchdog_show, NULL);
+static struct device_attribute dev_attr_watchdog = __ATTR_RO_MODE(watchdog, 0440);
 
 static struct attribute *device_attrs[] = { &dev_attr_watchdog.attr, NULL };
 ATTRIBUTE_GROUPS(device);

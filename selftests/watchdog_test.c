@@ -91,7 +91,7 @@ TEST_F(watchdog, others_may_not_ask_for_its_state)
 	struct stat file;
 
 	ASSERT_EQ(0, stat("/sys/class/misc/pmcpin/watchdog", &file));
-	EXPECT_EQ(S_IRUSR | S_IRGRP, file.st_mode & ALLPERMS);
+	EXPECT_EQ(0440, file.st_mode & ALLPERMS);
 }
 
 TEST_HARNESS_MAIN

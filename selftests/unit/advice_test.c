@@ -144,10 +144,8 @@ TEST_F(node, erratum_1292_goes_by_the_model)
 				   cpus[i].family, cpus[i].model));
 		ASSERT_EQ(0, shell(CHECK));
 		EXPECT_EQ(!!cpus[i].status, times_printed("\nunknown speclockmap "));
-		if (cpus[i].status)
-			EXPECT_TRUE(shows("\n%s erratum ", cpus[i].status));
-		else
-			EXPECT_EQ(0, times_printed("erratum"));
+		EXPECT_TRUE(cpus[i].status ? shows("\n%s erratum ", cpus[i].status) :
+					     !times_printed("erratum"));
 	}
 }
 

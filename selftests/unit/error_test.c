@@ -117,7 +117,7 @@ TEST(doubtful_totals_are_errors)
 	struct pmcpin_totals totals = { 0 };
 	static const char *const causes[] = { "wrote to",	 "wrote to",	 "firmware",
 					      "type of core",	 "left the CPU", "virtual machine",
-					      "harvest_seconds", "wrote to" };
+					      "harvest_seconds", "host of this", "wrote to" };
 	struct pmcpin_error why;
 
 	EXPECT_EQ(0, pmcpin_check_totals(&why, &totals));
