@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What only real KVM shows: its pairs, and a host that takes counters and gives them back. */
+#include <pmcpin/recorder.h>
 #include <sys/ioctl.h>
 
 #include "backing.h"
@@ -97,6 +98,24 @@ TEST_F_TIMEOUT(kvm_host, reset_and_destroy_look_at_the_host_again, SLOW)
 	ASSERT_EQ(0, host_watchdog("0-1"));
 	ASSERT_EQ(0, ioctl(pmcpin_fd(set), PMCPIN_IOC_DESTROY, 0));
 	EXPECT_EQ(PMCPIN_DISTURBED_UNBACKED, pmcpin_page(set)->disturbed);
+}
+
+TEST_F_TIMEOUT(kvm_host, recorder_keeps_no_count_from_a_shortage, SLOW)
+{
+	struct pmcpin_recorder_options options = { sizeof(options), .capacity = 2 };
+	struct pmcpin_recorder *recorder;
+	struct pmcpin_error why;
+	struct pmcpin_set *set;
+
+	ASSERT_EQ(0, host_watchdog(""));
+	ASSERT_EQ(0, plan_open(&self->all, &set, 0));
+	ASSERT_EQ(0, pmcpin_recorder_new(&recorder, set, &options, NULL));
+	ASSERT_EQ(0, host_watchdog("0-1"));
+	pmcpin_record_begin(recorder);
+	workload(TURNS);
+	pmcpin_record_end(recorder, 0);
+	ASSERT_EQ(-EIO, pmcpin_recorder_check(recorder, &why));
+	EXPECT_TRUE(gives_cause_and_cure(why.text, "no counts, since the host", "fewer events"));
 }
 
 /* No request is needed to tell a thread that it has reached a CPU with too few. */

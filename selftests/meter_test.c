@@ -59,6 +59,25 @@ TEST_F(meter, a_reset_a_change_and_another_set_are_told)
 	EXPECT_TRUE(count_is_about_turns(branches, TURNS, self->meter.totals[0]));
 }
 
+TEST_F(meter, a_set_that_was_never_started_is_told)
+{
+	ASSERT_EQ(0, pmcpin_open(&self->set, EVENTS, PMCPIN_STOPPED, NULL));
+	EXPECT_EQ(-ESTALE, CHECK_AFTER(workload(TURNS)));
+	EXPECT_TRUE(gives_cause_and_cure(self->why.text, "never counted", "pmcpin_meter_init()"));
+	ASSERT_EQ(0, pmcpin_start(self->set));
+	ASSERT_EQ(0, CHECK_AFTER(workload(TURNS)) ?: pmcpin_stop(self->set));
+	EXPECT_EQ(0, pmcpin_meter_check(&self->meter, self->set, NULL));
+}
+
+TEST_F(meter, a_pause_without_a_resume_is_told)
+{
+	ASSERT_EQ(0, pmcpin_open(&self->set, EVENTS, 0, NULL));
+	pmcpin_meter_init(&self->meter, self->set);
+	pmcpin_meter_pause(&self->meter, 2);
+	ASSERT_EQ(-ESTALE, pmcpin_meter_check(&self->meter, self->set, &self->why));
+	EXPECT_TRUE(gives_cause_and_cure(self->why.text, "before each pause", "measure again"));
+}
+
 TEST_F(meter, a_rewritten_selector_is_told)
 {
 	REQUIRE_DISRUPTIVE();

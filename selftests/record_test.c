@@ -150,6 +150,15 @@ static bool is_full(int pipe)
 	return !poll(&room, 1, 0);
 }
 
+TEST_F(command, a_pipe_that_is_full_from_the_start_is_given_up_alike)
+{
+	REQUIRE_SAMPLING();
+	ASSERT_EQ(0, shell("mkfifo fifo; exec 9<>fifo; dd if=/dev/zero bs=4096 count=16 >&9 %s %s",
+			   "2>/dev/null; pmcpin record -o fifo true 2>&1 & until",
+			   "grep -q poll /proc/$!/wchan; do :; done; kill $!; wait $!; echo $?"));
+	EXPECT_TRUE(shows("nothing reads it, and a signal came") && shows("\n143\n"));
+}
+
 TEST_F(command, a_signal_ends_the_wait_for_a_stalled_pipe)
 {
 	static const char *const ways[] = { "--follow=none", "--follow=ptrace" };

@@ -238,6 +238,46 @@ TEST(another_thread_at_the_same_time_harms_no_sample)
 }
 
 /* The new set's page takes the old one's address. */
+static void *record_without_a_set(void *recorder)
+{
+	pmcpin_record_begin(recorder);
+	pmcpin_record_end(recorder, 0);
+	return (void *)(uintptr_t)pmcpin_recorder_dropped(recorder);
+}
+
+static void *leave_a_recorder(void *unused)
+{
+	struct pmcpin_recorder_options options = { sizeof(options), .capacity = 1 };
+	struct pmcpin_recorder *recorder = NULL;
+	struct pmcpin_set *set;
+
+	if (!pmcpin_open(&set, EVENTS, 0, NULL))
+		pmcpin_recorder_new(&recorder, set, &options, NULL);
+	return recorder;
+}
+
+/* Each has the thread pointer that the owner had. */
+TEST(a_sample_of_the_owners_successor_or_child_is_dropped)
+{
+	void *recorder, *dropped;
+	pthread_t thread;
+	int status;
+
+	REQUIRE_DEVICE();
+	ASSERT_EQ(0, pthread_create(&thread, NULL, leave_a_recorder, NULL));
+	ASSERT_EQ(0, pthread_join(thread, &recorder));
+	ASSERT_NE(NULL, recorder);
+	ASSERT_EQ(0, pthread_create(&thread, NULL, record_without_a_set, recorder));
+	ASSERT_EQ(0, pthread_join(thread, &dropped));
+	EXPECT_EQ(1, (uintptr_t)dropped);
+
+	recorder = leave_a_recorder(NULL);
+	if (!fork())
+		_exit((uintptr_t)record_without_a_set(recorder));
+	ASSERT_LT(0, wait(&status));
+	EXPECT_EQ(W_EXITCODE(1, 0), status);
+}
+
 TEST_F(way, a_sample_in_the_threads_next_set_is_dropped)
 {
 	OPEN();

@@ -17,6 +17,7 @@
 struct note {
 	struct pmcpin_topdown_sample sample;
 	uint64_t least, most; /* drift */
+	uint64_t run;	      /* see run_of(); zero for an inheritor */
 };
 
 /* For the model of storage, see pmcpin_owned. */
@@ -29,7 +30,13 @@ static __thread struct {
 /* Drift for each slot. */
 static _Atomic float worst;
 
-static void note(struct pmcpin_topdown_sample sample, uint64_t least, uint64_t most)
+/* It differs between sets, and across a reset or a change. */
+static uint64_t run_of(const struct pmcpin_set *set)
+{
+	return set->serial << 32 | (set->page->resets + set->page->changes);
+}
+
+static void note(struct pmcpin_topdown_sample sample, uint64_t least, uint64_t most, uint64_t run)
 {
 	volatile struct note *to = &latest.notes[latest.next++ % NR_NOTES];
 
@@ -42,17 +49,19 @@ static void note(struct pmcpin_topdown_sample sample, uint64_t least, uint64_t m
 	to->sample.slots = 0;
 	to->least = least;
 	to->most = most;
+	to->run = run;
 	to->sample.metrics = sample.metrics;
 	to->sample.slots = sample.slots;
 }
 
-static const volatile struct note *find(const struct pmcpin_topdown_sample *sample)
+/* The latest note of @sample; in @run, unless that is zero. */
+static const volatile struct note *find(const struct pmcpin_topdown_sample *sample, uint64_t run)
 {
 	for (unsigned int age = 1; age <= NR_NOTES; age++) {
 		const volatile struct note *entry = &latest.notes[(latest.next - age) % NR_NOTES];
 
 		if (entry->sample.slots == sample->slots &&
-		    entry->sample.metrics == sample->metrics)
+		    entry->sample.metrics == sample->metrics && (!run || entry->run == run))
 			return entry;
 	}
 	return NULL;
@@ -87,7 +96,7 @@ static struct pmcpin_topdown_sample read_inherited(void)
 		latest.switches = 0;
 	latest.drift += (switches - latest.switches) * sample.slots;
 	latest.switches = switches;
-	note(sample, latest.drift, latest.drift + (nr_switches() - switches) * sample.slots);
+	note(sample, latest.drift, latest.drift + (nr_switches() - switches) * sample.slots, 0);
 	return sample;
 }
 
@@ -122,10 +131,14 @@ struct pmcpin_topdown_sample pmcpin_topdown_read(void)
 
 	if (!has_owner(page))
 		return read_inherited();
-	if (page->long_run)
-		return read_long_run();
-	sample = read_registers();
-	note(sample, least, load_whole(&page->drift));
+	if (page->long_run) {
+		sample = read_long_run();
+	} else {
+		sample = read_registers();
+		note(sample, least, load_whole(&page->drift), run_of(pmcpin_owned));
+	}
+	if (page->disturbed)
+		sample.metrics = DISTURBED_METRICS;
 	return sample;
 }
 
@@ -151,13 +164,26 @@ void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void
 	struct pmcpin_topdown_sample sample = sample_among(set, values);
 
 	if (sample.metrics)
-		note(sample, least, drift_of(set, flags));
+		note(sample, least, drift_of(set, flags), run_of(set));
+}
+
+bool pmcpin_is_noted(const struct pmcpin_topdown_sample *sample)
+{
+	return find(sample, 0);
+}
+
+bool pmcpin_known_apart(const struct pmcpin_topdown_sample *before,
+			const struct pmcpin_topdown_sample *after)
+{
+	const volatile struct note *last = find(after, 0);
+
+	return last && before->slots && find(before, 0) && !find(before, last->run);
 }
 
 double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,
 			    const struct pmcpin_topdown_sample *after)
 {
-	const volatile struct note *first = find(before), *last = find(after);
+	const volatile struct note *first = find(before, 0), *last = find(after, 0);
 	double own, others;
 
 	if (last)

@@ -4,8 +4,12 @@
 #define PMCPIN_DRIFT_H
 
 #include <pmcpin.h>
+#include <stdbool.h>
 
 #pragma GCC visibility push(hidden)
+
+/* What pmcpin_topdown_read() gives for a set that is marked. No real shares add up to so much. */
+#define DISTURBED_METRICS UINT64_MAX
 
 /* An interrupt may change a field of the page between a 32-bit program's two loads. */
 static inline uint64_t load_whole(const volatile __u64 *field)
@@ -30,6 +34,13 @@ static inline uint64_t drift_on(const struct pmcpin_page *page, uint32_t flags)
  */
 void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void *values,
 			uint64_t least);
+
+/* Whether it is among this thread's latest. */
+bool pmcpin_is_noted(const struct pmcpin_topdown_sample *sample);
+
+/* Whether they were read from different sets, or with a reset or a change between them. */
+bool pmcpin_known_apart(const struct pmcpin_topdown_sample *before,
+			const struct pmcpin_topdown_sample *after);
 
 /* In slots, of which a 255th may have gone to the wrong share. */
 double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,

@@ -33,7 +33,7 @@ struct pmcpin_set {
 	/* From the first recorder on. It is a pointer so that the core links without them. */
 	void (*tell_recorders)(struct pmcpin_set *set, enum pmcpin_step step);
 	struct recorder *recorders; /* under the lock of measure/audit.c */
-	/* With those, a TSC up to which no tool wrote the PMU. It is accessed atomically. */
+	/* With those, a TSC up to which the counts were right. It is accessed atomically. */
 	__aligned_u64 undisturbed;
 	/* Copied from the page, which a forked child sees as zeros. */
 	uint32_t ecx[PMCPIN_MAX_COUNTERS];
@@ -58,8 +58,9 @@ static inline void prepare_recorders(struct pmcpin_set *set, enum pmcpin_step st
 		set->tell_recorders(set, step);
 }
 
-/* The module notices these some time after the write. It marks the others as they happen. */
-#define NOTICED_LATE (PMCPIN_DISTURBED_COUNTER | PMCPIN_DISTURBED_SELECTOR)
+/* The module notices these some time later. It marks the others as they happen. */
+#define NOTICED_LATE \
+	(PMCPIN_DISTURBED_COUNTER | PMCPIN_DISTURBED_SELECTOR | PMCPIN_DISTURBED_UNBACKED)
 
 /* Put these around a request for totals, which audits the set. PR_SET_TSC may forbid rdtsc. */
 static inline uint64_t begin_audit(const struct pmcpin_set *set)

@@ -19,6 +19,8 @@ static const char too_short[] =
 	"a region of %llu slots is lost in the %llu before it; call pmcpin_reset() ahead of it";
 static const char drifted[] =
 	"migrations or other sets have blurred the shares; pin and reset, or use PMCPIN_NO_RDPMC";
+static const char forgotten[] =
+	"a set has drifted, and these are not the thread's latest samples; decode regions at once";
 static const char no_slots[] =
 	"no slots lie between the samples; take them in order, running, with no reset between";
 static const char not_shares[] =
@@ -66,8 +68,12 @@ int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_top
 		return pmcpin_fail(why, EINVAL, PMCPIN_REASON_MALFORMED, -1,
 				   "there is no topdown level %u; open %s, and ask for 1 or 2",
 				   level, PMCPIN_TOPDOWN_EVENTS);
+	if (after->metrics == DISTURBED_METRICS)
+		return no_region(why, "the set was disturbed; call pmcpin_totals() for the reason");
 	if (after->slots <= before->slots)
 		return no_region(why, no_slots);
+	if (pmcpin_known_apart(before, after))
+		return no_region(why, contradiction);
 	if (!adds_up(after) || (before->metrics && !adds_up(before)))
 		return no_region(why, not_shares);
 
@@ -83,7 +89,7 @@ int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_top
 				   (unsigned long long)before->slots);
 	error += pmcpin_drift_between(before, after) / WHOLE / slots;
 	if (error * level >= MEANINGLESS)
-		return no_region(why, drifted);
+		return no_region(why, pmcpin_is_noted(after) ? drifted : forgotten);
 
 	for (unsigned int i = 0; i < NR_LEVEL_1; i++) {
 		unsigned int high = NR_LEVEL_1 + i, part = NR_LEVEL_1 + 2 * i;

@@ -81,11 +81,12 @@ TEST_F(folder, what_saving_found_is_in_every_form)
 	};
 
 	save("a.csv", "tsc_ticks,instructions,kernel_entries\n5,100,0\n6,,\n");
-	save("a.csv.json", "{\"version\":1,\"samples\":2,\"findings\":[{\"cause\":\"later\",\n"
+	save("a.csv.json", "{\"version\":1,\"samples\":2,\"dropped\":7,\n"
+			   "\"findings\":[{\"cause\":\"later\",\n"
 			   "\"samples\":1,\"text\":\"1 sample has no counts <b>\\u001b; mend\"}]}");
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		ASSERT_EQ(0, shell(REPORT "%s a.csv 2>/dev/null", forms[i]));
-		EXPECT_TRUE(shows("a.csv: 1 sample has no counts "));
+		EXPECT_TRUE(shows("a.csv: 1 sample has no counts ") && shows("dropped 7 samples"));
 		EXPECT_EQ(0, times_printed("\033") + (i > 1) * times_printed("counts <b>"));
 	}
 	ASSERT_EQ(0, shell(REPORT "--json a.csv 2>errors"));
@@ -126,6 +127,9 @@ TEST_F(folder, a_sequence_number_or_a_timestamp_is_not_judged)
 	ASSERT_EQ(0, shell("seq 99 | awk 'BEGIN { print \"a,b,c\" } %s' | " REPORT "-",
 			   "{ print $1 \",\" $1 % 2 \",\" $1 % 3 }"));
 	EXPECT_TRUE(shows("Histogram of b") && shows("samples are ranked by 'b'"));
+	ASSERT_EQ(0, shell("seq 1000 | awk 'BEGIN { print \"delay,total_ns\" } %s' | " REPORT "-",
+			   "{ print 5 \",\" " LATENCY " }"));
+	EXPECT_TRUE(shows("ranked by 'delay', but some stand out in 'total_ns'"));
 }
 
 TEST_F(folder, a_long_path_that_is_not_rare_is_named)

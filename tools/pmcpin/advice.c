@@ -92,7 +92,7 @@ static struct advice dead_watchdog(const struct pmcpin_info *info, bool keeps_se
 
 	return WITH_FIX(ADVICE("the NMI watchdog is dead%s: its sysctl reads 1, but %s",
 			       keeps_sets_out ? ", and keeps sets out" : "", cause),
-			WATCHDOG_OFF "; to revive it, %sthen set it to 1 again",
+			WATCHDOG_OFF "; to revive it, %sset it to 1 after that",
 			info && info->nr_sets ? "close every set and " : "");
 }
 

@@ -377,7 +377,7 @@ static void note_missing_dwo(struct debug_info *info, Dwarf_Die *skeleton)
 			    "is missing, unreadable or of another build",
 			    "functions that were inlined there count as their callers",
 			    basename(info->binary->path),
-			    "put it back, or build without -gsplit-dwarf");
+			    "put it back, or build with neither -gsplit-dwarf nor its =single");
 }
 
 /* With -gsplit-dwarf the binary has only a skeleton of the unit. libdw checks the .dwo's ID. */

@@ -16,6 +16,7 @@
 #include "subcommands.h"
 #include "text.h"
 #include "words.h"
+#include "writes.h"
 
 #define DEFAULT_PERIOD	"100003"
 #define DEFAULT_OUTPUT	"pmcpin.data"
@@ -456,6 +457,8 @@ int record_main(int argc, char **argv)
 	write_start(&recording);
 	if (writer->output.error) {
 		cancel_stream(&writer->output);
+		if (write_was_abandoned() && !end_stream(&writer->output))
+			return conclude(EXIT_UNMEASURED, &recording.problems);
 		die("cannot write to '%s': %s; make room, or give -o another file",
 		    writer->output.name, strerror(writer->output.error));
 	}

@@ -195,7 +195,7 @@ int pmcpin_close(struct pmcpin_set *set);
  * @n: the length of @values
  *
  * It makes no system call, except with %PMCPIN_NO_RDPMC, in a set that samples or has 32-bit
- * counters, and under Valgrind.
+ * counters, with topdown after 2^47 slots, and under Valgrind.
  *
  * Return: 0; -EPERM for any thread but the owner, or once the set has ended;
  * -ENOSPC if @n is less than pmcpin_count(); -EIO once disturbed, until a reset.
@@ -302,14 +302,16 @@ PMCPIN_INLINE void pmcpin_meter_pause(struct pmcpin_meter *meter, unsigned int n
 }
 
 /**
- * pmcpin_meter_check() - tell whether a meter's totals can be trusted, by a system call
+ * pmcpin_meter_check() - look for what spoils a meter's totals, by a system call
  * @meter: the meter
  * @set: the set that it was made for
  * @why: the error
  *
- * It looks at all the time since pmcpin_meter_init(), so make the meter anew after a reset.
+ * It looks at all the time since pmcpin_meter_init(), so make the meter anew after a reset. It
+ * cannot see a span in another thread or a stopped set, or one that outgrew the counter's width.
  *
- * Return: 0; -ESTALE if the set has been reset or changed, or is another; -EIO if it is disturbed.
+ * Return: 0; -ESTALE if the set has been reset or changed, was never started, is another, or has
+ * counted less than the meter; -EIO if it is disturbed.
  */
 int pmcpin_meter_check(const struct pmcpin_meter *meter, const struct pmcpin_set *set,
 		       struct pmcpin_error *why);

@@ -11,6 +11,7 @@
 
 /* One thread may save or free a recorder while another resets or closes its set. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t exit_key;
 
 /* In place of a closed set. The next one's page is usually mapped at the same address. */
 static struct pmcpin_page closed_page = { .state = PMCPIN_STATE_DESTROYED };
@@ -26,9 +27,24 @@ static void unlock(void)
 	pthread_mutex_unlock(&mutex);
 }
 
-static __attribute__((constructor)) void allow_fork(void)
+/* A forked child, or a thread on an exited one's stack, has the owner's address but no grant. */
+static void disown_and_unlock(void)
 {
-	pthread_atfork(lock, unlock, unlock);
+	for (struct recorder *at = pmcpin_owned->recorders; at; at = at->audit.next)
+		at->head.owner = 0;
+	unlock();
+}
+
+static void at_thread_exit(void *unused __attribute__((unused)))
+{
+	lock();
+	disown_and_unlock();
+}
+
+static __attribute__((constructor)) void watch_threads(void)
+{
+	pthread_atfork(lock, unlock, disown_and_unlock);
+	pthread_key_create(&exit_key, at_thread_exit);
 }
 
 static uint64_t nr_samples(const struct recorder *recorder)
@@ -44,8 +60,8 @@ static void take_counts_away(struct recorder *recorder, uint64_t since, uint32_t
 		enum cause cause = cause_of(recorder, raw);
 
 		if (raw->tsc[1] >= since && (!cause || cause == CAUSE_OUT_OF_RANGE) &&
-		    (found & PMCPIN_DISTURBED_SELECTOR || raw->kernel_entries))
-			set_cause(recorder, raw, CAUSE_OVERWRITTEN);
+		    (found != PMCPIN_DISTURBED_COUNTER || raw->kernel_entries))
+			set_cause(recorder, raw, late_cause(found));
 	}
 	pmcpin_recorder_rerank(recorder);
 }
@@ -113,6 +129,8 @@ static void tell_recorders(struct pmcpin_set *set, enum pmcpin_step step)
 		else
 			outlive_set(at);
 	}
+	if (step == STEP_CLOSE)
+		set->recorders = NULL;
 	unlock();
 }
 
@@ -126,6 +144,7 @@ void pmcpin_audit_join(struct recorder *recorder, const struct pmcpin_set *set)
 	own->recorders = recorder;
 	own->tell_recorders = tell_recorders;
 	unlock();
+	pthread_setspecific(exit_key, own);
 }
 
 void pmcpin_audit_leave(struct recorder *recorder)

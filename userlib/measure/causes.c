@@ -26,6 +26,8 @@ static const struct {
 			      "give each thread, and each set, a recorder of its own" },
 	[CAUSE_OVERWRITTEN] = { "overwritten", "perf or a tool wrote to the counters",
 				"stop it, keep sysfs rdpmc below 2, and reset" },
+	[CAUSE_UNBACKED] = { "unbacked", "the host of this virtual machine took a counter",
+			     "count fewer events at once" },
 	[CAUSE_CORE_TYPE] = { "core-type", "the thread ran on a type of core that no event is for",
 			      "confine it to one type, and reset" },
 	[CAUSE_DISTURBED] = { "disturbed", "the set could not count where the thread ran",
@@ -175,7 +177,7 @@ enum cause pmcpin_judge(struct recorder *recorder, struct pmcpin_raw_sample *raw
 	if (reset || excess > RESET_INSIDE / 2)
 		return CAUSE_RESET;
 	if (disturbed & NOTICED_LATE)
-		return CAUSE_OVERWRITTEN;
+		return late_cause(disturbed);
 	if (disturbed)
 		return disturbed == PMCPIN_DISTURBED_CORE_TYPE ? CAUSE_CORE_TYPE : CAUSE_DISTURBED;
 	if (excess & ~PMCPIN_DISTURBED_GAP)

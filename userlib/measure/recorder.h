@@ -31,6 +31,7 @@ enum cause {
 	CAUSE_RESET,
 	CAUSE_CHANGED,
 	CAUSE_OVERWRITTEN,
+	CAUSE_UNBACKED,
 	CAUSE_CORE_TYPE,
 	CAUSE_DISTURBED,
 	CAUSE_OUT_OF_RANGE,
@@ -133,6 +134,11 @@ static inline enum cause cause_of(const struct recorder *recorder,
 		return CAUSE_OUT_OF_RANGE;
 	/* With the release's inline code, another thread may have written to the row since. */
 	return cause < CAUSE_OTHER_SET ? cause : CAUSE_OTHER_SET;
+}
+
+static inline enum cause late_cause(uint32_t disturbed)
+{
+	return disturbed & PMCPIN_DISTURBED_UNBACKED ? CAUSE_UNBACKED : CAUSE_OVERWRITTEN;
 }
 
 static inline void set_cause(const struct recorder *recorder, struct pmcpin_raw_sample *raw,

@@ -100,8 +100,8 @@ static int open_draft(struct draft *draft, const char *path, const char *suffix)
 	if (err)
 		return err;
 
-	if (snprintf(draft->temporary, PATH_MAX, "%.*s.pmcpin-%ld-%llx", folder_length(draft->path),
-		     draft->path, syscall(SYS_gettid),
+	if (snprintf(draft->temporary, PATH_MAX, "%.*spmcpin-partial-%ld-%llx",
+		     folder_length(draft->path), draft->path, syscall(SYS_gettid),
 		     (unsigned long long)pmcpin_now().tsc) >= PATH_MAX)
 		return -ENAMETOOLONG;
 	fd = open_unnamed(draft);

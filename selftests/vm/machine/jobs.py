@@ -48,10 +48,11 @@ FEATURES = {
     "haswell": ("placement", "sibling", "aux", "smm"),
     "haswell-smt": ("placement", "sibling"),
     "skylake-tfa": ("tsx", "smm"),
-    "sapphirerapids": ("topdown", "measure_topdown", "aux", "smm", "record"),
-    "alderlake": ("hybrid", "stat_hybrid", "measure_hybrid", "topdown", "aux", "smm"),
+    "sapphirerapids": ("topdown", "topdown_error", "measure_topdown", "aux", "smm", "record"),
+    "alderlake": ("hybrid", "stat_hybrid", "measure_hybrid", "topdown", "topdown_error", "aux",
+                  "smm"),
     "perfmon6": ("starve", "leftover", "smm"),
-    "lunarlake": ("hybrid", "stat_hybrid", "starve", "topdown", "aux", "smm"),
+    "lunarlake": ("hybrid", "stat_hybrid", "starve", "topdown", "topdown_error", "aux", "smm"),
 }
 WHOLE_CPU = ("whole_cpu", "whole_cpu_upset", "stat_cpus", "stat_topdown")
 
@@ -172,8 +173,8 @@ SUITES = {
         nested("6.12", "zen2"),
         COST,
         core("6.12", "zen2"),
-        some("6.12", "sapphirerapids", "topdown", "aux", "smm", "whole_cpu", "lbr_info", "lbr",
-             "pebs_refusal", *PEBS, "record", "model_pebs"),
+        some("6.12", "sapphirerapids", "topdown", "topdown_error", "aux", "smm", "whole_cpu",
+             "lbr_info", "lbr", "pebs_refusal", *PEBS, "record", "model_pebs"),
         broadwell("6.12"),
         replace(some("6.12", "broadwell", "pebs_refusal"), append="nopti"),
         some("6.12", "skylake-tfa", "model_hazard", "tsx"),

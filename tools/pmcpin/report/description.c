@@ -51,23 +51,40 @@ void open_description(struct samples *samples, struct source *source)
 	json_object_put(document);
 }
 
-/* Whatever its cause, since later recorders may know more. */
-static void add_finding(struct samples *samples, const struct source *source,
-			struct json_object *object)
+static void add_finding(struct samples *samples, struct finding finding)
 {
-	const char *text = text_member(object, "text") ?: "saving found a fault in some samples";
 	size_t nr = samples->nr_findings++;
 
 	if (!(nr & (nr - 1)))
 		samples->findings =
 			must(reallocarray(samples->findings, 2 * nr + 1, sizeof(struct finding)));
-	samples->findings[nr] = (struct finding){
+	samples->findings[nr] = finding;
+	add_note(samples, "%s: %s", finding.source->name, finding.text);
+}
+
+/* Whatever its cause, since later recorders may know more. */
+static struct finding saved_finding(const struct source *source, struct json_object *object)
+{
+	const char *text = text_member(object, "text") ?: "saving found a fault in some samples";
+
+	return (struct finding){
 		.source = source,
 		.cause = copy_member(object, "cause"),
 		.text = must(strdup(text)),
 		.nr_samples = number_member(object, "samples"),
 	};
-	add_note(samples, "%s: %s", source->name, text);
+}
+
+static struct finding dropped_finding(const struct source *source)
+{
+	char *text = format_text("the recorder (keeping '%s') dropped %s sample%s, %s",
+				 source->keep ?: "?", with_commas(source->dropped).text,
+				 plural(source->dropped), "not counted here");
+
+	return (struct finding){ .source = source,
+				 .cause = must(strdup("dropped")),
+				 .text = text,
+				 .nr_samples = source->dropped };
 }
 
 void close_description(struct samples *samples, struct source *source)
@@ -79,17 +96,14 @@ void close_description(struct samples *samples, struct source *source)
 	if (!document)
 		return;
 	for (size_t i = 0; findings && i < json_object_array_length(findings); i++)
-		add_finding(samples, source, json_object_array_get_idx(findings, i));
+		add_finding(samples, saved_finding(source, json_object_array_get_idx(findings, i)));
 	if (saved != source->nr)
 		add_note(samples,
 			 "%s has %s sample%s, but was saved with %s, so it was edited or cut",
 			 source->name, with_commas(source->nr).text, plural(source->nr),
 			 with_commas(saved).text);
 	if (source->dropped)
-		add_note(samples,
-			 "%s: the recorder (keeping '%s') dropped %s sample%s, not counted here",
-			 source->name, source->keep ?: "?", with_commas(source->dropped).text,
-			 plural(source->dropped));
+		add_finding(samples, dropped_finding(source));
 	if (json_object_object_get(document, "branches"))
 		read_snapshots(samples, source, json_object_object_get(document, "branches"));
 	json_object_put(document);
@@ -121,8 +135,10 @@ void compare_descriptions(struct samples *samples)
 		    column->undescribed_by == noted)
 			continue;
 		noted = column->undescribed_by;
-		add_note(samples, "%s has no description of '%s', so it is pooled by names alone",
-			 noted->name, column->name);
+		add_note(
+			samples,
+			"%s is pooled by its columns' names alone, as it does not describe '%s' at least",
+			noted->name, column->name);
 	}
 	samples->tsc_hz = first && one_rate ? first->tsc_hz : 0;
 }

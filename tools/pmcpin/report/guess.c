@@ -88,7 +88,7 @@ static enum likelihood likelihood_of(const struct analysis *analysis, const stru
 
 const struct column *guess_column(struct analysis *analysis)
 {
-	const struct column *best = find_column(&analysis->samples, "tsc_ticks");
+	const struct column *best = find_column(&analysis->samples, "tsc_ticks"), *slow = NULL;
 	enum likelihood best_likelihood = NO_MEASURE;
 	bool best_has_slow = false, has_rival = false;
 
@@ -103,6 +103,8 @@ const struct column *guess_column(struct analysis *analysis)
 			continue;
 		has_slow = column->role == MEASURE && has_gap(analysis, column);
 		likelihood = likelihood_of(analysis, column, has_slow);
+		if (has_slow && likelihood > IDENTIFIER)
+			slow = column;
 		if (best && likelihood < best_likelihood)
 			continue;
 		has_rival = best && likelihood == best_likelihood;
@@ -112,7 +114,12 @@ const struct column *guess_column(struct analysis *analysis)
 			best_has_slow = has_slow;
 		}
 	}
-	if (has_rival && best->role == MEASURE && !best->event)
+	if (slow && !best_has_slow)
+		add_note(
+			&analysis->samples,
+			"samples are ranked by '%s', but some stand out in '%s'; --by chooses that",
+			best->name, slow->name);
+	else if (has_rival && best->role == MEASURE && !best->event)
 		add_note(&analysis->samples, "samples are ranked by '%s'; --by chooses another",
 			 best->name);
 	return best;

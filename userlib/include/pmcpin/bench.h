@@ -24,7 +24,7 @@ extern "C" {
 /**
  * enum pmcpin_fence - what keeps the code and the reads apart
  * @PMCPIN_FENCE_LFENCE: earlier instructions finish, and later ones wait
- * @PMCPIN_FENCE_NONE: nothing; cheapest, and enough for events that count at retirement
+ * @PMCPIN_FENCE_NONE: nothing; cheapest, but silicon may move instructions across the reads
  * @PMCPIN_FENCE_SERIALIZE: cpuid, which also drains stores; slow, and a VM exit in a guest
  */
 enum pmcpin_fence {

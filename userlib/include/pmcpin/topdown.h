@@ -117,8 +117,8 @@ unsigned int pmcpin_topdown_level(const struct pmcpin_set *set);
  * @why: the error
  *
  * Return: 0; -EINVAL for another level; or -ERANGE if the samples mean nothing: the region is
- * empty, so short or so often switched that the error would reach one half, or they contradict
- * each other.
+ * empty, so short or so often switched that the error would reach one half, a reset lies in it, or
+ * the set was disturbed.
  */
 int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_topdown_sample *before,
 			  const struct pmcpin_topdown_sample *after, unsigned int level,

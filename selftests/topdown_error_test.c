@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stated error of topdown shares holds across switches and long runs, or they are refused. */
+#include <sys/wait.h>
+
+#include "topdown.h"
+
+#define PIECES 160
+
+static bool ask_for_totals(struct pmcpin_set *set, unsigned int piece)
+{
+	uint64_t values[2];
+
+	return !pmcpin_totals(set, values, 2, NULL);
+}
+
+static bool migrate(struct pmcpin_set *set, unsigned int piece)
+{
+	return !cpu_pin(piece + 1);
+}
+
+static bool sleep_beside_another_set(struct pmcpin_set *set, unsigned int piece)
+{
+	return bystander_does(0, deed_other_set, NULL);
+}
+
+struct region {
+	struct pmcpin_topdown_sample before, after;
+};
+
+typedef bool interruption(struct pmcpin_set *set, unsigned int piece);
+
+/* Calls in so many pieces, after a stretch with other shares. */
+static struct region calls_in_pieces(const FIXTURE_DATA(topdown) * self, unsigned int pieces,
+				     interruption *interrupt)
+{
+	struct region region;
+
+	stretch((void *)&spinning);
+	region.before = sample_now(self);
+	for (unsigned int piece = 0; piece < pieces; piece++) {
+		workload(SLOTS / calling.slots / pieces);
+		if (!interrupt(self->set, piece))
+			abort();
+	}
+	region.after = sample_now(self);
+	return region;
+}
+
+static bool is_refused_for_drift(const struct pmcpin_error *why)
+{
+	return strstr(why->text, "a set has drifted") ||
+	       gives_cause_and_cure(why->text, "migrations", "PMCPIN_NO_RDPMC");
+}
+
+/* The error of a level-1 share; 1 if it is refused for its drift; 2 if it is wrong. */
+static double error_of(const struct region *region, const double *truth)
+{
+	struct pmcpin_topdown result;
+	struct pmcpin_error why;
+
+	if (pmcpin_topdown_decode(&result, &region->before, &region->after, 1, &why))
+		return is_refused_for_drift(&why) ? 1 : 2;
+	for (unsigned int i = 0; i < 4; i++)
+		if (!is_near(result.shares[i], truth ? truth[i] : share(&calling, i),
+			     result.errors[i]))
+			return 2;
+	return result.errors[0];
+}
+
+static double error_after(const FIXTURE_DATA(topdown) * self, unsigned int pieces,
+			  interruption *interrupt)
+{
+	struct region region;
+
+	if (cpu_pin(0) || pmcpin_reset(self->set))
+		abort();
+	region = calls_in_pieces(self, pieces, interrupt);
+	return error_of(&region, NULL);
+}
+
+#define PLAIN_ERROR 0.0125 /* 3 / 255, and a little */
+
+TEST_F(topdown, requests_for_totals_leave_the_shares_alone)
+{
+	open_topdown(_metadata, self, 0);
+	EXPECT_TRUE(is_near(error_after(self, PIECES, ask_for_totals), 0, PLAIN_ERROR));
+	EXPECT_EQ(0, pmcpin_page(self->set)->drift);
+}
+
+TEST_F(topdown, stated_error_holds_across_switches_or_the_region_is_refused)
+{
+	interruption *const ways[] = { migrate, sleep_beside_another_set };
+
+	open_topdown(_metadata, self, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		EXPECT_TRUE(is_near(error_after(self, PIECES, ways[i]), 0,
+				    self->flags ? PLAIN_ERROR : 1));
+		EXPECT_TRUE(is_near(error_after(self, 20, ways[i]), 0, 0.49));
+		EXPECT_TRUE(is_near(error_after(self, 2, ways[i]), 0, 0.1));
+	}
+	/* A reset is the cure. */
+	EXPECT_TRUE(is_near(error_after(self, 1, ask_for_totals), 0, PLAIN_ERROR));
+}
+
+TEST_F(topdown, drift_is_known_after_the_set_has_gone)
+{
+	struct region region;
+
+	open_topdown(_metadata, self, 0);
+	region = calls_in_pieces(self, PIECES, migrate);
+	ASSERT_EQ(0, pmcpin_reset(self->set));
+	for (int i = 0; i < 100; i++)
+		sample_now(self);
+	ASSERT_EQ(0, pmcpin_close(self->set));
+	EXPECT_GE(1, (int)error_of(&region, NULL));
+}
+
+TEST_F(topdown, old_samples_are_refused_as_such)
+{
+	struct pmcpin_topdown decoded;
+	struct pmcpin_error why;
+	struct region region;
+
+	REQUIRE(!self->flags, "without rdpmc nothing drifts");
+	open_topdown(_metadata, self, 0);
+	region = calls_in_pieces(self, PIECES, migrate);
+	for (int i = 0; i < 100; i++)
+		sample_now(self);
+	ASSERT_EQ(-ERANGE, pmcpin_topdown_decode(&decoded, &region.before, &region.after, 1, &why));
+	EXPECT_TRUE(gives_cause_and_cure(why.text, "latest samples", "at once"));
+}
+
+TEST_F(topdown, drift_is_known_of_every_kind_of_sample)
+{
+	double mixed[4];
+	struct region region;
+	uint64_t values[2];
+	int status;
+
+	for (unsigned int i = 0; i < 4; i++)
+		mixed[i] = (share(&calling, i) + share(&spinning, i)) / 2;
+	open_topdown(_metadata, self, 0);
+	region = calls_in_pieces(self, PIECES, migrate);
+	if (!self->flags) {
+		workload(1);
+		region.after = (struct pmcpin_topdown_sample){ raw_rdpmc(PMCPIN_SLOTS),
+							       raw_rdpmc(PMCPIN_METRICS) };
+		EXPECT_GE(1, (int)error_of(&region, NULL));
+	}
+
+	region = (struct region){ .after = checked_sample(self->set) };
+	EXPECT_GE(1, (int)error_of(&region, mixed));
+	if (!fork()) {
+		pmcpin_totals(self->set, values, 2, NULL);
+		region.after = (struct pmcpin_topdown_sample){ values[0], values[1] };
+		_exit(error_of(&region, mixed) > 1);
+	}
+	ASSERT_LT(0, wait(&status));
+	EXPECT_EQ(0, status);
+}
+
+static bool deed_migrate_in_a_region(void *self)
+{
+	struct region region = calls_in_pieces(self, PIECES, migrate);
+
+	return error_of(&region, NULL) <= 1;
+}
+
+TEST_F(topdown, drift_is_known_of_inheritors)
+{
+	struct peer *heir;
+	struct region all = { 0 };
+	uint64_t values[2];
+
+	open_topdown(_metadata, self, PMCPIN_INHERIT);
+	if (!self->flags)
+		EXPECT_TRUE(bystander_does(0, deed_migrate_in_a_region, self));
+
+	/* One that lives through a reset keeps its past in the register. */
+	heir = peer_new(NULL, PEER_THREAD);
+	ASSERT_EQ(0, peer_pin(heir, 1));
+	for (int i = 0; i < 20; i++)
+		peer_run(heir, stretch, (void *)&spinning);
+	ASSERT_EQ(0, pmcpin_reset(self->set));
+	peer_run(heir, stretch, (void *)&calling);
+	ASSERT_EQ(0, pmcpin_totals(self->set, values, 2, NULL));
+	all.after = (struct pmcpin_topdown_sample){ values[0], values[1] };
+	EXPECT_GE(1, (int)error_of(&all, NULL));
+
+	/* So it does between two later totals. */
+	all.before = all.after;
+	peer_run(heir, stretch, (void *)&calling);
+	ASSERT_EQ(0, pmcpin_totals(self->set, values, 2, NULL));
+	all.after = (struct pmcpin_topdown_sample){ values[0], values[1] };
+	EXPECT_GE(1, (int)error_of(&all, NULL));
+}
+
+static bool deed_sleep_and_then_measure(void *self)
+{
+	struct region region;
+
+	for (int i = 0; i < 2 * PIECES; i++)
+		usleep(100);
+	region = calls_in_pieces(self, 1, ask_for_totals);
+	return is_near(error_of(&region, NULL), 0, 0.49);
+}
+
+TEST_F(topdown, drift_outside_a_region_or_its_thread_is_not_held_against_it)
+{
+	const volatile struct pmcpin_page *page;
+	struct region region;
+	struct peer *heir;
+
+	open_topdown(_metadata, self, PMCPIN_INHERIT);
+	if (!self->flags)
+		EXPECT_TRUE(bystander_does(1, deed_sleep_and_then_measure, self));
+
+	/* The owner shares its CPU with the inheritor, but has next to no slots to lose. */
+	ASSERT_EQ(0, pmcpin_reset(self->set));
+	page = pmcpin_page(self->set);
+	heir = peer_new(NULL, PEER_THREAD);
+	peer_run(heir, stretch, (void *)&spinning);
+	for (unsigned int i = 0; i < PIECES; i++)
+		ASSERT_EQ(0, peer_pin(heir, i));
+	EXPECT_GE(page->total_drift / 100, page->drift);
+	region.before = (struct pmcpin_topdown_sample){ 0 };
+	stretch((void *)&calling);
+	region.after = sample_now(self);
+	EXPECT_TRUE(is_near(error_of(&region, NULL), 0, 0.02));
+}
+
+/* Writes stand in for days of counting, in which the shares stay as they are. */
+static bool leap(uint64_t slots)
+{
+	uint32_t msr = registers_of(PMCPIN_SLOTS)->count;
+	uint32_t metrics = 0x329;
+	uint64_t shares = register_value(0, metrics);
+
+	return !msr_change(cpu_number(0), msr, register_value(0, msr) + slots) &&
+	       !msr_change(cpu_number(0), metrics, shares);
+}
+
+/* Without rdpmc the module starts the register afresh, so that it never comes to wrap. */
+TEST_F(topdown, totals_outlast_the_slots_register)
+{
+	const uint64_t third = ((1ULL << 48) - SLOTS / 2) / 3;
+	/* Past 2^55, a share times its slots no longer fits in 63 bits. */
+	const unsigned int leaps = self->flags ? 1000 : 3;
+	struct region all = { 0 };
+
+	ASSERT_TRUE(registers_preserve(0));
+	open_topdown(_metadata, self, 0);
+	for (unsigned int i = 0; i < leaps; i++) {
+		workload(SLOTS / calling.slots / 100);
+		ASSERT_TRUE(leap(third));
+		ASSERT_EQ(0, disturbance_of(pmcpin_fd(self->set)));
+	}
+	stretch((void *)&calling);
+	ASSERT_EQ(0, disturbance_of(pmcpin_fd(self->set)));
+	all.after = sample_now(self);
+	EXPECT_TRUE(is_near(all.after.slots, (double)leaps * third, 20.0 * SLOTS));
+	EXPECT_LT(1ULL << 48, all.after.slots);
+	EXPECT_TRUE(is_near(error_of(&all, NULL), 0, 0.02));
+
+	ASSERT_EQ(0, pmcpin_reset(self->set));
+	stretch((void *)&spinning);
+	EXPECT_TRUE(every_read_gives(self, 0, 1));
+}
+
+/* A thread that sleeps often makes no large step, and nothing else loads its registers. */
+TEST_F(topdown, small_steps_past_half_the_range_are_noticed)
+{
+	ASSERT_TRUE(registers_preserve(0));
+	open_topdown(_metadata, self, 0);
+	workload(1000);
+	ASSERT_TRUE(leap((1ULL << 47) - SLOTS / 2));
+	usleep(1000);
+	ASSERT_EQ(0, pmcpin_page(self->set)->long_run);
+	stretch((void *)&calling);
+	usleep(1000);
+	EXPECT_EQ(1, pmcpin_page(self->set)->long_run);
+	if (self->flags)
+		EXPECT_GT(SLOTS, register_value(0, registers_of(PMCPIN_SLOTS)->count));
+}
+
+TEST_HARNESS_MAIN
