@@ -56,7 +56,8 @@ static inline bool is_near(double seen, double expected, double tolerance)
 }
 
 /* Whether a sample is that of so many stretches of each loop. Each restore rounds the shares. */
-static inline bool is_mixture(struct pmcpin_topdown_sample sample, unsigned int calls, unsigned int spins)
+static inline bool is_mixture(struct pmcpin_topdown_sample sample, unsigned int calls,
+			      unsigned int spins)
 {
 	bool right = is_near((double)sample.slots / SLOTS, calls + spins, 0.01);
 
@@ -95,7 +96,7 @@ FIXTURE_TEARDOWN_PARENT(topdown)
 }
 
 static inline void open_topdown(struct __test_metadata *_metadata, FIXTURE_DATA(topdown) * self,
-			 uint64_t flags)
+				uint64_t flags)
 {
 	struct pmcpin_error why;
 
@@ -117,7 +118,7 @@ static inline struct pmcpin_topdown_sample sample_now(const FIXTURE_DATA(topdown
 }
 
 static inline bool every_read_gives(const FIXTURE_DATA(topdown) * self, unsigned int calls,
-			     unsigned int spins)
+				    unsigned int spins)
 {
 	return is_mixture(sample_now(self), calls, spins) &&
 	       is_mixture(checked_sample(self->set), calls, spins) &&

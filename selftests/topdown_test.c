@@ -60,7 +60,7 @@ TEST_F(topdown, bare_sample_of_a_disturbed_set_is_refused)
 	open_topdown(_metadata, self, 0);
 	stretch((void *)&calling);
 	ASSERT_TRUE(register_update(0, registers_of(PMCPIN_SLOTS)->control, 1 << 12, 1 << 12));
-	ASSERT_NE(0, totals_of(pmcpin_fd(self->set)).disturbed);
+	ASSERT_NE(0, disturbance_of(pmcpin_fd(self->set)));
 	stretch((void *)&spinning);
 	after = pmcpin_topdown_read();
 	ASSERT_EQ(-ERANGE, pmcpin_topdown_decode(&region, NULL, &after, 1, &why));

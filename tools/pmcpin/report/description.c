@@ -135,10 +135,8 @@ void compare_descriptions(struct samples *samples)
 		    column->undescribed_by == noted)
 			continue;
 		noted = column->undescribed_by;
-		add_note(
-			samples,
-			"%s is pooled by its columns' names alone, as it does not describe '%s' at least",
-			noted->name, column->name);
+		add_note(samples, "%s has no description of '%s', so it is pooled by names alone",
+			 noted->name, column->name);
 	}
 	samples->tsc_hz = first && one_rate ? first->tsc_hz : 0;
 }

@@ -115,10 +115,9 @@ const struct column *guess_column(struct analysis *analysis)
 		}
 	}
 	if (slow && !best_has_slow)
-		add_note(
-			&analysis->samples,
-			"samples are ranked by '%s', but some stand out in '%s'; --by chooses that",
-			best->name, slow->name);
+		add_note(&analysis->samples,
+			 "samples are ranked by '%s', but some stand out in '%s'; see --by",
+			 best->name, slow->name);
 	else if (has_rival && best->role == MEASURE && !best->event)
 		add_note(&analysis->samples, "samples are ranked by '%s'; --by chooses another",
 			 best->name);
