@@ -2,14 +2,16 @@
 #
 # A kselftest collection, with lib.mk's targets: all, run_tests, install and clean.
 #
-#   *_test.c, *_test.cc  a test, linked with lib/ and the shared library
-#   *32_test.c           a 32-bit test, linked with the static library
-#   *_static_test        google_benchmark_test again, with the archive that LIBBENCHMARK_A names
-#   helpers/*.c          a program that tests execute; it is placed beside them
-#   microbench/*.c       built in several ways, all of them linked into microbench_test
-#   brackets/sample.c    likewise, for recorder_branches_test
-#   hot/plugin.c         built twice, for helpers/hot-spots.c to load
-#   bench/               pmcpin-bench; cost_test shares all but its main() and PAPI
+#   SUBJECT/*_test.c, .cc  a test, linked with lib/ and the shared library
+#   SUBJECT/*32_test.c     a 32-bit test, linked with the static library
+#   *_static_test          google_benchmark_test again, with the archive that LIBBENCHMARK_A names
+#   helpers/*.c            a program that tests execute; it is placed beside them
+#   library/microbench/    built in several ways, all of them linked into microbench_test
+#   lbr/sample.c           likewise, for recorder_branches_test
+#   helpers/hot/plugin.c   built twice, for helpers/hot-spots.c to load
+#   bench/                 pmcpin-bench; cost_test shares all but its main() and PAPI
+#
+# All programs go into one folder, so no two may have the same name.
 
 ifeq ($(wildcard $(KSELFTEST_DIR)/lib.mk),)
 $(error there is no lib.mk in KSELFTEST_DIR; set it to a kernel's tools/testing/selftests)
@@ -22,10 +24,15 @@ LIBRARY := ../build/lib
 if_able = $(if $(3),$(if $(shell echo 'int main(void) { return 0; }' | \
 	$(1) - -o /dev/null 2>/dev/null && echo y),$(3),$(warning install $(2) to build $(3))))
 
-C_TESTS := $(basename $(filter-out %32_test.c,$(wildcard *_test.c)))
-C32_TESTS := $(basename $(call if_able,gcc -m32 -xc,gcc-multilib,$(wildcard *32_test.c)))
+SUBJECTS := module lbr pebs library command stress bench vm/model
+vpath %_test.c $(SUBJECTS)
+vpath %_test.cc $(SUBJECTS)
+sources = $(notdir $(wildcard $(SUBJECTS:%=%/$(1))))
+
+C_TESTS := $(basename $(filter-out %32_test.c,$(call sources,*_test.c)))
+C32_TESTS := $(basename $(call if_able,gcc -m32 -xc,gcc-multilib,$(call sources,*32_test.c)))
 CXX_TESTS := $(basename \
-	$(call if_able,$(CXX) -xc++,g++,$(filter-out google_%,$(wildcard *_test.cc))) \
+	$(call if_able,$(CXX) -xc++,g++,$(filter-out google_%,$(call sources,*_test.cc))) \
 	$(call if_able,$(CXX) -lbenchmark -xc++,libbenchmark-dev,google_benchmark_test.cc))
 # Debian has no static libbenchmark, so the test machine builds one.
 STATIC_TESTS := $(if $(LIBBENCHMARK_A),$(patsubst %_test,%_static_test,$(filter google_%,$(CXX_TESTS))))
@@ -75,7 +82,7 @@ $(OUTPUT)/programs: FORCE
 	$(call record,$(TESTS) $(HELPERS) $(PLUGINS) known-loop three-of pmcpin-bench)
 
 $(OBJ)/flags: FORCE
-	$(call record,$(CC) $(CXX) $(FLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS) $(SUPPORT))
+	$(call record,$(CC) $(CXX) $(FLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS) $(SUPPORT) $(SUBJECTS))
 
 $(LIBRARY)/libpmcpin.a $(LIBRARY)/libpmcpin.so.0 &: FORCE
 	+@$(TOP) library
@@ -106,10 +113,10 @@ $(CXX_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.cc.o $(SUPPORT64) $(OUTPUT)
 	$(CXX) $(LINK) $(if $(filter google_%,$*),-lbenchmark)
 
 $(OUTPUT)/google_benchmark_static_test: $(OBJ)/64/google_benchmark_test.cc.o $(SUPPORT64) \
-		$(OBJ)/64/microbench/pause.cc.o $(LIBBENCHMARK_A) $(OUTPUT)/libpmcpin.so.0
+		$(OBJ)/64/library/microbench/pause.cc.o $(LIBBENCHMARK_A) $(OUTPUT)/libpmcpin.so.0
 	$(CXX) $(LINK)
 
-$(OUTPUT)/google_benchmark_test: $(OBJ)/64/microbench/pause.cc.o
+$(OUTPUT)/google_benchmark_test: $(OBJ)/64/library/microbench/pause.cc.o
 
 $(C32_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/32/%.c.o $(SUPPORT32) $(LIBRARY)32/libpmcpin.a
 	$(CC) -m32 $(LINK)
@@ -125,20 +132,20 @@ way = $(subst cxx,c++,$(word $(1),$(subst +, ,$(*F))))
 
 BUILD_WAY = $(call way,1) -m$(*D) $(FLAGS) -x$(call way,2) -O$(call way,3) -DWAY='"$(*F)"' -c $< -o $@
 
-$(OBJ)/%.nops.o: microbench/nops.c $(OBJ)/flags
+$(OBJ)/%.nops.o: library/microbench/nops.c $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(BUILD_WAY)
 
 # COMPILER+LANGUAGE+2+EXTENSION
 VECTOR_WAYS := $(foreach way,$(filter %+2,$(WAYS)),$(way)+sse2 $(way)+avx)
 
-$(OBJ)/%.registers.o: microbench/registers.c $(OBJ)/flags
+$(OBJ)/%.registers.o: library/microbench/registers.c $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(BUILD_WAY) -m$(call way,4) -mfpmath=sse
 
-MICROBENCH := $(WAYS:=.nops.o) $(VECTOR_WAYS:=.registers.o) microbench/released.c.o
+MICROBENCH := $(WAYS:=.nops.o) $(VECTOR_WAYS:=.registers.o) library/microbench/released.c.o
 
-$(OBJ)/%.sample.o: brackets/sample.c $(OBJ)/flags
+$(OBJ)/%.sample.o: lbr/sample.c $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(BUILD_WAY)
 
@@ -156,7 +163,7 @@ $(OBJ)/64/orderbook_branches_test.c.o: $(ORDERBOOK)
 $(OBJ)/64/orderbook_branches_test.c.o: private FLAGS += \
 	-DCALL_LINE=$(call line_of,recentre.book) -DRECENTRE_LINE=$(call line_of,void recentre)
 
-$(PLUGINS:%=$(OUTPUT)/%): $(OUTPUT)/%.so: hot/plugin.c hot/spin.h $(OBJ)/flags
+$(PLUGINS:%=$(OUTPUT)/%): $(OUTPUT)/%.so: helpers/hot/plugin.c helpers/hot/spin.h $(OBJ)/flags
 	$(CC) -O2 -g -shared -fPIC -Wl,--build-id -DNAME=$* $(LDFLAGS) $< -o $@
 
 $(OUTPUT)/hot-spots: private LINK += -Wl,--build-id -ldl
@@ -165,7 +172,7 @@ BENCH := $(patsubst %,$(OBJ)/64/bench/%.c.o,meter per_record rows with_pmcpin wi
 
 $(OUTPUT)/cost_test: $(BENCH)
 
-$(OUTPUT)/model_lbr_test $(OUTPUT)/model_pebs_test: $(OBJ)/64/model_loops.S.o
+$(OUTPUT)/model_lbr_test $(OUTPUT)/model_pebs_test: $(OBJ)/64/vm/model/model_loops.S.o
 
 $(OUTPUT)/pmcpin-bench: $(OBJ)/64/bench/main.c.o $(OBJ)/64/bench/with_papi.c.o $(BENCH) \
 			$(SUPPORT64) $(OUTPUT)/libpmcpin.so.0
@@ -176,4 +183,4 @@ $(OUTPUT)/three-of: helpers/three-of.S
 $(OUTPUT)/known-loop $(OUTPUT)/three-of: $(OBJ)/flags
 	$(CC) -static -nostdlib $(filter %.S,$^) -o $@
 
--include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d)
+-include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)

@@ -8,13 +8,14 @@ STATIC := build/lib/libpmcpin.a
 STATIC32 := build/lib32/libpmcpin.a
 EXAMPLES := $(patsubst userlib/examples/%.c,build/bin/pmcpin-%,$(wildcard userlib/examples/*.c))
 
-LIB_SOURCES := $(sort $(wildcard userlib/*.[cS] userlib/events/*.c userlib/measure/*.c))
+LIB_FOLDERS := util core events measure
+LIB_SOURCES := $(sort userlib/inline.c $(wildcard $(LIB_FOLDERS:%=userlib/%/*.[cS])))
 LIB_OBJECTS := $(LIB_SOURCES:userlib/%=build/lib/%.o)
 LIB_OBJECTS32 := $(LIB_SOURCES:userlib/%=build/lib32/%.o)
 
 USER_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuserlib/include -Wall -Wextra -Wshadow \
 	-MMD -MP $(CPPFLAGS) $(CFLAGS)
-LIB_CC = $(USER_CC) -fPIC -fno-semantic-interposition -DPMCPIN_VERSION=$(VERSION)
+LIB_CC = $(USER_CC) -iquote userlib -fPIC -fno-semantic-interposition -DPMCPIN_VERSION=$(VERSION)
 
 library: $(STATIC) build/lib/$(SONAME) build/lib/libpmcpin.so
 

@@ -7,7 +7,7 @@ UNIT_PROGRAMS := $(patsubst selftests/%,build/%,$(basename $(wildcard selftests/
 build/unit/%: selftests/unit/%.c $(STATIC)
 	@mkdir -p $(@D)
 	$(USER_CC) -Wno-missing-field-initializers -Wno-sign-compare -pthread \
-		-Iuserlib -isystem '$(KSELFTEST)' $(LDFLAGS) $< $(STATIC) -o $@
+		-iquote userlib -isystem '$(KSELFTEST)' $(LDFLAGS) $< $(STATIC) -o $@
 
 build/unit/%: selftests/unit/%.py
 	@mkdir -p $(@D)
@@ -23,11 +23,11 @@ FUZZ_SECONDS ?= 60
 
 # The search for a spelling is not traced: it would take nearly all of the time.
 build/fuzz/events: selftests/unit/fuzz_events.c selftests/unit/lists.h $(LIB_SOURCES) \
-		$(wildcard userlib/*.h userlib/events/*.h userlib/events/tables/*.def)
+		$(wildcard userlib/*/*.h userlib/events/tables/*.def)
 	@.ci/install-packages fuzz
 	@mkdir -p $(@D)
 	@printf 'src:*/%s.c\n' nearest rows libpfm >$(@D)/untraced
-	clang-19 -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuserlib/include -O1 -g \
+	clang-19 -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuserlib/include -iquote userlib -O1 -g \
 		-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		-fsanitize-coverage-ignorelist=$(@D)/untraced $< $(LIB_SOURCES) -o $@
 

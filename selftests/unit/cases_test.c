@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include "error.h"
+#include "core/error.h"
 #include "kselftest_harness.h"
 #include "lists.h"
 

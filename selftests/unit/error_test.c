@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every failure is one line of its own, with a cause and a cure. */
 #include "cpus.h"
-#include "error.h"
+#include "core/error.h"
 #include "kselftest_harness.h"
 #include "lists.h"
 

@@ -2,11 +2,11 @@
 /* Which object pmcpin record gives an address to, and when it gives none; and how it traces. */
 #include <sys/stat.h>
 
-#include "clock.h"
-#include "launch.h"
+#include "util/clock.h"
+#include "launch/launch.h"
 #include "profile/follow.h"
 #include "report.h"
-#include "signals.h"
+#include "util/signals.h"
 
 #define PID   7
 #define START 0x10000

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which counter each event is given. */
 #include "cpus.h"
-#include "error.h"
+#include "core/error.h"
 #include "kselftest_harness.h"
 
 /* The counters in the order of the events, or the error. */

@@ -8,10 +8,10 @@
 #include <sys/syscall.h>
 
 #include "../lib/printed.h"
-#include "delivery.h"
+#include "stat/delivery.h"
 #include "kselftest_harness.h"
-#include "plan.h"
-#include "signals.h"
+#include "stat/plan.h"
+#include "util/signals.h"
 
 #define SAMPLE "selftests/unit/data/stat-v1.json"
 

@@ -14,7 +14,8 @@ json-c = $(shell $(PKG_CONFIG) --silence-errors $(1) json-c 2>/dev/null)
 # Without libdw the command still builds, and gives addresses no names.
 libdw = $(shell $(PKG_CONFIG) --silence-errors $(1) libdw 2>/dev/null)
 LIBDW ?= $(eval LIBDW := $(call libdw,--libs))$(LIBDW)
-COMMAND_CC = $(USER_CC) $(call json-c,--cflags) $(if $(LIBDW),-DHAVE_LIBDW $(call libdw,--cflags))
+COMMAND_CC = $(USER_CC) -iquote tools/pmcpin -iquote . $(call json-c,--cflags) \
+	$(if $(LIBDW),-DHAVE_LIBDW $(call libdw,--cflags))
 # libstdc++ is for its demangler. By its full name, since only g++ brings the link to it.
 COMMAND_LIBS = $(call json-c,--libs) $(if $(LIBDW),$(LIBDW) -l:libstdc++.so.6) -lm
 
@@ -46,7 +47,7 @@ unit-tests: $(COMMAND)
 $(addprefix build/unit/,result_test follow_test profile_test functions_test): build/unit/%: selftests/unit/%.c \
 		$(filter-out %/main.o,$(COMMAND_OBJECTS)) $(STATIC)
 	@mkdir -p $(@D)
-	$(COMMAND_CC) -Wno-missing-field-initializers -Wno-sign-compare -Itools/pmcpin \
+	$(COMMAND_CC) -Wno-missing-field-initializers -Wno-sign-compare \
 		-isystem '$(KSELFTEST)' $(LDFLAGS) $(filter %.c %.o %.a,$^) $(COMMAND_LIBS) -o $@
 
 -include $(wildcard $(COMMAND_OBJECTS:.o=.d))

@@ -4,14 +4,14 @@
 #include <sched.h>
 #include <string.h>
 
-#include "advice.h"
-#include "identity.h"
-#include "node.h"
-#include "probe.h"
+#include "node/advice.h"
+#include "node/identity.h"
+#include "node/node.h"
+#include "node/probe.h"
 #include "subcommands.h"
-#include "text.h"
-#include "trial.h"
-#include "words.h"
+#include "util/text.h"
+#include "node/trial.h"
+#include "util/words.h"
 
 static const char help[] =
 	"usage: pmcpin check [-C LIST] [--json] [--sysroot DIR]\n\n"

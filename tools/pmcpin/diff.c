@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
-#include "comparison.h"
-#include "json_out.h"
+#include "util/cli.h"
+#include "data/comparison.h"
+#include "util/json_out.h"
 #include "subcommands.h"
-#include "text.h"
+#include "util/text.h"
 
 #define DIFF_VERSION	1
 #define EXIT_REGRESSION 1

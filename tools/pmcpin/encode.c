@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "event_options.h"
-#include "json_out.h"
+#include "launch/event_options.h"
+#include "util/json_out.h"
 #include "subcommands.h"
-#include "text.h"
-#include "words.h"
+#include "util/text.h"
+#include "util/words.h"
 
 static const char help[] =
 	"usage: pmcpin encode [-m CPU] [--json] [--split] (-e EVENTS | -f FILE | EVENTS)...\n\n"

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "advice.h"
-#include "core_types.h"
-#include "holders.h"
-#include "identity.h"
+#include "node/advice.h"
+#include "node/core_types.h"
+#include "node/holders.h"
+#include "node/identity.h"
 #include "subcommands.h"
-#include "text.h"
-#include "words.h"
+#include "util/text.h"
+#include "util/words.h"
 
 static const char help[] =
 	"usage: pmcpin info [--json]\n\n"

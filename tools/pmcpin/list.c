@@ -6,10 +6,10 @@
 #include <pmcpin.h>
 #include <string.h>
 
-#include "json_out.h"
+#include "util/json_out.h"
 #include "subcommands.h"
-#include "text.h"
-#include "words.h"
+#include "util/text.h"
+#include "util/words.h"
 
 static const char help[] =
 	"usage: pmcpin list [-m CPU] [-v] [--json] [PATTERN...]\n"

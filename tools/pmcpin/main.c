@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli.h"
+#include "util/cli.h"
 #include "subcommands.h"
 
 static const struct subcommand {

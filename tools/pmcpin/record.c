@@ -5,18 +5,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core_types.h"
-#include "holders.h"
-#include "identity.h"
-#include "launch.h"
-#include "plan.h"
+#include "node/core_types.h"
+#include "node/holders.h"
+#include "node/identity.h"
+#include "launch/launch.h"
+#include "stat/plan.h"
 #include "profile/follow.h"
 #include "profile/writer.h"
-#include "signals.h"
+#include "util/signals.h"
 #include "subcommands.h"
-#include "text.h"
-#include "words.h"
-#include "writes.h"
+#include "util/text.h"
+#include "util/words.h"
+#include "util/writes.h"
 
 #define DEFAULT_PERIOD	"100003"
 #define DEFAULT_OUTPUT	"pmcpin.data"

@@ -2,13 +2,13 @@
 /* pmcpin run: give counters and the grant to a program that reads them by itself. */
 #include <stdlib.h>
 
-#include "cli.h"
-#include "event_options.h"
-#include "holders.h"
-#include "launch.h"
-#include "signals.h"
+#include "util/cli.h"
+#include "launch/event_options.h"
+#include "node/holders.h"
+#include "launch/launch.h"
+#include "util/signals.h"
 #include "subcommands.h"
-#include "text.h"
+#include "util/text.h"
 
 /* clang-format off */
 static const char help[] =

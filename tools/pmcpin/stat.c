@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
-#include "plan.h"
-#include "probe.h"
-#include "series.h"
-#include "signals.h"
+#include "util/cli.h"
+#include "stat/plan.h"
+#include "node/probe.h"
+#include "stat/series.h"
+#include "util/signals.h"
 #include "subcommands.h"
 
 #define DEFAULT_EVENTS "instructions,cycles,branches,branch-misses"

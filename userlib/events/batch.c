@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "table.h"
 
 #define RAW_NAME_SIZE sizeof("rffffffffffffffff:uk")

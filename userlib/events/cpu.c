@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "names.h"
 
 #define ARROW_LAKE_H 0xc5 /* the one model with low-power cores of their own type */

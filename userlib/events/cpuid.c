@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "../cpulist.h"
-#include "../error.h"
+#include "core/cpulist.h"
+#include "core/error.h"
 #include "table.h"
 
 #define CPUID_HYBRID	   (1U << 15) /* leaf 7, EDX */

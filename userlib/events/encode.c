@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "names.h"
 
 static const char no_event[] =

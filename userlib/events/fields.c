@@ -2,7 +2,7 @@
 /* The small words of an event: numbers, modes, counters, and each tool's names for fields. */
 #include <string.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "names.h"
 
 #define MAX_COUNTER_NUMBER 9999

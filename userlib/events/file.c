@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../error.h"
+#include "core/error.h"
 
 #define END_OF_FILE 0x1a /* DOS's */
 

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "../error.h"
+#include "core/error.h"
 
 #define MAX_RANK (2 + 64)
 

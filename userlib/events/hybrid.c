@@ -5,7 +5,7 @@
  */
 #include <errno.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "table.h"
 
 const char *pmcpin_core_type_name(uint32_t type)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "names.h"
 
 static const char other_cpu[] = "the events were read for %s, which this CPU is not; name no model";

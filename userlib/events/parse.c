@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "names.h"
 
 static const char control_in_label[] = "has a control character in its label; remove it";

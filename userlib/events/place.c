@@ -7,7 +7,7 @@
  */
 #include <errno.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "table.h"
 
 static const char one_register[] =

@@ -11,7 +11,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "../error.h"
+#include "core/error.h"
 
 struct run {
 	uint64_t taken;

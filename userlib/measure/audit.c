@@ -6,7 +6,7 @@
  */
 #include <pthread.h>
 
-#include "../set.h"
+#include "core/set.h"
 #include "recorder.h"
 
 /* One thread may save or free a recorder while another resets or closes its set. */

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "../error.h"
-#include "../set.h"
+#include "core/error.h"
+#include "core/set.h"
 #include "recorder.h"
 
 /* What a reset leaves as the condition of the sample under way. The end adds far less. */

@@ -6,8 +6,8 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "../branches.h"
-#include "../error.h"
+#include "core/branches.h"
+#include "core/error.h"
 #include "recorder.h"
 
 #define FORMAT_VERSION	 1

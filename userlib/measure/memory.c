@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "recorder.h"
 
 #define MIB (1ULL << 20)

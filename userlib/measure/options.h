@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "../error.h"
+#include "core/error.h"
 
 #define pmcpin_fail_option(why, ...) \
 	pmcpin_fail(why, EINVAL, PMCPIN_REASON_MALFORMED, -1, __VA_ARGS__)

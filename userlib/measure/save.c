@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../error.h"
+#include "core/error.h"
 #include "recorder.h"
 
 struct draft {

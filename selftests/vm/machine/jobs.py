@@ -51,13 +51,13 @@ FEATURES = {
     "sapphirerapids": ("topdown", "topdown_error", "measure_topdown", "aux", "smm", "record"),
     "alderlake": ("hybrid", "stat_hybrid", "measure_hybrid", "topdown", "topdown_error", "aux",
                   "smm"),
-    "perfmon6": ("starve", "leftover", "smm"),
+    "perfmon6": ("starve", "v6_config", "smm"),
     "lunarlake": ("hybrid", "stat_hybrid", "starve", "topdown", "topdown_error", "aux", "smm"),
 }
-WHOLE_CPU = ("whole_cpu", "whole_cpu_upset", "stat_cpus", "stat_topdown")
+WHOLE_CPU = ("whole_cpu", "whole_cpu_disturbed", "stat_cpus", "stat_topdown")
 
 # These need a branch stack. lbr_info_test is ordinary, and knows which CPUs have none.
-LBR = ("lbr", "lbr_upset", "lbr_kernel", "lbr_life")
+LBR = ("lbr", "lbr_gap", "lbr_kernel", "lbr_life")
 BRANCH_REPORTS = ("recorder_branches", "recorder_branches32", "orderbook_branches")
 LBR_CPUS = ("haswell", "haswell-smt", "skylake", "skylake-tfa", "narrow", "zen4",
             "sapphirerapids", "alderlake", "lunarlake")
@@ -134,9 +134,9 @@ def long_form(kernel: str, program: str, variable: str, value: int, smp: int = 2
 def special(kernel: str) -> list[Job]:
     return [
         Job(kernel, "skylake", ("valgrind_test",), copy=("/usr/bin/valgrind",)),
-        Job(kernel, "nopmu", ("nopmu_test", "unfit_test"), load=False),
-        Job(kernel, "deadpmu", ("deadpmu_test", "unfit_test"), load=False),
-        Job(kernel, "hollowpmu", ("deadpmu_test", "unfit_test"), load=False),
+        Job(kernel, "nopmu", ("nopmu_test", "check_unusable_test"), load=False),
+        Job(kernel, "deadpmu", ("deadpmu_test", "check_unusable_test"), load=False),
+        Job(kernel, "hollowpmu", ("deadpmu_test", "check_unusable_test"), load=False),
     ]
 
 
@@ -182,7 +182,7 @@ SUITES = {
         model("skylake"),
         model("zen4"),
         some("6.12", "alderlake", "geometry", "hybrid"),
-        some("6.12", "perfmon6", "geometry", "starve", "leftover", "pebs_refusal", "watchdog"),
+        some("6.12", "perfmon6", "geometry", "starve", "v6_config", "pebs_refusal", "watchdog"),
         CROWDED,
         GUEST_SAMPLING,
         *(job for job in special("6.12") if job.cpu in ("nopmu", "deadpmu")),

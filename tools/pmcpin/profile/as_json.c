@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* docs/sampling.md lists the members. Within a version, they are only added to. */
-#include "../json_in.h"
-#include "../json_out.h"
-#include "../words.h"
+#include "util/json_in.h"
+#include "util/json_out.h"
+#include "util/words.h"
 #include "profile.h"
 
 #define REPORT_VERSION 1

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "../json_in.h"
-#include "../report/sections.h"
-#include "../text.h"
-#include "../words.h"
+#include "util/json_in.h"
+#include "report/sections.h"
+#include "util/text.h"
+#include "util/words.h"
 #include "profile.h"
 
 #define UNKNOWN "(unknown)"

@@ -8,9 +8,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "../clock.h"
-#include "../node.h"
-#include "../words.h"
+#include "util/clock.h"
+#include "node/node.h"
+#include "util/words.h"
 #include "follow.h"
 
 #define LARGEST_BUFFER	(256UL * 1024)

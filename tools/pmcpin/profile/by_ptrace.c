@@ -15,9 +15,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../clock.h"
-#include "../node.h"
-#include "../words.h"
+#include "util/clock.h"
+#include "node/node.h"
+#include "util/words.h"
 #include "follow.h"
 
 #define OPTIONS                                                                                  \

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../clock.h"
-#include "../words.h"
+#include "util/clock.h"
+#include "util/words.h"
 #include "objects.h"
 
 #define DELETED	     " (deleted)"

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "../problems.h"
-#include "../symbols.h"
+#include "util/problems.h"
+#include "symbols/symbols.h"
 #include "format.h"
 
 /* The bits of a source that say where the data was, on any CPU that we know. */

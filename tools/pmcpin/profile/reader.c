@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "../json_in.h"
-#include "../text.h"
-#include "../words.h"
+#include "util/json_in.h"
+#include "util/text.h"
+#include "util/words.h"
 #include "profile.h"
 
 /* Of Intel's selectors. */

@@ -2,8 +2,8 @@
 /* Where a load found its data. Codes whose meaning varies among these CPUs have no name. */
 #include <string.h>
 
-#include "../cli.h"
-#include "../json_in.h"
+#include "util/cli.h"
+#include "util/json_in.h"
 #include "profile.h"
 
 #define FORMAT_LION_COVE 6

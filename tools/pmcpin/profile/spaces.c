@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "../cli.h"
+#include "util/cli.h"
 #include "spaces.h"
 
 struct space *live_space(const struct spaces *spaces, uint32_t pid)

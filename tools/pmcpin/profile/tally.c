@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "../cli.h"
+#include "util/cli.h"
 #include "profile.h"
 
 #define FIRST_ROOM 256

@@ -2,7 +2,7 @@
 #include <pmcpin.h>
 #include <string.h>
 
-#include "../words.h"
+#include "util/words.h"
 #include "writer.h"
 
 /* A cut costs no more than this. */

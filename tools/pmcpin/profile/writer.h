@@ -3,8 +3,8 @@
 #ifndef PROFILE_WRITER_H
 #define PROFILE_WRITER_H
 
-#include "../json_out.h"
-#include "../output.h"
+#include "util/json_out.h"
+#include "util/output.h"
 #include "format.h"
 #include "spaces.h"
 

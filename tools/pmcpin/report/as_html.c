@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* One page that needs no other file, and runs no script. */
-#include "../text.h"
-#include "../words.h"
+#include "util/text.h"
+#include "util/words.h"
 #include "charts.h"
 #include "forms.h"
 #include "sections.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* docs/report.md has the format. Members may be added, but none may change its meaning. */
-#include "../json_out.h"
+#include "util/json_out.h"
 #include "forms.h"
 #include "histogram.h"
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "../text.h"
-#include "../words.h"
+#include "util/text.h"
+#include "util/words.h"
 #include "forms.h"
 #include "histogram.h"
 #include "sections.h"

@@ -2,7 +2,7 @@
 /* Which snapshots to show, and which branches the slow samples have in common. */
 #include <string.h>
 
-#include "../words.h"
+#include "util/words.h"
 #include "analysis.h"
 
 /* A branch in one sample. */

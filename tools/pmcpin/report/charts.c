@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "../text.h"
-#include "../words.h"
+#include "util/text.h"
+#include "util/words.h"
 #include "charts.h"
 #include "histogram.h"
 #include "sections.h"

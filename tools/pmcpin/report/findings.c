@@ -2,8 +2,8 @@
 /* The top of a report: what was read, and what it shows, a sentence or two for each. */
 #include <inttypes.h>
 
-#include "../text.h"
-#include "../words.h"
+#include "util/text.h"
+#include "util/words.h"
 #include "sections.h"
 
 #define MAX_SOURCES_NAMED 8

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../cli.h"
+#include "util/cli.h"
 #include "analysis.h"
 
 #define SLOT_BITS 14

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "../words.h"
+#include "util/words.h"
 #include "analysis.h"
 
 #define MIN_SAMPLES 8

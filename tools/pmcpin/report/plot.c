@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "../text.h"
-#include "../words.h"
+#include "util/text.h"
+#include "util/words.h"
 #include "plot.h"
 
 #define INK   "#1f2933"

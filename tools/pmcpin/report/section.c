@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../cli.h"
-#include "../text.h"
+#include "util/cli.h"
+#include "util/text.h"
 #include "sections.h"
 
 static void add_cell(struct section *section, char *text, bool is_number)

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "../text.h"
-#include "../words.h"
+#include "util/text.h"
+#include "util/words.h"
 #include "sections.h"
 
 /* JSON has the rest. */

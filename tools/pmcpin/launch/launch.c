@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The set is opened detached. The forked child attaches to it, and counting
+ * starts at the child's exec, so none of our own instructions are counted.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/cli.h"
+#include "launch.h"
+#include "util/signals.h"
+#include "util/text.h"
+#include "util/writes.h"
+
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND	127
+#define EXIT_SIGNAL(n)	(128 + (n))
+
+struct change {
+	pid_t pid;
+	int status;
+};
+
+unsigned int parse_inheritors(const char *text)
+{
+	return parse_number("--inheritors", text, 1, PMCPIN_MAX_INHERITORS);
+}
+
+uint64_t launch_flags(const struct launch *launch)
+{
+	return PMCPIN_DETACHED | PMCPIN_KEEP_ON_EXEC | PMCPIN_START_ON_EXEC |
+	       PMCPIN_INHERIT_UP_TO(launch->inheritors);
+}
+
+/* In the child. It returns only after a failure, with the exit status. */
+static int become_command(const struct launch *launch, struct pmcpin_set *set)
+{
+	struct pmcpin_error why;
+	int err;
+
+	if (set && pmcpin_attach(set, &why) < 0) {
+		complain("%s", why.text);
+		return EXIT_UNMEASURED;
+	}
+	if (set && !launch->pass_fd)
+		fcntl(pmcpin_fd(set), F_SETFD, FD_CLOEXEC);
+	restore_signals();
+	execvp(launch->command[0], launch->command);
+
+	err = errno;
+	complain("cannot run '%s': %s; %s", printable(launch->command[0]), strerror(err),
+		 err == ENOENT ? "check its name and PATH" : "name a program that you may execute");
+	return err == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static uint64_t from_timeval(struct timeval time)
+{
+	return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000ULL;
+}
+
+static void read_times(uint64_t *nanoseconds)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_CHILDREN, &usage);
+	nanoseconds[TIME_ELAPSED] = monotonic_ns();
+	nanoseconds[TIME_USER] = from_timeval(usage.ru_utime);
+	nanoseconds[TIME_SYSTEM] = from_timeval(usage.ru_stime);
+}
+
+/* Linux always looks in the same order, so a tracee that went on at once could starve the rest. */
+static size_t gather_changes(struct change **changes)
+{
+	struct change next;
+	size_t nr = 0;
+
+	while ((next.pid = waitpid(-1, &next.status, WNOHANG)) > 0) {
+		if (!(nr & (nr - 1)))
+			*changes = must(reallocarray(*changes, 2 * nr + 1, sizeof(next)));
+		(*changes)[nr++] = next;
+	}
+	return nr;
+}
+
+/* A traced command needs us in order to act on Ctrl-Z, so we stop only while it is stopped. */
+static void follow_job_control(pid_t child, pid_t tid, int status)
+{
+	if (tid == child && !WIFSTOPPED(status)) {
+		forget_stops();
+		hold_stops(false);
+	} else if (WIFSTOPPED(status) && !syscall(SYS_tgkill, child, tid, 0)) {
+		hold_stops(status >> 16 != PTRACE_EVENT_STOP || WSTOPSIG(status) == SIGTRAP);
+	}
+}
+
+/* Reap all that have ended, adopted orphans too. Tells whether @child was one of them. */
+static bool reap(const struct launch *launch, pid_t child, struct outcome *outcome)
+{
+	struct change *changes = NULL;
+	size_t nr = gather_changes(&changes);
+	bool found = false;
+
+	for (size_t i = 0; i < nr; i++) {
+		int status = changes[i].status;
+		pid_t pid = changes[i].pid;
+
+		if (launch->changed) {
+			follow_job_control(child, pid, status);
+			launch->changed(launch->data, pid, status);
+		}
+		if (pid != child || WIFSTOPPED(status))
+			continue;
+		found = true;
+		outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+		outcome->status =
+			outcome->signal ? EXIT_SIGNAL(outcome->signal) : WEXITSTATUS(status);
+	}
+	free(changes);
+	return found;
+}
+
+void read_totals(const struct pmcpin_set *set, struct pmcpin_totals *totals)
+{
+	struct pmcpin_error why;
+
+	if (pmcpin_totals_raw(set, totals, sizeof(*totals), &why) && !totals->disturbed &&
+	    !totals->lost)
+		die("%s", why.text);
+}
+
+/* We are their subreaper, so the end of the last one wakes us. */
+static void await_descendants(const struct launch *launch, const struct pmcpin_set *set,
+			      uint64_t start, struct outcome *outcome)
+{
+	struct pmcpin_totals totals;
+
+	read_totals(set, &totals);
+	if (totals.nr_threads && !interruption() && isatty(STDERR_FILENO))
+		complain("waiting for what the command left running; Ctrl-C gives up");
+	while (totals.nr_threads && !interruption()) {
+		await_signal(0, launch->interval ?: FOREVER);
+		reap(launch, 0, outcome);
+		if (launch->interval)
+			launch->tick(launch->data, monotonic_ns() - start);
+		read_totals(set, &totals);
+	}
+}
+
+/* Its exec closes the pipe, with nothing in it. */
+static bool has_started(int failure_pipe)
+{
+	struct pollfd end = { .fd = failure_pipe, .events = POLLIN };
+
+	return poll(&end, 1, 0) > 0 && end.revents == POLLHUP;
+}
+
+/*
+ * Wait for @child to end or, if it is 0, for a signal. Ticks are due at multiples of the
+ * interval, so that a late one does not delay the next. None comes for a command that does not
+ * start, since a tick may replace the output file.
+ */
+static void await_end(const struct launch *launch, pid_t child, int failure_pipe, uint64_t start,
+		      struct outcome *outcome)
+{
+	uint64_t due = launch->interval ?: FOREVER;
+
+	while (child ? !reap(launch, child, outcome) : !interruption()) {
+		uint64_t elapsed = monotonic_ns() - start;
+
+		if (launch->interval && elapsed >= due) {
+			due = elapsed - elapsed % launch->interval + launch->interval;
+			if ((!child || has_started(failure_pipe)) &&
+			    !launch->tick(launch->data, elapsed))
+				due = FOREVER;
+			if (due == FOREVER && !child)
+				return;
+			elapsed = monotonic_ns() - start;
+		}
+		/* Even if the next tick is due already, signals must be passed on. */
+		await_signal(child, due == FOREVER ? FOREVER : due - MIN(due, elapsed));
+	}
+}
+
+/* The child writes to *failure_pipe if it does not get as far as the command. */
+static pid_t start_child(const struct launch *launch, struct pmcpin_set *set, int *failure_pipe)
+{
+	int ends[2], gate[2];
+	pid_t child;
+	char byte;
+
+	if (pipe2(ends, O_CLOEXEC) || (launch->forked && pipe2(gate, O_CLOEXEC))) {
+		complain("cannot make a pipe: %s; raise ulimit -n", strerror(errno));
+		return -1;
+	}
+	child = fork();
+	if (!child) {
+		int status = EXIT_UNMEASURED;
+
+		if (!launch->forked || (!close(gate[1]) && read(gate[0], &byte, 1) == 0))
+			status = become_command(launch, set);
+		_exit(write(ends[1], "", 1) == 1 ? status : EXIT_UNMEASURED);
+	}
+	if (child < 0) {
+		complain("cannot fork: %s; end some processes, or raise ulimit -u",
+			 strerror(errno));
+		close(ends[0]);
+	}
+	if (launch->forked) {
+		if (child > 0)
+			launch->forked(launch->data, child);
+		close(gate[0]);
+		close(gate[1]);
+	}
+	close(ends[1]);
+	*failure_pipe = ends[0];
+	return child;
+}
+
+static void run_child(const struct launch *launch, struct pmcpin_set *set, uint64_t start,
+		      struct outcome *outcome)
+{
+	int failure_pipe;
+	pid_t child;
+	char byte;
+
+	if (launch->wait)
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
+	child = start_child(launch, set, &failure_pipe);
+	if (child < 0)
+		return;
+	await_end(launch, child, failure_pipe, start, outcome);
+	outcome->started = read(failure_pipe, &byte, 1) == 0;
+	close(failure_pipe);
+	if (launch->wait)
+		await_descendants(launch, set, start, outcome);
+}
+
+void launch_command(const struct launch *launch, struct pmcpin_set *set, struct outcome *outcome)
+{
+	uint64_t before[NR_TIMES];
+
+	read_times(before);
+	if (*launch->command) {
+		*outcome = (struct outcome){ .status = EXIT_UNMEASURED };
+		run_child(launch, set, before[TIME_ELAPSED], outcome);
+	} else {
+		*outcome = (struct outcome){ .started = true };
+		await_end(launch, 0, -1, before[TIME_ELAPSED], outcome);
+	}
+	read_times(outcome->nanoseconds);
+	for (int i = 0; i < NR_TIMES; i++)
+		outcome->nanoseconds[i] -= before[i];
+}
+
+void find_problems(const struct launch *launch, const struct pmcpin_totals *totals,
+		   struct problems *problems)
+{
+	find_disturbances(totals->disturbed, problems);
+	if (totals->lost)
+		add_problem(problems, "lost",
+			    "raise --inheritors, or run no set-uid or unreadable program",
+			    "%u of the command's threads had no counters", totals->lost);
+	if (totals->nr_threads)
+		add_problem(problems, "running", launch->wait ? "let them end" : "add --wait",
+			    "the command left %u of its threads running", totals->nr_threads);
+}
+
+int conclude(int status, const struct problems *problems)
+{
+	int interrupted = interruption();
+
+	for (unsigned int i = 0; i < problems->nr; i++)
+		complain("%s", problems->list[i].text);
+	if (problems->nr || (status == EXIT_UNMEASURED && write_was_abandoned()))
+		status = interrupted ? EXIT_SIGNAL(interrupted) : EXIT_UNMEASURED;
+
+	/* A shell abandons its loop or script only if its child died of the Ctrl-C. */
+	if (interrupted == SIGINT && status == EXIT_SIGNAL(SIGINT))
+		raise_held(SIGINT);
+	return status;
+}

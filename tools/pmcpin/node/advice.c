@@ -1,0 +1,489 @@
+// SPDX-License-Identifier: MIT
+#include <pmcpin.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "advice.h"
+#include "holders.h"
+#include "identity.h"
+#include "node.h"
+#include "probe.h"
+#include "util/words.h"
+
+#define SYS_PMU	     SYS_PMUS "/cpu"
+#define SYS_MODULE   "/sys/module/pmcpin"
+#define SYS_WATCHDOG "/sys/class/misc/pmcpin/watchdog"
+#define SYS_SIBLINGS SYS_CPU "/cpu%d/topology/thread_siblings_list"
+#define SYS_NO_TURBO SYS_CPU "/intel_pstate/no_turbo"
+#define SYS_BOOST    SYS_CPU "/cpufreq/boost"
+
+#define WATCHDOG_OFF "sysctl kernel.nmi_watchdog=0"
+
+#define UNUSED __attribute__((unused))
+
+/**
+ * struct survey - what several topics need
+ * @online: the node's CPUs
+ * @quiet: those to measure on
+ * @aside: those to propose for isolation: @quiet, but Linux needs one for itself
+ * @quiet_list: @quiet as text
+ * @aside_list: @aside as text
+ * @holders: who has a hand on the PMU
+ * @info: the module's answer, or NULL
+ * @starves_perf: beside a set, perf gets no refusal, and its events never run
+ */
+struct survey {
+	struct cpus online, quiet, aside;
+	char *quiet_list, *aside_list;
+	struct holders holders;
+	const struct pmcpin_info *info;
+	bool starves_perf;
+};
+
+#define OK(...)	     ((struct advice){ .status = "ok", .found = format_text(__VA_ARGS__) })
+#define UNKNOWN(...) ((struct advice){ .status = "unknown", .found = format_text(__VA_ARGS__) })
+#define ADVICE(...)  ((struct advice){ .status = "advice", .found = format_text(__VA_ARGS__) })
+#define NOT_HERE     ((struct advice){ 0 })
+
+/* Give a finding its fix. */
+#define WITH_FIX(advice, ...) with_fix(advice, format_text(__VA_ARGS__))
+
+static struct advice with_fix(struct advice advice, char *fix)
+{
+	advice.fix = fix;
+	return advice;
+}
+
+static struct advice check_module(const struct survey *survey UNUSED)
+{
+	AUTO_FREE char *version = node_line(SYS_MODULE "/version");
+	const char *ours = pmcpin_version();
+	bool has_pmu = node_has(SYS_PMU) || node_has(SYS_PMU "_core");
+
+	if (!node_has(SYS_MODULE) && !has_pmu)
+		return WITH_FIX(ADVICE("not loaded, and the kernel has found no PMU"),
+				"use Intel or AMD hardware, or give the guest a virtual PMU");
+	if (!node_has(SYS_MODULE))
+		return WITH_FIX(ADVICE("not loaded"), "modprobe pmcpin");
+	if (version && strcmp(version, ours) != 0)
+		return WITH_FIX(ADVICE("version %s, but the library is %s", version, ours),
+				"install both from one release, and reload the module");
+	return OK("loaded");
+}
+
+static struct advice check_permissions(const struct survey *survey UNUSED)
+{
+	AUTO_FREE char *device = node_path(PMCPIN_DEVICE);
+
+	if (!eaccess(device, R_OK | W_OK))
+		return OK("you may use " PMCPIN_DEVICE);
+	if (node_has(PMCPIN_DEVICE))
+		return WITH_FIX(ADVICE("you may not use " PMCPIN_DEVICE),
+				"be root, or run 'usermod -aG pmcpin USER' and log in again");
+	if (node_has(SYS_MODULE))
+		return WITH_FIX(ADVICE(PMCPIN_DEVICE " is missing here"),
+				"in a container, pass the device in; else mount devtmpfs on /dev");
+	return UNKNOWN("there is no " PMCPIN_DEVICE " without the module");
+}
+
+static struct advice dead_watchdog(const struct pmcpin_info *info, bool keeps_sets_out)
+{
+	const char *cause = "it got no counter, as when it is turned on beside a set";
+
+	return WITH_FIX(ADVICE("the NMI watchdog is dead%s: its sysctl reads 1, but %s",
+			       keeps_sets_out ? ", and keeps sets out" : "", cause),
+			WATCHDOG_OFF "; to revive it, %sset it to 1 after that",
+			info && info->nr_sets ? "close every set and " : "");
+}
+
+/* The sysctl says what was asked for. Only the module sees what came of it. */
+struct advice watchdog_advice(const struct pmcpin_info *info)
+{
+	long setting = node_number("/proc/sys/kernel/nmi_watchdog");
+	AUTO_FREE char *state = NULL;
+
+	if (setting == NODE_NO_NUMBER)
+		return node_has("/proc/sys/kernel") ? OK("this kernel has no NMI watchdog") :
+						      UNKNOWN("/proc/sys cannot be read");
+	if (!setting)
+		return OK("the NMI watchdog is off%s",
+			  info && info->features & PMCPIN_FEATURE_STARVES_PERF ?
+				  "; turned on beside a set, it would never fire" :
+				  "");
+
+	state = node_line(SYS_WATCHDOG);
+	if (!state)
+		return WITH_FIX(ADVICE("the NMI watchdog is on; if alive, it holds the counters"),
+				WATCHDOG_OFF);
+	if (!strcmp(state, "counterless"))
+		return OK("this kernel's NMI watchdog needs no counter");
+	if (!strcmp(state, "absent") || !strcmp(state, "stalled"))
+		return dead_watchdog(info, !strcmp(state, "stalled"));
+	return WITH_FIX(ADVICE("the NMI watchdog is on, and holds the counters"), WATCHDOG_OFF);
+}
+
+static struct advice check_watchdog(const struct survey *survey)
+{
+	return watchdog_advice(survey->info);
+}
+
+static struct advice check_holders(const struct holders *holders, enum holding holding,
+				   const char *what, const char *fix)
+{
+	AUTO_FREE char *names = name_holders(holders, holding);
+
+	if (names)
+		return WITH_FIX(ADVICE("%s held by %s", what, names), "%s", fix);
+	if (holders->hidden)
+		return WITH_FIX(UNKNOWN("%s held by none of the processes that you may see", what),
+				"%s", how_to_see_all());
+	return OK("%s held by no process", what);
+}
+
+static struct advice check_perf(const struct survey *survey)
+{
+	const char *fix = "end those that have hardware events; software events do no harm";
+	struct advice advice;
+
+	if (survey->starves_perf)
+		fix = "end those with hardware events: a CPU's keep sets out, a thread's stall";
+	advice = check_holders(&survey->holders, HOLDS_PERF, "perf events are", fix);
+	if (survey->starves_perf)
+		append(&advice.found, "; ", "beside a set they open, but never run");
+	return advice;
+}
+
+static struct advice check_msr(const struct survey *survey)
+{
+	return check_holders(&survey->holders, HOLDS_MSR, "/dev/cpu/*/msr is",
+			     "end those that write to the counters, as LIKWID and PCM do");
+}
+
+static struct advice check_rdpmc(const struct survey *survey UNUSED)
+{
+	const char *path = node_has(SYS_PMU "_core") ? SYS_PMU "_core/rdpmc" : SYS_PMU "/rdpmc";
+	long setting = node_number(path);
+
+	if (setting == NODE_NO_NUMBER && node_has(path))
+		return WITH_FIX(UNKNOWN("only root may read perf's rdpmc setting"),
+				"run this as root");
+	if (setting == NODE_NO_NUMBER)
+		return UNKNOWN("perf has no rdpmc setting here");
+	if (setting >= 2)
+		return WITH_FIX(ADVICE("all may read the counters, and perf may clear them"),
+				"echo 1 >%s", path);
+	return OK("perf's rdpmc setting is %ld", setting);
+}
+
+static struct advice check_lockdown(const struct survey *survey UNUSED)
+{
+	AUTO_FREE char *modes = node_line("/sys/kernel/security/lockdown");
+
+	if (!modes)
+		return UNKNOWN("/sys/kernel/security does not show it");
+	if (strstr(modes, "[confidentiality]"))
+		return WITH_FIX(ADVICE("confidentiality: kernel mode cannot be counted"),
+				"count user mode only, or boot with lockdown=integrity");
+	if (!strstr(modes, "[integrity]"))
+		return OK("none");
+	if (!node_has(SYS_MODULE))
+		return WITH_FIX(ADVICE("integrity: only a signed module loads"),
+				"sign pmcpin.ko, and enrol the key with mokutil --import");
+	return OK("integrity, which allows all counting");
+}
+
+static struct advice check_hypervisor(const struct survey *survey UNUSED)
+{
+	int guest = node_is_guest();
+
+	if (guest < 0)
+		return UNKNOWN("/proc/cpuinfo does not say");
+	if (guest)
+		return WITH_FIX(ADVICE("this is a guest: rdpmc may trap, and the host adds noise"),
+				"use bare hardware, or pin the virtual CPUs on an idle host");
+	return OK("none");
+}
+
+struct advice host_advice(const struct pmcpin_info *info)
+{
+	const char *cause = "as when the host's NMI watchdog or perf uses the rest";
+
+	for (unsigned int i = 0; info && i < info->nr_core_types; i++) {
+		const struct pmcpin_core_info *core = &info->cores[i];
+		AUTO_FREE char *names = counter_ranges(core->general & ~core->general_withheld,
+						       core->fixed_displaced);
+
+		if (is_limited(core))
+			return WITH_FIX(ADVICE("only %u of %s count at once, %s", nr_backed(core),
+					       names, cause),
+					"on the host, run %s and end its pinned perf events",
+					WATCHDOG_OFF);
+	}
+	return NOT_HERE;
+}
+
+static struct advice check_host(const struct survey *survey)
+{
+	return host_advice(survey->info);
+}
+
+static long cpuinfo_number(const char *key)
+{
+	AUTO_FREE char *text = node_field("/proc/cpuinfo", key);
+
+	return text ? strtol(text, NULL, 10) : -1;
+}
+
+static bool is_zen(void)
+{
+	AUTO_FREE char *vendor = node_field("/proc/cpuinfo", "vendor_id");
+
+	return vendor && (!strcmp(vendor, "AuthenticAMD") || !strcmp(vendor, "HygonGenuine")) &&
+	       cpuinfo_number("cpu family") >= 0x17;
+}
+
+static struct advice check_speclockmap(const struct survey *survey)
+{
+	AUTO_FREE char *list = NULL;
+	struct cpus speculating;
+
+	if (!is_zen())
+		return NOT_HERE;
+	if (!survey->info || !probe_lock_speculation(&survey->quiet, &speculating))
+		return UNKNOWN("only counting on CPU %s would show whether SpecLockMap is on",
+			       survey->quiet_list);
+	if (!cpus_count(&speculating))
+		return OK("CPU %s does not speculate past locks", survey->quiet_list);
+	list = cpus_format(&speculating);
+	return WITH_FIX(ADVICE("lock speculation (SpecLockMap) is on for CPU %s, so %s", list,
+			       "retired events overcount after locked instructions"),
+			"%swrmsr -a 0xc0011020 $(($(rdmsr -c 0xc0011020) | 1 << 54))",
+			node_is_guest() > 0 ? "on the host: " : "");
+}
+
+/* Family 0x19 has Zen 3 and Zen 4; see bsp_init_amd(). */
+static struct advice check_erratum(const struct survey *survey UNUSED)
+{
+	long family = cpuinfo_number("cpu family"), model = cpuinfo_number("model");
+
+	if (!is_zen())
+		return NOT_HERE;
+	if (family > 0x19 || (family == 0x19 && (model >> 4 == 1 || model >= 0x60)))
+		return OK("erratum 1292 is not known from Zen 4 on");
+	return WITH_FIX(ADVICE("by erratum 1292, Zen 1 to 3 may overcount retired %s",
+			       "instructions, ops, branches and returns"),
+			"compare the minimum of several runs, or count on Zen 4 or later");
+}
+
+static struct advice check_smt(const struct survey *survey)
+{
+	struct cpus sharing = { 0 };
+	AUTO_FREE char *list = NULL;
+
+	for (int cpu = -1; cpus_step(&survey->quiet, &cpu);) {
+		struct cpus core = node_cpus(PATH(SYS_SIBLINGS, cpu));
+
+		if (!cpus_count(&core))
+			return UNKNOWN("sysfs does not show the siblings of CPU %d", cpu);
+		if (cpus_count(&core) > 1)
+			sharing = cpus_either(&sharing, &core);
+	}
+	if (!cpus_count(&sharing))
+		return OK("no sibling thread is online beside CPU %s", survey->quiet_list);
+	list = cpus_format(&sharing);
+	return WITH_FIX(ADVICE("CPUs %s are threads that share cores", list),
+			"echo off >" SYS_CPU "/smt/control");
+}
+
+static struct cpus isolated_cpus(void)
+{
+	struct cpus at_boot = node_cpus(SYS_CPU "/isolated");
+	struct cpus by_cpuset = node_cpus("/sys/fs/cgroup/cpuset.cpus.isolated");
+
+	return cpus_either(&at_boot, &by_cpuset);
+}
+
+static struct advice no_cpu_to_spare(void)
+{
+	return WITH_FIX(ADVICE("the only CPU must also do the kernel's work"),
+			"measure on a node with two CPUs or more");
+}
+
+static struct advice check_isolation(const struct survey *survey)
+{
+	struct cpus isolated = isolated_cpus(), rest = cpus_without(&survey->aside, &isolated);
+	AUTO_FREE char *list = cpus_format(&rest);
+
+	if (!cpus_count(&survey->aside))
+		return no_cpu_to_spare();
+	if (cpus_count(&rest))
+		return WITH_FIX(ADVICE("the scheduler puts other tasks on CPU %s", list),
+				"boot with isolcpus=managed_irq,domain,%s", survey->aside_list);
+	return OK("CPU %s is isolated", survey->aside_list);
+}
+
+static struct advice check_nohz_full(const struct survey *survey)
+{
+	struct cpus tickless = node_cpus(SYS_CPU "/nohz_full");
+	struct cpus rest = cpus_without(&survey->aside, &tickless);
+	AUTO_FREE char *list = cpus_format(&rest);
+	const char *kernel = node_has(SYS_CPU "/nohz_full") ? "" : " a CONFIG_NO_HZ_FULL kernel";
+
+	if (!cpus_count(&survey->aside))
+		return no_cpu_to_spare();
+	if (cpus_count(&rest))
+		return WITH_FIX(ADVICE("the timer tick interrupts CPU %s", list),
+				"boot%s with nohz_full=%s", kernel, survey->aside_list);
+	return OK("the tick stops on CPU %s", survey->aside_list);
+}
+
+struct irq_search {
+	const struct cpus *cpus;
+	unsigned int nr;
+	char *numbers;
+};
+
+static void visit_irq(int irq, void *data)
+{
+	const char *kind =
+		node_has(PATH("/proc/irq/%d/effective_affinity_list", irq)) ? "effective" : "smp";
+	struct cpus targets = node_cpus(PATH("/proc/irq/%d/%s_affinity_list", irq, kind));
+	struct irq_search *search = data;
+
+	targets = cpus_both(&targets, search->cpus);
+	if (cpus_count(&targets) && search->nr++ < MAX_NAMED)
+		append(&search->numbers, ", ", "%d", irq);
+}
+
+static struct advice check_irqs(const struct survey *survey)
+{
+	struct cpus others = cpus_without(&survey->online, &survey->aside);
+	struct irq_search search = { .cpus = &survey->aside };
+	AUTO_FREE char *list = cpus_format(&others);
+	AUTO_FREE char *numbers = NULL;
+
+	if (!cpus_count(&survey->aside))
+		return no_cpu_to_spare();
+	if (node_each_number("/proc/irq", visit_irq, &search))
+		return UNKNOWN("/proc/irq cannot be read");
+	numbers = search.numbers;
+	if (search.nr > MAX_NAMED)
+		append(&numbers, " ", "and %u more", search.nr - MAX_NAMED);
+	if (search.nr)
+		return WITH_FIX(ADVICE("CPU %s takes IRQ %s", survey->aside_list, numbers),
+				"stop irqbalance, then: echo %s | tee %s", list,
+				"/proc/irq/*/smp_affinity_list");
+	return OK("no device interrupts CPU %s", survey->aside_list);
+}
+
+static struct advice check_governor(const struct survey *survey)
+{
+	AUTO_FREE char *first = NULL;
+	AUTO_FREE char *list = NULL;
+	struct cpus varying = { 0 };
+
+	for (int cpu = -1; cpus_step(&survey->quiet, &cpu);) {
+		AUTO_FREE char *governor =
+			node_line(PATH(SYS_CPU "/cpu%d/cpufreq/scaling_governor", cpu));
+
+		if (!governor)
+			return UNKNOWN("Linux does not control the frequency of CPU %d", cpu);
+		/* With userspace, somebody has chosen a frequency. */
+		if (!strcmp(governor, "performance") || !strcmp(governor, "userspace"))
+			continue;
+		cpus_add(&varying, cpu);
+		first = first ?: format_text("%s", governor);
+	}
+	if (!first)
+		return OK("it holds the frequency of CPU %s", survey->quiet_list);
+	list = cpus_format(&varying);
+	return WITH_FIX(ADVICE("%s varies the frequency of CPU %s", first, list),
+			"cpupower -c %s frequency-set -g performance", list);
+}
+
+static struct advice check_turbo(const struct survey *survey UNUSED)
+{
+	long no_turbo = node_number(SYS_NO_TURBO), boost = node_number(SYS_BOOST);
+
+	if (no_turbo == NODE_NO_NUMBER && boost == NODE_NO_NUMBER)
+		return WITH_FIX(UNKNOWN("Linux has no switch for it here"),
+				"see that it is off in the firmware's settings");
+	if (!no_turbo || boost > 0)
+		return WITH_FIX(ADVICE("on, so the frequency follows load and temperature"), "%s",
+				!no_turbo ? "echo 1 >" SYS_NO_TURBO : "echo 0 >" SYS_BOOST);
+	return OK("off");
+}
+
+static const struct topic {
+	const char *name;
+	struct advice (*check)(const struct survey *survey);
+} topics[] = {
+	{ "module", check_module },
+	{ "permissions", check_permissions },
+	{ "watchdog", check_watchdog },
+	{ "perf", check_perf },
+	{ "msr", check_msr },
+	{ "rdpmc", check_rdpmc },
+	{ "lockdown", check_lockdown },
+	{ "hypervisor", check_hypervisor },
+	{ "host", check_host },
+	{ "speclockmap", check_speclockmap },
+	{ "erratum", check_erratum },
+	{ "smt", check_smt },
+	{ "isolation", check_isolation },
+	{ "nohz_full", check_nohz_full },
+	{ "irq", check_irqs },
+	{ "governor", check_governor },
+	{ "turbo", check_turbo },
+};
+
+struct cpus default_quiet_cpus(void)
+{
+	struct cpus online = node_cpus(SYS_CPU "/online"), isolated = isolated_cpus();
+	struct cpus quiet = node_cpus(SYS_CPU "/nohz_full");
+	int last = 0;
+
+	quiet = cpus_either(&quiet, &isolated);
+	quiet = cpus_both(&quiet, &online);
+	if (cpus_count(&quiet))
+		return quiet;
+	for (int cpu = -1; cpus_step(&online, &cpu);)
+		last = cpu;
+	quiet = node_cpus(PATH(SYS_SIBLINGS, last));
+	cpus_add(&quiet, last);
+	return quiet;
+}
+
+void advise(const struct cpus *quiet, const struct pmcpin_info *info,
+	    void (*show)(const struct advice *advice, void *data), void *data)
+{
+	struct survey survey = {
+		.online = node_cpus(SYS_CPU "/online"),
+		.quiet = *quiet,
+		.aside = *quiet,
+		.holders = find_holders(),
+		.info = info,
+		.starves_perf = info && info->features & PMCPIN_FEATURE_STARVES_PERF,
+	};
+	struct cpus others = cpus_without(&survey.online, quiet);
+
+	if (!cpus_count(&others)) {
+		cpus_add(&others, cpus_next(quiet, -1));
+		survey.aside = cpus_without(quiet, &others);
+	}
+	survey.quiet_list = cpus_format(&survey.quiet);
+	survey.aside_list = cpus_format(&survey.aside);
+
+	for (size_t i = 0; i < ARRAY_SIZE(topics); i++) {
+		struct advice advice = topics[i].check(&survey);
+
+		advice.topic = topics[i].name;
+		if (advice.status)
+			show(&advice, data);
+		free(advice.found);
+		free(advice.fix);
+	}
+	free(survey.holders.all);
+	free(survey.quiet_list);
+	free(survey.aside_list);
+}

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: MIT
+/* pmcpin report: what a recording shows. */
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/output.h"
+#include "profile/profile.h"
+#include "subcommands.h"
+#include "util/text.h"
+#include "util/words.h"
+#include "report/charts.h"
+#include "report/forms.h"
+
+#define DEFAULT_WORST 10
+#define MAX_WORST     10000
+
+static const char help[] =
+	"usage: pmcpin report [OPTION...] FILE...\n"
+	"\n"
+	"Show what the recorder's CSV files hold, taken together: the samples that took a\n"
+	"slow path, those that the kernel disturbed, and exact percentiles. A FILE may be\n"
+	"-, for standard input.\n"
+	"\n"
+	"For one file of pmcpin record, show each event's hot functions, lines and data.\n"
+	"Only --worst (the rows of each table), --symfs, --json and --output apply then.\n"
+	"\n"
+	"  -b, --by=COLUMN        the column for the histogram, the worst samples, the\n"
+	"                         tail and the groups (default tsc_ticks)\n"
+	"  -n, --worst=N          show the N worst samples and snapshots (default 10)\n"
+	"  -g, --group=COLUMN     group by this column (default label, or else tag)\n"
+	"      --slow-by=COLUMN   the column that shows a slow path (default instructions)\n"
+	"      --slow-above=N     samples above N in it are slow (default: those above a\n"
+	"                         gap in its highest per cent)\n"
+	"      --symfs=FOLDER     look for the programs that ran under FOLDER, not under /\n"
+	"  -j, --json             write JSON\n"
+	"      --html             write one self-contained page, with charts\n"
+	"      --svg=CHART        write one chart: timeline, percentiles or histograms\n"
+	"      --brstack          write each snapshot of branches as a line of\n"
+	"                         perf script -F brstack\n"
+	"  -o, --output=FILE      write to FILE, not to standard output\n"
+	"  -h, --help             show this\n"
+	"\n"
+	"Examples:\n"
+	"  pmcpin report samples.csv\n"
+	"  pmcpin report -n 25 pmcpin.data\n"
+	"  pmcpin report --html -o report.html samples.csv\n"
+	"  pmcpin report --by cycles --group thread monday.csv tuesday.csv\n";
+
+enum {
+	OPTION_SLOW_BY = CHAR_MAX + 1,
+	OPTION_SLOW_ABOVE,
+	OPTION_HTML,
+	OPTION_SVG,
+	OPTION_BRSTACK,
+	OPTION_SYMFS,
+};
+
+static const struct option options[] = {
+	{ "by", required_argument, NULL, 'b' },
+	{ "worst", required_argument, NULL, 'n' },
+	{ "group", required_argument, NULL, 'g' },
+	{ "slow-by", required_argument, NULL, OPTION_SLOW_BY },
+	{ "slow-above", required_argument, NULL, OPTION_SLOW_ABOVE },
+	{ "json", no_argument, NULL, 'j' },
+	{ "html", no_argument, NULL, OPTION_HTML },
+	{ "svg", required_argument, NULL, OPTION_SVG },
+	{ "brstack", no_argument, NULL, OPTION_BRSTACK },
+	{ "symfs", required_argument, NULL, OPTION_SYMFS },
+	{ "output", required_argument, NULL, 'o' },
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+typedef void form_t(FILE *file, const struct analysis *analysis);
+
+struct request {
+	struct choices choices;
+	form_t *form;
+	const char *output;
+	bool is_chart;
+	const char *only_for_csv; /* the name of such an option, if one was given */
+};
+
+static void choose_form(struct request *request, form_t *form)
+{
+	if (request->form != report_as_text && request->form != form)
+		usage_error("give only one of --json, --html and --svg, or else --brstack");
+	request->form = form;
+}
+
+static form_t *chart_called(const char *name)
+{
+	if (!strcmp(name, "timeline"))
+		return draw_timeline;
+	if (!strcmp(name, "percentiles"))
+		return draw_percentiles;
+	if (!strcmp(name, "histograms"))
+		return draw_histograms;
+	usage_error("--svg takes timeline, percentiles or histograms, not '%s'", printable(name));
+}
+
+static void note_if_only_for_csv(struct request *request, int value)
+{
+	if (value == 'n' || value == 'j' || value == 'o' || value == OPTION_SYMFS)
+		return;
+	for (const struct option *option = options; option->name; option++) {
+		if (option->val == value)
+			request->only_for_csv = option->name;
+	}
+}
+
+static void parse_options(struct request *request, int argc, char **argv)
+{
+	struct choices *choices = &request->choices;
+	int option;
+
+	while ((option = next_option(argc, argv, options, help)) != -1) {
+		note_if_only_for_csv(request, option);
+		switch (option) {
+		case 'b':
+			choices->by = optarg;
+			break;
+		case 'n':
+			choices->nr_worst = parse_number("--worst", optarg, 0, MAX_WORST);
+			break;
+		case 'g':
+			choices->group = optarg;
+			break;
+		case OPTION_SLOW_BY:
+			choices->slow_by = optarg;
+			break;
+		case OPTION_SLOW_ABOVE:
+			choices->slow_above = parse_number("--slow-above", optarg, 0, UINT64_MAX);
+			choices->has_slow_above = true;
+			break;
+		case 'j':
+			choose_form(request, report_as_json);
+			break;
+		case OPTION_HTML:
+			choose_form(request, report_as_html);
+			break;
+		case OPTION_SVG:
+			choose_form(request, chart_called(optarg));
+			request->is_chart = true;
+			break;
+		case OPTION_BRSTACK:
+			choose_form(request, report_as_brstack);
+			break;
+		case OPTION_SYMFS:
+			choices->symfs = optarg;
+			break;
+		default:
+			request->output = optarg;
+		}
+	}
+	if (optind == argc)
+		usage_error("no file given");
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+	struct stat a, b;
+
+	return !stat(first, &a) && !stat(second, &b) && S_ISREG(a.st_mode) &&
+	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/* A file that cannot be told by its inode has zeros there, and is told by its path. */
+struct identity {
+	dev_t device;
+	ino_t inode;
+	const char *path;
+};
+
+static int by_identity(const void *left, const void *right)
+{
+	const struct identity *a = left, *b = right;
+
+	if (a->device != b->device)
+		return a->device < b->device ? -1 : 1;
+	if (a->inode != b->inode)
+		return a->inode < b->inode ? -1 : 1;
+	return a->inode ? 0 : strcmp(a->path, b->path);
+}
+
+static void check_paths(char **paths, int nr, const char *output)
+{
+	struct identity *files = must(calloc(nr, sizeof(*files)));
+
+	for (int i = 0; i < nr; i++) {
+		AUTO_FREE char *description = format_text("%s.json", paths[i]);
+		const char *path = strcmp(paths[i], "-") ? paths[i] : "/dev/stdin";
+		struct stat file;
+
+		if (is_same_file(output, path) || is_same_file(output, description))
+			die("the report would replace %s, which it reads; give -o another name",
+			    printable(output));
+		files[i].path = paths[i];
+		if (!stat(path, &file) && S_ISREG(file.st_mode))
+			files[i] = (struct identity){ file.st_dev, file.st_ino, paths[i] };
+	}
+	qsort(files, nr, sizeof(*files), by_identity);
+	for (int i = 1; i < nr; i++) {
+		if (!by_identity(&files[i - 1], &files[i]))
+			die("%s is given twice, and would count twice; give it once",
+			    printable(files[i].path));
+	}
+	free(files);
+}
+
+/* The notes are in the report too, but only text on standard output is sure to be read. */
+static void repeat_note(const struct request *request, const struct output *output,
+			const char *kind, const char *text)
+{
+	AUTO_FREE char *shown = printable(text);
+
+	if (request->form != report_as_text || output->fd != STDOUT_FILENO)
+		complain("%s: %s", kind, shown);
+}
+
+static void report_profile(FILE *file, const struct request *request, const struct output *output,
+			   const char *path)
+{
+	static struct profile profile;
+
+	if (request->only_for_csv)
+		usage_error("--%s does not apply to a file of pmcpin record",
+			    request->only_for_csv);
+	profile.nr_shown = request->choices.nr_worst;
+	profile.symbolizer.root = request->choices.symfs;
+	load_profile(&profile, path);
+	for (unsigned int i = 0; i < profile.problems.nr; i++)
+		repeat_note(request, output, "warning", profile.problems.list[i].text);
+	(request->form == report_as_json ? profile_as_json : profile_as_text)(file, &profile);
+}
+
+static void report_samples(FILE *file, const struct request *request, const struct output *output,
+			   char **paths, int nr)
+{
+	static struct analysis analysis;
+
+	for (int i = 0; nr > 1 && i < nr; i++) {
+		if (is_profile(paths[i]))
+			die("%s is from pmcpin record, and cannot be merged; give it alone",
+			    printable(paths[i]));
+	}
+	load_samples(&analysis.samples, paths, nr);
+	analyze(&analysis, &request->choices);
+	if (request->is_chart && !analysis.by)
+		die("there are no numbers to draw; keep a column such as tsc_ticks");
+	if (!request->is_chart && request->form != report_as_brstack)
+		find_branches(&analysis, &request->choices);
+
+	for (unsigned int i = 0; i < analysis.samples.nr_notes; i++)
+		repeat_note(request, output, "note", analysis.samples.notes[i]);
+	if (request->form == report_as_brstack && !analysis.samples.snapshots.recorded)
+		die("there are no branches; record them with %s, and keep FILE.json beside FILE",
+		    "pmcpin_recorder_add_branches()");
+	request->form(file, &analysis);
+}
+
+int report_main(int argc, char **argv)
+{
+	struct request request = { { .nr_worst = DEFAULT_WORST }, report_as_text, .output = "-" };
+	AUTO_FREE char *text = NULL;
+	struct output output;
+	size_t size;
+	FILE *file;
+
+	parse_options(&request, argc, argv);
+	check_paths(argv + optind, argc - optind, request.output);
+	prepare_output(&output, request.output);
+
+	file = must(open_memstream(&text, &size));
+	if (argc - optind == 1 && is_profile(argv[optind]))
+		report_profile(file, &request, &output, argv[optind]);
+	else
+		report_samples(file, &request, &output, argv + optind, argc - optind);
+	if (ferror(file) || fclose(file))
+		must(NULL);
+	return write_output(&output, text, size) ? EXIT_SUCCESS : EXIT_TROUBLE;
+}

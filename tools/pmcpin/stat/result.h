@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/* What stat has measured, and the three forms in which it is printed. */
+#ifndef RESULT_H
+#define RESULT_H
+
+#include <pmcpin.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "util/clock.h"
+#include "util/cpus.h"
+#include "util/problems.h"
+
+#define RESULT_VERSION 1
+
+/* One value from each repeat or interval, in their order. */
+struct samples {
+	uint64_t *values;
+	unsigned int nr;
+};
+
+/* The median of an even number is the lower of the middle two, so it was really measured. */
+struct summary {
+	uint64_t min, median, max;
+};
+
+#define ALL_CPUS (-1)
+
+/**
+ * struct count - one row of a result: an event, or after it a part of that event
+ * @event: the first of the list's events that it sums
+ * @index: that event's place in the list
+ * @nr_events: how many it sums; an event of a hybrid is in the list once for each type of core
+ * @cpu: the one CPU that it is for, or %ALL_CPUS
+ * @part: it is one type's or one CPU's share of the event before it
+ * @generic: perf's name for what it counts, if ratios need one; else NULL
+ * @group: the events of a group are counted in the same runs
+ * @ecx: the counter of @event; %PMCPIN_NO_ECX until its group has run
+ * @samples: its counts
+ * @intervals: its count in each of &result.interval_ends
+ * @in_intervals: the sum over all intervals, printed ones too
+ */
+struct count {
+	const struct pmcpin_event *event;
+	unsigned int index, nr_events;
+	int cpu;
+	bool part;
+	const char *generic;
+	unsigned int group;
+	uint32_t ecx;
+	struct samples samples, intervals;
+	uint64_t in_intervals;
+};
+
+/* Its type of core; 0 for a sum over types, and unless the CPU is hybrid. */
+static inline uint32_t type_of(const struct count *count)
+{
+	return count->nr_events == 1 ? count->event->type : 0;
+}
+
+/* In place of the index of an interval. */
+#define WHOLE_RUN (-1)
+
+struct ratio {
+	double value;
+	const char *unit; /* NULL if there is no ratio */
+};
+
+enum {
+	TIME_ELAPSED,
+	TIME_USER,
+	TIME_SYSTEM,
+	NR_TIMES
+};
+
+extern const char *const time_names[NR_TIMES];
+
+struct result {
+	char *const *command; /* has no word if whole CPUs are counted until a signal */
+	const char *label;    /* or NULL */
+	time_t date;
+	const struct pmcpin_cpu *cpu;
+	const struct pmcpin_list *list;
+	const struct cpus *cpus; /* the whole CPUs that are counted, or NULL */
+	bool per_cpu;
+	uint32_t types; /* bit n is set if an event is for the type of core n */
+	unsigned int repeats, nr_groups;
+	unsigned int *groups; /* of the list's events */
+	int status, signal;   /* of the last run */
+	struct count *counts;
+	unsigned int nr_counts;
+	struct count metrics; /* topdown's register, which is no count; it may have no event */
+	struct samples nanoseconds[NR_TIMES];
+	struct samples interval_ends; /* nanoseconds from the start, for those not yet printed */
+	bool begun;		      /* some intervals have been printed */
+	struct problems problems;     /* the result is complete if there are none */
+};
+
+void add_sample(struct samples *samples, uint64_t value);
+
+/* All zeros without a sample. */
+struct summary summarize(const struct samples *samples);
+
+/* The count in an interval, or for %WHOLE_RUN the median. */
+uint64_t value_in(const struct count *count, int interval);
+
+/* The event's name, with "(cpu_core)" or "(CPU 3)" for a part. The caller frees it. */
+char *count_label(const struct count *count);
+
+/* Set each count's generic name, however its event was spelled. */
+void recognize_events(struct result *result);
+
+/* A count against that of another event of the same group, modes, type of core and CPUs. */
+struct ratio ratio_of(const struct result *result, const struct count *count, int interval);
+
+/* The shares in the run that had the median of slots. Returns false if there are none. */
+bool topdown_of(const struct result *result, struct pmcpin_topdown *topdown);
+
+/* These print the intervals, and then the totals. */
+void print_table(FILE *file, const struct result *result);
+void print_csv(FILE *file, const struct result *result, const char *separator);
+void print_json(FILE *file, const struct result *result);
+
+/* The intervals alone, while the counting goes on. */
+void print_table_intervals(FILE *file, const struct result *result);
+void print_csv_intervals(FILE *file, const struct result *result, const char *separator);
+
+#endif /* RESULT_H */

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+/* A result as CSV. The count and the event are in the columns where perf has them. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "node/core_types.h"
+#include "result.h"
+#include "util/text.h"
+#include "util/words.h"
+
+static const char *const columns[] = {
+	"value", "counter",  "event",	    "min",   "max",	"runs", "group", "ratio",
+	"unit",	 "complete", "exit_status", "label", "command", "type", "cpu",	 "time",
+};
+
+/* A spreadsheet takes these for the start of a formula, even within quotes. */
+static bool looks_like_formula(const char *text)
+{
+	const char *first = text + strspn(text, " \t\r\n");
+
+	return *text == '\t' || *text == '\r' || (*first && strchr("=+-@", *first));
+}
+
+/* The usual separators are quoted too, for a reader that guesses the wrong one. */
+static void print_text(FILE *file, const char *text, const char *separator)
+{
+	char *valid = valid_utf8(text);
+	bool formula = looks_like_formula(valid);
+	bool quoted = formula || strpbrk(valid, "\",;\t\r\n") || strpbrk(valid, separator);
+
+	fprintf(file, "%s%s%s", separator, quoted ? "\"" : "", formula ? "'" : "");
+	for (const char *c = valid; *c; c++) {
+		if (*c == '"')
+			fputc('"', file);
+		fputc(*c, file);
+	}
+	if (quoted)
+		fputc('"', file);
+	free(valid);
+}
+
+static void print_number(FILE *file, bool known, uint64_t number, const char *separator)
+{
+	fputs(separator, file);
+	if (known)
+		fprintf(file, "%" PRIu64, number);
+}
+
+/* From the column "group" on. */
+static void finish_row(FILE *file, const struct result *result, const struct count *count,
+		       int interval, struct ratio ratio, const char *separator)
+{
+	AUTO_FREE char *command = command_line(result->command);
+	const char *complete = result->problems.nr ? "false" : "true";
+
+	print_number(file, true, count->group + 1, separator);
+	fputs(separator, file);
+	if (ratio.unit)
+		fprintf(file, "%.6f", ratio.value);
+	print_text(file, ratio.unit ?: "", separator);
+	print_text(file, interval == WHOLE_RUN ? complete : "", separator);
+	print_number(file, interval == WHOLE_RUN, result->status, separator);
+	print_text(file, result->label ?: "", separator);
+	print_text(file, command, separator);
+	print_text(file, type_name(type_of(count)) ?: "", separator);
+	print_number(file, count->cpu != ALL_CPUS, count->cpu, separator);
+	fputs(separator, file);
+	if (interval != WHOLE_RUN)
+		fprintf(file, "%.6f", in_seconds(result->interval_ends.values[interval]));
+	fputc('\n', file);
+}
+
+static void print_count(FILE *file, const struct result *result, const struct count *count,
+			int interval, const char *separator)
+{
+	struct summary summary = summarize(&count->samples);
+	bool total = interval == WHOLE_RUN, counted = total && count->samples.nr;
+	/* A part has a name of its own, lest a reader take it for the whole. */
+	AUTO_FREE char *label = count_label(count);
+
+	print_number(file, counted || !total, value_in(count, interval), "");
+	print_text(file, count->ecx == PMCPIN_NO_ECX ? "" : counter_name(count->ecx).text,
+		   separator);
+	print_text(file, label, separator);
+	print_number(file, counted, summary.min, separator);
+	print_number(file, counted, summary.max, separator);
+	print_number(file, total, count->samples.nr, separator);
+	finish_row(file, result, count, interval, ratio_of(result, count, interval), separator);
+}
+
+/* A share is no count, so it has only a ratio. */
+static void print_topdown(FILE *file, const struct result *result, const char *separator)
+{
+	struct pmcpin_topdown topdown;
+
+	if (!topdown_of(result, &topdown))
+		return;
+	for (unsigned int share = 0; share < topdown.nr_shares; share++) {
+		struct ratio ratio = { 100 * topdown.shares[share], "% of slots" };
+
+		print_text(file, counter_name(PMCPIN_METRICS).text, separator);
+		print_text(file, pmcpin_share_name(share), separator);
+		fprintf(file, "%s%s", separator, separator);
+		print_number(file, true, result->metrics.samples.nr, separator);
+		finish_row(file, result, &result->metrics, WHOLE_RUN, ratio, separator);
+	}
+}
+
+void print_csv_intervals(FILE *file, const struct result *result, const char *separator)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(columns) && !result->begun; i++)
+		fprintf(file, "%s%s", columns[i], i + 1 < ARRAY_SIZE(columns) ? separator : "\n");
+	for (unsigned int interval = 0; interval < result->interval_ends.nr; interval++) {
+		for (unsigned int i = 0; i < result->nr_counts; i++)
+			print_count(file, result, &result->counts[i], (int)interval, separator);
+	}
+}
+
+void print_csv(FILE *file, const struct result *result, const char *separator)
+{
+	print_csv_intervals(file, result, separator);
+	for (unsigned int i = 0; i < result->nr_counts; i++)
+		print_count(file, result, &result->counts[i], WHOLE_RUN, separator);
+	print_topdown(file, result, separator);
+}

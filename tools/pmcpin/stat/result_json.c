@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A result as JSON. docs/command.md defines the format. Within a version, members
+ * may be added, but none may go or change its meaning.
+ */
+#include "node/core_types.h"
+#include "node/identity.h"
+#include "util/json_out.h"
+#include "result.h"
+#include "util/text.h"
+#include "util/words.h"
+
+static void put_values(struct json_object *object, const char *key, const struct samples *samples)
+{
+	struct json_object *array = put_array(object, key);
+
+	for (unsigned int i = 0; i < samples->nr; i++)
+		put_number(array, NULL, samples->values[i]);
+}
+
+static void put_samples(struct json_object *object, const struct samples *samples)
+{
+	struct summary summary = summarize(samples);
+
+	put_optional(object, "value", samples->nr, summary.median);
+	put_optional(object, "min", samples->nr, summary.min);
+	put_optional(object, "max", samples->nr, summary.max);
+	put_values(object, "samples", samples);
+}
+
+static void put_count(struct json_object *object, const struct result *result,
+		      const struct count *count)
+{
+	const struct pmcpin_event *event = count->event;
+	struct ratio ratio = ratio_of(result, count, WHOLE_RUN);
+
+	put_text(object, "name", event->name);
+	put_text(object, "counter",
+		 count->ecx == PMCPIN_NO_ECX ? NULL : counter_name(count->ecx).text);
+	put_samples(object, &count->samples);
+	put_hex(object, "config", event->config);
+	put_hex(object, "aux", event->aux);
+	put_bool(object, "user", event->flags & PMCPIN_COUNT_USER);
+	put_bool(object, "kernel", event->flags & PMCPIN_COUNT_KERNEL);
+	put_bool(object, "unchecked", event->traits & PMCPIN_EVENT_UNCHECKED);
+	put_number(object, "group", count->group + 1);
+	if (ratio.unit) {
+		struct json_object *member = put_object(object, "ratio");
+
+		put_real(member, "value", ratio.value, 6);
+		put_text(member, "unit", ratio.unit);
+	} else {
+		put_text(object, "ratio", NULL);
+	}
+	put_text(object, "type", type_name(type_of(count)));
+	put_optional(object, "cpu", count->cpu != ALL_CPUS, count->cpu);
+	put_values(object, "intervals", &count->intervals);
+}
+
+static void put_counts(struct json_object *counters, const struct result *result)
+{
+	struct json_object *parts = NULL;
+
+	for (unsigned int i = 0; i < result->nr_counts; i++) {
+		const struct count *count = &result->counts[i];
+		struct json_object *object = put_object(count->part ? parts : counters, NULL);
+
+		put_count(object, result, count);
+		if (!count->part)
+			parts = put_array(object, "parts");
+	}
+}
+
+static void put_topdown(struct json_object *document, const struct result *result)
+{
+	struct json_object *object, *shares, *errors;
+	struct pmcpin_topdown topdown;
+
+	if (!topdown_of(result, &topdown)) {
+		put_text(document, "topdown", NULL);
+		return;
+	}
+	object = put_object(document, "topdown");
+	put_number(object, "level", topdown.nr_shares == PMCPIN_NR_SHARES ? 2 : 1);
+	put_text(object, "type", type_name(type_of(&result->metrics)));
+	put_number(object, "slots", topdown.slots);
+	shares = put_object(object, "shares");
+	errors = put_object(object, "errors");
+	for (unsigned int share = 0; share < topdown.nr_shares; share++) {
+		put_real(shares, pmcpin_share_name(share), topdown.shares[share], 6);
+		put_real(errors, pmcpin_share_name(share), topdown.errors[share], 6);
+	}
+}
+
+/* Where the counting was. */
+static void put_scope(struct json_object *document, const struct result *result)
+{
+	AUTO_FREE char *cpus = result->cpus ? cpus_format(result->cpus) : NULL;
+	AUTO_FREE char *types = NULL;
+
+	for (uint32_t type = 1; result->types >> type; type++) {
+		if (result->types >> type & 1)
+			append(&types, ",", "%s", type_name(type));
+	}
+	put_text(document, "cpus", cpus);
+	put_text(document, "core_types", types);
+}
+
+static void put_invocation(struct json_object *document, const struct result *result)
+{
+	put_command(document, result->command, result->date);
+	put_number(document, "exit_status", result->status);
+	put_optional(document, "signal", result->signal, result->signal);
+	put_number(document, "repeats", result->repeats);
+	put_text(document, "label", result->label);
+}
+
+void print_json(FILE *file, const struct result *result)
+{
+	struct json_object *document = new_document(RESULT_VERSION);
+	struct json_object *counters = put_array(document, "counters");
+	struct json_object *times = put_object(document, "nanoseconds");
+
+	put_counts(counters, result);
+	for (int i = 0; i < NR_TIMES; i++)
+		put_samples(put_object(times, time_names[i]), &result->nanoseconds[i]);
+	put_values(document, "interval_ends", &result->interval_ends);
+	put_topdown(document, result);
+	put_bool(document, "complete", !result->problems.nr);
+	put_problems(document, "problems", &result->problems);
+	put_invocation(document, result);
+	put_scope(document, result);
+	put_origin(document, result->cpu);
+	print_document(file, document);
+}

@@ -1,0 +1,473 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The names in one binary. This avoids libdwfl, which may ask debuginfod, searches
+ * symbols one by one, and needs the .debug_aranges that clang does not write.
+ */
+#include "util/cli.h"
+#include "symbols.h"
+
+#ifdef HAVE_LIBDW
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "dwarf_names.h"
+#include "functions.h"
+#include "util/words.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
+#define MAX_NESTING  256
+
+/* The addresses of a symbol, a compilation unit or a function. */
+struct span {
+	uint64_t start, end;
+	uint64_t reach; /* the highest end so far, once they are sorted */
+	size_t order;	/* what is nested comes later */
+	const void *what;
+};
+
+struct spans {
+	struct span *all;
+	size_t nr;
+	uint64_t dropped; /* the size of the largest that the linker has dropped */
+};
+
+struct unit {
+	Dwarf_Die die;
+	bool is_read;
+	struct spans functions; /* each is of a Dwarf_Die */
+};
+
+struct debug_info {
+	struct binary *binary;
+	Elf *elf;
+	struct spans symbols, variables, units;
+	struct functions functions;
+	char *first_dwo; /* of those that are missing */
+	size_t nr_dwos;
+};
+
+static void add_span(struct spans *spans, uint64_t start, uint64_t end, const void *what)
+{
+	size_t nr = spans->nr++;
+
+	if (!(nr & (nr - 1)))
+		spans->all = must(reallocarray(spans->all, 2 * nr + 1, sizeof(*spans->all)));
+	spans->all[nr] = (struct span){ start, end, end, nr, what };
+}
+
+static int by_start(const void *first, const void *second)
+{
+	const struct span *a = first, *b = second;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return a->order < b->order ? -1 : 1;
+}
+
+static void sort_spans(struct spans *spans)
+{
+	if (spans->nr)
+		qsort(spans->all, spans->nr, sizeof(*spans->all), by_start);
+	for (size_t i = 1; i < spans->nr; i++) {
+		if (spans->all[i].reach < spans->all[i - 1].reach)
+			spans->all[i].reach = spans->all[i - 1].reach;
+	}
+}
+
+static const struct span *innermost_span(const struct spans *spans, uint64_t address)
+{
+	const struct span *best = NULL;
+	size_t low = 0, high = spans->nr;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (spans->all[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low-- && spans->all[low].reach > address) {
+		const struct span *span = &spans->all[low];
+
+		if (address < span->end && (!best || span->order > best->order))
+			best = span;
+	}
+	return best;
+}
+
+static const void *innermost(const struct spans *spans, uint64_t address)
+{
+	const struct span *span = innermost_span(spans, address);
+
+	return span ? span->what : NULL;
+}
+
+/* Returns false for code that the linker has dropped, which it puts at 0. */
+static bool add_ranges(struct spans *spans, Dwarf_Die *die, const void *what)
+{
+	Dwarf_Addr base, start, end;
+	bool linked = true;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (start)
+			add_span(spans, start, end, what);
+		else if (end > spans->dropped)
+			spans->dropped = end;
+		linked &= start != 0;
+	}
+	return linked;
+}
+
+static bool add_function(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
+{
+	Dwarf_Die *copy = memcpy(must(malloc(sizeof(*die))), die, sizeof(*die));
+	size_t before = unit->functions.nr;
+	bool linked = add_ranges(&unit->functions, die, copy);
+
+	if (unit->functions.nr == before)
+		free(copy);
+	else if (dwarf_tag(die) == DW_TAG_subprogram)
+		note_out_of_line(&info->functions, die);
+	return linked;
+}
+
+static void add_functions(struct debug_info *info, struct unit *unit, Dwarf_Die *parent, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
+		    add_function(info, unit, &die))
+			add_functions(info, unit, &die, depth + 1);
+	} while (!dwarf_siblingof(&die, &die));
+}
+
+static void add_symbols(struct debug_info *info, Elf *elf)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(elf, section))) {
+		GElf_Shdr header;
+		GElf_Sym symbol;
+		Elf_Data *data;
+
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		data = elf_getdata(section, NULL);
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+			int type = GELF_ST_TYPE(symbol.st_info);
+
+			if ((type == STT_FUNC || type == STT_OBJECT) &&
+			    symbol.st_shndx != SHN_UNDEF)
+				add_span(type == STT_FUNC ? &info->symbols : &info->variables,
+					 symbol.st_value, symbol.st_value + symbol.st_size,
+					 elf_strptr(elf, header.sh_link, symbol.st_name));
+		}
+	}
+}
+
+/* Returns text for free(), or NULL if there are no bytes. */
+static char *hexadecimal(const unsigned char *bytes, ssize_t size)
+{
+	char *text = NULL;
+
+	for (ssize_t i = 0; i < size; i++)
+		append(&text, "", "%02x", bytes[i]);
+	return text;
+}
+
+static bool has_build_id(Elf *elf, const char *build_id)
+{
+	AUTO_FREE char *text = NULL;
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	text = hexadecimal(bytes, size);
+	return text && !strcasecmp(text, build_id);
+}
+
+/*
+ * Frees @path. After a failure errno is set, to 0 if that is another file. libdw learns from the
+ * open file which folder to search for a .dwo, so @dwarf is begun here; it may be NULL.
+ */
+static Elf *open_elf(char *path, const char *build_id, Dwarf **dwarf)
+{
+	struct stat file;
+	int err = stat(path, &file) ? errno : 0, fd = -1;
+	Elf *elf = NULL;
+
+	if (!err && S_ISREG(file.st_mode)) {
+		fd = open(path, O_RDONLY | O_CLOEXEC);
+		err = fd < 0 ? errno : 0;
+	}
+	if (fd >= 0) {
+		elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+		if (elf && has_build_id(elf, build_id)) {
+			*dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+			elf_cntl(elf, ELF_C_FDREAD);
+		} else {
+			elf_end(elf);
+			elf = NULL;
+		}
+		close(fd);
+	}
+	free(path);
+	errno = err;
+	return elf;
+}
+
+static Elf *open_by_id(const char *id, const char *root, Dwarf **dwarf)
+{
+	return open_elf(format_text("%s" DEBUG_FOLDER "/.build-id/%.2s/%s.debug", root, id, id + 2),
+			id, dwarf);
+}
+
+/* What dwz has moved to a shared file. libdw would take any file of that name. */
+static bool set_supplement(Dwarf *dwarf, const char *root)
+{
+	const void *bytes = NULL;
+	const char *path;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &bytes);
+	AUTO_FREE char *id = hexadecimal(bytes, size);
+	Dwarf *supplement = NULL;
+
+	if (!id)
+		return !size;
+	if (!open_by_id(id, root, &supplement))
+		open_elf(format_text("%s%s", root, path), id, &supplement);
+	if (supplement)
+		dwarf_setalt(dwarf, supplement);
+	return supplement;
+}
+
+static void add_units(struct debug_info *info, Dwarf *dwarf, const char *root)
+{
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die die;
+
+	if (!dwarf || !set_supplement(dwarf, root))
+		return;
+	while (!dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL)) {
+		struct unit *unit = must(calloc(1, sizeof(*unit)));
+		size_t before = info->units.nr;
+
+		unit->die = die;
+		add_ranges(&info->units, &die, unit);
+		if (info->units.nr == before)
+			free(unit);
+	}
+}
+
+/* In the places where gdb looks. */
+static Elf *open_debug_file(const struct binary *binary, Elf *elf, const char *root, Dwarf **dwarf)
+{
+	static const char *const around[][2] = { { "", "" },
+						 { "", ".debug/" },
+						 { DEBUG_FOLDER, "" } };
+	int folder = (int)(strrchr(binary->path, '/') + 1 - binary->path);
+	const char *id = binary->build_id;
+	GElf_Word checksum;
+	const char *link = dwelf_elf_gnu_debuglink(elf, &checksum);
+	Elf *found = open_by_id(id, root, dwarf);
+
+	for (size_t i = 0; !found && link && i < ARRAY_SIZE(around); i++)
+		found = open_elf(format_text("%s%s%.*s%s%s", root, around[i][0], folder,
+					     binary->path, around[i][1], link),
+				 id, dwarf);
+	return found;
+}
+
+static Elf *open_binary(struct binary *binary, const char *root, Dwarf **dwarf)
+{
+	static const char symfs[] = "give --symfs a folder with the file that ran under that path";
+	const char *path = binary->path, *id = binary->build_id, *cure = symfs;
+	AUTO_FREE char *cause = NULL;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	if (path[0] != '/') {
+		binary->trouble =
+			format_text("%s is no file, so its addresses have no names", path);
+		return NULL;
+	}
+	elf = *id ? open_elf(format_text("%s%s", root, path), id, dwarf) : NULL;
+	if (elf)
+		return elf;
+	if (!*id) {
+		cause = format_text("%s had no build ID to know it by", path);
+		cure = "link it with -Wl,--build-id";
+	} else if (errno) {
+		cause = format_text("cannot read %s%s (%s)", root, path, strerror(errno));
+	} else {
+		cause = format_text("%s%s no longer has the build ID %s", root, path, id);
+	}
+	binary->trouble = format_text("%s, so its addresses have no names; %s", cause, cure);
+	return NULL;
+}
+
+void open_debug_info(struct binary *binary, const char *root)
+{
+	Dwarf *dwarf = NULL;
+	Elf *elf = open_binary(binary, root, &dwarf), *apart;
+	struct debug_info *info;
+
+	if (!elf)
+		return;
+	info = must(calloc(1, sizeof(*info)));
+	info->binary = binary;
+	info->elf = elf;
+	add_units(info, dwarf, root);
+	apart = info->units.nr ? NULL : open_debug_file(binary, elf, root, &dwarf);
+	if (apart) {
+		add_units(info, dwarf, root);
+		add_symbols(info, apart);
+	}
+	add_symbols(info, elf);
+	sort_spans(&info->units);
+	sort_spans(&info->symbols);
+	sort_spans(&info->variables);
+	binary->debug_info = info;
+	if (!info->units.nr)
+		binary->trouble = format_text("%s has no line numbers; %s", binary->path,
+					      "build it with -g, or install its debug symbols");
+}
+
+/* The address that the linker gave to an offset in the file. */
+static bool find_address(Elf *elf, uint64_t offset, uint64_t *address)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {
+			*address = offset - segment.p_offset + segment.p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void note_missing_dwo(struct debug_info *info, Dwarf_Die *skeleton)
+{
+	AUTO_FREE char *others = NULL;
+	Dwarf_Attribute attribute;
+	const char *name =
+		dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute) ?:
+					 dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+
+	if (info->nr_dwos++)
+		others = format_text(" (and %zu more)", info->nr_dwos - 1);
+	else
+		info->first_dwo = path_in_unit(skeleton, name ?: "a .dwo file");
+	free(info->binary->trouble);
+	info->binary->trouble =
+		format_text("%s%s %s, so %s in %s; %s", info->first_dwo, others ?: "",
+			    "is missing, unreadable or of another build",
+			    "functions that were inlined there count as their callers",
+			    basename(info->binary->path),
+			    "put it back, or build with neither -gsplit-dwarf nor its =single");
+}
+
+/* With -gsplit-dwarf the binary has only a skeleton of the unit. libdw checks the .dwo's ID. */
+static void read_unit(struct debug_info *info, struct unit *unit)
+{
+	Dwarf_Die split = {};
+	uint8_t type = 0;
+
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	if (split.addr)
+		note_split_unit(&info->functions, &split, &unit->die);
+	else if (type == DW_UT_skeleton)
+		note_missing_dwo(info, &unit->die);
+	add_functions(info, unit, split.addr ? &split : &unit->die, 0);
+	sort_spans(&unit->functions);
+	unit->is_read = true;
+}
+
+static const struct function *function_at(struct debug_info *info, const struct unit *unit,
+					  uint64_t address, uint64_t offset)
+{
+	Dwarf_Die *die = unit ? (Dwarf_Die *)innermost(&unit->functions, address) : NULL;
+	const struct function *function = die ? function_of_die(&info->functions, die) : NULL;
+	const struct span *symbol = innermost_span(&info->symbols, address);
+
+	/* With line tables alone, a symbol says more. */
+	if (!symbol || (function && (function->origin.file || dwarf_tag(die) != DW_TAG_subprogram)))
+		return function;
+	return function_of_symbol(&info->functions, symbol, symbol->what,
+				  offset - (address - symbol->start));
+}
+
+void name_place(struct debug_info *info, struct place *place)
+{
+	const struct function *function;
+	struct unit *unit;
+	uint64_t address;
+	Dwarf_Line *line;
+	int number;
+
+	if (!find_address(info->elf, place->offset, &address))
+		return;
+	unit = (struct unit *)innermost(&info->units, address);
+	if (unit && !unit->is_read)
+		read_unit(info, unit);
+	function = function_at(info, unit, address, place->offset);
+	if (function) {
+		place->function = function->name;
+		place->label = &function->label;
+		place->origin = function->origin;
+	}
+	if (!unit)
+		return;
+	/* The lines of dropped code stay in the table, from address 0 up. */
+	line = address < unit->functions.dropped ? NULL : dwarf_getsrc_die(&unit->die, address);
+	if (line && !dwarf_lineno(line, &number) && number > 0) {
+		place->file = dwarf_linesrc(line, NULL, NULL);
+		place->line = place->file ? number : 0;
+	}
+}
+
+const char *name_variable(const struct debug_info *info, uint64_t address, uint64_t *offset)
+{
+	const struct span *span = innermost_span(&info->variables, address);
+
+	*offset = span ? address - span->start : 0;
+	return span ? demangle(span->what) ?: span->what : NULL;
+}
+
+#else
+
+void open_debug_info(struct binary *binary, const char *root __attribute__((unused)))
+{
+	static const char cause[] = "this pmcpin was built without libdw";
+	static const char cure[] =
+		"install libdw-dev (elfutils-devel on Fedora) and build it again";
+
+	binary->trouble = format_text("%s, so %s has no names; %s", cause, binary->path, cure);
+}
+
+void name_place(struct debug_info *info __attribute__((unused)),
+		struct place *place __attribute__((unused)))
+{
+}
+
+const char *name_variable(const struct debug_info *info __attribute__((unused)),
+			  uint64_t address __attribute__((unused)), uint64_t *offset)
+{
+	*offset = 0;
+	return NULL;
+}
+
+#endif /* HAVE_LIBDW */
