@@ -4,9 +4,11 @@
 #define LAUNCH_H
 
 #include <pmcpin.h>
+#include <stdbool.h>
 #include <sys/types.h>
 
-#include "stat/result.h"
+#include "util/clock.h"
+#include "util/problems.h"
 
 #define INHERITORS_HELP \
 	"      --inheritors=N     allow N threads and children at once (default 1024)\n"
@@ -33,6 +35,13 @@ struct launch {
 	void (*forked)(void *data, pid_t child);
 	void (*changed)(void *data, pid_t pid, int status);
 	void *data;
+};
+
+enum {
+	TIME_ELAPSED,
+	TIME_USER,
+	TIME_SYSTEM,
+	NR_TIMES
 };
 
 struct outcome {

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "launch/launch.h"
 #include "util/clock.h"
 #include "util/cpus.h"
 #include "util/problems.h"
@@ -65,13 +66,6 @@ static inline uint32_t type_of(const struct count *count)
 struct ratio {
 	double value;
 	const char *unit; /* NULL if there is no ratio */
-};
-
-enum {
-	TIME_ELAPSED,
-	TIME_USER,
-	TIME_SYSTEM,
-	NR_TIMES
 };
 
 extern const char *const time_names[NR_TIMES];
