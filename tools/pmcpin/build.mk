@@ -9,21 +9,16 @@ COMMAND := build/bin/pmcpin
 COMMAND_SOURCES := $(sort $(wildcard tools/pmcpin/*.c tools/pmcpin/*/*.c))
 COMMAND_OBJECTS := $(COMMAND_SOURCES:tools/pmcpin/%.c=build/command/%.o)
 
-# Expanded by recipes only, so that the library and the module build without json-c.
-json-c = $(shell $(PKG_CONFIG) --silence-errors $(1) json-c 2>/dev/null)
-# Without libdw the command still builds, and gives addresses no names.
-libdw = $(shell $(PKG_CONFIG) --silence-errors $(1) libdw 2>/dev/null)
-LIBDW ?= $(eval LIBDW := $(call libdw,--libs))$(LIBDW)
-COMMAND_CC = $(USER_CC) -iquote tools/pmcpin -iquote . $(call json-c,--cflags) \
-	$(if $(LIBDW),-DHAVE_LIBDW $(call libdw,--cflags))
+# Expanded by recipes only, so that the library and the module build without these packages.
+command-packages = $(shell $(PKG_CONFIG) --silence-errors $(1) json-c libdw zlib 2>/dev/null)
+COMMAND_CC = $(USER_CC) -iquote tools/pmcpin -iquote . $(call command-packages,--cflags)
 # libstdc++ is for its demangler. By its full name, since only g++ brings the link to it.
-COMMAND_LIBS = $(call json-c,--libs) $(if $(LIBDW),$(LIBDW) -l:libstdc++.so.6) -lm
+COMMAND_LIBS = $(call command-packages,--libs) -l:libstdc++.so.6 -lm
 
 build/command/flags: FORCE
-	$(if $(call json-c,--libs),,$(error the pmcpin command needs json-c and pkg-config; \
-		install libjson-c-dev (json-c-devel on Fedora) and pkgconf))
-	$(if $(LIBDW),,$(warning without libdw, pmcpin report will name no functions or lines; \
-		install libdw-dev (elfutils-devel on Fedora)))
+	$(if $(call command-packages,--libs),,$(error the pmcpin command needs json-c, libdw, zlib \
+		and pkg-config; install libjson-c-dev libdw-dev zlib1g-dev pkgconf \
+		(json-c-devel elfutils-devel zlib-devel pkgconf on Fedora)))
 	$(call record,$(COMMAND_CC) $(LDFLAGS) $(COMMAND_SOURCES))
 
 build/command/%.o: tools/pmcpin/%.c build/command/flags

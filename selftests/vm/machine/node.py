@@ -27,6 +27,7 @@ PACKAGES = (
     "openssl", "linux-image-amd64", "linux-headers-amd64",
     # For "make install"
     "dkms", "gcc", "git", "libc6-dev", "libdw-dev", "libjson-c-dev", "pkgconf",
+    "zlib1g-dev",
     # For our packages
     "adduser", "libbenchmark1debian", "libc6-i386", "libpapi7.0", "libpfm4", "linux-perf",
     # For the headers of Linux 6.12

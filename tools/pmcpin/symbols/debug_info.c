@@ -3,11 +3,6 @@
  * The names in one binary. This avoids libdwfl, which may ask debuginfod, searches
  * symbols one by one, and needs the .debug_aranges that clang does not write.
  */
-#include "util/cli.h"
-#include "symbols.h"
-
-#ifdef HAVE_LIBDW
-
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -19,6 +14,7 @@
 
 #include "dwarf_names.h"
 #include "functions.h"
+#include "symbols.h"
 #include "util/words.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -446,28 +442,3 @@ const char *name_variable(const struct debug_info *info, uint64_t address, uint6
 	*offset = span ? address - span->start : 0;
 	return span ? demangle(span->what) ?: span->what : NULL;
 }
-
-#else
-
-void open_debug_info(struct binary *binary, const char *root __attribute__((unused)))
-{
-	static const char cause[] = "this pmcpin was built without libdw";
-	static const char cure[] =
-		"install libdw-dev (elfutils-devel on Fedora) and build it again";
-
-	binary->trouble = format_text("%s, so %s has no names; %s", cause, binary->path, cure);
-}
-
-void name_place(struct debug_info *info __attribute__((unused)),
-		struct place *place __attribute__((unused)))
-{
-}
-
-const char *name_variable(const struct debug_info *info __attribute__((unused)),
-			  uint64_t address __attribute__((unused)), uint64_t *offset)
-{
-	*offset = 0;
-	return NULL;
-}
-
-#endif /* HAVE_LIBDW */

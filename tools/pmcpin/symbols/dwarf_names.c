@@ -3,8 +3,6 @@
  * A name comes from the linkage name where there is one. gcc writes none for what is local to a
  * file or a function, so those are put together from their scopes, in the demangler's style.
  */
-#ifdef HAVE_LIBDW
-
 #include <dwarf.h>
 #include <stdio.h>
 #include <string.h>
@@ -391,5 +389,3 @@ char *abbreviate(const char *name)
 	}
 	return format_text("%.*s", MAX_WIDTH, text);
 }
-
-#endif /* HAVE_LIBDW */

@@ -3,8 +3,6 @@
  * Within a unit of compilation, a function is its declaration. Those of two units are one only
  * if the language says so, or if they are the same lines of a header and are always inlined.
  */
-#ifdef HAVE_LIBDW
-
 #include <dwarf.h>
 #include <string.h>
 
@@ -228,5 +226,3 @@ const struct function *function_of_symbol(struct functions *functions, const voi
 	function->origin.offset = offset;
 	return add_by_pointer(&functions->known, symbol, function);
 }
-
-#endif /* HAVE_LIBDW */
