@@ -45,7 +45,7 @@ _pmcpin_argument() {
 	CPU) _pmcpin_offer '' "$("$pmcpin" list --models)" ;;
 	FILE) _filedir ;;
 	DIR | FOLDER) _filedir -d ;;
-	WAY) _pmcpin_offer '' 'perf ptrace none' ;;
+	METHOD) _pmcpin_offer '' 'perf ptrace none' ;;
 	CHART) _pmcpin_offer '' 'timeline percentiles histograms' ;;
 	esac
 }

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "launch/event_options.h"
+#include "launch/events.h"
 #include "util/json_out.h"
 #include "subcommands.h"
 #include "util/text.h"
@@ -119,7 +119,6 @@ int encode_main(int argc, char **argv)
 	struct placement placement = {};
 	const char *model = NULL;
 	struct pmcpin_list *list;
-	struct pmcpin_error why;
 	struct pmcpin_cpu *cpu;
 	bool json = false;
 	int option;
@@ -139,11 +138,10 @@ int encode_main(int argc, char **argv)
 	if (!events.nr)
 		usage_error("no events given");
 
-	if (pmcpin_cpu_new(&cpu, model, &why) < 0)
-		die("%s", why.text);
+	cpu = must_describe_cpu(model);
 	/* Where pmcpin_open() would ask for a type of core, show each, as stat counts them. */
 	list = read_events(&events, cpu,
-			   pmcpin_cpu_info(cpu)->caller_type ? FOR_BARE_READS : PMCPIN_EVERY_TYPE);
+			   pmcpin_cpu_info(cpu)->caller_type ? FOR_RDPMC : PMCPIN_EVERY_TYPE);
 	place(list, &placement);
 	if (json)
 		print_json(list, cpu, &placement);

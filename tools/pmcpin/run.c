@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* pmcpin run: give counters and the grant to a program that reads them by itself. */
+/* pmcpin run: give counters to a program that reads them by itself, with rdpmc. */
 #include <stdlib.h>
 
-#include "util/cli.h"
-#include "launch/event_options.h"
-#include "node/holders.h"
 #include "launch/launch.h"
-#include "util/signals.h"
+#include "node/holders.h"
 #include "subcommands.h"
+#include "util/signals.h"
 #include "util/text.h"
+#include "util/words.h"
 
 /* clang-format off */
 static const char help[] =
@@ -34,30 +33,23 @@ static const char help[] =
 	"  pmcpin run -v -f events.txt -- ./bench\n";
 /* clang-format on */
 
-enum {
-	INHERITORS = 256
-};
-
 static const struct option options[] = {
 	{ "event", required_argument, NULL, 'e' },
 	{ "file", required_argument, NULL, 'f' },
-	{ "inheritors", required_argument, NULL, INHERITORS },
+	{ "inheritors", required_argument, NULL, OPTION_INHERITORS },
 	{ "verbose", no_argument, NULL, 'v' },
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
 
-static struct pmcpin_set *open_events(struct event_options *events, const struct launch *launch)
+static struct pmcpin_set *open_events(struct launch *launch)
 {
+	struct pmcpin_cpu *cpu = must_describe_cpu(NULL);
+	struct pmcpin_list *list = read_events(&launch->events, cpu, FOR_RDPMC);
 	struct pmcpin_error why;
-	struct pmcpin_list *list;
-	struct pmcpin_cpu *cpu;
 	struct pmcpin_set *set;
 
-	if (pmcpin_cpu_new(&cpu, NULL, &why))
-		die("%s", why.text);
-	list = read_events(events, cpu, FOR_BARE_READS);
-	if (pmcpin_open_list(&set, list, NULL, 0, launch_flags(launch), &why)) {
+	if (open_launch_set(&set, list, NULL, 0, launch, &why)) {
 		complain_of_refusal(&why);
 		exit(EXIT_UNMEASURED);
 	}
@@ -66,62 +58,44 @@ static struct pmcpin_set *open_events(struct event_options *events, const struct
 	return set;
 }
 
-static void export_assignment(const struct pmcpin_set *set)
+/* Tell the command each event's counter, and with @verbose the user too. */
+static void export_counters(const struct pmcpin_set *set, bool verbose)
 {
-	char ecx[PMCPIN_MAX_COUNTERS * sizeof("4294967295")] = "", fd[16], *end = ecx;
+	AUTO_FREE char *fd = format_text("%d", pmcpin_fd(set));
+	AUTO_FREE char *all = NULL;
 
-	for (unsigned int i = 0; i < pmcpin_count(set); i++)
-		end += sprintf(end, "%s%u", i ? "," : "", pmcpin_ecx(set, i));
-	sprintf(fd, "%d", pmcpin_fd(set));
-	if (setenv("PMCPIN_ECX", ecx, 1) || setenv("PMCPIN_FD", fd, 1))
-		must(NULL);
-}
-
-static void show_assignment(const struct pmcpin_set *set)
-{
 	for (unsigned int i = 0; i < pmcpin_count(set); i++) {
+		AUTO_FREE char *name = printable(pmcpin_name(set, i));
 		uint32_t ecx = pmcpin_ecx(set, i);
-		char *name = printable(pmcpin_name(set, i));
 
-		fprintf(stderr, "%-6s  ecx 0x%-8x  %s\n", counter_name(ecx).text, ecx, name);
-		free(name);
+		append(&all, ",", "%u", ecx);
+		if (verbose)
+			fprintf(stderr, "%-6s  ecx 0x%-8x  %s\n", counter_name(ecx).text, ecx,
+				name);
 	}
+	if (setenv("PMCPIN_ECX", all ?: "", 1) || setenv("PMCPIN_FD", fd, 1))
+		must(NULL);
 }
 
 int run_main(int argc, char **argv)
 {
-	/* If the set ended under a thread, its next rdpmc would fault. So we wait, and share it. */
-	struct launch launch = {
-		.inheritors = PMCPIN_DEFAULT_INHERITORS,
-		.wait = true,
-		.pass_fd = true,
-	};
-	struct event_options events = {};
+	/* If the set ended under a thread, its next rdpmc would fault. So we wait for them all. */
+	struct launch launch = { .wait = true, .rdpmc = true };
 	struct problems problems = {};
 	struct pmcpin_totals totals;
 	struct outcome outcome;
 	struct pmcpin_set *set;
 	bool verbose = false;
-	int option;
 
-	while ((option = next_option_before_command(argc, argv, options, help)) != -1) {
-		if (option == INHERITORS)
-			launch.inheritors = parse_inheritors(optarg);
-		else if (option == 'v')
-			verbose = true;
-		else
-			add_event_option(&events, option, optarg);
-	}
-	if (!events.nr)
+	while (next_launch_option(argc, argv, options, help, &launch) == 'v')
+		verbose = true;
+	if (!launch.events.nr)
 		usage_error("no event was given");
-	if (optind == argc)
+	if (!*launch.command)
 		usage_error("no command was given");
-	launch.command = argv + optind;
 
-	set = open_events(&events, &launch);
-	export_assignment(set);
-	if (verbose)
-		show_assignment(set);
+	set = open_events(&launch);
+	export_counters(set, verbose);
 	hold_signals();
 	launch_command(&launch, set, &outcome);
 	read_totals(set, &totals);

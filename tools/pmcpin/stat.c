@@ -32,7 +32,7 @@ static const char help[] =
 	"  -I, --interval=MS      with --cpus, also show the counts of every MS ms\n"
 	"  -r, --repeat=N         run it N times, and show the median and the spread\n"
 	"      --split            count more events than fit, by running it more often\n"
-	"      --wait             also wait for what COMMAND leaves running\n"
+	WAIT_HELP
 	INHERITORS_HELP
 	"  -o, --output=FILE      write to FILE, not standard error; - is standard output\n"
 	"  -j, --json             write JSON, which pmcpin diff reads\n"
@@ -53,10 +53,8 @@ static const char help[] =
 /* clang-format on */
 
 enum {
-	TOPDOWN = 256,
+	TOPDOWN = OPTION_OWN,
 	SPLIT,
-	WAIT,
-	INHERITORS,
 	CSV
 };
 
@@ -69,8 +67,8 @@ static const struct option options[] = {
 	{ "interval", required_argument, NULL, 'I' },
 	{ "repeat", required_argument, NULL, 'r' },
 	{ "split", no_argument, NULL, SPLIT },
-	{ "wait", no_argument, NULL, WAIT },
-	{ "inheritors", required_argument, NULL, INHERITORS },
+	{ "wait", no_argument, NULL, OPTION_WAIT },
+	{ "inheritors", required_argument, NULL, OPTION_INHERITORS },
 	{ "output", required_argument, NULL, 'o' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "csv", no_argument, NULL, CSV },
@@ -81,7 +79,6 @@ static const struct option options[] = {
 };
 
 struct request {
-	struct event_options events;
 	struct launch launch;
 	struct delivery delivery;
 	struct cpus cpus;
@@ -106,8 +103,7 @@ static void take_option(struct request *request, int option)
 		request->topdown = true;
 		break;
 	case 'C':
-		if (!cpus_parse(&request->cpus, optarg))
-			usage_error("--cpus takes a list such as 0-3,8, not '%s'", optarg);
+		request->cpus = parse_cpus_option(optarg);
 		break;
 	case 'A':
 		request->per_cpu = true;
@@ -121,12 +117,6 @@ static void take_option(struct request *request, int option)
 		break;
 	case SPLIT:
 		request->split = true;
-		break;
-	case WAIT:
-		request->launch.wait = true;
-		break;
-	case INHERITORS:
-		request->launch.inheritors = parse_inheritors(optarg);
 		break;
 	case 'o':
 		request->output = optarg;
@@ -143,8 +133,6 @@ static void take_option(struct request *request, int option)
 	case 'l':
 		request->label = optarg;
 		break;
-	default:
-		add_event_option(&request->events, option, optarg);
 	}
 }
 
@@ -170,38 +158,32 @@ static void parse_request(struct request *request, int argc, char **argv)
 	int option;
 
 	*request = (struct request){ .repeats = 1 };
-	while ((option = next_option_before_command(argc, argv, options, help)) != -1)
+	while ((option = next_launch_option(argc, argv, options, help, &request->launch)) != -1)
 		take_option(request, option);
-	request->launch.command = argv + optind;
 	check_request(request);
-	request->launch.inheritors = request->launch.inheritors ?: PMCPIN_DEFAULT_INHERITORS;
-	if (!request->events.nr)
-		add_event_option(&request->events, 'e', DEFAULT_EVENTS);
+	if (!request->launch.events.nr)
+		add_event_option(&request->launch.events, 'e', DEFAULT_EVENTS);
 }
 
 int stat_main(int argc, char **argv)
 {
 	static struct request request;
 	static struct result result;
-	struct pmcpin_error why;
-	struct pmcpin_cpu *cpu;
 
 	parse_request(&request, argc, argv);
 	prepare_output(&request.delivery.output, request.output);
 	probe_limit(&request.cpus, request.split);
-	if (pmcpin_cpu_new(&cpu, NULL, &why))
-		die("%s", why.text);
 
 	result = (struct result){
 		.command = request.launch.command,
 		.label = request.label,
 		.date = time(NULL),
-		.cpu = cpu,
+		.cpu = must_describe_cpu(NULL),
 		.cpus = cpus_count(&request.cpus) ? &request.cpus : NULL,
 		.per_cpu = request.per_cpu,
 		.repeats = request.repeats,
 	};
-	plan_result(&result, &request.events, request.split, request.topdown);
+	plan_result(&result, &request.launch.events, request.split, request.topdown);
 	/* The shares are 8-bit fractions of the whole count, so a difference soon says nothing. */
 	if (result.metrics.event && (request.launch.interval || request.per_cpu))
 		usage_error("topdown goes with neither --interval nor --per-cpu");

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The set is opened detached. The forked child attaches to it, and counting
- * starts at the child's exec, so none of our own instructions are counted.
+ * Runs a command in a set. The set is opened detached. The forked child attaches to it, and
+ * counting starts at the child's exec, so none of our own instructions are counted.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -32,15 +32,38 @@ struct change {
 	int status;
 };
 
-unsigned int parse_inheritors(const char *text)
+int next_launch_option(int argc, char **argv, const struct option *options, const char *help,
+		       struct launch *launch)
 {
-	return parse_number("--inheritors", text, 1, PMCPIN_MAX_INHERITORS);
+	int option;
+
+	while ((option = next_option_before_command(argc, argv, options, help)) != -1) {
+		if (option == 'e' || option == 'f')
+			add_event_option(&launch->events, option, optarg);
+		else if (option == OPTION_WAIT)
+			launch->wait = true;
+		else if (option == OPTION_INHERITORS)
+			launch->inheritors =
+				parse_number("--inheritors", optarg, 1, PMCPIN_MAX_INHERITORS);
+		else
+			break;
+	}
+	launch->command = argv + optind;
+	return option;
 }
 
-uint64_t launch_flags(const struct launch *launch)
+int open_launch_set(struct pmcpin_set **set, const struct pmcpin_list *list,
+		    const unsigned int *subset, size_t nr, const struct launch *launch,
+		    struct pmcpin_error *why)
 {
-	return PMCPIN_DETACHED | PMCPIN_KEEP_ON_EXEC | PMCPIN_START_ON_EXEC |
-	       PMCPIN_INHERIT_UP_TO(launch->inheritors);
+	uint64_t flags = PMCPIN_DETACHED | PMCPIN_KEEP_ON_EXEC | PMCPIN_START_ON_EXEC |
+			 PMCPIN_INHERIT_UP_TO(launch->inheritors ?: PMCPIN_DEFAULT_INHERITORS) |
+			 (launch->rdpmc ? 0 : PMCPIN_NO_RDPMC);
+
+	if (launch->sampling)
+		return pmcpin_open_list_sampling(set, list, subset, nr, launch->sampling, flags,
+						 why);
+	return pmcpin_open_list(set, list, subset, nr, flags, why);
 }
 
 /* In the child. It returns only after a failure, with the exit status. */
@@ -53,7 +76,7 @@ static int become_command(const struct launch *launch, struct pmcpin_set *set)
 		complain("%s", why.text);
 		return EXIT_UNMEASURED;
 	}
-	if (set && !launch->pass_fd)
+	if (set && !launch->rdpmc)
 		fcntl(pmcpin_fd(set), F_SETFD, FD_CLOEXEC);
 	restore_signals();
 	execvp(launch->command[0], launch->command);

@@ -1,24 +1,38 @@
 /* SPDX-License-Identifier: MIT */
-/* Running a command in a set, with all its threads and children. */
+/*
+ * Runs a command in a set, with all its threads and children. A subcommand takes the steps in
+ * this order: next_launch_option(), open_launch_set(), hold_signals(), launch_command(),
+ * read_totals(), find_problems() and conclude().
+ */
 #ifndef LAUNCH_H
 #define LAUNCH_H
 
-#include <pmcpin.h>
-#include <stdbool.h>
+#include <getopt.h>
 #include <sys/types.h>
 
+#include "events.h"
 #include "util/clock.h"
 #include "util/problems.h"
 
+#define WAIT_HELP "      --wait             also wait for what COMMAND leaves running\n"
 #define INHERITORS_HELP \
 	"      --inheritors=N     allow N threads and children at once (default 1024)\n"
+
+/* For a subcommand's table of options. Its own long options start at OPTION_OWN. */
+enum {
+	OPTION_WAIT = 256,
+	OPTION_INHERITORS,
+	OPTION_OWN
+};
 
 /**
  * struct launch - what to run, and how
  * @command: if it has no word, a signal is awaited instead
- * @inheritors: how many threads and children it may have at once
+ * @events: from -e and -f
+ * @inheritors: how many threads and children the command may have at once; 0 for the default
  * @wait: for descendants that outlive the command
- * @pass_fd: the command gets the set's file
+ * @rdpmc: the command may use rdpmc, and inherits the set's file
+ * @sampling: the periods, or NULL if the set only counts
  * @interval: in nanoseconds, or 0
  * @tick: called after each interval with the time since the start, until it returns false;
  *	without a command, that ends the wait too
@@ -28,8 +42,10 @@
  */
 struct launch {
 	char **command;
+	struct event_options events;
 	unsigned int inheritors;
-	bool wait, pass_fd;
+	bool wait, rdpmc;
+	const struct pmcpin_sampling *sampling;
 	uint64_t interval;
 	bool (*tick)(void *data, uint64_t elapsed);
 	void (*forked)(void *data, pid_t child);
@@ -51,16 +67,19 @@ struct outcome {
 	uint64_t nanoseconds[NR_TIMES];
 };
 
-/* The argument of --inheritors, or a usage error. */
-unsigned int parse_inheritors(const char *text);
+/* As next_option(), but it puts -e, -f, --wait, --inheritors and the command into @launch. */
+int next_launch_option(int argc, char **argv, const struct option *options, const char *help,
+		       struct launch *launch);
 
-/* The flags with which to open the set. */
-uint64_t launch_flags(const struct launch *launch);
+/* As pmcpin_open_list(), for a set that will count the command from its exec. */
+int open_launch_set(struct pmcpin_set **set, const struct pmcpin_list *list,
+		    const unsigned int *subset, size_t nr, const struct launch *launch,
+		    struct pmcpin_error *why);
 
-/* Run the command to its end, in a new set unless that is NULL. hold_signals() comes first. */
+/* Run the command to its end, in @set unless that is NULL. */
 void launch_command(const struct launch *launch, struct pmcpin_set *set, struct outcome *outcome);
 
-/* Dies only if there are none. What is wrong with them is for the calls below. */
+/* Dies only if the totals cannot be read. find_problems() tells whether they are right. */
 void read_totals(const struct pmcpin_set *set, struct pmcpin_totals *totals);
 
 /* Add each reason why the totals are not the command's whole, true counts. */

@@ -80,7 +80,7 @@ static int open_event(int cpu)
 }
 
 /* The mapping keeps the event. */
-static int add_buffer(struct watch *watch, int cpu, size_t size)
+static int add_buffer(struct sideband *sideband, int cpu, size_t size)
 {
 	int fd = open_event(cpu), err;
 	void *buffer;
@@ -91,14 +91,14 @@ static int add_buffer(struct watch *watch, int cpu, size_t size)
 	err = buffer != MAP_FAILED ? 0 : errno == EPERM ? -ENOBUFS : -errno;
 	close(fd);
 	if (!err)
-		watch->buffers[watch->nr++] = buffer;
+		sideband->buffers[sideband->nr++] = buffer;
 	return err;
 }
 
-static void drop_buffers(struct watch *watch)
+static void drop_buffers(struct sideband *sideband)
 {
-	while (watch->nr) {
-		struct perf_event_mmap_page *buffer = watch->buffers[--watch->nr];
+	while (sideband->nr) {
+		struct perf_event_mmap_page *buffer = sideband->buffers[--sideband->nr];
 
 		munmap(buffer, PAGE_BYTES + buffer->data_size);
 	}
@@ -109,18 +109,18 @@ static void drop_buffers(struct watch *watch)
  * kernel.perf_event_mlock_kb only for each that is online, and beyond that RLIMIT_MEMLOCK.
  * The offline ones come first, so that mapping them leaves no records with the others.
  */
-static int add_buffers(struct watch *watch, const struct cpus *possible, size_t size)
+static int add_buffers(struct sideband *sideband, const struct cpus *possible, size_t size)
 {
 	struct cpus online = node_cpus(SYS_CPU "/online");
 	int err = 0;
 
 	for (int cpu = -1; !err && cpus_step(possible, &cpu);) {
 		if (!cpus_has(&online, cpu))
-			err = add_buffer(watch, cpu, MAX(size / OFFLINE_SHARE, SMALLEST_BUFFER));
+			err = add_buffer(sideband, cpu, MAX(size / OFFLINE_SHARE, SMALLEST_BUFFER));
 	}
 	for (int cpu = -1; !err && cpus_step(possible, &cpu);) {
 		if (cpus_has(&online, cpu))
-			err = add_buffer(watch, cpu, size);
+			err = add_buffer(sideband, cpu, size);
 	}
 	return err;
 }
@@ -140,12 +140,12 @@ static uint64_t unread(const struct perf_event_mmap_page *buffer)
 }
 
 /* The buffer with the oldest record up to *@time, which becomes that record's; or NULL. */
-static struct perf_event_mmap_page *oldest(const struct watch *watch, uint64_t *time)
+static struct perf_event_mmap_page *oldest(const struct sideband *sideband, uint64_t *time)
 {
 	struct perf_event_mmap_page *found = NULL;
 
-	for (int i = 0; i < watch->nr; i++) {
-		struct perf_event_mmap_page *buffer = watch->buffers[i];
+	for (int i = 0; i < sideband->nr; i++) {
+		struct perf_event_mmap_page *buffer = sideband->buffers[i];
 		struct perf_event_header header;
 		uint64_t its;
 
@@ -162,31 +162,31 @@ static struct perf_event_mmap_page *oldest(const struct watch *watch, uint64_t *
 }
 
 /* In a time namespace, perf's clock is not ours. Mapping the buffers has left records. */
-static bool clocks_agree(const struct watch *watch, uint64_t before)
+static bool clocks_agree(const struct sideband *sideband, uint64_t before)
 {
 	uint64_t time = monotonic_ns();
 
-	return oldest(watch, &time) && time >= before;
+	return oldest(sideband, &time) && time >= before;
 }
 
-int start_watch(struct watch *watch, struct spaces *spaces)
+int start_sideband(struct sideband *sideband, struct spaces *spaces)
 {
 	struct cpus cpus = node_cpus(SYS_CPU "/possible");
 	uint64_t before = monotonic_ns();
 	int err = cpus_count(&cpus) ? -ENOBUFS : -ENOENT;
 
-	watch->buffers = must(calloc(cpus_count(&cpus) + 1, sizeof(void *)));
+	sideband->buffers = must(calloc(cpus_count(&cpus) + 1, sizeof(void *)));
 	for (size_t size = LARGEST_BUFFER; err == -ENOBUFS && size >= SMALLEST_BUFFER; size /= 2) {
-		drop_buffers(watch);
-		err = add_buffers(watch, &cpus, size);
+		drop_buffers(sideband);
+		err = add_buffers(sideband, &cpus, size);
 	}
 	if (!err) {
 		munmap(mmap(NULL, PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 		       PAGE_BYTES);
-		err = clocks_agree(watch, before) ? 0 : -ETIME;
+		err = clocks_agree(sideband, before) ? 0 : -ETIME;
 	}
 	if (err)
-		drop_buffers(watch);
+		drop_buffers(sideband);
 	else
 		new_space(spaces, getpid(), 0, NULL, before);
 	return err;
@@ -241,20 +241,20 @@ static bool may_have_lost(const struct perf_event_mmap_page *buffer)
 }
 
 /* Later records wait, for one on another CPU that they follow from may not be there yet. */
-void catch_up(struct watch *watch, struct spaces *spaces)
+void read_sideband(struct sideband *sideband, struct spaces *spaces)
 {
 	uint64_t now = monotonic_ns(), time = now;
 	struct perf_event_mmap_page *buffer;
 	union record record;
 
-	for (; !watch->overrun && (buffer = oldest(watch, &time)); time = now) {
+	for (; !sideband->overrun && (buffer = oldest(sideband, &time)); time = now) {
 		copy_out(&record, buffer, buffer->data_tail, sizeof(record.header));
 		copy_out(&record, buffer, buffer->data_tail,
 			 MIN(record.header.size, sizeof(record)));
-		watch->overrun = may_have_lost(buffer) || record.header.type == PERF_RECORD_LOST;
+		sideband->overrun = may_have_lost(buffer) || record.header.type == PERF_RECORD_LOST;
 		__atomic_store_n(&buffer->data_tail, buffer->data_tail + record.header.size,
 				 __ATOMIC_RELEASE);
-		if (watch->overrun)
+		if (sideband->overrun)
 			forget_spaces(spaces);
 		else
 			take_record(spaces, &record, time);

@@ -7,21 +7,21 @@
 
 #include "spaces.h"
 
-/* by_perf.c: software events, which never stop the command. It starts as zeros. */
-struct watch {
+/* by_perf.c: perf's side-band records, which never stop the command. It starts as zeros. */
+struct sideband {
 	struct perf_event_mmap_page **buffers;
 	int nr;
-	bool overrun; /* so nothing is known from then on */
+	bool overrun; /* records were lost, so no mapping is known from then on */
 };
 
 /*
  * Watch the children that we fork from now on. Returns 0 or a negative errno: ENOBUFS if we may
  * lock too little memory, and ETIME if perf's clock is not ours.
  */
-int start_watch(struct watch *watch, struct spaces *spaces);
+int start_sideband(struct sideband *sideband, struct spaces *spaces);
 
-/* Note all changes up to now. */
-void catch_up(struct watch *watch, struct spaces *spaces);
+/* Apply all records up to now to @spaces. */
+void read_sideband(struct sideband *sideband, struct spaces *spaces);
 
 /* by_ptrace.c: needs no privilege, but stops each thread at each system call. */
 struct tracer {

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
-#include <string.h>
 
 #include "util/cli.h"
 #include "node/core_types.h"
 #include "plan.h"
 #include "node/probe.h"
-#include "util/text.h"
 
 #define HYBRID_TOPDOWN_EVENTS "cpu_core/slots/,cpu_core/topdown-metrics/"
 
@@ -35,7 +33,7 @@ static void plan_groups(struct result *result, bool split)
 	static const char by_host[] =
 		", since the hypervisor's host is using a counter, usually for its NMI watchdog";
 	bool limited = is_limited(pmcpin_cpu_info(result->cpu)->cores);
-	unsigned int nr = pmcpin_list_count(result->list), nr_given = 0;
+	unsigned int nr = pmcpin_list_count(result->list);
 	struct pmcpin_error why;
 	uint32_t ecx[PMCPIN_MAX_COUNTERS];
 	int nr_groups;
@@ -44,13 +42,11 @@ static void plan_groups(struct result *result, bool split)
 	nr_groups = pmcpin_list_split(result->list, result->groups, &why);
 	if (nr_groups < 0)
 		die("%s", why.text);
-	for (unsigned int i = 0; i < nr; i++)
-		nr_given += !pmcpin_list_event(result->list, i)->copy;
 	if (nr_groups > 1 && !split && pmcpin_list_place(result->list, NULL, 0, ecx, &why))
 		die("%s, or add --split to use %d runs", why.text, nr_groups);
 	if (nr_groups > 1 && !split)
 		die("%u events do not fit at once%s; count fewer, or add --split to use %d runs",
-		    nr_given, limited ? by_host : "", nr_groups);
+		    nr_given_events(result->list, nr), limited ? by_host : "", nr_groups);
 	result->nr_groups = nr_groups;
 }
 
@@ -93,12 +89,6 @@ static void add_event(struct result *result, const struct count *whole)
 {
 	const struct pmcpin_event *event = whole->event;
 
-	/* Nothing would tell whether the command ran where the event is missing. */
-	if (event->traits & PMCPIN_EVENT_PARTIAL)
-		die("not every type of core has '%s'; name the type, as in %s/EVENT/, or %s",
-		    printable(event->name), type_name(event->type),
-		    result->cpus ? "choose CPUs of that type" :
-				   "confine pmcpin to it with taskset");
 	if (event->pin == PMCPIN_METRICS) {
 		if (result->metrics.event)
 			usage_error("topdown is asked for twice");
@@ -131,31 +121,10 @@ static void plan_counts(struct result *result)
 		};
 
 		do
-			result->types |= 1U << pmcpin_list_event(list, i++)->type;
+			i++;
 		while (i < nr && pmcpin_list_event(list, i)->copy);
 		whole.nr_events = i - whole.index;
 		add_event(result, &whole);
-	}
-}
-
-/* As in cpu_core/cycles/. A label hides that, so such an event passes for one that does not. */
-static bool names_its_type(const struct pmcpin_event *event)
-{
-	const char *type = type_name(event->type);
-
-	return !strncasecmp(event->name, type, strlen(type)) && event->name[strlen(type)] == '/';
-}
-
-/* The command may leave the type that we are confined to, and such an event would not show it. */
-static void refuse_mixed_types(const struct result *result, uint32_t type)
-{
-	for (unsigned int i = 0; i < pmcpin_list_count(result->list); i++) {
-		const struct pmcpin_event *event = pmcpin_list_event(result->list, i);
-
-		if (event->type == type && !names_its_type(event))
-			die("'%s' is for %s, where pmcpin is confined, and others are not; %s",
-			    printable(event->name), type_name(type),
-			    "name its type, or let pmcpin run on every type");
 	}
 }
 
@@ -168,8 +137,7 @@ void plan_result(struct result *result, struct event_options *events, bool split
 		add_event_option(events, 'e', topdown_events(type));
 	result->list = read_events(events, result->cpu, type);
 	plan_groups(result, split);
+	result->types = check_core_types(result->list, type, result->cpus);
 	plan_counts(result);
-	if (!result->cpus && __builtin_popcount(result->types) > 1)
-		refuse_mixed_types(result, type);
 	recognize_events(result);
 }

@@ -3,7 +3,7 @@
 #ifndef PLAN_H
 #define PLAN_H
 
-#include "launch/event_options.h"
+#include "launch/events.h"
 #include "result.h"
 
 /*

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "launch/event_options.h"
+#include "launch/events.h"
 #include "node/holders.h"
 #include "sets.h"
 #include "util/words.h"
@@ -16,8 +16,8 @@ static int open_set(struct sets *sets, const struct result *result, const struct
 
 	one->cpu = cpu;
 	if (!result->cpus)
-		return pmcpin_open_list(&one->set, result->list, sets->subset, sets->nr_events,
-					launch_flags(launch) | PMCPIN_NO_RDPMC, why);
+		return open_launch_set(&one->set, result->list, sets->subset, sets->nr_events,
+				       launch, why);
 	cpus = cpu == ALL_CPUS ? cpus_format(result->cpus) : format_text("%d", cpu);
 	return pmcpin_open_list_cpus(&one->set, result->list, sets->subset, sets->nr_events, cpus,
 				     CPU_FLAGS, why);

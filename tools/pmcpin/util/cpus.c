@@ -58,6 +58,15 @@ bool cpus_parse(struct cpus *cpus, const char *text)
 	return false;
 }
 
+struct cpus parse_cpus_option(const char *text)
+{
+	struct cpus cpus;
+
+	if (!cpus_parse(&cpus, text))
+		usage_error("--cpus takes a list such as 0-3,8, not '%s'", text);
+	return cpus;
+}
+
 char *cpus_format(const struct cpus *cpus)
 {
 	char *text = NULL;

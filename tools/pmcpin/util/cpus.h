@@ -49,6 +49,9 @@ struct cpus cpus_without(const struct cpus *a, const struct cpus *b);
 /* Returns false, and leaves @cpus empty, if @text is not a list. */
 bool cpus_parse(struct cpus *cpus, const char *text);
 
+/* The argument of --cpus, or a usage error. */
+struct cpus parse_cpus_option(const char *text);
+
 /* The caller frees the result. */
 char *cpus_format(const struct cpus *cpus);
 
