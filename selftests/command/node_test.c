@@ -165,7 +165,7 @@ TEST_F(node, info_shows_what_sets_a_cpu_apart)
 		{ "skylake", "General: pmc0-pmc3, 48 bits wide\nFixed: fixed0-fixed2, 48 bits" },
 		{ "narrow", "General: pmc0-pmc3, 32 bits wide\n" },
 		{ "zen2", "Fixed: none\nWithheld: none\nTraits: pairs\n" },
-		{ "zen2", "Branches: no branch stack that the module knows" },
+		{ "zen2", "Branches: this CPU has no branch stack that the module knows" },
 		{ "zen4", "PMU: AMD PerfMonV2\n" },
 		{ "haswell", "Traits: aux\n" },
 		{ "haswell-smt", "Traits: aux, sibling-erratum\n" },

@@ -8,6 +8,7 @@
 #include "subcommands.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/core/counters.h"
 
 static const char help[] =
 	"usage: pmcpin encode [-m CPU] [--json] [--split] (-e EVENTS | -f FILE | EVENTS)...\n\n"
@@ -82,8 +83,8 @@ static void print_table(const struct pmcpin_list *list, const struct placement *
 		if (placement->split)
 			printf("%-4u ", placement->runs[i] + 1);
 		printf("%-8s 0x%-9x 0x%-10" PRIx64 " 0x%-11" PRIx64 " %-5s %s%s\n",
-		       counter_name(placement->ecx[i]).text, placement->ecx[i], event->config,
-		       event->aux, mode_of(event), name, notes);
+		       pmcpin_counter_name(placement->ecx[i]).text, placement->ecx[i],
+		       event->config, event->aux, mode_of(event), name, notes);
 		free(notes);
 		free(name);
 	}
@@ -101,7 +102,7 @@ static void print_json(const struct pmcpin_list *list, const struct pmcpin_cpu *
 		put_text(object, "name", event->name);
 		put_hex(object, "config", event->config);
 		put_hex(object, "aux", event->aux);
-		put_text(object, "counter", counter_name(placement->ecx[i]).text);
+		put_text(object, "counter", pmcpin_counter_name(placement->ecx[i]).text);
 		put_number(object, "ecx", placement->ecx[i]);
 		put_bool(object, "user", event->flags & PMCPIN_COUNT_USER);
 		put_bool(object, "kernel", event->flags & PMCPIN_COUNT_KERNEL);

@@ -10,6 +10,7 @@
 #include "subcommands.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/core/counters.h"
 
 static const char help[] =
 	"usage: pmcpin info [--json]\n\n"
@@ -98,7 +99,7 @@ static void print_holder(const struct holder *holder)
 	AUTO_FREE char *counters = NULL;
 
 	for (unsigned int i = 0; i < holder->nr_counters; i++) {
-		append(&counters, " ", "%s", counter_name(holder->ecx[i]).text);
+		append(&counters, " ", "%s", pmcpin_counter_name(holder->ecx[i]).text);
 		if (holder->ecx[i] < PMCPIN_METRICS)
 			append(&counters, "=", "0x%" PRIx64, holder->config[i]);
 	}
@@ -147,7 +148,7 @@ static void put_holder(struct json_object *object, const struct holder *holder)
 	for (unsigned int i = 0; i < holder->nr_counters; i++) {
 		struct json_object *entry = put_object(array, NULL);
 
-		put_text(entry, "counter", counter_name(holder->ecx[i]).text);
+		put_text(entry, "counter", pmcpin_counter_name(holder->ecx[i]).text);
 		put_hex(entry, "config", holder->config[i]);
 	}
 }

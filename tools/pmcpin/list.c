@@ -10,6 +10,7 @@
 #include "subcommands.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/core/counters.h"
 
 static const char help[] =
 	"usage: pmcpin list [-m CPU] [-v] [--json] [PATTERN...]\n"
@@ -88,7 +89,8 @@ static void print_event(const struct pmcpin_event *event, const char *descriptio
 	if (first)
 		printf("%-52s %-12s %-13s %s\n", "EVENT", "CONFIG", "AUX", "COUNTERS");
 	printf("%-52s 0x%-10" PRIx64 " 0x%-11" PRIx64 " %s%s\n", event->name, event->config,
-	       event->aux, event->pin == PMCPIN_METRICS ? counter_name(event->pin).text : counters,
+	       event->aux,
+	       event->pin == PMCPIN_METRICS ? pmcpin_counter_name(event->pin).text : counters,
 	       notes);
 	if (*shown)
 		printf("    %s\n", shown);
@@ -102,7 +104,7 @@ static void put_event(struct json_object *object, const struct pmcpin_event *eve
 	put_counters(object, "counters", event->general, event->fixed);
 	if (event->pin == PMCPIN_METRICS)
 		put_text(json_object_object_get(object, "counters"), NULL,
-			 counter_name(event->pin).text);
+			 pmcpin_counter_name(event->pin).text);
 	put_bool(object, "generic", event->traits & PMCPIN_EVENT_GENERIC);
 	put_event_notes(object, event);
 }

@@ -8,6 +8,7 @@
 #include "util/signals.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/core/counters.h"
 
 /* clang-format off */
 static const char help[] =
@@ -70,8 +71,8 @@ static void export_counters(const struct pmcpin_set *set, bool verbose)
 
 		append(&all, ",", "%u", ecx);
 		if (verbose)
-			fprintf(stderr, "%-6s  ecx 0x%-8x  %s\n", counter_name(ecx).text, ecx,
-				name);
+			fprintf(stderr, "%-6s  ecx 0x%-8x  %s\n", pmcpin_counter_name(ecx).text,
+				ecx, name);
 	}
 	if (setenv("PMCPIN_ECX", all ?: "", 1) || setenv("PMCPIN_FD", fd, 1))
 		must(NULL);

@@ -40,7 +40,7 @@ static bool accept(const char **text, char separator)
 
 int pmcpin_parse_cpus(const char *cpus, void *mask, size_t size, struct pmcpin_error *why)
 {
-	struct pmcpin_cpumask found = { 0 };
+	struct cpus found = { 0 };
 	unsigned int first, last, highest = 0;
 	const char *text = cpus;
 	int nr = 0;
@@ -60,8 +60,8 @@ int pmcpin_parse_cpus(const char *cpus, void *mask, size_t size, struct pmcpin_e
 			return bad_list(why, cpus, "has a range that runs backwards",
 					"put the lower number first");
 		for (unsigned int cpu = first; cpu <= last; cpu++) {
-			nr += !(found.bytes[cpu / 8] >> cpu % 8 & 1);
-			found.bytes[cpu / 8] |= 1 << cpu % 8;
+			nr += !cpus_has(&found, (int)cpu);
+			cpus_add(&found, (int)cpu);
 		}
 		highest = last > highest ? last : highest;
 	} while (accept(&text, ','));
@@ -76,9 +76,9 @@ int pmcpin_parse_cpus(const char *cpus, void *mask, size_t size, struct pmcpin_e
 	return nr;
 }
 
-static bool has_type(const struct pmcpin_cpumask *cpus, uint32_t type)
+static bool has_type(const struct cpus *cpus, uint32_t type)
 {
-	struct pmcpin_cpumask theirs = { 0 };
+	struct cpus theirs = { 0 };
 	char path[64], list[4096];
 	ssize_t length;
 	int fd;
@@ -92,13 +92,13 @@ static bool has_type(const struct pmcpin_cpumask *cpus, uint32_t type)
 	list[length < 0 ? 0 : length] = '\0';
 	if (pmcpin_parse_cpus(list, &theirs, sizeof(theirs), NULL) < 0)
 		return false;
-	for (size_t i = 0; i < sizeof(theirs.bytes); i++)
-		if (theirs.bytes[i] & cpus->bytes[i])
+	for (size_t i = 0; i < LENGTH(theirs.words); i++)
+		if (theirs.words[i] & cpus->words[i])
 			return true;
 	return false;
 }
 
-uint32_t pmcpin_type_of_cpus(const struct pmcpin_info *info, const struct pmcpin_cpumask *cpus)
+uint32_t pmcpin_type_of_cpus(const struct pmcpin_info *info, const struct cpus *cpus)
 {
 	uint32_t type = 0;
 

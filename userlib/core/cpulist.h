@@ -1,22 +1,33 @@
 /* SPDX-License-Identifier: MIT */
-/* Masks of CPUs. */
-#ifndef PMCPIN_CPULIST_H
-#define PMCPIN_CPULIST_H
+/* Sets of CPUs. pmcpin_parse_cpus() reads "0-3,8", and pmcpin_append_ranges() writes it. */
+#ifndef PMCPIN_CORE_CPULIST_H
+#define PMCPIN_CORE_CPULIST_H
 
-#include "events/events.h"
+#include "counters.h"
 
 #pragma GCC visibility push(hidden)
 
-struct pmcpin_cpumask {
-	uint8_t bytes[PMCPIN_MAX_CPUS / 8];
+/* Laid out as sched_setaffinity() takes it. */
+struct cpus {
+	uint64_t words[PMCPIN_MAX_CPUS / 64];
 };
 
+static inline bool cpus_has(const struct cpus *cpus, int cpu)
+{
+	return cpus->words[cpu / 64] >> cpu % 64 & 1;
+}
+
+static inline void cpus_add(struct cpus *cpus, int cpu)
+{
+	cpus->words[cpu / 64] |= 1ULL << cpu % 64;
+}
+
 /*
- * The one type of a hybrid's cores that a mask has, by perf's lists; 0 if it has several.
- * Where those list none of its CPUs, this is the first type, which the module will check.
+ * The core type that all these CPUs of a hybrid have, by perf's lists in sysfs, or 0 if they have
+ * several. If those lists have none of them, it is the first type, which the module will check.
  */
-uint32_t pmcpin_type_of_cpus(const struct pmcpin_info *info, const struct pmcpin_cpumask *cpus);
+uint32_t pmcpin_type_of_cpus(const struct pmcpin_info *info, const struct cpus *cpus);
 
 #pragma GCC visibility pop
 
-#endif /* PMCPIN_CPULIST_H */
+#endif /* PMCPIN_CORE_CPULIST_H */

@@ -32,43 +32,6 @@ struct pmcpin_words pmcpin_ordinal(unsigned int index)
 	return words;
 }
 
-struct pmcpin_words pmcpin_counter_name(uint32_t ecx)
-{
-	struct pmcpin_words words = { "metrics" };
-
-	if (ecx == PMCPIN_METRICS)
-		return words;
-	snprintf(words.text, sizeof(words.text), "%s%u", is_fixed(ecx) ? "fixed" : "pmc",
-		 counter_number(ecx));
-	return words;
-}
-
-static void append(struct pmcpin_words *words, const char *separator, unsigned int bit)
-{
-	size_t used = strlen(words->text);
-
-	snprintf(words->text + used, sizeof(words->text) - used, "%s%.8s", used ? separator : "",
-		 pmcpin_counter_name(counter_at(bit)).text);
-}
-
-struct pmcpin_words pmcpin_counter_names(uint64_t mask)
-{
-	struct pmcpin_words words = { "" };
-
-	for (unsigned int bit = 0; bit < 64; bit++) {
-		unsigned int first = bit;
-
-		if (!(mask >> bit & 1))
-			continue;
-		while ((bit + 1) % FIXED_SHIFT && mask >> (bit + 1) & 1)
-			bit++;
-		append(&words, ", ", first);
-		if (bit != first)
-			append(&words, "-", bit);
-	}
-	return words;
-}
-
 int pmcpin_fail(struct pmcpin_error *why, int err, int reason, int index, const char *format, ...)
 {
 	va_list arguments;

@@ -7,11 +7,6 @@
 
 #pragma GCC visibility push(hidden)
 
-/* A part of a sentence, returned by value so that it can be made inside an argument list. */
-struct pmcpin_words {
-	char text[64];
-};
-
 /* How much of the user's text a sentence quotes, so that the cure always fits. */
 #define MAX_SHOWN 60
 
@@ -20,9 +15,7 @@ static inline int shown(size_t length)
 	return length < MAX_SHOWN ? (int)length : MAX_SHOWN;
 }
 
-struct pmcpin_words pmcpin_ordinal(unsigned int index);	 /* "1st" for 0 */
-struct pmcpin_words pmcpin_counter_name(uint32_t ecx);	 /* "pmc2" */
-struct pmcpin_words pmcpin_counter_names(uint64_t mask); /* "pmc0-pmc3, fixed1" */
+struct pmcpin_words pmcpin_ordinal(unsigned int index); /* "1st" for 0 */
 
 int pmcpin_fail(struct pmcpin_error *why, int err, int reason, int index, const char *format, ...)
 	__attribute__((format(printf, 5, 6), cold));

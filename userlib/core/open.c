@@ -15,8 +15,8 @@ struct order {
 	unsigned long command;
 	uint64_t flags;
 	struct pmcpin_batch *batch;
-	const struct pmcpin_cpu *cpu;	   /* this machine's, unless the batch is raw */
-	const struct pmcpin_cpumask *cpus; /* for a whole-CPU set */
+	const struct pmcpin_cpu *cpu; /* this machine's, unless the batch is raw */
+	const struct cpus *cpus;      /* for a whole-CPU set */
 	const struct pmcpin_sampling *sampling;
 };
 
@@ -279,8 +279,8 @@ int pmcpin_open_list_sampling(struct pmcpin_set **set, const struct pmcpin_list 
 	return pmcpin_sampling_check(sampling, why) ?: open_list(set, list, subset, n, &order, why);
 }
 
-static int order_cpus(struct order *order, struct pmcpin_cpumask *mask, const char *cpus,
-		      uint64_t flags, struct pmcpin_error *why)
+static int order_cpus(struct order *order, struct cpus *mask, const char *cpus, uint64_t flags,
+		      struct pmcpin_error *why)
 {
 	int nr = pmcpin_parse_cpus(cpus, mask, sizeof(*mask), why);
 
@@ -295,7 +295,7 @@ static int order_cpus(struct order *order, struct pmcpin_cpumask *mask, const ch
 int pmcpin_open_cpus(struct pmcpin_set **set, const char *events, const char *cpus, uint64_t flags,
 		     struct pmcpin_error *why)
 {
-	struct pmcpin_cpumask mask;
+	struct cpus mask;
 	struct order order;
 
 	*set = NULL;
@@ -306,7 +306,7 @@ int pmcpin_open_list_cpus(struct pmcpin_set **set, const struct pmcpin_list *lis
 			  const unsigned int *subset, size_t n, const char *cpus, uint64_t flags,
 			  struct pmcpin_error *why)
 {
-	struct pmcpin_cpumask mask;
+	struct cpus mask;
 	struct order order;
 
 	*set = NULL;

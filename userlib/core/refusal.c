@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "error.h"
+#include "refusal.h"
 
 #define NR_REASONS (PMCPIN_REASON_PEBS_GUEST + 1)
 
@@ -148,6 +149,12 @@ static const char *const cpu_sentences[NR_REASONS] = {
 static const char *sentence_for(const char *const *sentences, uint32_t reason)
 {
 	return reason < NR_REASONS ? sentences[reason] : NULL;
+}
+
+const char *pmcpin_refusal_sentence(uint32_t reason)
+{
+	return sentence_for(plain_sentences, reason) ?:
+		       "the module gives an unknown reason; install a library that is as new as the module";
 }
 
 int pmcpin_fail_reason(struct pmcpin_error *why, int err, int reason, int index, const char *name)

@@ -6,16 +6,11 @@
 #ifndef PMCPIN_EVENTS_EVENTS_H
 #define PMCPIN_EVENTS_EVENTS_H
 
-#include <pmcpin.h>
-#include <stdbool.h>
+#include "core/counters.h"
 
 #pragma GCC visibility push(hidden)
 
 #define LENGTH(array) (sizeof(array) / sizeof(*(array)))
-
-/* A mask of counters has pmcN in bit N, and fixedN in bit FIXED_SHIFT + N. */
-#define FIXED_SHIFT 32
-#define ANY_GENERAL 0xffffffffULL
 
 #define SPACES " \t\n\v\f\r"
 
@@ -110,8 +105,6 @@ int pmcpin_place_hybrid(const struct pmcpin_entry *entries, unsigned int nr,
 int pmcpin_split_groups(const struct pmcpin_list *list, unsigned int *runs,
 			struct pmcpin_error *why);
 
-/* The entry of cores[] with a type, or NULL. */
-const struct pmcpin_core_info *pmcpin_core_of(const struct pmcpin_info *info, uint32_t type);
 /* Describe a CPU as if it had one of its types only. Returns false if it lacks that. */
 bool pmcpin_view(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type);
 /* Leave a type with the counters that a set with these flags may use. */
@@ -177,44 +170,6 @@ static inline bool has_unbacked(const struct pmcpin_cpu *cpu)
 	const struct pmcpin_core_info *core = cpu->info.cores;
 
 	return !is_hybrid(cpu) && (core->nr_unbacked || core->fixed_displaced);
-}
-
-static inline bool is_fixed(uint32_t ecx)
-{
-	return ecx & PMCPIN_FIXED(0);
-}
-
-static inline bool is_general(uint32_t ecx)
-{
-	return !is_fixed(ecx) && ecx != PMCPIN_METRICS;
-}
-
-static inline uint32_t counter_number(uint32_t ecx)
-{
-	return ecx & ~PMCPIN_FIXED(0);
-}
-
-/* The mask of one counter; empty if no CPU could have it. */
-static inline uint64_t counter_mask(uint32_t ecx)
-{
-	if (counter_number(ecx) >= FIXED_SHIFT)
-		return 0;
-	return 1ULL << (counter_number(ecx) + (is_fixed(ecx) ? FIXED_SHIFT : 0));
-}
-
-static inline uint32_t counter_at(unsigned int bit)
-{
-	return bit < FIXED_SHIFT ? PMCPIN_PMC(bit) : PMCPIN_FIXED(bit - FIXED_SHIFT);
-}
-
-static inline uint64_t present_counters(const struct pmcpin_core_info *core)
-{
-	return (uint64_t)core->fixed << FIXED_SHIFT | core->general;
-}
-
-static inline uint64_t withheld_counters(const struct pmcpin_core_info *core)
-{
-	return (uint64_t)core->fixed_withheld << FIXED_SHIFT | core->general_withheld;
 }
 
 static inline uint64_t legal_counters(const struct pmcpin_event *event)

@@ -8,21 +8,6 @@
 #include "core/error.h"
 #include "table.h"
 
-const char *pmcpin_core_type_name(uint32_t type)
-{
-	static const char names[][16] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower" };
-
-	return type < LENGTH(names) ? names[type] : NULL;
-}
-
-const struct pmcpin_core_info *pmcpin_core_of(const struct pmcpin_info *info, uint32_t type)
-{
-	for (unsigned int i = 0; i < PMCPIN_MAX_CORE_TYPES && (!i || i < info->nr_core_types); i++)
-		if (info->cores[i].type == type)
-			return &info->cores[i];
-	return NULL;
-}
-
 bool pmcpin_view(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type)
 {
 	const struct pmcpin_core_info *core = pmcpin_core_of(&cpu->info, type);

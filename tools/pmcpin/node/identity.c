@@ -10,6 +10,7 @@
 #include "node.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/core/refusal.h"
 
 #define CPUINFO "/proc/cpuinfo"
 #define DMI	"/sys/class/dmi/id/"
@@ -172,10 +173,8 @@ static void print_core(const struct pmcpin_core_info *core)
 /* NULL if branches can be recorded. */
 static const char *why_no_branches(const struct pmcpin_lbr_info *lbr)
 {
-	if (lbr->reason == PMCPIN_REASON_LBR_OFF)
-		return "off until verified on silicon; load the module with lbr=1";
 	if (lbr->reason)
-		return "no branch stack that the module knows, or a hypervisor hides it";
+		return pmcpin_refusal_sentence(lbr->reason);
 	return lbr->kind ? NULL : "the module is too old to record them; upgrade it";
 }
 
@@ -214,22 +213,9 @@ static void print_branch_stack(const struct pmcpin_lbr_info *lbr)
 /* NULL if counters can sample. */
 static const char *why_no_sampling(const struct pmcpin_pebs_info *pebs)
 {
-	switch (pebs->reason) {
-	case PMCPIN_REASON_NONE:
-		return pebs->max_counters ? NULL : "the module is too old to sample; upgrade it";
-	case PMCPIN_REASON_PEBS_OFF:
-		return "off until verified on silicon; load the module with pebs=1";
-	case PMCPIN_REASON_PEBS_AMD:
-		return "AMD has no PEBS; use IBS through perf";
-	case PMCPIN_REASON_PEBS_KPTI:
-		return "KPTI hides the sample buffer; boot with nopti if all users are trusted";
-	case PMCPIN_REASON_PEBS_GUEST:
-		return "this is a virtual machine, whose host may turn PEBS off unseen";
-	case PMCPIN_REASON_PEBS_FORMAT:
-		return "architectural PEBS, or a format that the module does not know; use perf";
-	default:
-		return "no PEBS with full-width counters, or a hypervisor hides it";
-	}
+	if (pebs->reason)
+		return pmcpin_refusal_sentence(pebs->reason);
+	return pebs->max_counters ? NULL : "the module is too old to sample; upgrade it";
 }
 
 static void print_sampling(const struct pmcpin_info *info)

@@ -8,6 +8,7 @@
 #include "util/text.h"
 #include "trial.h"
 #include "util/words.h"
+#include "userlib/core/counters.h"
 
 #define MAX_WRONG_SHOWN 24
 #define ROW		"  %-8s %-13s %-10s %10s  %s\n"
@@ -41,7 +42,7 @@ static void print_row(const struct trial_count *count, const char *where, const 
 {
 	AUTO_FREE char *expected = format_expected(count);
 
-	printf(ROW, counter_name(count->ecx).text, count->event, where, expected, seen);
+	printf(ROW, pmcpin_counter_name(count->ecx).text, count->event, where, expected, seen);
 }
 
 /* One row for all CPUs on which a counter had the event that it has in @first. */
@@ -166,7 +167,7 @@ static void put_count(struct json_object *array, const struct trial_count *count
 {
 	struct json_object *object = put_object(array, NULL);
 
-	put_text(object, "counter", counter_name(count->ecx).text);
+	put_text(object, "counter", pmcpin_counter_name(count->ecx).text);
 	put_text(object, "event", count->event);
 	put_optional(object, "expected", count->expected, count->expected);
 	put_optional(object, "tolerance", count->expected, count->tolerance);

@@ -10,6 +10,7 @@
 #include "util/text.h"
 #include "util/words.h"
 #include "util/writes.h"
+#include "userlib/core/counters.h"
 
 #define BATCH_INTERVAL (10 * NS_PER_MS)
 #define ADAPTIVE_PEBS  4 /* the format from Ice Lake on, where any event can sample */
@@ -198,7 +199,8 @@ bool begin_recording(struct recording *recording)
 		put_text(object, "name", event->name);
 		put_text(object, "core_type", type_name(event->type));
 		put_hex(object, "config", event->config);
-		put_text(object, "counter", counter_name(pmcpin_ecx(recording->set, i)).text);
+		put_text(object, "counter",
+			 pmcpin_counter_name(pmcpin_ecx(recording->set, i)).text);
 		put_number(object, "period", recording->periods[i]);
 	}
 	begin_stream(output);

@@ -8,6 +8,7 @@
 #include "result.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/core/counters.h"
 
 static const char *const columns[] = {
 	"value", "counter",  "event",	    "min",   "max",	"runs", "group", "ratio",
@@ -80,7 +81,7 @@ static void print_count(FILE *file, const struct result *result, const struct co
 	AUTO_FREE char *label = count_label(count);
 
 	print_number(file, counted || !total, value_in(count, interval), "");
-	print_text(file, count->ecx == PMCPIN_NO_ECX ? "" : counter_name(count->ecx).text,
+	print_text(file, count->ecx == PMCPIN_NO_ECX ? "" : pmcpin_counter_name(count->ecx).text,
 		   separator);
 	print_text(file, label, separator);
 	print_number(file, counted, summary.min, separator);
@@ -99,7 +100,7 @@ static void print_topdown(FILE *file, const struct result *result, const char *s
 	for (unsigned int share = 0; share < topdown.nr_shares; share++) {
 		struct ratio ratio = { 100 * topdown.shares[share], "% of slots" };
 
-		print_text(file, counter_name(PMCPIN_METRICS).text, separator);
+		print_text(file, pmcpin_counter_name(PMCPIN_METRICS).text, separator);
 		print_text(file, pmcpin_share_name(share), separator);
 		fprintf(file, "%s%s", separator, separator);
 		print_number(file, true, result->metrics.samples.nr, separator);

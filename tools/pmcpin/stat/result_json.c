@@ -9,6 +9,7 @@
 #include "result.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/core/counters.h"
 
 static void put_values(struct json_object *object, const char *key, const struct samples *samples)
 {
@@ -36,7 +37,7 @@ static void put_count(struct json_object *object, const struct result *result,
 
 	put_text(object, "name", event->name);
 	put_text(object, "counter",
-		 count->ecx == PMCPIN_NO_ECX ? NULL : counter_name(count->ecx).text);
+		 count->ecx == PMCPIN_NO_ECX ? NULL : pmcpin_counter_name(count->ecx).text);
 	put_samples(object, &count->samples);
 	put_hex(object, "config", event->config);
 	put_hex(object, "aux", event->aux);

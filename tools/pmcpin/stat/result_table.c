@@ -8,6 +8,7 @@
 #include "result.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/core/counters.h"
 
 #define VALUE_WIDTH 18
 
@@ -61,7 +62,7 @@ static void print_count(FILE *file, const struct result *result, const struct co
 	}
 	fprintf(file, "%*s  %-*s  %-*s", VALUE_WIDTH, with_commas(value_in(count, interval)).text,
 		name_width, name, spread || ratio.unit || result->nr_groups > 1 ? 6 : 0,
-		count->nr_events > 1 ? "sum" : counter_name(count->ecx).text);
+		count->nr_events > 1 ? "sum" : pmcpin_counter_name(count->ecx).text);
 	if (result->nr_groups > 1)
 		fprintf(file, "  group %u", count->group + 1);
 	if (spread)

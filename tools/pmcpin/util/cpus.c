@@ -69,18 +69,8 @@ struct cpus parse_cpus_option(const char *text)
 
 char *cpus_format(const struct cpus *cpus)
 {
-	char *text = NULL;
+	char text[PMCPIN_MAX_CPUS * sizeof("8191")] = "";
 
-	for (int cpu = -1; cpus_step(cpus, &cpu);) {
-		int first = cpu;
-
-		while (cpu + 1 < PMCPIN_MAX_CPUS && cpus_has(cpus, cpu + 1))
-			cpu++;
-		append(&text, ",", "%d", first);
-		if (cpu != first)
-			append(&text, "-", "%d", cpu);
-	}
-	if (!text)
-		append(&text, "", "none");
-	return text;
+	pmcpin_append_ranges(text, sizeof(text), cpus->words, PMCPIN_MAX_CPUS, "", ",");
+	return format_text("%s", *text ? text : "none");
 }

@@ -3,24 +3,7 @@
 #ifndef CPUS_H
 #define CPUS_H
 
-#include <pmcpin.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-/* Laid out as sched_setaffinity() takes it. */
-struct cpus {
-	uint64_t words[PMCPIN_MAX_CPUS / 64];
-};
-
-static inline bool cpus_has(const struct cpus *cpus, int cpu)
-{
-	return cpus->words[cpu / 64] >> cpu % 64 & 1;
-}
-
-static inline void cpus_add(struct cpus *cpus, int cpu)
-{
-	cpus->words[cpu / 64] |= 1ULL << cpu % 64;
-}
+#include "userlib/core/cpulist.h"
 
 static inline struct cpus cpus_only(int cpu)
 {

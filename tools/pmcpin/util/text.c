@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
-#include <pmcpin.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,15 +105,5 @@ struct short_text with_commas(uint64_t number)
 			*end++ = ',';
 		*end++ = digits[i];
 	}
-	return result;
-}
-
-struct short_text counter_name(uint32_t ecx)
-{
-	struct short_text result = { "metrics" };
-
-	if (ecx != PMCPIN_METRICS)
-		sprintf(result.text, "%s%u", ecx & PMCPIN_FIXED(0) ? "fixed" : "pmc",
-			ecx & ~PMCPIN_FIXED(0));
 	return result;
 }

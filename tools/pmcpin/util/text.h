@@ -21,7 +21,4 @@ struct short_text {
 /* "20,000,004", whatever the locale. */
 struct short_text with_commas(uint64_t number);
 
-/* "pmc0", "fixed1" or "metrics". */
-struct short_text counter_name(uint32_t ecx);
-
 #endif /* TEXT_H */

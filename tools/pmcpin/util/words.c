@@ -6,6 +6,7 @@
 #include "json_out.h"
 #include "text.h"
 #include "words.h"
+#include "userlib/core/counters.h"
 
 void append(char **text, const char *separator, const char *format, ...)
 {
@@ -21,28 +22,12 @@ void append(char **text, const char *separator, const char *format, ...)
 	*text = whole;
 }
 
-static void append_ranges(char **text, const char *kind, uint64_t mask)
-{
-	for (unsigned int n = 0; n < 32; n++) {
-		unsigned int first = n;
-
-		if (!(mask >> n & 1))
-			continue;
-		while (mask >> (n + 1) & 1)
-			n++;
-		append(text, ",", "%s%u", kind, first);
-		if (n != first)
-			append(text, "-", "%s%u", kind, n);
-	}
-}
-
 char *counter_ranges(uint32_t general, uint32_t fixed)
 {
-	char *text = NULL;
+	char text[64 * sizeof("fixed31")] = "";
 
-	append_ranges(&text, "pmc", general);
-	append_ranges(&text, "fixed", fixed);
-	return text ?: format_text("none");
+	pmcpin_append_counters(text, sizeof(text), join_counters(general, fixed), ",");
+	return format_text("%s", *text ? text : "none");
 }
 
 char *event_notes(const struct pmcpin_event *event)
@@ -65,16 +50,10 @@ void put_event_notes(struct json_object *object, const struct pmcpin_event *even
 	put_text(object, "type", type_name(event->type));
 }
 
-static void put_kind(struct json_object *array, uint32_t first, uint32_t mask)
-{
-	for (; mask; mask &= mask - 1)
-		put_text(array, NULL, counter_name(first + __builtin_ctz(mask)).text);
-}
-
 void put_counters(struct json_object *parent, const char *key, uint32_t general, uint32_t fixed)
 {
 	struct json_object *array = put_array(parent, key);
 
-	put_kind(array, PMCPIN_PMC(0), general);
-	put_kind(array, PMCPIN_FIXED(0), fixed);
+	for (uint64_t mask = join_counters(general, fixed); mask; mask &= mask - 1)
+		put_text(array, NULL, pmcpin_counter_name(counter_at(__builtin_ctzll(mask))).text);
 }
