@@ -6,6 +6,7 @@
 #include <pmcpin.h>
 #include <string.h>
 
+#include "launch/events.h"
 #include "util/json_out.h"
 #include "subcommands.h"
 #include "util/text.h"

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/set.h"
 #include "recorder.h"
+#include "util/utf8.h"
 
 /* What a reset leaves as the condition of the sample under way. The end adds far less. */
 #define RESET_INSIDE (1U << 31)
@@ -191,6 +192,7 @@ struct findings pmcpin_findings(const struct recorder *recorder)
 
 	pmcpin_audit(recorder);
 	findings = recorder->unlisted;
+	findings.samples[CAUSE_NONE] = 0; /* so that it counts rows alone */
 	findings.samples[CAUSE_OTHER_SET] += recorder->foreign;
 	for (size_t i = 0, nr = pmcpin_recorder_count(&recorder->hot); i < nr; i++)
 		findings.samples[cause_of(recorder, pmcpin_recorder_row(recorder, i))]++;
@@ -231,13 +233,15 @@ void pmcpin_write_findings(FILE *file, const struct recorder *recorder)
 		if (!findings.samples[cause])
 			continue;
 		fputs(any ? ",\n" : "  \"findings\": [\n", file);
-		fprintf(file, "    {\"cause\": \"%s\", \"samples\": %" PRIu64 ", \"text\": ",
+		fprintf(file, "    {\"cause\": \"%s\", \"samples\": %" PRIu64 ", \"text\": \"",
 			words[cause].name, findings.samples[cause]);
 		explain(&why, cause, findings.samples[cause]);
-		pmcpin_write_string(file, why.text);
-		fputc('}', file);
+		pmcpin_print_escaped(file, why.text, ESCAPE_FOR_JSON);
+		fputs("\"}", file);
 		any = true;
 	}
 	if (any)
 		fputs("\n  ],\n", file);
+	fprintf(file, "  \"uncounted\": %" PRIu64,
+		pmcpin_recorder_count(&recorder->hot) - findings.samples[CAUSE_NONE]);
 }

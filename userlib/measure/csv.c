@@ -4,23 +4,12 @@
 
 #include "events/events.h"
 #include "recorder.h"
+#include "util/csv.h"
 
 static const char *const own_columns[] = {
 	"thread",	  "tag",      "label",	    "tsc_start", "tsc_ticks",
 	"kernel_entries", "switches", "migrations",
 };
-
-/* A spreadsheet would take a text with such a start for a formula, even in quotes. */
-static void put_text(FILE *file, const char *text, const char *suffix)
-{
-	fputs(strchr("=+-@\t\r'", *text) ? "\"'" : "\"", file);
-	for (; *text; text++) {
-		if (*text == '"')
-			fputc('"', file);
-		fputc(*text, file);
-	}
-	fprintf(file, "%s\"", suffix);
-}
 
 /* fprintf() would take most of the time. */
 static void put_number(FILE *file, uint64_t number, char after)
@@ -48,7 +37,7 @@ static void put_event_name(FILE *file, const struct recorder *recorder, unsigned
 		taken |= !strcmp(name, recorder->events[i].name);
 	if (taken)
 		snprintf(suffix, sizeof(suffix), " #%u", index + 1);
-	put_text(file, name, suffix);
+	csv_print_quoted(file, csv_needs_apostrophe(name), name, suffix);
 }
 
 static void put_sample(FILE *file, const struct recorder *recorder,
@@ -60,7 +49,7 @@ static void put_sample(FILE *file, const struct recorder *recorder,
 		const char *label = pmcpin_recorder_find_label(recorder, sample->tag);
 
 		if (label)
-			put_text(file, label, "");
+			csv_print_quoted(file, csv_needs_apostrophe(label), label, "");
 		fputc_unlocked(',', file);
 	}
 	put_number(file, sample->tsc_start, ',');
@@ -76,10 +65,9 @@ static void put_sample(FILE *file, const struct recorder *recorder,
 	put_number(file, sample->migrations, '\n');
 }
 
-uint64_t pmcpin_write_csv(FILE *file, const struct recorder *recorder)
+void pmcpin_write_csv(FILE *file, const struct recorder *recorder)
 {
 	struct pmcpin_sample sample;
-	uint64_t uncounted = 0;
 
 	fprintf(file, "thread,tag,%stsc_start,tsc_ticks,", recorder->nr_labels ? "label," : "");
 	for (unsigned int i = 0; i < recorder->hot.nr_events; i++) {
@@ -88,10 +76,6 @@ uint64_t pmcpin_write_csv(FILE *file, const struct recorder *recorder)
 	}
 	fputs("kernel_entries,switches,migrations\n", file);
 
-	for (uint64_t i = 0; !ferror(file) && !pmcpin_recorder_get(&recorder->hot, i, &sample);
-	     i++) {
+	for (uint64_t i = 0; !ferror(file) && !pmcpin_recorder_get(&recorder->hot, i, &sample); i++)
 		put_sample(file, recorder, &sample);
-		uncounted += !sample.counted;
-	}
-	return uncounted;
 }

@@ -9,32 +9,18 @@
 #include "core/branches.h"
 #include "core/error.h"
 #include "recorder.h"
+#include "util/utf8.h"
 
 #define FORMAT_VERSION	 1
 #define BRANCHES_VERSION 1
 
 #define CPUID_BRAND 0x80000002
 
-/* A text that is not UTF-8 is taken for Latin-1, so that the file stays valid. */
-void pmcpin_write_string(FILE *file, const char *text)
-{
-	bool valid = pmcpin_is_utf8(text);
-
-	fputc('"', file);
-	for (const unsigned char *at = (const void *)text; *at; at++) {
-		if (*at < ' ' || *at == '"' || *at == '\\' || (!valid && *at > '~'))
-			fprintf(file, "\\u%04x", *at);
-		else
-			fputc(*at, file);
-	}
-	fputc('"', file);
-}
-
 static void put_string(FILE *file, const char *key, const char *text)
 {
-	fprintf(file, "\"%s\": ", key);
-	pmcpin_write_string(file, text);
-	fputs(", ", file);
+	fprintf(file, "\"%s\": \"", key);
+	pmcpin_print_escaped(file, text, ESCAPE_FOR_JSON);
+	fputs("\", ", file);
 }
 
 static const char *truth(bool value)
@@ -156,7 +142,7 @@ static void put_branches(FILE *file, const struct recorder *recorder)
 	fputs("\n    ]\n  }", file);
 }
 
-void pmcpin_write_description(FILE *file, const struct recorder *recorder, uint64_t uncounted)
+void pmcpin_write_description(FILE *file, const struct recorder *recorder)
 {
 	time_t now = time(NULL);
 	char date[32] = "";
@@ -177,7 +163,6 @@ void pmcpin_write_description(FILE *file, const struct recorder *recorder, uint6
 	fprintf(file, "  \"samples\": %" PRIu64 ",\n", pmcpin_recorder_count(&recorder->hot));
 	fprintf(file, "  \"dropped\": %" PRIu64 ",\n", pmcpin_recorder_dropped(&recorder->hot));
 	pmcpin_write_findings(file, recorder);
-	fprintf(file, "  \"uncounted\": %" PRIu64, uncounted);
 	if (recorder->snapshots.capacity)
 		put_branches(file, recorder);
 	fputs("\n}\n", file);

@@ -4,6 +4,7 @@
 
 #include "options.h"
 #include "recorder.h"
+#include "util/utf8.h"
 
 #define MAX_LABEL    255
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
@@ -51,32 +52,6 @@ static bool make_room(struct recorder *recorder)
 	return true;
 }
 
-/* One stray byte would make pandas refuse the whole file. */
-bool pmcpin_is_utf8(const char *text)
-{
-	static const uint32_t least[] = { 0x80, 0x800, 0x10000 };
-	const unsigned char *at = (const unsigned char *)text;
-
-	while (*at) {
-		uint32_t code = *at++;
-		int more = (code >= 0xc0) + (code >= 0xe0) + (code >= 0xf0);
-
-		if (code < 0x80)
-			continue;
-		if (!more)
-			return false;
-		code &= 0x7f >> more;
-		for (int i = 0; i < more; i++, at++) {
-			if ((*at & 0xc0) != 0x80)
-				return false;
-			code = code << 6 | (*at & 0x3f);
-		}
-		if (code < least[more - 1] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-			return false;
-	}
-	return true;
-}
-
 int pmcpin_recorder_label(struct pmcpin_recorder *recorder, uint64_t tag, const char *label,
 			  struct pmcpin_error *why)
 {
@@ -87,7 +62,8 @@ int pmcpin_recorder_label(struct pmcpin_recorder *recorder, uint64_t tag, const 
 	if (!label || !*label || strlen(label) > MAX_LABEL)
 		return pmcpin_fail_option(why, "a label is empty or too long; give 1 to %d bytes",
 					  MAX_LABEL);
-	if (!pmcpin_is_utf8(label))
+	/* One stray byte would make pandas refuse the whole file. */
+	if (label[pmcpin_utf8_span(label)])
 		return pmcpin_fail_option(why, "the label of tag %llu is not UTF-8; convert it",
 					  (unsigned long long)tag);
 	text = strdup(label);

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "recorder.h"
+#include "util/input.h"
+#include "util/utf8.h"
 
 #define SEGMENT ElfW(Phdr)
 
@@ -41,28 +43,17 @@ static void put_build_id(FILE *file, const struct dl_phdr_info *object)
 /* The loader has no name for the program, and may have a relative one for a library. */
 static void put_path(FILE *file, uint64_t address, const char *otherwise)
 {
-	static const char deleted[] = " (deleted)";
-	FILE *maps = fopen("/proc/self/maps", "re");
-	char *line = NULL, *path = NULL;
-	size_t size = 0, length;
+	LINES(maps, fopen("/proc/self/maps", "re"));
+	const char *path = otherwise;
+	struct vma vma;
 
-	while (maps && !path && getline(&line, &size, maps) > 0) {
-		char *dash;
-
-		if (strtoull(line, &dash, 16) <= address && address < strtoull(dash + 1, NULL, 16))
-			path = strpbrk(line, "/[");
+	while (path == otherwise && pmcpin_next_vma(&maps, &vma)) {
+		if (vma.start <= address && address < vma.end && *vma.path) {
+			vma.path[pmcpin_undeleted_length(vma.path)] = '\0';
+			path = vma.path;
+		}
 	}
-	if (path) {
-		length = strcspn(path, "\n");
-		if (length > strlen(deleted) &&
-		    !strncmp(path + length - strlen(deleted), deleted, strlen(deleted)))
-			length -= strlen(deleted);
-		path[length] = '\0';
-	}
-	pmcpin_write_string(file, path ?: otherwise);
-	free(line);
-	if (maps)
-		fclose(maps);
+	pmcpin_print_escaped(file, path, ESCAPE_FOR_JSON);
 }
 
 static int put_object(struct dl_phdr_info *object, size_t size __attribute__((unused)), void *data)
@@ -83,9 +74,9 @@ static int put_object(struct dl_phdr_info *object, size_t size __attribute__((un
 		fprintf(file, "\"offset\": \"0x%" PRIx64 "\", \"build_id\": \"",
 			(uint64_t)segment->p_offset);
 		put_build_id(file, object);
-		fputs("\", \"path\": ", file);
+		fputs("\", \"path\": \"", file);
 		put_path(file, start, object->dlpi_name);
-		fputc('\n', file);
+		fputs("\"\n", file);
 	}
 	return 0;
 }

@@ -10,6 +10,7 @@
 
 #include "core/error.h"
 #include "recorder.h"
+#include "util/input.h"
 
 #define MIB (1ULL << 20)
 
@@ -52,30 +53,28 @@ static __attribute__((constructor)) void allow_fork(void)
 	pthread_atfork(NULL, NULL, forget_holder);
 }
 
+static FILE *open_in(const char *folder, const char *name)
+{
+	char path[PATH_MAX + 32];
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	return fopen(path, "re");
+}
+
 /* The number on the line that begins with @key; or @otherwise, as for "max". */
 static uint64_t read_number(const char *folder, const char *name, const char *key,
 			    uint64_t otherwise)
 {
-	char path[PATH_MAX + 32], *line = NULL, *end;
-	uint64_t result = otherwise;
-	size_t size;
-	FILE *file;
+	LINES(lines, open_in(folder, name));
+	uint64_t number;
 
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	file = fopen(path, "re");
-	if (!file)
-		return otherwise;
-	while (getline(&line, &size, file) > 0) {
+	for (char *line, *end; (line = pmcpin_lines_next(&lines));) {
 		if (strncmp(line, key, strlen(key)) != 0)
 			continue;
-		result = strtoull(line + strlen(key), &end, 10);
-		if (end == line + strlen(key))
-			result = otherwise;
-		break;
+		number = strtoull(line + strlen(key), &end, 10);
+		return end == line + strlen(key) ? otherwise : number;
 	}
-	free(line);
-	fclose(file);
-	return result;
+	return otherwise;
 }
 
 static bool lists(const char *list, const char *word)
@@ -87,28 +86,6 @@ static bool lists(const char *list, const char *word)
 		if (!list[length])
 			return false;
 	}
-}
-
-/* A line of /proc/self/cgroup is ID:CONTROLLERS:PATH. The caller frees the result. */
-static char *own_cgroup(const struct hierarchy *hierarchy)
-{
-	FILE *file = fopen("/proc/self/cgroup", "re");
-	char *line = NULL, *path = NULL;
-	size_t size;
-
-	if (!file)
-		return NULL;
-	while (!path && getline(&line, &size, file) > 0) {
-		char *rest = line, *controllers;
-
-		strsep(&rest, ":");
-		controllers = strsep(&rest, ":");
-		if (rest && lists(controllers, hierarchy->controller))
-			path = strndup(rest, strcspn(rest, "\n"));
-	}
-	free(line);
-	fclose(file);
-	return path;
 }
 
 /* From a cgroup's folder up to the mount point, which is its first @top bytes. */
@@ -147,7 +124,7 @@ static void apply_mount(struct room *room, const struct hierarchy *hierarchy, co
 	type = strsep(&tail, " ");
 	strsep(&tail, " ");
 	if (!tail || strcmp(type, hierarchy->type) != 0 ||
-	    (*hierarchy->controller && !lists(strsep(&tail, "\n"), hierarchy->controller)))
+	    (*hierarchy->controller && !lists(tail, hierarchy->controller)))
 		return;
 	for (int field = 0; field < 4; field++)
 		root = strsep(&line, " ");
@@ -161,18 +138,26 @@ static void apply_mount(struct room *room, const struct hierarchy *hierarchy, co
 		apply_limits(room, hierarchy, folder, strlen(point));
 }
 
-static void apply_hierarchy(struct room *room, const struct hierarchy *hierarchy)
+static void apply_mounts(struct room *room, const struct hierarchy *hierarchy, const char *cgroup)
 {
-	char *cgroup = own_cgroup(hierarchy), *line = NULL;
-	FILE *mounts = cgroup ? fopen("/proc/self/mountinfo", "re") : NULL;
-	size_t size;
+	LINES(mounts, fopen("/proc/self/mountinfo", "re"));
 
-	while (mounts && getline(&line, &size, mounts) > 0)
-		apply_mount(room, hierarchy, cgroup, line);
-	if (mounts)
-		fclose(mounts);
-	free(line);
-	free(cgroup);
+	while (pmcpin_lines_next(&mounts))
+		apply_mount(room, hierarchy, cgroup, mounts.line);
+}
+
+/* A line of /proc/self/cgroup is ID:CONTROLLERS:PATH. */
+static void apply_cgroups(struct room *room)
+{
+	LINES(cgroups, fopen("/proc/self/cgroup", "re"));
+
+	for (char *rest, *controllers; (rest = pmcpin_lines_next(&cgroups));) {
+		strsep(&rest, ":");
+		controllers = strsep(&rest, ":");
+		for (size_t i = 0; rest && i < LENGTH(hierarchies); i++)
+			if (lists(controllers, hierarchies[i].controller))
+				apply_mounts(room, &hierarchies[i], rest);
+	}
 }
 
 static struct room find_room(void)
@@ -182,8 +167,7 @@ static struct room find_room(void)
 		.bytes = read_number("/proc", "meminfo", "MemAvailable:", all / 1024) * 1024,
 	};
 
-	for (size_t i = 0; i < LENGTH(hierarchies); i++)
-		apply_hierarchy(&room, &hierarchies[i]);
+	apply_cgroups(&room);
 	room.bytes -= room.bytes / 256;
 	room.bytes = room.bytes > SPARE ? room.bytes - SPARE : 0;
 	return room;

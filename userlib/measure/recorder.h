@@ -180,7 +180,7 @@ void pmcpin_watch_page(struct recorder *recorder, const volatile struct pmcpin_p
 enum cause pmcpin_judge(struct recorder *recorder, struct pmcpin_raw_sample *raw);
 void pmcpin_expect_reset(struct recorder *recorder);
 struct findings pmcpin_findings(const struct recorder *recorder);
-/* The member of the description with its comma, or nothing. */
+/* The description's members "findings", if there are any, and "uncounted". */
 void pmcpin_write_findings(FILE *file, const struct recorder *recorder);
 
 /* audit.c. pmcpin_audit() comes before any use of the counts; it does nothing if none is new. */
@@ -188,12 +188,9 @@ void pmcpin_audit_join(struct recorder *recorder, const struct pmcpin_set *set);
 void pmcpin_audit_leave(struct recorder *recorder);
 void pmcpin_audit(const struct recorder *recorder);
 
-/* These leave a failure in the stream. pmcpin_write_csv() returns the samples without counts. */
-uint64_t pmcpin_write_csv(FILE *file, const struct recorder *recorder);
-void pmcpin_write_description(FILE *file, const struct recorder *recorder, uint64_t uncounted);
-/* The quoted JSON string. */
-void pmcpin_write_string(FILE *file, const char *text);
-bool pmcpin_is_utf8(const char *text);
+/* These leave a failure in the stream. */
+void pmcpin_write_csv(FILE *file, const struct recorder *recorder);
+void pmcpin_write_description(FILE *file, const struct recorder *recorder);
 
 #pragma GCC visibility pop
 

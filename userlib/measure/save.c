@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Both files are written whole before either gets a name, so a killed save leaves nothing. */
+/* Saving a recorder. Both files are whole before either gets a name, so a kill leaves nothing. */
 #define _FILE_OFFSET_BITS 64
 #include <errno.h>
 #include <fcntl.h>
@@ -8,171 +8,75 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/error.h"
 #include "recorder.h"
+#include "util/draft.h"
 
-struct draft {
-	char path[PATH_MAX];
-	char temporary[PATH_MAX]; /* empty for a file that is written in place */
-	char link[32];		  /* in /proc, of a file that has no name yet */
-	bool named;		  /* @temporary exists */
-	FILE *file;
-};
+typedef void printer(FILE *file, const struct recorder *recorder);
 
-#define WRITING (O_WRONLY | O_CLOEXEC | O_NOCTTY)
-
-static int failure(void)
+/* Closes @fd, which is -1 if it did not open. */
+static int print_and_close(int fd, printer *print, const struct recorder *recorder)
 {
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
 	int err = -errno;
 
-	return err ?: -EIO;
-}
-
-static int adopt(struct draft *draft, int fd)
-{
-	if (fd < 0)
-		return failure();
-	draft->file = fdopen(fd, "w");
-	if (draft->file)
-		return 0;
-	close(fd);
-	return -ENOMEM;
-}
-
-static int folder_length(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? (int)(slash + 1 - path) : 0;
-}
-
-/* Unlike realpath(), this also finds a file that does not exist yet. stat() has ruled out loops. */
-static int follow_links(char path[PATH_MAX])
-{
-	char target[PATH_MAX];
-	ssize_t length;
-
-	while ((length = readlink(path, target, sizeof(target))) > 0) {
-		int kept = *target == '/' ? 0 : folder_length(path);
-
-		if (kept + length >= PATH_MAX)
-			return -ENAMETOOLONG;
-		memcpy(path + kept, target, length);
-		path[kept + length] = '\0';
-	}
-	return 0;
-}
-
-/* Returns a file without a name, or -1: NFS has none such, and naming it takes /proc. */
-static int open_unnamed(struct draft *draft)
-{
-	char folder[PATH_MAX + 1];
-	int fd;
-
-	snprintf(folder, sizeof(folder), "%.*s.", folder_length(draft->path), draft->path);
-	fd = open(folder, WRITING | O_TMPFILE, DEFFILEMODE);
-	if (fd < 0)
-		return -1;
-	snprintf(draft->link, sizeof(draft->link), "/proc/thread-self/fd/%d", fd);
-	if (!access(draft->link, F_OK))
-		return fd;
-	close(fd);
-	return -1;
-}
-
-static int open_draft(struct draft *draft, const char *path, const char *suffix)
-{
-	struct stat former;
-	bool exists;
-	int fd, err;
-
-	if (snprintf(draft->path, PATH_MAX, "%s%s", path, suffix) >= PATH_MAX)
-		return -ENAMETOOLONG;
-	exists = !stat(draft->path, &former);
-	if (exists && S_ISDIR(former.st_mode))
-		return -EISDIR;
-	if (exists ? access(draft->path, W_OK) : errno != ENOENT)
-		return failure();
-	err = follow_links(draft->path);
-	if (err)
+	if (!file) {
+		if (fd >= 0)
+			close(fd);
 		return err;
-
-	if (snprintf(draft->temporary, PATH_MAX, "%.*spmcpin-partial-%ld-%llx",
-		     folder_length(draft->path), draft->path, syscall(SYS_gettid),
-		     (unsigned long long)pmcpin_now().tsc) >= PATH_MAX)
-		return -ENAMETOOLONG;
-	fd = open_unnamed(draft);
-	if (fd < 0) {
-		fd = open(draft->temporary, WRITING | O_CREAT | O_EXCL, DEFFILEMODE);
-		if (fd < 0)
-			return failure();
-		draft->named = true;
 	}
-	if (exists)
-		fchmod(fd, former.st_mode & ACCESSPERMS);
-	return adopt(draft, fd);
+	print(file, recorder);
+	err = ferror(file) ? -errno ?: -EIO : 0;
+	return fclose(file) && !err ? -errno : err;
 }
 
-/* Call it straight after writing, while errno is that of a write that failed. */
-static int finish(struct draft *draft)
+static int write_draft(struct draft *draft, bool named, printer *print,
+		       const struct recorder *recorder)
 {
-	FILE *file = draft->file;
+	int err = pmcpin_draft_open(draft, named);
 
-	if (ferror(file) || fflush(file) || (*draft->temporary && fsync(fileno(file))))
-		return failure();
-	if (*draft->temporary)
-		return 0;
-	draft->file = NULL;
-	return fclose(file) ? failure() : 0;
+	err = err ?: print_and_close(fcntl(draft->fd, F_DUPFD_CLOEXEC, 0), print, recorder);
+	return err ?: (fsync(draft->fd) ? -errno : 0);
 }
 
-/* A link cannot replace a file, so there has to be another name for a moment. */
-static int name(struct draft *draft)
-{
-	if (!draft->named &&
-	    linkat(AT_FDCWD, draft->link, AT_FDCWD, draft->temporary, AT_SYMLINK_FOLLOW))
-		return failure();
-	draft->named = true;
-	return 0;
-}
-
-static int replace(struct draft *draft)
-{
-	if (rename(draft->temporary, draft->path))
-		return failure();
-	draft->named = false;
-	return 0;
-}
-
-static void discard(struct draft *draft)
-{
-	if (draft->file)
-		fclose(draft->file);
-	if (draft->named)
-		unlink(draft->temporary);
-}
-
-/* No signal may end the process between these steps. The caller restores the mask. */
+/* No signal may end the process between these steps. */
 static int commit(struct draft *csv, struct draft *json, const char **suffix)
 {
-	sigset_t all;
+	sigset_t all, mask;
 	int err;
 
 	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
+	sigprocmask(SIG_BLOCK, &all, &mask);
+	err = pmcpin_draft_name(csv) ?: pmcpin_draft_commit(json);
+	if (!err) {
+		*suffix = "";
+		err = pmcpin_draft_commit(csv);
+	}
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return err;
+}
+
+/* *suffix tells which file an error is about. */
+static int replace_files(const struct recorder *recorder, const char *path, bool named,
+			 const char **suffix)
+{
+	struct draft csv, json;
+	int err;
+
 	*suffix = "";
-	err = name(csv);
-	if (err)
-		return err;
-	*suffix = ".json";
-	err = name(json) ?: replace(json);
-	if (err)
-		return err;
-	*suffix = "";
-	return replace(csv);
+	err = pmcpin_draft_init(&csv, path, *suffix);
+	err = err ?: write_draft(&csv, named, pmcpin_write_csv, recorder);
+	if (!err) {
+		*suffix = ".json";
+		err = pmcpin_draft_init(&json, path, *suffix);
+		err = err ?: write_draft(&json, named, pmcpin_write_description, recorder);
+		err = err ?: commit(&csv, &json, suffix);
+		pmcpin_draft_close(&json);
+	}
+	pmcpin_draft_close(&csv);
+	return err;
 }
 
 /* The file that the path names if the process has it open already, or -1. */
@@ -192,41 +96,19 @@ static int own_file(const char *path)
 	return *end || end == path + strlen(folder) || fd > INT_MAX ? -1 : (int)fd;
 }
 
-/* A pipe, a device or an open file is written in place. */
-static int open_csv(struct draft *draft, const char *path)
+/* A pipe, a device or an open file is written in place, and gets no description. */
+static int save(const struct recorder *recorder, const char *path, const char **suffix)
 {
-	int fd = own_file(path);
+	int err, fd = own_file(path);
 	struct stat file;
 
 	if (fd >= 0)
-		return adopt(draft, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+		return print_and_close(fcntl(fd, F_DUPFD_CLOEXEC, 0), pmcpin_write_csv, recorder);
 	if (!stat(path, &file) && !S_ISREG(file.st_mode))
-		return adopt(draft, open(path, WRITING));
-	return open_draft(draft, path, "");
-}
-
-/* *suffix tells which file an error is about. */
-static int save(const struct recorder *recorder, const char *path, const char **suffix)
-{
-	struct draft csv = {}, json = {};
-	int err = open_csv(&csv, path);
-	uint64_t uncounted = 0;
-
-	if (csv.file) {
-		uncounted = pmcpin_write_csv(csv.file, recorder);
-		err = finish(&csv);
-	}
-	if (!err && *csv.temporary) {
-		*suffix = ".json";
-		err = open_draft(&json, path, *suffix);
-		if (!err) {
-			pmcpin_write_description(json.file, recorder, uncounted);
-			err = finish(&json) ?: commit(&csv, &json, suffix);
-		}
-	}
-	discard(&csv);
-	discard(&json);
-	return err;
+		return print_and_close(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY),
+				       pmcpin_write_csv, recorder);
+	err = replace_files(recorder, path, false, suffix);
+	return err == -ENOLINK ? replace_files(recorder, path, true, suffix) : err;
 }
 
 /* A write beyond RLIMIT_FSIZE, or to a pipe with no reader, would kill the process. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "util/cli.h"
+#include "util/text.h"
 #include "csv.h"
 
 #define MAX_ROW	    ((size_t)64 << 10)
@@ -56,12 +57,9 @@ void csv_open(struct csv *csv, const char *path, const char *name)
 	csv->end = csv->buffer;
 	fill(csv);
 
-	if (starts_with(csv, "\xff\xfe") || starts_with(csv, "\xfe\xff"))
-		die("%s is in UTF-16; convert it with: iconv -f UTF-16 -t UTF-8", name);
 	if (starts_with(csv, "\x1f\x8b") || starts_with(csv, "PK\3\4"))
 		die("%s is compressed or a workbook; unpack it, or save it as CSV", name);
-	if (starts_with(csv, "\xef\xbb\xbf"))
-		csv->at += 3;
+	csv->at += bom_length(csv->at, name);
 	/* Excel's hint. What is left of it is an empty row. */
 	if (starts_with(csv, "sep=,") || starts_with(csv, "sep=;") || starts_with(csv, "sep=\t"))
 		csv->at += strlen("sep=");

@@ -6,6 +6,7 @@
 
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/util/csv.h"
 #include "number.h"
 #include "samples.h"
 
@@ -47,7 +48,7 @@ struct loader {
 /* The recorder puts an apostrophe before what a spreadsheet would take for a formula. */
 static const char *unguarded(const char *text)
 {
-	return text + (text[0] == '\'' && strchr("=+-@\t\r'", text[1]));
+	return text + (text[0] == '\'' && (!text[1] || csv_needs_apostrophe(text + 1)));
 }
 
 /* "Kernel Entries" is kernel_entries. Any other name stays as it is. */

@@ -5,8 +5,9 @@
 
 #include "events.h"
 #include "node/core_types.h"
-#include "util/cli.h"
+#include "util/json_out.h"
 #include "util/text.h"
+#include "util/words.h"
 
 void add_event_option(struct event_options *options, int letter, const char *argument)
 {
@@ -102,4 +103,24 @@ unsigned int select_run(const struct pmcpin_list *list, const unsigned int *runs
 		}
 	}
 	return nr;
+}
+
+char *event_notes(const struct pmcpin_event *event)
+{
+	AUTO_FREE char *notes = NULL;
+
+	if (event->type)
+		append(&notes, ", ", "%s", type_name(event->type));
+	if (event->traits & PMCPIN_EVENT_PAIR)
+		append(&notes, ", ", "and the next counter");
+	if (event->traits & PMCPIN_EVENT_UNCHECKED)
+		append(&notes, ", ", "unchecked");
+	return notes ? format_text("  (%s)", notes) : format_text("%s", "");
+}
+
+void put_event_notes(struct json_object *object, const struct pmcpin_event *event)
+{
+	put_bool(object, "unchecked", event->traits & PMCPIN_EVENT_UNCHECKED);
+	put_bool(object, "pair", event->traits & PMCPIN_EVENT_PAIR);
+	put_text(object, "type", type_name(event->type));
 }

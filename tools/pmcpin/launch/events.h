@@ -47,4 +47,10 @@ uint32_t check_core_types(const struct pmcpin_list *list, uint32_t core_type, bo
 unsigned int select_run(const struct pmcpin_list *list, const unsigned int *runs, unsigned int run,
 			unsigned int *subset);
 
+struct json_object;
+
+/* What list and encode add to an event: such as "  (cpu_atom, unchecked)", or "". Free it. */
+char *event_notes(const struct pmcpin_event *event);
+void put_event_notes(struct json_object *object, const struct pmcpin_event *event);
+
 #endif /* LAUNCH_EVENTS_H */

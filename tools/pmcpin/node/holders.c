@@ -8,8 +8,8 @@
 #include "node.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/util/input.h"
 
-#define DELETED	  " (deleted)"
 #define HOST_PIDS "pid:[4026531836]" /* the kernel's PROC_PID_INIT_INO */
 
 static const char *const patterns[] = {
@@ -78,10 +78,7 @@ static void add(struct search *search, enum holding holding, int fd)
 
 static void consider(struct search *search, char *path, int fd)
 {
-	char *deleted = strstr(path, DELETED);
-
-	if (deleted)
-		*deleted = '\0';
+	path[pmcpin_undeleted_length(path)] = '\0';
 	for (enum holding holding = HOLDS_PMCPIN; holding <= HOLDS_MSR; holding++) {
 		bool is_new =
 			!(search->kinds >> holding & 1) || (holding == HOLDS_PMCPIN && fd >= 0);
@@ -114,24 +111,11 @@ static void visit_file(int fd, void *data)
 /* A mapping keeps a set or a perf event alive after its file is closed. */
 static void visit_mappings(struct search *search)
 {
-	FILE *file = node_open(PATH("%s/maps", search->folder));
-	char *line = NULL;
-	size_t size;
+	LINES(maps, node_open(PATH("%s/maps", search->folder)));
+	struct vma vma;
 
-	if (!file)
-		return;
-	while (getline(&line, &size, file) >= 0) {
-		char *path = line;
-
-		line[strcspn(line, "\n")] = '\0';
-		for (int column = 0; column < 5; column++) {
-			path += strcspn(path, " ");
-			path += strspn(path, " ");
-		}
-		consider(search, path, -1);
-	}
-	free(line);
-	fclose(file);
+	while (pmcpin_next_vma(&maps, &vma))
+		consider(search, vma.path, -1);
 }
 
 static void visit_folder(struct search *search)

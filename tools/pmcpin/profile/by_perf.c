@@ -10,6 +10,7 @@
 
 #include "util/clock.h"
 #include "node/node.h"
+#include "util/text.h"
 #include "util/words.h"
 #include "follow.h"
 

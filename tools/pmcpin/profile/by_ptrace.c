@@ -5,7 +5,6 @@
  * off, and mmap() would fail in whatever outlives us.
  */
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -18,6 +17,7 @@
 #include "util/clock.h"
 #include "node/node.h"
 #include "util/words.h"
+#include "userlib/util/input.h"
 #include "follow.h"
 
 #define OPTIONS                                                                                  \
@@ -59,31 +59,14 @@ int start_tracing(pid_t child)
 	return ptrace(PTRACE_SEIZE, child, NULL, (long)OPTIONS) ? -errno : 0;
 }
 
-/* "start-end rwxp offset major:minor inode path" */
-static bool parse_mapping(char *line, struct mapped *mapped)
+static void read_maps(struct space *space, pid_t tid, struct range range)
 {
-	char *at;
+	LINES(maps, node_open(PATH("/proc/%d/maps", tid)));
+	uint64_t now = monotonic_ns();
+	char program[PATH_MAX] = "";
+	struct vma vma;
 
-	line[strcspn(line, "\n")] = '\0';
-	mapped->start = strtoull(line, &at, 16);
-	mapped->end = strtoull(at + 1, &at, 16);
-	if (strlen(at) < strlen(" rwxp "))
-		return false;
-	mapped->executable = at[3] == 'x';
-	mapped->offset = strtoull(at + strlen(" rwxp "), &at, 16);
-	mapped->inode = strtoull(strchrnul(at + 1, ' '), &at, 10);
-	mapped->path = at + strspn(at, " ");
-	return true;
-}
-
-static void look(struct space *space, pid_t tid, struct range range)
-{
-	FILE *maps = node_open(PATH("/proc/%d/maps", tid));
-	struct mapped mapped = { .time = monotonic_ns() };
-	char program[PATH_MAX] = "", *line = NULL;
-	size_t size = 0;
-
-	if (!maps) {
+	if (!maps.file) {
 		if (range.end)
 			space->nr_code = 0;
 		return;
@@ -91,18 +74,21 @@ static void look(struct space *space, pid_t tid, struct range range)
 	if (space->awaits_program &&
 	    readlink(PATH("/proc/%d/exe", tid), program, sizeof(program) - 1) < 0)
 		space->awaits_program = false;
-	while (getline(&line, &size, maps) > 0 && parse_mapping(line, &mapped)) {
-		bool of_program;
+	while (pmcpin_next_vma(&maps, &vma)) {
+		bool code = vma.executable && vma.start < range.end && vma.end > range.start;
+		bool of_program = space->awaits_program && code && !strcmp(vma.path, program);
+		struct mapped mapped = { .start = vma.start,
+					 .end = vma.end,
+					 .offset = vma.offset,
+					 .inode = vma.inode,
+					 .time = now,
+					 .executable = code,
+					 .path = vma.path };
 
-		mapped.executable &= mapped.start < range.end && mapped.end > range.start;
-		of_program =
-			space->awaits_program && mapped.executable && !strcmp(mapped.path, program);
 		space->awaits_program &= !of_program;
 		note_mapping(space, &mapped, of_program);
 	}
 	space->awaits_program = false;
-	free(line);
-	fclose(maps);
 }
 
 /* Makes it, if the process is new. NULL if the thread has been killed. */
@@ -115,7 +101,7 @@ static struct space *space_of_thread(struct spaces *spaces, pid_t tid)
 	if (pid && !space) {
 		space = new_space(spaces, pid, ANY_EXECS, NULL, monotonic_ns());
 		space->awaits_program = true;
-		look(space, tid, everywhere);
+		read_maps(space, tid, everywhere);
 	}
 	return space;
 }
@@ -175,7 +161,7 @@ static void at_system_call(const struct tracer *tracer, pid_t tid)
 		return;
 	space = (int64_t)regs.rax == NO_RESULT_YET ? NULL : space_of_thread(tracer->spaces, tid);
 	if (space)
-		look(space, tid, range);
+		read_maps(space, tid, range);
 	if (range.end)
 		tracer->collect(tracer->data);
 }

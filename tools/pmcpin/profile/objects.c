@@ -1,93 +1,33 @@
 // SPDX-License-Identifier: MIT
-/* This reads ELF by itself, since recording has to work where libdw is missing. */
-#include <elf.h>
+/* Which file or memory a mapping is of, and how the linker laid that file out. */
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <gelf.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/clock.h"
-#include "util/words.h"
+#include "util/cli.h"
+#include "util/text.h"
+#include "userlib/util/input.h"
 #include "objects.h"
 
-#define DELETED	     " (deleted)"
-#define MAX_BUILD_ID 64
-#define MAX_NOTES    64
-
 static struct object *objects;
-
-char *hex_text(const unsigned char *bytes, unsigned int size)
-{
-	char *text = must(calloc(size + 1, 2));
-
-	for (size_t i = 0; i < size; i++)
-		sprintf(text + 2 * i, "%02x", bytes[i]);
-	return text;
-}
-
-static bool read_at(int fd, void *to, size_t size, uint64_t offset)
-{
-	return pread(fd, to, size, (off_t)offset) == (ssize_t)size;
-}
-
-static bool read_segment(int fd, const Elf64_Ehdr *wide, unsigned int n, Elf64_Phdr *segment)
-{
-	Elf32_Ehdr header;
-	Elf32_Phdr narrow;
-
-	if (wide->e_ident[EI_CLASS] == ELFCLASS64)
-		return n < wide->e_phnum &&
-		       read_at(fd, segment, sizeof(*segment), wide->e_phoff + n * sizeof(*segment));
-
-	memcpy(&header, wide, sizeof(header));
-	if (n >= header.e_phnum ||
-	    !read_at(fd, &narrow, sizeof(narrow), header.e_phoff + n * sizeof(narrow)))
-		return false;
-	*segment = (Elf64_Phdr){ narrow.p_type,	 narrow.p_flags,  narrow.p_offset, narrow.p_vaddr,
-				 narrow.p_paddr, narrow.p_filesz, narrow.p_memsz,  narrow.p_align };
-	return true;
-}
-
-static char *read_build_id(int fd, const Elf64_Phdr *segment)
-{
-	uint64_t at = 0, alignment = segment->p_align == 8 ? 8 : 4;
-	unsigned char id[MAX_BUILD_ID];
-	struct {
-		Elf64_Nhdr header;
-		char name[sizeof(ELF_NOTE_GNU)];
-	} note;
-
-	for (int i = 0; i < MAX_NOTES && at + sizeof(note) <= segment->p_filesz; i++) {
-		uint32_t size;
-
-		if (!read_at(fd, &note, sizeof(note), segment->p_offset + at))
-			break;
-		size = note.header.n_descsz;
-		at = roundup(at + sizeof(note.header) + note.header.n_namesz, alignment);
-		if (note.header.n_type == NT_GNU_BUILD_ID && size <= sizeof(id) &&
-		    !memcmp(note.name, ELF_NOTE_GNU, sizeof(note.name)) &&
-		    read_at(fd, id, size, segment->p_offset + at))
-			return hex_text(id, size);
-		at = roundup(at + size, alignment);
-	}
-	return NULL;
-}
 
 static void read_elf(int fd, struct object *object)
 {
 	struct layout *layout = &object->layout;
 	bool has_code = false;
-	Elf64_Phdr segment;
-	Elf64_Ehdr header;
+	GElf_Phdr segment;
+	Elf *elf;
 
-	if (!read_at(fd, &header, sizeof(header), 0) ||
-	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-		return;
-	for (unsigned int n = 0; read_segment(fd, &header, n, &segment); n++) {
-		if (segment.p_type == PT_NOTE && !object->build_id)
-			object->build_id = read_build_id(fd, &segment);
+	elf_version(EV_CURRENT);
+	/* Not mapped, or a file that is cut short meanwhile would raise SIGBUS. */
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	object->build_id = build_id_of(elf);
+	for (int n = 0; gelf_getphdr(elf, n, &segment); n++) {
 		if (segment.p_type != PT_LOAD)
 			continue;
 		if (!layout->end)
@@ -99,6 +39,7 @@ static void read_elf(int fd, struct object *object)
 			has_code = true;
 		}
 	}
+	elf_end(elf);
 }
 
 /* A file can be rewritten in place, and a new one can get the inode of the last. */
@@ -127,7 +68,6 @@ static void examine(struct object *object, const struct mapped *mapped)
 		fd = open(object->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (fd >= 0) {
 		read_elf(fd, object);
-		object->build_id = object->build_id ?: must(strdup(""));
 		same = mapped->build_id ? !strcmp(mapped->build_id, object->build_id) :
 					  is_as_mapped(fd, mapped);
 		close(fd);
@@ -165,13 +105,10 @@ static bool is_memory(const char *path)
 static char *plain_path(const struct mapped *mapped)
 {
 	const char *path = mapped->path;
-	size_t length = strlen(path), suffix = strlen(DELETED);
 
 	if (is_file(path) ? !mapped->build_id && is_memory(path) : *path != '[')
 		return must(strdup("[anon]"));
-	if (length > suffix && !strcmp(path + length - suffix, DELETED))
-		length -= suffix;
-	return must(strndup(path, length));
+	return must(strndup(path, pmcpin_undeleted_length(path)));
 }
 
 struct object *find_object(const struct mapped *mapped)

@@ -41,7 +41,4 @@ static inline bool is_file(const char *path)
 
 struct object *find_object(const struct mapped *mapped);
 
-/* The caller frees it. */
-char *hex_text(const unsigned char *bytes, unsigned int size);
-
 #endif /* PROFILE_OBJECTS_H */

@@ -8,6 +8,7 @@
 #include "result.h"
 #include "util/text.h"
 #include "util/words.h"
+#include "userlib/util/csv.h"
 #include "userlib/core/counters.h"
 
 static const char *const columns[] = {
@@ -15,29 +16,19 @@ static const char *const columns[] = {
 	"unit",	 "complete", "exit_status", "label", "command", "type", "cpu",	 "time",
 };
 
-/* A spreadsheet takes these for the start of a formula, even within quotes. */
-static bool looks_like_formula(const char *text)
-{
-	const char *first = text + strspn(text, " \t\r\n");
-
-	return *text == '\t' || *text == '\r' || (*first && strchr("=+-@", *first));
-}
-
 /* The usual separators are quoted too, for a reader that guesses the wrong one. */
 static void print_text(FILE *file, const char *text, const char *separator)
 {
 	char *valid = valid_utf8(text);
-	bool formula = looks_like_formula(valid);
+	bool formula =
+		csv_starts_formula(valid) || csv_starts_formula(valid + strspn(valid, " \t\r\n"));
 	bool quoted = formula || strpbrk(valid, "\",;\t\r\n") || strpbrk(valid, separator);
 
-	fprintf(file, "%s%s%s", separator, quoted ? "\"" : "", formula ? "'" : "");
-	for (const char *c = valid; *c; c++) {
-		if (*c == '"')
-			fputc('"', file);
-		fputc(*c, file);
-	}
+	fputs(separator, file);
 	if (quoted)
-		fputc('"', file);
+		csv_print_quoted(file, formula, valid, "");
+	else
+		fputs(valid, file);
 	free(valid);
 }
 

@@ -15,6 +15,7 @@
 #include "dwarf_names.h"
 #include "functions.h"
 #include "symbols.h"
+#include "util/text.h"
 #include "util/words.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -175,24 +176,11 @@ static void add_symbols(struct debug_info *info, Elf *elf)
 	}
 }
 
-/* Returns text for free(), or NULL if there are no bytes. */
-static char *hexadecimal(const unsigned char *bytes, ssize_t size)
-{
-	char *text = NULL;
-
-	for (ssize_t i = 0; i < size; i++)
-		append(&text, "", "%02x", bytes[i]);
-	return text;
-}
-
 static bool has_build_id(Elf *elf, const char *build_id)
 {
-	AUTO_FREE char *text = NULL;
-	const void *bytes = NULL;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+	AUTO_FREE char *text = build_id_of(elf);
 
-	text = hexadecimal(bytes, size);
-	return text && !strcasecmp(text, build_id);
+	return *text && !strcasecmp(text, build_id);
 }
 
 /*
@@ -237,7 +225,7 @@ static bool set_supplement(Dwarf *dwarf, const char *root)
 	const void *bytes = NULL;
 	const char *path;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &path, &bytes);
-	AUTO_FREE char *id = hexadecimal(bytes, size);
+	AUTO_FREE char *id = size > 0 ? hex_text(bytes, size) : NULL;
 	Dwarf *supplement = NULL;
 
 	if (!id)

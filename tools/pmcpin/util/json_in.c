@@ -1,38 +1,16 @@
 // SPDX-License-Identifier: MIT
+/* Reading a file of JSON. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
 #include "json_in.h"
+#include "text.h"
+#include "userlib/util/input.h"
 
-#define MAX_MIB	 64
-#define MAX_SIZE ((size_t)MAX_MIB << 20)
-#define UTF8_BOM "\xef\xbb\xbf"
-#define CURE	 "write it with: pmcpin stat --json -o FILE"
-
-/* The text ends with a NUL, which *size does not count. */
-static char *read_whole(const char *path, const char *name, size_t *size)
-{
-	FILE *file = strcmp(path, "-") ? fopen(path, "re") : stdin;
-	size_t room = BUFSIZ;
-	char *text = NULL;
-
-	*size = 0;
-	do {
-		room *= 2;
-		text = must(realloc(text, room + 1));
-		if (file)
-			*size += fread(text + *size, 1, room - *size, file);
-		if (!file || ferror(file))
-			die("cannot read %s: %s; check the path", name, strerror(errno));
-		if (*size >= MAX_SIZE)
-			die("%s has %d MiB or more, so it is no result; " CURE, name, MAX_MIB);
-	} while (!feof(file));
-	fclose(file);
-	text[*size] = '\0';
-	return text;
-}
+#define MAX_MIB 64
+#define CURE	"write it with: pmcpin stat --json -o FILE"
 
 static size_t line_at(const char *text, size_t offset)
 {
@@ -68,13 +46,15 @@ static struct json_object *parse(const char *text, size_t size, const char *name
 
 struct json_object *read_document(const char *path, const char *name)
 {
-	size_t size;
-	char *text = read_whole(path, name, &size);
-	size_t skip = strncmp(text, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM);
+	size_t size, skip;
+	char *text = pmcpin_read_file(path, (MAX_MIB << 20) - 1, &size);
 	struct json_object *document;
 
-	if (!strncmp(text, "\xff\xfe", 2) || !strncmp(text, "\xfe\xff", 2))
-		die("%s is in UTF-16; convert it with: iconv -f UTF-16 -t UTF-8", name);
+	if (!text && errno == EFBIG)
+		die("%s has %d MiB or more, so it is no result; " CURE, name, MAX_MIB);
+	if (!text && errno != ENOMEM)
+		die("cannot read %s: %s; check the path", name, strerror(errno));
+	skip = bom_length(must(text), name);
 	if (skip + strspn(text + skip, " \t\r\n") == size)
 		die("%s is empty; " CURE, name);
 	document = parse(text + skip, size - skip, name);

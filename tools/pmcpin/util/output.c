@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+/* Where a result goes: a regular file, or a stream that may stall. */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,129 +9,27 @@
 
 #include "cli.h"
 #include "output.h"
-#include "words.h"
 #include "writes.h"
 
-#define PARTIAL "pmcpin-partial-"
-
-/* The path of @name in the folder that holds @path. */
-static char *beside(const char *path, const char *name)
+/* These return 0 or an errno. With @kept, the new file stays open as that. */
+static int write_draft(struct draft *draft, bool named, const char *text, size_t size, int *kept)
 {
-	const char *slash = strrchr(path, '/');
+	int err = -pmcpin_draft_open(draft, named) ?: write_all(draft->fd, text, size);
 
-	return format_text("%.*s%s", slash && *name != '/' ? (int)(slash + 1 - path) : 0, path,
-			   name);
-}
-
-/* Unlike realpath(), this also finds a file that does not exist yet. stat() has ruled out loops. */
-static char *follow_links(const char *name)
-{
-	char *path = must(strdup(name)), target[PATH_MAX];
-	ssize_t length;
-
-	while ((length = readlink(path, target, sizeof(target) - 1)) > 0) {
-		char *link = path;
-
-		target[length] = '\0';
-		path = beside(link, target);
-		free(link);
-	}
-	return path;
-}
-
-/* linkat() replaces nothing, so an older file takes a second step. */
-static bool give_name(int fd, const char *path)
-{
-	AUTO_FREE char *unnamed = format_text("/proc/self/fd/%d", fd);
-	AUTO_FREE char *name = NULL;
-	AUTO_FREE char *temporary = NULL;
-	struct stat file;
-
-	if (!linkat(AT_FDCWD, unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
-		return true;
-	if (errno != EEXIST || fstat(fd, &file))
-		return false;
-	name = format_text(PARTIAL "%ju", (uintmax_t)file.st_ino);
-	temporary = beside(path, name);
-	if (linkat(AT_FDCWD, unnamed, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
-		return false;
-	if (!rename(temporary, path))
-		return true;
-	unlink(temporary);
-	return false;
-}
-
-/* These return 0 or an errno. */
-
-/* As far as we may: only root can give a file away, and some file systems have no modes. */
-static int copy_ownership(int fd, const char *path)
-{
-	mode_t mask = umask(0);
-	struct stat former;
-
-	umask(mask);
-	if (stat(path, &former))
-		former.st_mode = DEFFILEMODE & ~mask;
-	else if (fchown(fd, former.st_uid, former.st_gid) && errno == EDQUOT)
-		return errno;
-	fchmod(fd, former.st_mode & ACCESSPERMS);
-	return 0;
-}
-
-static int fill(int fd, const char *path, const char *text, size_t size)
-{
-	int err = copy_ownership(fd, path) ?: write_all(fd, text, size);
-
-	return err ?: (fsync(fd) ? errno : 0);
-}
-
-/* The new file has no name until it is whole, so a kill leaves nothing of it. */
-static int replace_by_unnamed(const char *path, const char *text, size_t size, int *fd)
-{
-	AUTO_FREE char *folder = beside(path, ".");
-
-	*fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-	if (*fd < 0)
-		return errno;
-	if (!text)
-		return 0;
-	return fill(*fd, path, text, size) ?: (give_name(*fd, path) ? 0 : EOPNOTSUPP);
-}
-
-/* For file systems without O_TMPFILE, such as NFS. What a kill leaves can at least be seen. */
-static int replace_by_named(const char *path, const char *text, size_t size, int *fd)
-{
-	AUTO_FREE char *temporary = beside(path, PARTIAL "XXXXXX");
-	int err = 0;
-
-	*fd = mkostemp(temporary, O_CLOEXEC);
-	if (*fd < 0)
-		return errno;
-	if (text)
-		err = fill(*fd, path, text, size) ?: (rename(temporary, path) ? errno : 0);
-	if (!text || err)
-		unlink(temporary);
-	return err;
-}
-
-/*
- * Without a text, this only tries whether a file can be made there. With @kept, the new file
- * stays open as that.
- */
-static int replace(const char *path, const char *text, size_t size, int *kept)
-{
-	int fd, err = replace_by_unnamed(path, text, size, &fd);
-
-	if (err == EOPNOTSUPP) {
-		if (fd >= 0)
-			close(fd);
-		err = replace_by_named(path, text, size, &fd);
-	}
+	err = err ?: (fsync(draft->fd) ? errno : -pmcpin_draft_commit(draft));
 	if (kept && !err)
-		*kept = fd;
-	else if (fd >= 0)
-		close(fd);
+		*kept = draft->fd;
+	else
+		pmcpin_draft_close(draft);
+	draft->fd = -1;
 	return err;
+}
+
+static int replace(struct output *output, const char *text, size_t size, int *kept)
+{
+	int err = write_draft(&output->draft, false, text, size, kept);
+
+	return err == ENOLINK ? write_draft(&output->draft, true, text, size, kept) : err;
 }
 
 static bool is_open_as(int fd, const struct stat *file)
@@ -150,23 +48,23 @@ static int check_stream(struct output *output, int fd)
 static int check_file(struct output *output, const char *name)
 {
 	struct stat file;
+	bool exists = !stat(name, &file);
+	int err;
 
-	if (stat(name, &file)) {
-		if (errno != ENOENT || !*name)
-			return errno;
-	} else if (is_open_as(STDOUT_FILENO, &file)) {
-		/* The command writes there too, and replacing the file would lose that. */
+	/* The command writes there too, and replacing the file would lose that. */
+	if (exists && is_open_as(STDOUT_FILENO, &file))
 		return check_stream(output, STDOUT_FILENO);
-	} else if (is_open_as(STDERR_FILENO, &file)) {
+	if (exists && is_open_as(STDERR_FILENO, &file))
 		return check_stream(output, STDERR_FILENO);
-	} else if (!S_ISREG(file.st_mode) || !strncmp(name, "/dev/fd/", strlen("/dev/fd/"))) {
+	if (exists && (!S_ISREG(file.st_mode) || !strncmp(name, "/dev/fd/", strlen("/dev/fd/")))) {
 		output->fd = open(name, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
 		return output->fd < 0 ? errno : 0;
-	} else if (access(name, W_OK)) {
-		return errno;
 	}
-	output->path = follow_links(name);
-	return replace(output->path, NULL, 0, NULL);
+	output->path = output->draft.path;
+	err = pmcpin_draft_init(&output->draft, name, "") ?:
+							    pmcpin_draft_open(&output->draft, false);
+	pmcpin_draft_close(&output->draft);
+	return -err;
 }
 
 void prepare_output(struct output *output, const char *name)
@@ -234,7 +132,7 @@ bool write_output(struct output *output, const char *text, size_t size)
 	if (!output->path)
 		err = write_all(output->fd, text, size);
 	else if (output->fd < 0)
-		err = replace(output->path, text, size, NULL);
+		err = replace(output, text, size, NULL);
 	else
 		err = extend_file(output, text, size) ?: (fsync(output->fd) ? errno : 0);
 	return conclude_write(output, err, text, size);
@@ -246,7 +144,7 @@ bool write_part(struct output *output, const char *text, size_t size)
 	int err;
 
 	if (output->path) {
-		err = output->fd < 0 ? replace(output->path, text, size, &output->fd) :
+		err = output->fd < 0 ? replace(output, text, size, &output->fd) :
 				       extend_file(output, text, size);
 		return conclude_write(output, err, text, size);
 	}
@@ -264,9 +162,8 @@ void begin_stream(struct output *output)
 {
 	if (!output->path)
 		return;
-	output->partial = beside(output->path, PARTIAL "XXXXXX");
-	output->fd = mkostemp(output->partial, O_CLOEXEC);
-	output->error = output->fd < 0 ? errno : copy_ownership(output->fd, output->path);
+	output->error = -pmcpin_draft_open(&output->draft, true);
+	output->fd = output->draft.fd;
 }
 
 void write_stream(struct output *output, const void *bytes, size_t size)
@@ -275,20 +172,21 @@ void write_stream(struct output *output, const void *bytes, size_t size)
 		output->error = write_all(output->fd, bytes, size);
 }
 
-void cancel_stream(const struct output *output)
+void cancel_stream(struct output *output)
 {
-	if (output->partial && output->fd >= 0)
-		unlink(output->partial);
+	if (output->path)
+		pmcpin_draft_close(&output->draft);
 }
 
 bool end_stream(struct output *output)
 {
-	if (output->partial && !output->error &&
-	    (fsync(output->fd) || rename(output->partial, output->path)))
-		output->error = errno;
-	if (output->error)
-		complain("cannot write to '%s': %s; %s%s", output->name, describe(output->error),
-			 output->partial ? "what could be saved is in " : "give -o another file",
-			 output->partial ?: "");
+	if (output->path && !output->error)
+		output->error = fsync(output->fd) ? errno : -pmcpin_draft_commit(&output->draft);
+	if (output->error && output->draft.named)
+		complain("cannot write to '%s': %s; what could be saved is in %s", output->name,
+			 describe(output->error), output->draft.temporary);
+	else if (output->error)
+		complain("cannot write to '%s': %s; give -o another file", output->name,
+			 describe(output->error));
 	return !output->error;
 }

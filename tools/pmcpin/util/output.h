@@ -6,14 +6,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "userlib/util/draft.h"
+
 struct output {
 	const char *name; /* for messages */
 	char *path;	  /* the regular file to replace, or NULL */
 	int fd;		  /* what to write to; for a path, -1 until a part has been written */
-	char *partial;	  /* where a stream goes until it replaces path */
 	int error;	  /* the errno that stopped a stream, or 0 */
 	char *backlog;	  /* what a stalled reader has yet to take of the parts */
 	size_t backlog_size;
+	struct draft draft; /* for @path */
 };
 
 /* Die unless @name can be written, but change nothing. NULL is standard error, "-" output. */
@@ -31,7 +33,7 @@ bool write_part(struct output *output, const char *text, size_t size);
 /* In place of that, for what is written bit by bit. After an error, writes do nothing. */
 void begin_stream(struct output *output);
 void write_stream(struct output *output, const void *bytes, size_t size);
-void cancel_stream(const struct output *output);
+void cancel_stream(struct output *output);
 /* After a failure this complains, and leaves what was written beside the file. */
 bool end_stream(struct output *output);
 

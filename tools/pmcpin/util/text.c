@@ -1,67 +1,63 @@
 // SPDX-License-Identifier: MIT
+/* Making bytes and numbers fit to print. */
+#include <elfutils/libdwelf.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli.h"
 #include "text.h"
+#include "userlib/util/utf8.h"
 
-/* The length of the character at bytes, or 0 if it is not valid UTF-8. */
-static size_t decode(const unsigned char *bytes, uint32_t *code)
+static char *escape(const char *text, enum escapes escapes)
 {
-	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	size_t length = 0;
+	const char *plain = text;
+	char *copy = NULL;
+	FILE *memory;
+	size_t size;
 
-	while (bytes[0] & (0x80 >> length))
-		length++;
-	*code = bytes[0] & (0x7f >> length);
-	if (!length)
-		return 1;
-	if (length == 1 || length > 4)
-		return 0;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (bytes[i] & 0x3f);
-	}
-	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
-		return 0;
-	return length;
-}
-
-static bool is_control(uint32_t code)
-{
-	return code < ' ' || (code >= 0x7f && code <= 0x9f);
-}
-
-static char *escape(const char *text, bool controls)
-{
-	const unsigned char *bytes = (const unsigned char *)text;
-	char *copy = must(malloc(4 * strlen(text) + 1)), *end = copy;
-
-	while (*bytes) {
-		uint32_t code;
-		size_t length = decode(bytes, &code);
-
-		if (!length || (controls && is_control(code))) {
-			end += sprintf(end, "\\x%02x", *bytes++);
-		} else {
-			end = mempcpy(end, bytes, length);
-			bytes += length;
-		}
-	}
-	*end = '\0';
-	return copy;
+	/* Nearly every cell of a large table ends here, without the cost of a stream. */
+	while (*plain >= ' ' && *plain <= '~')
+		plain++;
+	if (!*plain)
+		return must(strdup(text));
+	memory = must(open_memstream(&copy, &size));
+	pmcpin_print_escaped(memory, text, escapes);
+	return must(ferror(memory) || fclose(memory) ? NULL : copy);
 }
 
 char *valid_utf8(const char *text)
 {
-	return escape(text, false);
+	return escape(text, ESCAPE_NO_OTHERS);
 }
 
 char *printable(const char *text)
 {
-	return escape(text, true);
+	return escape(text, ESCAPE_CONTROLS);
+}
+
+size_t bom_length(const char *bytes, const char *name)
+{
+	if (pmcpin_is_utf16(bytes))
+		die("%s is in UTF-16; convert it with: iconv -f UTF-16 -t UTF-8", name);
+	return strncmp(bytes, UTF8_BOM, strlen(UTF8_BOM)) ? 0 : strlen(UTF8_BOM);
+}
+
+char *hex_text(const unsigned char *bytes, size_t size)
+{
+	char *text = must(calloc(size + 1, 2));
+
+	for (size_t i = 0; i < size; i++)
+		sprintf(text + 2 * i, "%02x", bytes[i]);
+	return text;
+}
+
+char *build_id_of(Elf *elf)
+{
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	return hex_text(bytes, size > 0 ? size : 0);
 }
 
 static char *append_word(char *end, const char *word)

@@ -3,13 +3,23 @@
 #ifndef TEXT_H
 #define TEXT_H
 
+#include <stddef.h>
 #include <stdint.h>
+
+struct Elf;
 
 /* A copy with \xNN for each byte that is not part of valid UTF-8. */
 char *valid_utf8(const char *text);
 
 /* The same, and for control characters too. */
 char *printable(const char *text);
+
+/* The length of the byte-order mark that starts a file, or 0. UTF-16 is fatal, and names @name. */
+size_t bom_length(const char *bytes, const char *name);
+
+/* Bytes in hexadecimal; and a binary's build ID so, which is empty if it has none. */
+char *hex_text(const unsigned char *bytes, size_t size);
+char *build_id_of(struct Elf *elf);
 
 /* The words up to NULL, quoted where a shell would need it. */
 char *command_line(char *const *words);

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include <linux/pmcpin.h>
+/* Text that is built up in pieces. */
 #include <stdarg.h>
 
-#include "node/core_types.h"
 #include "json_out.h"
-#include "text.h"
 #include "words.h"
 #include "userlib/core/counters.h"
 
@@ -28,26 +26,6 @@ char *counter_ranges(uint32_t general, uint32_t fixed)
 
 	pmcpin_append_counters(text, sizeof(text), join_counters(general, fixed), ",");
 	return format_text("%s", *text ? text : "none");
-}
-
-char *event_notes(const struct pmcpin_event *event)
-{
-	AUTO_FREE char *notes = NULL;
-
-	if (event->type)
-		append(&notes, ", ", "%s", type_name(event->type));
-	if (event->traits & PMCPIN_EVENT_PAIR)
-		append(&notes, ", ", "and the next counter");
-	if (event->traits & PMCPIN_EVENT_UNCHECKED)
-		append(&notes, ", ", "unchecked");
-	return notes ? format_text("  (%s)", notes) : format_text("%s", "");
-}
-
-void put_event_notes(struct json_object *object, const struct pmcpin_event *event)
-{
-	put_bool(object, "unchecked", event->traits & PMCPIN_EVENT_UNCHECKED);
-	put_bool(object, "pair", event->traits & PMCPIN_EVENT_PAIR);
-	put_text(object, "type", type_name(event->type));
 }
 
 void put_counters(struct json_object *parent, const char *key, uint32_t general, uint32_t fixed)

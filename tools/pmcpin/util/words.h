@@ -23,14 +23,9 @@ __attribute__((format(printf, 3, 4))) void append(char **text, const char *separ
 char *counter_ranges(uint32_t general, uint32_t fixed);
 
 struct json_object;
-struct pmcpin_event;
 
 /* The same as a JSON array, with an element for each counter. */
 void put_counters(struct json_object *parent, const char *key, uint32_t general, uint32_t fixed);
-
-/* What list and encode add to an event: such as "  (cpu_atom, unchecked)", or "". Free it. */
-char *event_notes(const struct pmcpin_event *event);
-void put_event_notes(struct json_object *object, const struct pmcpin_event *event);
 
 static inline const char *plural(uint64_t count)
 {
