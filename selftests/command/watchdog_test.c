@@ -55,7 +55,7 @@ TEST_F(watchdog, check_and_info_say_that_it_is_dead_and_how_to_revive_it)
 	ASSERT_EQ(0, pmcpin_close(self->set));
 	EXPECT_EQ(self->stalls, shell("exec pmcpin check -C %d", cpu_number(0)));
 	EXPECT_TRUE(shows("advice watchdog " DEAD));
-	EXPECT_EQ(self->stalls, times_printed("keeps sets out"));
+	EXPECT_EQ(self->stalls, times_printed("blocks pmcpin"));
 	EXPECT_TRUE(shows("fix: sysctl kernel.nmi_watchdog=0; to revive it, set it to 1 after"));
 
 	/* The cure works. */

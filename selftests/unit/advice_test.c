@@ -75,7 +75,7 @@ static const struct fault {
 	{ WATCHDOG("running"), "watchdog the NMI watchdog is on, and holds", "sysctl kernel.nmi_" },
 	{ WATCHDOG("absent"),
 	  "watchdog the NMI watchdog is dead: ", "sysctl kernel.nmi_watchdog=0;" },
-	{ WATCHDOG("stalled"), "is dead, and keeps sets out: ", "sysctl kernel.nmi_watchdog=0;" },
+	{ WATCHDOG("stalled"), "is dead, and blocks pmcpin: ", "sysctl kernel.nmi_watchdog=0;" },
 	{ "holds 20 rr 'anon_inode:[perf_event]'; holds 20 rr 'anon_inode:[perf_event]' 4;"
 	  "holds 100 perf 'anon_inode:[perf_event]'; holds 30 sh 'anon_inode:[eventfd]'",
 	  "perf perf events are held by rr (20), perf (100)\n", "end those" },
@@ -186,7 +186,7 @@ TEST_F(node, advice_follows_the_cpus)
 	EXPECT_TRUE(shows("CPU 1,3 takes IRQ 9\nfix: stop irqbalance, then: echo 0,2 |"));
 
 	/* Linux keeps one CPU for itself. */
-	ASSERT_EQ(0, shell(CHECK " --cpu 0-3"));
+	ASSERT_EQ(0, shell(CHECK " --cpus 0-3"));
 	EXPECT_TRUE(shows("nohz_full=1-3\n"));
 
 	ASSERT_EQ(0, EDIT("put " CPU "/isolated; put " CPU "/nohz_full;"
@@ -201,6 +201,27 @@ TEST_F(node, advice_follows_the_cpus)
 	ASSERT_EQ(0, EDIT("put " CPU "/online 0"));
 	ASSERT_EQ(0, shell(CHECK));
 	EXPECT_TRUE(shows("advice isolation the only CPU"));
+}
+
+TEST_F(node, cpus_are_given_as_for_stat)
+{
+	static const char *const spellings[] = { "--cpus 1,3", "--cpus=1,3", "-C1,3", "--cpu 1,3",
+						 "--cpu=1,3" };
+	static const char *const bad_lists[] = { "", "1,", "3-1", "all", "8192" };
+	static const char *const commands[] = { CHECK, "build/bin/pmcpin stat" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		EXPECT_EQ(0, shell(CHECK " %s", spellings[i]));
+		EXPECT_TRUE(shows("for measuring on CPU 1,3:"));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(bad_lists); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(commands); j++) {
+			EXPECT_NE(0, shell("%s --cpus '%s' -C 1 2>&1", commands[j], bad_lists[i]));
+			EXPECT_TRUE(
+				shows("pmcpin: --cpus takes a list such as 0-3,8, not '%s'; see",
+				      bad_lists[i]));
+		}
+	}
 }
 
 TEST_F(node, json_has_the_same)

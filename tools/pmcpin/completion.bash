@@ -77,7 +77,7 @@ _pmcpin() {
 	fi
 	help=$("$pmcpin" help "${words[1]}" 2>/dev/null) || return
 
-	[[ ${words[1]} != @(stat|run|record) ]] || start=$(_pmcpin_command_start)
+	[[ $help != *'[--] COMMAND'* ]] || start=$(_pmcpin_command_start)
 	if [ -n "${start-}" ]; then
 		# _command_offset counts in COMP_WORDS, which is also split at = and :.
 		local COMP_WORDS=("${words[@]}") COMP_CWORD=$cword
@@ -92,9 +92,10 @@ _pmcpin() {
 		_pmcpin_offer '' "$(sed -nE 's/^  (-., |    )(--[a-z-]+=?).*/\2/p' <<<"$help")"
 		[[ ${COMPREPLY-} != *= ]] || compopt -o nospace
 	else
-		case ${words[1]} in
-		list | encode) _pmcpin_events ;;
-		diff | report) _filedir ;;
+		# The first line of the usage names the operands.
+		case ${help%%$'\n'*} in
+		*PATTERN* | *EVENTS*) _pmcpin_events ;;
+		*FILE* | *.json*) _filedir ;;
 		esac
 	fi
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin encode: what a list of events becomes, and where each is placed. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "launch/events.h"
 #include "util/json_out.h"
@@ -15,10 +14,10 @@ static const char help[] =
 	"Show each event's encoding, its counter, and the ECX with which rdpmc reads it.\n"
 	"Nothing is counted, and the module is not needed.\n\n" EVENT_OPTIONS_HELP
 	"  -m, --model=CPU        for that CPU instead of this one; see: pmcpin list --models\n"
-	"  -s, --split            share out among several runs what does not fit at once\n"
+	"  -s, --split            use several runs for events that do not fit at once\n"
 	"  -j, --json             print JSON\n"
 	"  -h, --help             show this\n\n"
-	"CONFIG is the selector without its USR, OS, INT and EN bits. The exit status is 2,\n"
+	"CONFIG is PERFEVTSEL without its USR, OS, INT and EN bits. The exit status is 2,\n"
 	"and nothing is printed, if an event is unknown or cannot be placed.\n\n"
 	"Examples:\n"
 	"  pmcpin encode instructions,branches@pmc1\n"
@@ -42,18 +41,6 @@ struct placement {
 	unsigned int runs[PMCPIN_MAX_EVENTS];
 };
 
-static void place_run(const struct pmcpin_list *list, unsigned int run, struct placement *placement)
-{
-	unsigned int subset[PMCPIN_MAX_EVENTS], n = select_run(list, placement->runs, run, subset);
-	uint32_t ecx[PMCPIN_MAX_COUNTERS];
-	struct pmcpin_error why;
-
-	if (pmcpin_list_place(list, subset, n, ecx, &why) < 0)
-		die("%s", why.text);
-	for (unsigned int i = 0; i < n; i++)
-		placement->ecx[subset[i]] = ecx[i];
-}
-
 static void place(const struct pmcpin_list *list, struct placement *placement)
 {
 	struct pmcpin_error why;
@@ -61,8 +48,16 @@ static void place(const struct pmcpin_list *list, struct placement *placement)
 
 	if (nr_runs < 0)
 		die("%s", why.text);
-	for (int run = 0; run < nr_runs; run++)
-		place_run(list, run, placement);
+	for (int run = 0; run < nr_runs; run++) {
+		unsigned int subset[PMCPIN_MAX_EVENTS];
+		unsigned int nr = select_run(list, placement->runs, run, subset);
+		uint32_t ecx[PMCPIN_MAX_COUNTERS];
+
+		if (pmcpin_list_place(list, subset, nr, ecx, &why) < 0)
+			die("%s", why.text);
+		for (unsigned int i = 0; i < nr; i++)
+			placement->ecx[subset[i]] = ecx[i];
+	}
 }
 
 static const char *mode_of(const struct pmcpin_event *event)
@@ -78,15 +73,14 @@ static void print_table(const struct pmcpin_list *list, const struct placement *
 	       "ECX", "CONFIG", "AUX", "MODE", "EVENT");
 	for (unsigned int i = 0; i < pmcpin_list_count(list); i++) {
 		const struct pmcpin_event *event = pmcpin_list_event(list, i);
-		char *name = printable(event->name), *notes = event_notes(event);
+		AUTO_FREE char *name = printable(event->name);
+		AUTO_FREE char *notes = event_notes(event);
 
 		if (placement->split)
 			printf("%-4u ", placement->runs[i] + 1);
 		printf("%-8s 0x%-9x 0x%-10" PRIx64 " 0x%-11" PRIx64 " %-5s %s%s\n",
 		       pmcpin_counter_name(placement->ecx[i]).text, placement->ecx[i],
 		       event->config, event->aux, mode_of(event), name, notes);
-		free(notes);
-		free(name);
 	}
 }
 

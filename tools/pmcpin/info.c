@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin info: the CPU, its counters, and who is using them. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "node/advice.h"
 #include "node/core_types.h"
 #include "node/holders.h"
 #include "node/identity.h"
 #include "subcommands.h"
-#include "util/text.h"
+#include "util/table.h"
 #include "util/words.h"
 #include "userlib/core/counters.h"
 
@@ -28,8 +27,6 @@ static const struct option options[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
-
-#define ROW "  %7s  %-15s  %4s  %-9s  %7s  %s\n"
 
 /* @cpu may be NULL. */
 static void print_tables(const struct pmcpin_cpu *cpu)
@@ -58,15 +55,14 @@ static void print_lease(const struct pmcpin_info *info)
 				   "perf has no hardware events");
 }
 
-/* Only what needs mending. */
+/* A finding is shown only if it has a fix. */
 static void print_finding(const char *label, struct advice advice)
 {
 	if (advice.fix) {
 		print_fact(label, "%s", advice.found);
 		print_fact("", "fix: %s", advice.fix);
 	}
-	free(advice.found);
-	free(advice.fix);
+	free_advice(&advice);
 }
 
 static void put_finding(struct json_object *document, const char *key, struct advice advice)
@@ -79,39 +75,37 @@ static void put_finding(struct json_object *document, const char *key, struct ad
 	} else {
 		put_text(document, key, NULL);
 	}
-	free(advice.found);
-	free(advice.fix);
+	free_advice(&advice);
 }
 
-static const char *state_of(const struct holder *holder)
+static void print_holders(const struct holder *holders, size_t nr)
 {
-	if (holder->fd < 0)
-		return "mapped";
-	return holder->state[0] ? holder->state : "unknown";
-}
+	struct table table = {};
 
-static void print_holder(const struct holder *holder)
-{
-	AUTO_FREE char *pid = format_text("%d", holder->pid);
-	AUTO_FREE char *command = printable(holder->command);
-	AUTO_FREE char *fd = format_text("%d", holder->fd);
-	AUTO_FREE char *owner = format_text("%d", holder->owner);
-	AUTO_FREE char *counters = NULL;
+	table_layout(&table, "  %7s  %-15s  %4s  %-9s  %7s  %s");
+	table_cells(&table, STRINGS("PID", "COMMAND", "FD", "STATE", "OWNER", "COUNTERS"));
+	for (const struct holder *holder = holders; holder < holders + nr; holder++) {
+		AUTO_FREE char *counters = NULL;
 
-	for (unsigned int i = 0; i < holder->nr_counters; i++) {
-		append(&counters, " ", "%s", pmcpin_counter_name(holder->ecx[i]).text);
-		if (holder->ecx[i] < PMCPIN_METRICS)
-			append(&counters, "=", "0x%" PRIx64, holder->config[i]);
+		for (unsigned int i = 0; i < holder->nr_counters; i++) {
+			append(&counters, " ", "%s", pmcpin_counter_name(holder->ecx[i]).text);
+			if (holder->ecx[i] < PMCPIN_METRICS)
+				append(&counters, "=", "0x%" PRIx64, holder->config[i]);
+		}
+		table_cell(&table, "%d", holder->pid);
+		table_cell(&table, "%s", holder->command);
+		table_cell(&table, holder->fd >= 0 ? "%d" : "-", holder->fd);
+		table_cell(&table, "%s", holder->state);
+		table_cell(&table, holder->owner ? "%d" : "-", holder->owner);
+		table_cell(&table, "%s", counters ?: "-");
 	}
-	printf(ROW, pid, command, holder->fd < 0 ? "-" : fd, state_of(holder),
-	       holder->owner ? owner : "-", counters ?: "-");
+	puts("Holders:");
+	table_print(stdout, &table);
 }
 
 static void print_info(const struct pmcpin_info *info, const struct pmcpin_cpu *cpu,
 		       const struct holders *holders)
 {
-	bool any = false;
-
 	print_identity(info);
 	print_tables(cpu);
 	if (info)
@@ -119,16 +113,9 @@ static void print_info(const struct pmcpin_info *info, const struct pmcpin_cpu *
 	print_finding("Watchdog:", watchdog_advice(info));
 	print_finding("Host:", host_advice(info));
 
-	for (size_t i = 0; i < holders->nr; i++) {
-		if (holders->all[i].holding != HOLDS_PMCPIN)
-			continue;
-		if (!any)
-			printf("Holders:\n" ROW, "PID", "COMMAND", "FD", "STATE", "OWNER",
-			       "COUNTERS");
-		print_holder(&holders->all[i]);
-		any = true;
-	}
-	if (!any)
+	if (holders->nr[HOLDS_SET])
+		print_holders(holders->of[HOLDS_SET], holders->nr[HOLDS_SET]);
+	else
 		print_fact("Holders:",
 			   holders->hidden || (info && info->nr_sets) ? "none seen" : "none");
 	if (holders->hidden)
@@ -142,7 +129,7 @@ static void put_holder(struct json_object *object, const struct holder *holder)
 	put_number(object, "pid", holder->pid);
 	put_text(object, "command", holder->command);
 	put_optional(object, "fd", holder->fd >= 0, holder->fd);
-	put_text(object, "state", state_of(holder));
+	put_text(object, "state", holder->state);
 	put_optional(object, "owner", holder->owner, holder->owner);
 	array = put_array(object, "counters");
 	for (unsigned int i = 0; i < holder->nr_counters; i++) {
@@ -171,9 +158,8 @@ static void print_info_json(const struct pmcpin_info *info, const struct pmcpin_
 	put_finding(document, "watchdog", watchdog_advice(info));
 	put_finding(document, "host", host_advice(info));
 	member = put_array(document, "holders");
-	for (size_t i = 0; i < holders->nr; i++)
-		if (holders->all[i].holding == HOLDS_PMCPIN)
-			put_holder(put_object(member, NULL), &holders->all[i]);
+	for (size_t i = 0; i < holders->nr[HOLDS_SET]; i++)
+		put_holder(put_object(member, NULL), &holders->of[HOLDS_SET][i]);
 	put_bool(document, "processes_hidden", holders->hidden);
 	print_document(stdout, document);
 }
@@ -197,7 +183,7 @@ int info_main(int argc, char **argv)
 	holders = find_holders();
 	(json ? print_info_json : print_info)(err ? NULL : &info, cpu, &holders);
 	pmcpin_cpu_free(cpu);
-	free(holders.all);
+	free_holders(&holders);
 	if (!err)
 		return EXIT_SUCCESS;
 	flush_stdout();

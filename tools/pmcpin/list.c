@@ -40,17 +40,10 @@ static const struct option options[] = {
 	{ "help", no_argument, NULL, 'h' },	   {},
 };
 
-/**
- * struct listing - what to show, and how
- * @patterns: end with NULL; if there is none, everything matches
- * @verbose: with descriptions
- * @document: the JSON, or NULL for text
- * @nr_shown: so far
- */
 struct listing {
-	char **patterns;
+	char **patterns; /* they end with NULL; if there is none, everything matches */
 	bool verbose;
-	struct json_object *document;
+	struct json_object *document; /* NULL for text */
 	unsigned int nr_shown;
 };
 

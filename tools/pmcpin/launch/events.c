@@ -5,15 +5,14 @@
 
 #include "events.h"
 #include "node/core_types.h"
+#include "util/array.h"
 #include "util/json_out.h"
 #include "util/text.h"
 #include "util/words.h"
 
 void add_event_option(struct event_options *options, int letter, const char *argument)
 {
-	options->given =
-		must(reallocarray(options->given, options->nr + 1, sizeof(*options->given)));
-	options->given[options->nr++] = (struct event_option){ letter, argument };
+	*APPEND(options->given, options->nr) = (struct event_option){ letter, argument };
 }
 
 struct pmcpin_cpu *must_describe_cpu(const char *model)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Finds the files that a command inherits for reading, and resets them before each run. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 
 #include "inputs.h"
 #include "replay.h"
+#include "util/array.h"
 #include "util/signals.h"
 #include "util/text.h"
 #include "util/words.h"
@@ -28,23 +30,19 @@ struct input {
 	struct stat file;
 	enum treatment treatment;
 	off_t offset;	      /* REWOUND */
-	struct replay replay; /* REPLAYED, from the first run on */
-	bool has_replay;
-	int original;	 /* DUPLICATED */
-	int watch;	 /* WATCHED: an inotify instance */
-	bool foreground; /* WATCHED: as the run began */
+	struct replay replay; /* REPLAYED */
+	int original;	      /* DUPLICATED */
+	int watch;	      /* WATCHED: an inotify instance */
+	bool foreground;      /* WATCHED: as the run began */
 };
 
-/* Our own files are closed by exec, and so is what stands in for a closed standard input. */
+/* Our own files are closed by exec, and so is the placeholder for a closed standard input. */
 static void add_input(struct inputs *inputs, int fd)
 {
 	struct input input = { .fd = fd, .access = fcntl(fd, F_GETFL) & O_ACCMODE };
 
-	if (fcntl(fd, F_GETFD) || fstat(fd, &input.file))
-		return;
-	if (!(inputs->nr & (inputs->nr - 1)))
-		inputs->list = must(reallocarray(inputs->list, 2 * inputs->nr + 1, sizeof(input)));
-	inputs->list[inputs->nr++] = input;
+	if (!fcntl(fd, F_GETFD) && !fstat(fd, &input.file))
+		*APPEND(inputs->list, inputs->nr) = input;
 }
 
 static enum treatment treat_pipe(const struct inputs *inputs, struct input *input)
@@ -80,7 +78,7 @@ static enum treatment treat_terminal(struct input *input)
 	return LEFT_ALONE;
 }
 
-/* Beside standard input, there are such as 3<FILE and the /dev/fd/63 of <(COMMAND). */
+/* Inputs other than the standard one come from 3<FILE or <(COMMAND), for example. */
 static enum treatment treat(const struct inputs *inputs, struct input *input)
 {
 	bool standard = input->fd == STDIN_FILENO;
@@ -113,7 +111,7 @@ void find_inputs(struct inputs *inputs)
 		inputs->list[i].treatment = treat(inputs, &inputs->list[i]);
 }
 
-/* One that is not our controlling terminal has no background. */
+/* A terminal that is not our controlling terminal has no background. */
 static bool in_foreground(const struct input *input)
 {
 	pid_t group = tcgetpgrp(input->fd);
@@ -137,10 +135,7 @@ static bool rewind_input(struct input *input)
 	case REWOUND:
 		return lseek(input->fd, input->offset, SEEK_SET) >= 0;
 	case REPLAYED:
-		if (!input->has_replay)
-			input->has_replay = open_replay(&input->replay, input->fd,
-							S_ISSOCK(input->file.st_mode));
-		return input->has_replay && start_replay(&input->replay, input->fd);
+		return start_replay(&input->replay, input->fd, S_ISSOCK(input->file.st_mode));
 	case DUPLICATED:
 		return dup2(input->original, input->fd) >= 0;
 	case WATCHED:
@@ -174,7 +169,7 @@ bool rewind_inputs(struct inputs *inputs, struct problems *problems)
 	return true;
 }
 
-/* One that the command has not read may change as it likes. */
+/* A change does not matter if the command has not read the file. */
 static bool has_changed(const struct input *input)
 {
 	const struct stat *then = &input->file;

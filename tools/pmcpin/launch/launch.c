@@ -17,8 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "util/cli.h"
 #include "launch.h"
+#include "util/array.h"
 #include "util/signals.h"
 #include "util/text.h"
 #include "util/writes.h"
@@ -102,17 +102,14 @@ static void read_times(uint64_t *nanoseconds)
 	nanoseconds[TIME_SYSTEM] = from_timeval(usage.ru_stime);
 }
 
-/* Linux always looks in the same order, so a tracee that went on at once could starve the rest. */
+/* waitpid() scans in a fixed order, so a tracee that we resumed at once could starve the rest. */
 static size_t gather_changes(struct change **changes)
 {
 	struct change next;
 	size_t nr = 0;
 
-	while ((next.pid = waitpid(-1, &next.status, WNOHANG)) > 0) {
-		if (!(nr & (nr - 1)))
-			*changes = must(reallocarray(*changes, 2 * nr + 1, sizeof(next)));
-		(*changes)[nr++] = next;
-	}
+	while ((next.pid = waitpid(-1, &next.status, WNOHANG)) > 0)
+		*APPEND(*changes, nr) = next;
 	return nr;
 }
 
@@ -162,7 +159,7 @@ void read_totals(const struct pmcpin_set *set, struct pmcpin_totals *totals)
 		die("%s", why.text);
 }
 
-/* We are their subreaper, so the end of the last one wakes us. */
+/* We are the descendants' subreaper, so the end of the last one wakes us. */
 static void await_descendants(const struct launch *launch, const struct pmcpin_set *set,
 			      uint64_t start, struct outcome *outcome)
 {
@@ -180,7 +177,7 @@ static void await_descendants(const struct launch *launch, const struct pmcpin_s
 	}
 }
 
-/* Its exec closes the pipe, with nothing in it. */
+/* A successful exec closes the pipe while it is still empty. */
 static bool has_started(int failure_pipe)
 {
 	struct pollfd end = { .fd = failure_pipe, .events = POLLIN };

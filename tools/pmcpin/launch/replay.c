@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Nothing tells for certain whether a command has read a pipe that it inherits, and reading it to
- * its end beforehand would hang where it stays open, as under ssh. So the command gets a pipe of
- * ours, which a feeder fills as the bytes come. The source loses none of them until the command
- * has shown that it reads.
+ * Replays a pipe or a socket to each run. Nothing tells for certain whether a command has read a
+ * pipe that it inherits, and reading it to its end beforehand would hang where it stays open, as
+ * under ssh. So the command gets a pipe of ours, which a feeder process fills as the bytes come.
+ * No byte is consumed from the source until the command has shown that it reads.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -18,8 +18,8 @@
 
 /* The bits of the feeder's exit status. */
 enum {
-	ENDED = 1, /* the source has */
-	LOST = 2,  /* the copy lacks some of what was taken */
+	ENDED = 1, /* the source is at its end */
+	LOST = 2,  /* the copy lacks some of what was read */
 };
 
 struct feeder {
@@ -30,7 +30,7 @@ struct feeder {
 	char buffer[1 << 16];
 };
 
-/* The feeder ends only here, so never between taking bytes and copying them. */
+/* The feeder ends only here, so never between reading bytes and copying them. */
 static void await(const struct feeder *feeder, int fd, short events)
 {
 	struct pollfd files[] = { { feeder->stop, POLLIN, 0 }, { fd, events, 0 } };
@@ -42,7 +42,7 @@ static void await(const struct feeder *feeder, int fd, short events)
 }
 
 /* Others share the source, so it cannot be made O_NONBLOCK. */
-static ssize_t try_to_take(struct feeder *feeder, size_t size, bool peek)
+static ssize_t try_to_read(struct feeder *feeder, size_t size, bool peek)
 {
 	int source = feeder->replay->source;
 	ssize_t got;
@@ -60,11 +60,11 @@ static ssize_t try_to_take(struct feeder *feeder, size_t size, bool peek)
 }
 
 /* Returns how many bytes are in the buffer; 0 once the source has ended or failed. */
-static size_t take(struct feeder *feeder, size_t size, bool peek)
+static size_t read_source(struct feeder *feeder, size_t size, bool peek)
 {
 	ssize_t got = 0;
 
-	while (!(feeder->status & ENDED) && (got = try_to_take(feeder, size, peek)) < 0 &&
+	while (!(feeder->status & ENDED) && (got = try_to_read(feeder, size, peek)) < 0 &&
 	       errno == EAGAIN)
 		await(feeder, feeder->replay->source, POLLIN);
 	if (got <= 0)
@@ -72,7 +72,7 @@ static size_t take(struct feeder *feeder, size_t size, bool peek)
 	return MAX(got, 0);
 }
 
-static void give(const struct feeder *feeder, size_t from, size_t to)
+static void write_sink(const struct feeder *feeder, size_t from, size_t to)
 {
 	while (from < to) {
 		ssize_t written;
@@ -84,16 +84,16 @@ static void give(const struct feeder *feeder, size_t from, size_t to)
 }
 
 /*
- * Show the command the first bytes, without taking them, and wait until it has read them: a pipe
+ * Show the command the first bytes, without consuming them, and wait until it has read them: a pipe
  * of one page has room again only when it is empty. Returns how many they were.
  */
-static size_t offer(struct feeder *feeder)
+static size_t await_first_read(struct feeder *feeder)
 {
 	int page = getpagesize(), capacity = fcntl(feeder->sink, F_GETPIPE_SZ);
-	size_t size = take(feeder, page, true);
+	size_t size = read_source(feeder, page, true);
 
 	fcntl(feeder->sink, F_SETPIPE_SZ, page);
-	give(feeder, 0, size);
+	write_sink(feeder, 0, size);
 	await(feeder, feeder->sink, POLLOUT);
 	fcntl(feeder->sink, F_SETPIPE_SZ, capacity);
 	return size;
@@ -118,14 +118,14 @@ static __attribute__((noreturn)) void feed(const struct replay *replay, int sink
 		_exit(LOST);
 	for (; (got = pread(replay->copy, feeder.buffer, room, feeder.copied)) > 0;
 	     feeder.copied += got)
-		give(&feeder, 0, got);
+		write_sink(&feeder, 0, got);
 
-	given = feeder.copied ? 0 : offer(&feeder);
-	while ((size = take(&feeder, room, false))) {
+	given = feeder.copied ? 0 : await_first_read(&feeder);
+	while ((size = read_source(&feeder, room, false))) {
 		size_t skipped = MIN(given, size);
 
 		add_to_copy(&feeder, size);
-		give(&feeder, skipped, size);
+		write_sink(&feeder, skipped, size);
 		given -= skipped;
 	}
 	close(sink);
@@ -134,22 +134,20 @@ static __attribute__((noreturn)) void feed(const struct replay *replay, int sink
 		await(&feeder, -1, 0);
 }
 
-bool open_replay(struct replay *replay, int fd, bool is_socket)
-{
-	*replay = (struct replay){
-		.source = fcntl(fd, F_DUPFD_CLOEXEC, 0),
-		.is_socket = is_socket,
-		.copy = memfd_create("pmcpin-input", MFD_CLOEXEC),
-	};
-	return replay->source >= 0 && replay->copy >= 0;
-}
-
-bool start_replay(struct replay *replay, int fd)
+bool start_replay(struct replay *replay, int fd, bool is_socket)
 {
 	int data[2], stop[2];
 	pid_t feeder;
 
-	if (pipe2(data, O_CLOEXEC) || pipe2(stop, O_CLOEXEC) || dup2(data[0], fd) < 0)
+	if (!replay->opened)
+		*replay = (struct replay){
+			.opened = true,
+			.source = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+			.is_socket = is_socket,
+			.copy = memfd_create("pmcpin-input", MFD_CLOEXEC),
+		};
+	if (replay->source < 0 || replay->copy < 0 || pipe2(data, O_CLOEXEC) ||
+	    pipe2(stop, O_CLOEXEC) || dup2(data[0], fd) < 0)
 		return false;
 	close(data[0]);
 	feeder = fork();

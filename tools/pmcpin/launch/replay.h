@@ -8,32 +8,23 @@
 
 #define REPLAY_MAX_MIB 256
 
-/**
- * struct replay - one pipe or socket, and what has been taken from it
- * @source: the pipe or socket
- * @is_socket: which of them
- * @copy: a file in memory, with all that has been taken
- * @ended: the source has ended, so @copy is all that any run gets
- * @feeder: during a run, the process that writes to the command's pipe
- * @stop: during a run, the file whose closing ends @feeder
- */
+/* Starts as zeros. */
 struct replay {
-	int source;
+	bool opened;
+	int source; /* the pipe or socket */
 	bool is_socket;
-	int copy;
-	bool ended;
-	pid_t feeder;
-	int stop;
+	int copy;     /* a file in memory, with all that has been read from the source */
+	bool ended;   /* the source is at its end, so the copy is all that any run gets */
+	pid_t feeder; /* during a run, the process that writes to the command's pipe */
+	int stop;     /* during a run, the file whose closing ends the feeder */
 };
-
-/* These return false, and set errno, for a lack of files or processes. */
-bool open_replay(struct replay *replay, int fd, bool is_socket);
 
 /*
  * Put a new pipe in the place of @fd, which gives the bytes from their start. Replays that are
- * started together must be stopped in the reverse order.
+ * started together must be stopped in the reverse order. Returns false, and sets errno, for a
+ * lack of files or processes.
  */
-bool start_replay(struct replay *replay, int fd);
+bool start_replay(struct replay *replay, int fd, bool is_socket);
 
 /* Returns whether another run can get the same bytes as this one. */
 bool stop_replay(struct replay *replay);

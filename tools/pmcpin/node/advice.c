@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* One function for each topic of pmcpin check's advice. A new one also gets a row in topics[]. */
 #include <pmcpin.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,7 +7,7 @@
 #include "advice.h"
 #include "holders.h"
 #include "identity.h"
-#include "node.h"
+#include "sysroot.h"
 #include "probe.h"
 #include "util/words.h"
 
@@ -21,29 +22,19 @@
 
 #define UNUSED __attribute__((unused))
 
-/**
- * struct survey - what several topics need
- * @online: the node's CPUs
- * @quiet: those to measure on
- * @aside: those to propose for isolation: @quiet, but Linux needs one for itself
- * @quiet_list: @quiet as text
- * @aside_list: @aside as text
- * @holders: who has a hand on the PMU
- * @info: the module's answer, or NULL
- * @starves_perf: beside a set, perf gets no refusal, and its events never run
- */
+/* What several topics need. */
 struct survey {
-	struct cpus online, quiet, aside;
-	char *quiet_list, *aside_list;
+	const struct pmcpin_info *info; /* the module's answer, or NULL */
 	struct holders holders;
-	const struct pmcpin_info *info;
-	bool starves_perf;
+	struct cpus measured;
+	struct cpus to_isolate; /* the measured CPUs, less the first if Linux would have no other */
+	char *measured_list, *to_isolate_list, *housekeeping_list;
 };
 
 #define OK(...)	     ((struct advice){ .status = "ok", .found = format_text(__VA_ARGS__) })
 #define UNKNOWN(...) ((struct advice){ .status = "unknown", .found = format_text(__VA_ARGS__) })
 #define ADVICE(...)  ((struct advice){ .status = "advice", .found = format_text(__VA_ARGS__) })
-#define NOT_HERE     ((struct advice){ 0 })
+#define NOT_SHOWN    ((struct advice){ 0 })
 
 /* Give a finding its fix. */
 #define WITH_FIX(advice, ...) with_fix(advice, format_text(__VA_ARGS__))
@@ -52,6 +43,18 @@ static struct advice with_fix(struct advice advice, char *fix)
 {
 	advice.fix = fix;
 	return advice;
+}
+
+void free_advice(struct advice *advice)
+{
+	free(advice->found);
+	free(advice->fix);
+}
+
+/* Beside a set, perf's events open without an error, but never run. */
+static bool starves_perf(const struct pmcpin_info *info)
+{
+	return info && info->features & PMCPIN_FEATURE_STARVES_PERF;
 }
 
 static struct advice check_module(const struct survey *survey UNUSED)
@@ -86,16 +89,6 @@ static struct advice check_permissions(const struct survey *survey UNUSED)
 	return UNKNOWN("there is no " PMCPIN_DEVICE " without the module");
 }
 
-static struct advice dead_watchdog(const struct pmcpin_info *info, bool keeps_sets_out)
-{
-	const char *cause = "it got no counter, as when it is turned on beside a set";
-
-	return WITH_FIX(ADVICE("the NMI watchdog is dead%s: its sysctl reads 1, but %s",
-			       keeps_sets_out ? ", and keeps sets out" : "", cause),
-			WATCHDOG_OFF "; to revive it, %sset it to 1 after that",
-			info && info->nr_sets ? "close every set and " : "");
-}
-
 /* The sysctl says what was asked for. Only the module sees what came of it. */
 struct advice watchdog_advice(const struct pmcpin_info *info)
 {
@@ -107,9 +100,8 @@ struct advice watchdog_advice(const struct pmcpin_info *info)
 						      UNKNOWN("/proc/sys cannot be read");
 	if (!setting)
 		return OK("the NMI watchdog is off%s",
-			  info && info->features & PMCPIN_FEATURE_STARVES_PERF ?
-				  "; turned on beside a set, it would never fire" :
-				  "");
+			  starves_perf(info) ? "; turned on beside a set, it would never fire" :
+					       "");
 
 	state = node_line(SYS_WATCHDOG);
 	if (!state)
@@ -118,7 +110,11 @@ struct advice watchdog_advice(const struct pmcpin_info *info)
 	if (!strcmp(state, "counterless"))
 		return OK("this kernel's NMI watchdog needs no counter");
 	if (!strcmp(state, "absent") || !strcmp(state, "stalled"))
-		return dead_watchdog(info, !strcmp(state, "stalled"));
+		return WITH_FIX(
+			ADVICE("the NMI watchdog is dead%s: its sysctl reads 1, but it got no counter, as when it is turned on beside a set",
+			       !strcmp(state, "stalled") ? ", and blocks pmcpin" : ""),
+			WATCHDOG_OFF "; to revive it, %sset it to 1 after that",
+			info && info->nr_sets ? "close every set and " : "");
 	return WITH_FIX(ADVICE("the NMI watchdog is on, and holds the counters"), WATCHDOG_OFF);
 }
 
@@ -127,10 +123,10 @@ static struct advice check_watchdog(const struct survey *survey)
 	return watchdog_advice(survey->info);
 }
 
-static struct advice check_holders(const struct holders *holders, enum holding holding,
+static struct advice check_holders(const struct holders *holders, enum resource resource,
 				   const char *what, const char *fix)
 {
-	AUTO_FREE char *names = name_holders(holders, holding);
+	AUTO_FREE char *names = name_holders(holders, resource);
 
 	if (names)
 		return WITH_FIX(ADVICE("%s held by %s", what, names), "%s", fix);
@@ -145,11 +141,11 @@ static struct advice check_perf(const struct survey *survey)
 	const char *fix = "end those that have hardware events; software events do no harm";
 	struct advice advice;
 
-	if (survey->starves_perf)
-		fix = "end those with hardware events: a CPU's keep sets out, a thread's stall";
+	if (starves_perf(survey->info))
+		fix = "end those that have hardware events; per-CPU perf events block pmcpin, and per-thread ones stop counting";
 	advice = check_holders(&survey->holders, HOLDS_PERF, "perf events are", fix);
-	if (survey->starves_perf)
-		append(&advice.found, "; ", "beside a set they open, but never run");
+	if (starves_perf(survey->info))
+		append(&advice.found, "; ", "while a set exists, perf events open but never run");
 	return advice;
 }
 
@@ -206,20 +202,18 @@ static struct advice check_hypervisor(const struct survey *survey UNUSED)
 
 struct advice host_advice(const struct pmcpin_info *info)
 {
-	const char *cause = "as when the host's NMI watchdog or perf uses the rest";
-
 	for (unsigned int i = 0; info && i < info->nr_core_types; i++) {
 		const struct pmcpin_core_info *core = &info->cores[i];
 		AUTO_FREE char *names = counter_ranges(core->general & ~core->general_withheld,
 						       core->fixed_displaced);
 
 		if (is_limited(core))
-			return WITH_FIX(ADVICE("only %u of %s count at once, %s", nr_backed(core),
-					       names, cause),
-					"on the host, run %s and end its pinned perf events",
-					WATCHDOG_OFF);
+			return WITH_FIX(
+				ADVICE("only %u of %s count at once, as when the host's NMI watchdog or perf uses the rest",
+				       nr_backed(core), names),
+				"on the host, run " WATCHDOG_OFF " and end its pinned perf events");
 	}
-	return NOT_HERE;
+	return NOT_SHOWN;
 }
 
 static struct advice check_host(const struct survey *survey)
@@ -248,17 +242,18 @@ static struct advice check_speclockmap(const struct survey *survey)
 	struct cpus speculating;
 
 	if (!is_zen())
-		return NOT_HERE;
-	if (!survey->info || !probe_lock_speculation(&survey->quiet, &speculating))
+		return NOT_SHOWN;
+	if (!survey->info || !probe_lock_speculation(&survey->measured, &speculating))
 		return UNKNOWN("only counting on CPU %s would show whether SpecLockMap is on",
-			       survey->quiet_list);
+			       survey->measured_list);
 	if (!cpus_count(&speculating))
-		return OK("CPU %s does not speculate past locks", survey->quiet_list);
+		return OK("CPU %s does not speculate past locks", survey->measured_list);
 	list = cpus_format(&speculating);
-	return WITH_FIX(ADVICE("lock speculation (SpecLockMap) is on for CPU %s, so %s", list,
-			       "retired events overcount after locked instructions"),
-			"%swrmsr -a 0xc0011020 $(($(rdmsr -c 0xc0011020) | 1 << 54))",
-			node_is_guest() > 0 ? "on the host: " : "");
+	return WITH_FIX(
+		ADVICE("lock speculation (SpecLockMap) is on for CPU %s, so retired events overcount after locked instructions",
+		       list),
+		"%swrmsr -a 0xc0011020 $(($(rdmsr -c 0xc0011020) | 1 << 54))",
+		node_is_guest() > 0 ? "on the host: " : "");
 }
 
 /* Family 0x19 has Zen 3 and Zen 4; see bsp_init_amd(). */
@@ -267,12 +262,12 @@ static struct advice check_erratum(const struct survey *survey UNUSED)
 	long family = cpuinfo_number("cpu family"), model = cpuinfo_number("model");
 
 	if (!is_zen())
-		return NOT_HERE;
+		return NOT_SHOWN;
 	if (family > 0x19 || (family == 0x19 && (model >> 4 == 1 || model >= 0x60)))
 		return OK("erratum 1292 is not known from Zen 4 on");
-	return WITH_FIX(ADVICE("by erratum 1292, Zen 1 to 3 may overcount retired %s",
-			       "instructions, ops, branches and returns"),
-			"compare the minimum of several runs, or count on Zen 4 or later");
+	return WITH_FIX(
+		ADVICE("by erratum 1292, Zen 1 to 3 may overcount retired instructions, ops, branches and returns"),
+		"compare the minimum of several runs, or count on Zen 4 or later");
 }
 
 static struct advice check_smt(const struct survey *survey)
@@ -280,7 +275,7 @@ static struct advice check_smt(const struct survey *survey)
 	struct cpus sharing = { 0 };
 	AUTO_FREE char *list = NULL;
 
-	for (int cpu = -1; cpus_step(&survey->quiet, &cpu);) {
+	for (int cpu = -1; cpus_step(&survey->measured, &cpu);) {
 		struct cpus core = node_cpus(PATH(SYS_SIBLINGS, cpu));
 
 		if (!cpus_count(&core))
@@ -289,7 +284,7 @@ static struct advice check_smt(const struct survey *survey)
 			sharing = cpus_either(&sharing, &core);
 	}
 	if (!cpus_count(&sharing))
-		return OK("no sibling thread is online beside CPU %s", survey->quiet_list);
+		return OK("no sibling thread is online beside CPU %s", survey->measured_list);
 	list = cpus_format(&sharing);
 	return WITH_FIX(ADVICE("CPUs %s are threads that share cores", list),
 			"echo off >" SYS_CPU "/smt/control");
@@ -303,77 +298,57 @@ static struct cpus isolated_cpus(void)
 	return cpus_either(&at_boot, &by_cpuset);
 }
 
-static struct advice no_cpu_to_spare(void)
-{
-	return WITH_FIX(ADVICE("the only CPU must also do the kernel's work"),
-			"measure on a node with two CPUs or more");
-}
-
 static struct advice check_isolation(const struct survey *survey)
 {
-	struct cpus isolated = isolated_cpus(), rest = cpus_without(&survey->aside, &isolated);
+	struct cpus isolated = isolated_cpus(), rest = cpus_without(&survey->to_isolate, &isolated);
 	AUTO_FREE char *list = cpus_format(&rest);
 
-	if (!cpus_count(&survey->aside))
-		return no_cpu_to_spare();
 	if (cpus_count(&rest))
 		return WITH_FIX(ADVICE("the scheduler puts other tasks on CPU %s", list),
-				"boot with isolcpus=managed_irq,domain,%s", survey->aside_list);
-	return OK("CPU %s is isolated", survey->aside_list);
+				"boot with isolcpus=managed_irq,domain,%s",
+				survey->to_isolate_list);
+	return OK("CPU %s is isolated", survey->to_isolate_list);
 }
 
 static struct advice check_nohz_full(const struct survey *survey)
 {
 	struct cpus tickless = node_cpus(SYS_CPU "/nohz_full");
-	struct cpus rest = cpus_without(&survey->aside, &tickless);
+	struct cpus rest = cpus_without(&survey->to_isolate, &tickless);
 	AUTO_FREE char *list = cpus_format(&rest);
 	const char *kernel = node_has(SYS_CPU "/nohz_full") ? "" : " a CONFIG_NO_HZ_FULL kernel";
 
-	if (!cpus_count(&survey->aside))
-		return no_cpu_to_spare();
 	if (cpus_count(&rest))
 		return WITH_FIX(ADVICE("the timer tick interrupts CPU %s", list),
-				"boot%s with nohz_full=%s", kernel, survey->aside_list);
-	return OK("the tick stops on CPU %s", survey->aside_list);
-}
-
-struct irq_search {
-	const struct cpus *cpus;
-	unsigned int nr;
-	char *numbers;
-};
-
-static void visit_irq(int irq, void *data)
-{
-	const char *kind =
-		node_has(PATH("/proc/irq/%d/effective_affinity_list", irq)) ? "effective" : "smp";
-	struct cpus targets = node_cpus(PATH("/proc/irq/%d/%s_affinity_list", irq, kind));
-	struct irq_search *search = data;
-
-	targets = cpus_both(&targets, search->cpus);
-	if (cpus_count(&targets) && search->nr++ < MAX_NAMED)
-		append(&search->numbers, ", ", "%d", irq);
+				"boot%s with nohz_full=%s", kernel, survey->to_isolate_list);
+	return OK("the tick stops on CPU %s", survey->to_isolate_list);
 }
 
 static struct advice check_irqs(const struct survey *survey)
 {
-	struct cpus others = cpus_without(&survey->online, &survey->aside);
-	struct irq_search search = { .cpus = &survey->aside };
-	AUTO_FREE char *list = cpus_format(&others);
+	int *irqs = node_numbers("/proc/irq");
 	AUTO_FREE char *numbers = NULL;
+	unsigned int nr = 0;
 
-	if (!cpus_count(&survey->aside))
-		return no_cpu_to_spare();
-	if (node_each_number("/proc/irq", visit_irq, &search))
+	if (!irqs)
 		return UNKNOWN("/proc/irq cannot be read");
-	numbers = search.numbers;
-	if (search.nr > MAX_NAMED)
-		append(&numbers, " ", "and %u more", search.nr - MAX_NAMED);
-	if (search.nr)
-		return WITH_FIX(ADVICE("CPU %s takes IRQ %s", survey->aside_list, numbers),
-				"stop irqbalance, then: echo %s | tee %s", list,
-				"/proc/irq/*/smp_affinity_list");
-	return OK("no device interrupts CPU %s", survey->aside_list);
+	for (int *irq = irqs; *irq >= 0; irq++) {
+		bool effective = node_has(PATH("/proc/irq/%d/effective_affinity_list", *irq));
+		struct cpus targets = node_cpus(PATH("/proc/irq/%d/%s_affinity_list", *irq,
+						     effective ? "effective" : "smp"));
+
+		targets = cpus_both(&targets, &survey->to_isolate);
+		if (cpus_count(&targets) && nr++ < MAX_NAMED)
+			append(&numbers, ", ", "%d", *irq);
+	}
+	free(irqs);
+	if (nr > MAX_NAMED)
+		append(&numbers, " ", "and %u more", nr - MAX_NAMED);
+	if (nr)
+		return WITH_FIX(
+			ADVICE("CPU %s takes IRQ %s", survey->to_isolate_list, numbers),
+			"stop irqbalance, then: echo %s | tee /proc/irq/*/smp_affinity_list",
+			survey->housekeeping_list);
+	return OK("no device interrupts CPU %s", survey->to_isolate_list);
 }
 
 static struct advice check_governor(const struct survey *survey)
@@ -382,7 +357,7 @@ static struct advice check_governor(const struct survey *survey)
 	AUTO_FREE char *list = NULL;
 	struct cpus varying = { 0 };
 
-	for (int cpu = -1; cpus_step(&survey->quiet, &cpu);) {
+	for (int cpu = -1; cpus_step(&survey->measured, &cpu);) {
 		AUTO_FREE char *governor =
 			node_line(PATH(SYS_CPU "/cpu%d/cpufreq/scaling_governor", cpu));
 
@@ -395,7 +370,7 @@ static struct advice check_governor(const struct survey *survey)
 		first = first ?: format_text("%s", governor);
 	}
 	if (!first)
-		return OK("it holds the frequency of CPU %s", survey->quiet_list);
+		return OK("it holds the frequency of CPU %s", survey->measured_list);
 	list = cpus_format(&varying);
 	return WITH_FIX(ADVICE("%s varies the frequency of CPU %s", first, list),
 			"cpupower -c %s frequency-set -g performance", list);
@@ -417,73 +392,72 @@ static struct advice check_turbo(const struct survey *survey UNUSED)
 static const struct topic {
 	const char *name;
 	struct advice (*check)(const struct survey *survey);
+	bool needs_second_cpu;
 } topics[] = {
-	{ "module", check_module },
-	{ "permissions", check_permissions },
-	{ "watchdog", check_watchdog },
-	{ "perf", check_perf },
-	{ "msr", check_msr },
-	{ "rdpmc", check_rdpmc },
-	{ "lockdown", check_lockdown },
-	{ "hypervisor", check_hypervisor },
-	{ "host", check_host },
-	{ "speclockmap", check_speclockmap },
-	{ "erratum", check_erratum },
-	{ "smt", check_smt },
-	{ "isolation", check_isolation },
-	{ "nohz_full", check_nohz_full },
-	{ "irq", check_irqs },
-	{ "governor", check_governor },
-	{ "turbo", check_turbo },
+	{ "module", check_module, false },
+	{ "permissions", check_permissions, false },
+	{ "watchdog", check_watchdog, false },
+	{ "perf", check_perf, false },
+	{ "msr", check_msr, false },
+	{ "rdpmc", check_rdpmc, false },
+	{ "lockdown", check_lockdown, false },
+	{ "hypervisor", check_hypervisor, false },
+	{ "host", check_host, false },
+	{ "speclockmap", check_speclockmap, false },
+	{ "erratum", check_erratum, false },
+	{ "smt", check_smt, false },
+	{ "isolation", check_isolation, true },
+	{ "nohz_full", check_nohz_full, true },
+	{ "irq", check_irqs, true },
+	{ "governor", check_governor, false },
+	{ "turbo", check_turbo, false },
 };
 
-struct cpus default_quiet_cpus(void)
+struct cpus default_measuring_cpus(void)
 {
 	struct cpus online = node_cpus(SYS_CPU "/online"), isolated = isolated_cpus();
-	struct cpus quiet = node_cpus(SYS_CPU "/nohz_full");
+	struct cpus chosen = node_cpus(SYS_CPU "/nohz_full");
 	int last = 0;
 
-	quiet = cpus_either(&quiet, &isolated);
-	quiet = cpus_both(&quiet, &online);
-	if (cpus_count(&quiet))
-		return quiet;
+	chosen = cpus_either(&chosen, &isolated);
+	chosen = cpus_both(&chosen, &online);
+	if (cpus_count(&chosen))
+		return chosen;
 	for (int cpu = -1; cpus_step(&online, &cpu);)
 		last = cpu;
-	quiet = node_cpus(PATH(SYS_SIBLINGS, last));
-	cpus_add(&quiet, last);
-	return quiet;
+	chosen = node_cpus(PATH(SYS_SIBLINGS, last));
+	cpus_add(&chosen, last);
+	return chosen;
 }
 
-void advise(const struct cpus *quiet, const struct pmcpin_info *info,
+void advise(const struct cpus *cpus, const struct pmcpin_info *info,
 	    void (*show)(const struct advice *advice, void *data), void *data)
 {
-	struct survey survey = {
-		.online = node_cpus(SYS_CPU "/online"),
-		.quiet = *quiet,
-		.aside = *quiet,
-		.holders = find_holders(),
-		.info = info,
-		.starves_perf = info && info->features & PMCPIN_FEATURE_STARVES_PERF,
-	};
-	struct cpus others = cpus_without(&survey.online, quiet);
+	struct cpus online = node_cpus(SYS_CPU "/online"), others = cpus_without(&online, cpus);
+	struct survey survey = { .info = info, .holders = find_holders(), .measured = *cpus };
 
-	if (!cpus_count(&others)) {
-		cpus_add(&others, cpus_next(quiet, -1));
-		survey.aside = cpus_without(quiet, &others);
-	}
-	survey.quiet_list = cpus_format(&survey.quiet);
-	survey.aside_list = cpus_format(&survey.aside);
+	if (!cpus_count(&others))
+		cpus_add(&others, cpus_next(cpus, -1));
+	survey.to_isolate = cpus_without(cpus, &others);
+	survey.measured_list = cpus_format(cpus);
+	survey.to_isolate_list = cpus_format(&survey.to_isolate);
+	survey.housekeeping_list = cpus_format(&others);
 
 	for (size_t i = 0; i < ARRAY_SIZE(topics); i++) {
-		struct advice advice = topics[i].check(&survey);
+		struct advice advice;
 
+		if (topics[i].needs_second_cpu && !cpus_count(&survey.to_isolate))
+			advice = WITH_FIX(ADVICE("the only CPU must also do the kernel's work"),
+					  "measure on a node with two CPUs or more");
+		else
+			advice = topics[i].check(&survey);
 		advice.topic = topics[i].name;
 		if (advice.status)
 			show(&advice, data);
-		free(advice.found);
-		free(advice.fix);
+		free_advice(&advice);
 	}
-	free(survey.holders.all);
-	free(survey.quiet_list);
-	free(survey.aside_list);
+	free_holders(&survey.holders);
+	free(survey.measured_list);
+	free(survey.to_isolate_list);
+	free(survey.housekeeping_list);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
+/* The names and the CPUs of a hybrid's core types. */
 #include "core_types.h"
-#include "node.h"
+#include "sysroot.h"
 
 const char *type_name(uint32_t type)
 {

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
+/* Searches every process's open files and mappings for the users of the PMU. */
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "holders.h"
-#include "node.h"
+#include "sysroot.h"
+#include "util/array.h"
 #include "util/text.h"
 #include "util/words.h"
 #include "userlib/util/input.h"
@@ -13,43 +15,29 @@
 #define HOST_PIDS "pid:[4026531836]" /* the kernel's PROC_PID_INIT_INO */
 
 static const char *const patterns[] = {
-	[HOLDS_PMCPIN] = PMCPIN_DEVICE,
+	[HOLDS_SET] = PMCPIN_DEVICE,
 	[HOLDS_PERF] = "anon_inode:\\[perf_event]",
 	[HOLDS_MSR] = "/dev/cpu/*/msr",
 };
 
-/**
- * struct search - where the walk through /proc stands
- * @found: so far
- * @pid: the process
- * @folder: its folder, or that of one of its threads
- * @nr_files: the open files seen in the process
- * @kinds: a bit for each &enum holding that it has shown
- */
-struct search {
-	struct holders found;
+struct process {
 	int pid;
-	char folder[48];
-	unsigned int nr_files;
-	unsigned int kinds;
+	char folder[48];	/* in /proc: its own, or that of one of its threads */
+	bool has[NR_RESOURCES]; /* it has been noted as a holder */
 };
 
 static void read_set(struct holder *holder, const char *folder)
 {
-	FILE *file = node_open(PATH("%s/fdinfo/%d", folder, holder->fd));
-	char line[128], *end;
+	LINES(fdinfo, node_open(PATH("%s/fdinfo/%d", folder, holder->fd)));
 
-	if (!file)
-		return;
-	while (fgets(line, sizeof(line), file)) {
-		char *value = line;
+	for (char *value, *end; (value = pmcpin_lines_next(&fdinfo));) {
 		const char *key = strsep(&value, "\t");
 		unsigned int i = holder->nr_counters;
 
 		if (!value)
 			continue;
 		if (!strcmp(key, "pmcpin-state:")) {
-			snprintf(holder->state, sizeof(holder->state), "%s", strsep(&value, "\n"));
+			snprintf(holder->state, sizeof(holder->state), "%s", value);
 		} else if (!strcmp(key, "pmcpin-owner:")) {
 			holder->owner = (int)strtol(value, NULL, 10);
 		} else if (!strcmp(key, "pmcpin-counter:") && i < PMCPIN_MAX_COUNTERS) {
@@ -58,95 +46,73 @@ static void read_set(struct holder *holder, const char *folder)
 			holder->nr_counters++;
 		}
 	}
-	fclose(file);
 }
 
-static void add(struct search *search, enum holding holding, int fd)
-{
-	AUTO_FREE char *command = node_line(PATH("/proc/%d/comm", search->pid));
-	struct holders *found = &search->found;
-	struct holder *holder;
-
-	found->all = must(reallocarray(found->all, found->nr + 1, sizeof(*holder)));
-	holder = &found->all[found->nr++];
-	*holder = (struct holder){ .holding = holding, .pid = search->pid, .fd = fd };
-	snprintf(holder->command, sizeof(holder->command), "%s", command ?: "?");
-	if (holding == HOLDS_PMCPIN && fd >= 0)
-		read_set(holder, search->folder);
-	search->kinds |= 1U << holding;
-}
-
-static void consider(struct search *search, char *path, int fd)
+/* Note @process as a holder if @path is a resource. @fd is -1 for a mapping. */
+static void match_path(struct holders *found, struct process *process, char *path, int fd)
 {
 	path[pmcpin_undeleted_length(path)] = '\0';
-	for (enum holding holding = HOLDS_PMCPIN; holding <= HOLDS_MSR; holding++) {
-		bool is_new =
-			!(search->kinds >> holding & 1) || (holding == HOLDS_PMCPIN && fd >= 0);
+	for (enum resource i = 0; i < NR_RESOURCES; i++) {
+		bool open_set = i == HOLDS_SET && fd >= 0;
+		AUTO_FREE char *command = NULL;
+		struct holder *holder;
 
-		if (is_new && !fnmatch(patterns[holding], path, FNM_PATHNAME))
-			add(search, holding, fd);
+		if ((process->has[i] && !open_set) || fnmatch(patterns[i], path, FNM_PATHNAME))
+			continue;
+		process->has[i] = true;
+		command = node_line(PATH("/proc/%d/comm", process->pid));
+		holder = APPEND(found->of[i], found->nr[i]);
+		*holder = (struct holder){ .pid = process->pid, .fd = fd };
+		snprintf(holder->command, sizeof(holder->command), "%s", command ?: "?");
+		snprintf(holder->state, sizeof(holder->state), "%s", fd < 0 ? "mapped" : "unknown");
+		if (open_set)
+			read_set(holder, process->folder);
 	}
 }
 
-/* Any other error means that the process or the file has gone meanwhile. */
-static void note_error(struct search *search, int err)
+/* Returns whether the folder shows any open file. */
+static bool search_folder(struct holders *found, struct process *process)
 {
-	if (err == EACCES || err == EPERM)
-		search->found.hidden = true;
-}
-
-static void visit_file(int fd, void *data)
-{
-	struct search *search = data;
-	AUTO_FREE char *link = node_path(PATH("%s/fd/%d", search->folder, fd));
-	char target[64] = "";
-
-	search->nr_files++;
-	if (readlink(link, target, sizeof(target) - 1) < 0)
-		note_error(search, errno);
-	else
-		consider(search, target, fd);
-}
-
-/* A mapping keeps a set or a perf event alive after its file is closed. */
-static void visit_mappings(struct search *search)
-{
-	LINES(maps, node_open(PATH("%s/maps", search->folder)));
+	int *fds = node_numbers(PATH("%s/fd", process->folder)), nr = 0;
+	bool denied = !fds && (errno == EACCES || errno == EPERM);
+	LINES(maps, node_open(PATH("%s/maps", process->folder)));
 	struct vma vma;
 
+	/* Any other error means that the process or the file has gone meanwhile. */
+	found->hidden |= denied;
+	for (; fds && fds[nr] >= 0; nr++) {
+		AUTO_FREE char *link = node_path(PATH("%s/fd/%d", process->folder, fds[nr]));
+		char target[64] = "";
+
+		if (readlink(link, target, sizeof(target) - 1) < 0)
+			found->hidden |= errno == EACCES || errno == EPERM;
+		else
+			match_path(found, process, target, fds[nr]);
+	}
+	free(fds);
+	/* A mapping keeps a set or a perf event alive after its file is closed. */
 	while (pmcpin_next_vma(&maps, &vma))
-		consider(search, vma.path, -1);
+		match_path(found, process, vma.path, -1);
+	return nr;
 }
 
-static void visit_folder(struct search *search)
+static void search_process(struct holders *found, int pid)
 {
-	note_error(search, -node_each_number(PATH("%s/fd", search->folder), visit_file, search));
-	visit_mappings(search);
-}
+	struct process process = { .pid = pid };
+	int *tids;
 
-static void visit_thread(int tid, void *data)
-{
-	struct search *search = data;
-
-	if (search->nr_files || tid == search->pid)
+	snprintf(process.folder, sizeof(process.folder), "/proc/%d", pid);
+	if (search_folder(found, &process))
 		return;
-	snprintf(search->folder, sizeof(search->folder), "/proc/%d/task/%d", search->pid, tid);
-	visit_folder(search);
-}
-
-static void visit_process(int pid, void *data)
-{
-	struct search *search = data;
-
-	search->pid = pid;
-	search->nr_files = 0;
-	search->kinds = 0;
-	snprintf(search->folder, sizeof(search->folder), "/proc/%d", pid);
-	visit_folder(search);
 
 	/* Once the first thread has exited, only the others show the files. */
-	if (!search->nr_files)
-		node_each_number(PATH("/proc/%d/task", pid), visit_thread, search);
+	tids = node_numbers(PATH("/proc/%d/task", pid));
+	for (int *tid = tids; tid && *tid >= 0; tid++) {
+		snprintf(process.folder, sizeof(process.folder), "/proc/%d/task/%d", pid, *tid);
+		if (*tid != pid && search_folder(found, &process))
+			break;
+	}
+	free(tids);
 }
 
 static bool in_pid_namespace(void)
@@ -160,23 +126,32 @@ static bool in_pid_namespace(void)
 struct holders find_holders(void)
 {
 	/* With the mount option hidepid, other users' processes are not even listed. */
-	struct search search = { .found.hidden = !node_has("/proc/1") || in_pid_namespace() };
+	struct holders found = { .hidden = !node_has("/proc/1") || in_pid_namespace() };
+	int *pids = node_numbers("/proc");
 
-	node_each_number("/proc", visit_process, &search);
-	return search.found;
+	for (int *pid = pids; pid && *pid >= 0; pid++)
+		search_process(&found, *pid);
+	free(pids);
+	return found;
 }
 
-char *name_holders(const struct holders *holders, enum holding holding)
+void free_holders(struct holders *holders)
+{
+	for (enum resource i = 0; i < NR_RESOURCES; i++)
+		free(holders->of[i]);
+}
+
+char *name_holders(const struct holders *holders, enum resource resource)
 {
 	unsigned int nr = 0;
 	char *names = NULL;
 	int last = 0;
 
-	for (size_t i = 0; i < holders->nr; i++) {
-		const struct holder *holder = &holders->all[i];
+	for (size_t i = 0; i < holders->nr[resource]; i++) {
+		const struct holder *holder = &holders->of[resource][i];
 
-		if (holder->holding != holding || holder->pid == last ||
-		    !strcmp(holder->state, "empty") || !strcmp(holder->state, "destroyed"))
+		if (holder->pid == last || !strcmp(holder->state, "empty") ||
+		    !strcmp(holder->state, "destroyed"))
 			continue;
 		last = holder->pid;
 		if (nr++ < MAX_NAMED)
@@ -192,7 +167,6 @@ char *name_holders(const struct holders *holders, enum holding holding)
 void complain_of_refusal(const struct pmcpin_error *why)
 {
 	bool perf = why->reason == PMCPIN_REASON_PMU_BUSY;
-	int cause = (int)strcspn(why->text, ";");
 	AUTO_FREE char *names = NULL;
 	AUTO_FREE char *shown = NULL;
 
@@ -200,16 +174,14 @@ void complain_of_refusal(const struct pmcpin_error *why)
 	    why->reason == PMCPIN_REASON_CPU_SETS || why->reason == PMCPIN_REASON_CPU_BUSY) {
 		struct holders holders = find_holders();
 
-		names = name_holders(&holders, perf ? HOLDS_PERF : HOLDS_PMCPIN);
-		free(holders.all);
+		names = name_holders(&holders, perf ? HOLDS_PERF : HOLDS_SET);
+		free_holders(&holders);
 	}
-	if (!names) {
+	shown = printable(names ?: "");
+	if (names)
+		complain("%s are held by %s; %s", perf ? "perf events" : "sets", shown, why->text);
+	else
 		complain("%s", why->text);
-		return;
-	}
-	shown = printable(names);
-	complain("%.*s: %s are held by %s%s", cause, why->text, perf ? "perf events" : "sets",
-		 shown, why->text + cause);
 }
 
 const char *how_to_see_all(void)

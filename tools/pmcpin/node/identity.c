@@ -7,7 +7,7 @@
 
 #include "core_types.h"
 #include "identity.h"
-#include "node.h"
+#include "sysroot.h"
 #include "util/text.h"
 #include "util/words.h"
 #include "userlib/core/refusal.h"

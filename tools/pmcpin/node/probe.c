@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
+/* Opens short-lived sets, and moves among the CPUs, to learn what no file tells. */
+#include <errno.h>
 #include <sched.h>
+#include <string.h>
 
 #include "probe.h"
 #include "util/words.h"
@@ -8,33 +11,40 @@
 #define SPECULATIVE_LOCKS "r825"
 #define NR_LOCKS	  1000
 
-static bool move_to(const struct cpus *cpus)
+static struct cpus get_affinity(void)
 {
-	return !sched_setaffinity(0, sizeof(*cpus), (const cpu_set_t *)cpus);
+	struct cpus cpus = { 0 };
+
+	if (sched_getaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus))
+		die("cannot get the CPU affinity (%s); run this outside the sandbox",
+		    strerror(errno));
+	return cpus;
 }
 
-/* Returns false if @visit does, or a CPU is out of reach. */
-static bool on_each(const struct cpus *cpus, bool (*visit)(int cpu, void *data), void *data)
+static bool move_to(struct cpus cpus)
 {
-	struct cpus before = { 0 };
-	bool done = !sched_getaffinity(0, sizeof(before), (cpu_set_t *)&before);
-
-	for (int cpu = -1; done && cpus_step(cpus, &cpu);) {
-		struct cpus only = cpus_only(cpu);
-
-		done = move_to(&only) && visit(cpu, data);
-	}
-	move_to(&before);
-	return done;
+	return !sched_setaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus);
 }
 
-static bool ask_guest(struct pmcpin_info *info)
+/* Isolated CPUs are in nobody's affinity until asked for. The kernel applies the cpuset. */
+struct cpus probe_allowed_cpus(void)
+{
+	struct cpus before = get_affinity(), all;
+
+	memset(&all, 0xff, sizeof(all));
+	move_to(all);
+	all = get_affinity();
+	move_to(before);
+	return all;
+}
+
+static bool is_guest(struct pmcpin_info *info)
 {
 	return !pmcpin_info(info, sizeof(*info), NULL) &&
 	       info->features & PMCPIN_FEATURE_HYPERVISOR;
 }
 
-/* The module tries the counters at each open. Whoever counts next will report a refusal. */
+/* The module tests the counters at each open. A refusal is left for the real set to report. */
 static void open_and_close(const char *whole)
 {
 	struct pmcpin_set *set;
@@ -49,25 +59,23 @@ void probe_limit(const struct cpus *whole, bool split)
 	AUTO_FREE char *list = cpus_count(whole) ? cpus_format(whole) : NULL;
 	struct pmcpin_info info;
 
-	if (ask_guest(&info) && (split || is_limited(info.cores)))
+	if (is_guest(&info) && (split || is_limited(info.cores)))
 		open_and_close(list);
-}
-
-static bool try_counters(int cpu __attribute__((unused)), void *data __attribute__((unused)))
-{
-	open_and_close(NULL);
-	return true;
 }
 
 void probe_limit_on(const struct cpus *cpus)
 {
+	struct cpus before = get_affinity();
 	struct pmcpin_info info;
 
-	if (ask_guest(&info))
-		on_each(cpus, try_counters, NULL);
+	if (!is_guest(&info))
+		return;
+	for (int cpu = -1; cpus_step(cpus, &cpu) && move_to(cpus_only(cpu));)
+		open_and_close(NULL);
+	move_to(before);
 }
 
-static bool count_locks(int cpu, void *found)
+static bool count_locks(int cpu, struct cpus *found)
 {
 	struct pmcpin_set *set;
 	uint64_t count = 0;
@@ -86,6 +94,12 @@ static bool count_locks(int cpu, void *found)
 
 bool probe_lock_speculation(const struct cpus *cpus, struct cpus *found)
 {
+	struct cpus before = get_affinity();
+	bool counted = true;
+
 	*found = (struct cpus){ 0 };
-	return on_each(cpus, count_locks, found);
+	for (int cpu = -1; counted && cpus_step(cpus, &cpu);)
+		counted = move_to(cpus_only(cpu)) && count_locks(cpu, found);
+	move_to(before);
+	return counted;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What only a set can find out. Each of these takes the lease for a moment. */
+/* What only opening a set can show. Each probe takes the PMU from perf for a moment. */
 #ifndef PROBE_H
 #define PROBE_H
 
@@ -14,7 +14,7 @@ static inline bool is_limited(const struct pmcpin_core_info *core)
 	return core->nr_unbacked || core->fixed_displaced;
 }
 
-/* How many of the general and the displaced counters count at once. */
+/* How many count at once, of the general counters and the fixed ones that the host displaces. */
 static inline unsigned int nr_backed(const struct pmcpin_core_info *core)
 {
 	int nr = __builtin_popcount(core->general & ~core->general_withheld);
@@ -23,8 +23,8 @@ static inline unsigned int nr_backed(const struct pmcpin_core_info *core)
 }
 
 /*
- * In a guest, brings that limit up to date before a list is shared out by it. @whole has the
- * CPUs of a whole-CPU set, or none. Without @split, only a limit that is known is looked at.
+ * In a guest, have the module measure that limit again before a list is split by it. @whole has
+ * the CPUs of a whole-CPU set, or none. Without @split, only a known limit is measured again.
  */
 void probe_limit(const struct cpus *whole, bool split);
 
@@ -33,5 +33,8 @@ void probe_limit_on(const struct cpus *cpus);
 
 /* Finds those of @cpus on which a Zen speculates past locks. False if it cannot count there. */
 bool probe_lock_speculation(const struct cpus *cpus, struct cpus *found);
+
+/* The online CPUs that our cpuset allows, whatever our affinity is. */
+struct cpus probe_allowed_cpus(void);
 
 #endif /* PROBE_H */

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "util/clock.h"
-#include "node/node.h"
+#include "node/sysroot.h"
 #include "util/text.h"
 #include "util/words.h"
 #include "follow.h"
@@ -18,13 +18,13 @@
 #define SMALLEST_BUFFER (16UL * 1024)
 #define MAX_RECORD	(PATH_MAX + 256)
 
-/* The buffer of a CPU that is offline is so many times smaller. */
+/* The buffer of a CPU that is offline is smaller by this factor. */
 #define OFFLINE_SHARE 8
 
-/* Linux 5.12 has it. */
+/* PERF_RECORD_MISC_MMAP_BUILD_ID, which the headers have from Linux 5.12 on. */
 #define MISC_BUILD_ID (1 << 14)
 
-/* Each ends with its time. */
+/* Each record ends with its time. */
 union record {
 	struct {
 		struct perf_event_header header;
@@ -80,7 +80,7 @@ static int open_event(int cpu)
 	return (int)fd;
 }
 
-/* The mapping keeps the event. */
+/* The mapping keeps the event alive, so its file can be closed. */
 static int add_buffer(struct sideband *sideband, int cpu, size_t size)
 {
 	int fd = open_event(cpu), err;
@@ -148,14 +148,15 @@ static struct perf_event_mmap_page *oldest(const struct sideband *sideband, uint
 	for (int i = 0; i < sideband->nr; i++) {
 		struct perf_event_mmap_page *buffer = sideband->buffers[i];
 		struct perf_event_header header;
-		uint64_t its;
+		uint64_t its_time;
 
 		if (!unread(buffer))
 			continue;
 		copy_out(&header, buffer, buffer->data_tail, sizeof(header));
-		copy_out(&its, buffer, buffer->data_tail + header.size - sizeof(its), sizeof(its));
-		if (its <= *time) {
-			*time = its;
+		copy_out(&its_time, buffer, buffer->data_tail + header.size - sizeof(its_time),
+			 sizeof(its_time));
+		if (its_time <= *time) {
+			*time = its_time;
 			found = buffer;
 		}
 	}
@@ -241,7 +242,7 @@ static bool may_have_lost(const struct perf_event_mmap_page *buffer)
 	return unread(buffer) >= buffer->data_size - MAX_RECORD;
 }
 
-/* Later records wait, for one on another CPU that they follow from may not be there yet. */
+/* Records after @now are left, since an earlier one on another CPU may not be visible yet. */
 void read_sideband(struct sideband *sideband, struct spaces *spaces)
 {
 	uint64_t now = monotonic_ns(), time = now;

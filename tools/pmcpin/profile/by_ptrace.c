@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "util/clock.h"
-#include "node/node.h"
+#include "node/sysroot.h"
 #include "util/words.h"
 #include "userlib/util/input.h"
 #include "follow.h"

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
+/* Keeps each process's mappings for as long as a sample may refer to them. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/cli.h"
 #include "spaces.h"
+#include "util/array.h"
 
 struct space *live_space(const struct spaces *spaces, uint32_t pid)
 {
@@ -13,12 +14,6 @@ struct space *live_space(const struct spaces *spaces, uint32_t pid)
 	while (space && (space->pid != pid || space->ended))
 		space = space->next;
 	return space;
-}
-
-static void add_code(struct space *space, const struct region *region)
-{
-	space->code = must(reallocarray(space->code, space->nr_code + 1, sizeof(*region)));
-	space->code[space->nr_code++] = *region;
 }
 
 struct space *new_space(struct spaces *spaces, uint32_t pid, uint32_t execs,
@@ -34,7 +29,7 @@ struct space *new_space(struct spaces *spaces, uint32_t pid, uint32_t execs,
 		return space;
 	for (size_t i = 0; i < parent->nr_code; i++) {
 		if (!parent->code[i].covered)
-			add_code(space, &parent->code[i]);
+			*APPEND(space->code, space->nr_code) = parent->code[i];
 	}
 	memcpy(space->data, parent->data, sizeof(space->data));
 	return space;
@@ -67,7 +62,7 @@ static void note_code(struct space *space, const struct mapped *mapped, bool of_
 		if (!old->covered && old->start >= new.start && old->end <= new.end)
 			old->covered = new.since;
 	}
-	add_code(space, &new);
+	*APPEND(space->code, space->nr_code) = new;
 
 	if (of_program && mapped->offset == layout->code_offset)
 		space->data[DATA_PROGRAM] =

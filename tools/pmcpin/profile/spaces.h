@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What each process has had at each address. Samples come in batches, of which we know
- * only that they were taken since a certain time. An address that has held two things
+ * The address spaces of the recorded processes. Samples come in batches, of which we know
+ * only that they were taken since a certain time. An address that has had two mappings
  * since then gets no name.
  *
  * Nothing reports munmap(). For code that is harmless, since other code must be mapped
@@ -17,7 +17,7 @@
 
 struct region {
 	uint64_t start, end;
-	uint64_t bias;		 /* an address, less this, is an offset in the object */
+	uint64_t bias;		 /* an address minus this is an offset in the object */
 	uint64_t since, covered; /* when it came, and when another took all its addresses, or 0 */
 	struct object *object;
 };
@@ -32,7 +32,7 @@ enum {
 /* In place of a number of execs, where a process has only one space at a time. */
 #define ANY_EXECS UINT32_MAX
 
-/* That of one process, from a fork or an exec on. */
+/* The address space of one process, from a fork or an exec on. */
 struct space {
 	uint32_t pid, execs;
 	unsigned int nr_threads;
@@ -50,14 +50,14 @@ struct spaces {
 	uint64_t settled; /* samples from before this have been dealt with */
 };
 
-/* It has one thread, and what @parent has unless that is NULL. The pid's last space ends. */
+/* It has one thread, and the mappings of @parent if there is one. The pid's last space ends. */
 struct space *new_space(struct spaces *spaces, uint32_t pid, uint32_t execs,
 			const struct space *parent, uint64_t time);
 
-/* The one that has not ended, or NULL. */
+/* The pid's space that has not ended, or NULL. */
 struct space *live_space(const struct spaces *spaces, uint32_t pid);
 
-/* The one that a sample is from, or NULL if that is in doubt. */
+/* The space that a sample is from, or NULL if that is in doubt. */
 const struct space *space_of_sample(const struct spaces *spaces, uint32_t pid, uint32_t execs);
 
 void note_mapping(struct space *space, const struct mapped *mapped, bool of_program);
@@ -70,7 +70,7 @@ const struct region *data_at(const struct space *space, uint64_t address);
 /* No more samples from before @time will come. Forgets what only they could need. */
 void settle_spaces(struct spaces *spaces, uint64_t time);
 
-/* After a change has been missed. */
+/* Forget every space, since a change has been missed. */
 void forget_spaces(struct spaces *spaces);
 
 #endif /* PROFILE_SPACES_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads /proc, /sys and /dev, of this machine or of a copy. Nothing here writes. */
-#ifndef NODE_H
-#define NODE_H
+#ifndef SYSROOT_H
+#define SYSROOT_H
 
 #include <limits.h>
 #include <stdio.h>
@@ -41,7 +41,10 @@ struct cpus node_cpus(const char *path);
 /* What follows the first "@key:" at the start of a line, which the caller frees; or NULL. */
 char *node_field(const char *path, const char *key);
 
-/* Calls @visit for each entry of a folder that is named by a number. 0 or a negative errno. */
-int node_each_number(const char *folder, void (*visit)(int number, void *data), void *data);
+/*
+ * The entries of a folder that are named by a number, in rising order and ending with -1. The
+ * caller frees the array. If the folder cannot be read, it is NULL and errno is set.
+ */
+int *node_numbers(const char *folder);
 
-#endif /* NODE_H */
+#endif /* SYSROOT_H */

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
+/* Reads files of /proc, /sys and /dev, under the folder that --sysroot names. */
 #include <ctype.h>
 #include <dirent.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "node.h"
+#include "sysroot.h"
+#include "userlib/util/input.h"
 #include "util/words.h"
 
 const char *node_root = "";
@@ -44,65 +45,43 @@ FILE *node_open(const char *path)
 
 char *node_line(const char *path)
 {
-	FILE *file = node_open(path);
-	char *line = NULL;
-	size_t size;
+	LINES(lines, node_open(path));
+	const char *line = pmcpin_lines_next(&lines);
 
-	if (!file)
-		return NULL;
-	if (getline(&line, &size, file) < 0) {
-		free(line);
-		line = NULL;
-	} else {
-		line[strcspn(line, "\n")] = '\0';
-	}
-	fclose(file);
-	return line;
+	return line ? must(strdup(line)) : NULL;
 }
 
 long node_number(const char *path)
 {
-	char *line = node_line(path), *end = line;
+	AUTO_FREE char *line = node_line(path);
+	char *end = line;
 	long number = line ? strtol(line, &end, 10) : 0;
 
-	if (end == line || *end)
-		number = NODE_NO_NUMBER;
-	free(line);
-	return number;
+	return end == line || *end ? NODE_NO_NUMBER : number;
 }
 
 struct cpus node_cpus(const char *path)
 {
-	char *line = node_line(path);
+	AUTO_FREE char *line = node_line(path);
 	struct cpus cpus;
 
 	cpus_parse(&cpus, line ?: "");
-	free(line);
 	return cpus;
 }
 
 char *node_field(const char *path, const char *key)
 {
-	FILE *file = node_open(path);
-	char *line = NULL, *value = NULL;
-	size_t size, length = strlen(key);
+	LINES(lines, node_open(path));
+	size_t length = strlen(key);
 
-	if (!file)
-		return NULL;
-	while (!value && getline(&line, &size, file) >= 0) {
-		const char *rest;
-
+	for (const char *line; (line = pmcpin_lines_next(&lines));) {
 		if (strncmp(line, key, length) != 0)
 			continue;
-		rest = line + length + strspn(line + length, " \t");
-		if (*rest++ != ':')
-			continue;
-		rest += strspn(rest, " \t");
-		value = format_text("%.*s", (int)strcspn(rest, "\n"), rest);
+		line += length + strspn(line + length, " \t");
+		if (*line++ == ':')
+			return must(strdup(line + strspn(line, " \t")));
 	}
-	free(line);
-	fclose(file);
-	return value;
+	return NULL;
 }
 
 static int is_number(const struct dirent *entry)
@@ -110,18 +89,17 @@ static int is_number(const struct dirent *entry)
 	return isdigit((unsigned char)entry->d_name[0]);
 }
 
-int node_each_number(const char *folder, void (*visit)(int number, void *data), void *data)
+int *node_numbers(const char *folder)
 {
 	AUTO_FREE char *path = node_path(folder);
 	struct dirent **entries;
-	int nr = scandir(path, &entries, is_number, versionsort);
+	int nr = scandir(path, &entries, is_number, versionsort), *numbers;
 
 	if (nr < 0)
-		return -errno;
-	for (int i = 0; i < nr; i++) {
-		visit((int)strtol(entries[i]->d_name, NULL, 10), data);
-		free(entries[i]);
-	}
+		return NULL;
+	numbers = must(calloc(nr + 1, sizeof(*numbers)));
+	for (numbers[nr] = -1; nr--; free(entries[nr]))
+		numbers[nr] = (int)strtol(entries[nr]->d_name, NULL, 10);
 	free(entries);
-	return 0;
+	return numbers;
 }
