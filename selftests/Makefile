@@ -65,8 +65,8 @@ INSTALL_SINGLE_RULE = $(if $(INSTALL_LIST),mkdir -p '$(INSTALL_PATH)' && cp $(IN
 .PHONY: FORCE
 
 OBJ := $(OUTPUT)/obj
-SUPPORT := $(sort $(wildcard lib/*.c lib/*.S))
-SUPPORT64 := $(SUPPORT:%=$(OBJ)/64/%.o)
+SUPPORT := $(filter-out lib/json.c,$(sort $(wildcard lib/*.c lib/*.S)))
+SUPPORT64 := $(SUPPORT:%=$(OBJ)/64/%.o) $(OBJ)/64/json.a
 SUPPORT32 := $(SUPPORT:%=$(OBJ)/32/%.o)
 
 PAPI := $(shell $(CC) -E -xc -include papi.h /dev/null >/dev/null 2>&1 && echo -lpapi)
@@ -74,7 +74,9 @@ PAPI := $(shell $(CC) -E -xc -include papi.h /dev/null >/dev/null 2>&1 && echo -
 FLAGS := -O2 -g -Wall -pthread -I. -I../uapi -I../userlib/include \
 	-isystem $(KSELFTEST_DIR) -MMD -MP $(if $(PAPI),-DHAVE_PAPI) $(CPPFLAGS)
 # Bound at start-up, so that the loader never runs inside a measurement.
-LINK = -pthread $(LDFLAGS) $(filter %.o %.a %.so.0,$^) -Wl,-z,now,-rpath,'$$ORIGIN' -o $@
+LINK = -pthread $(LDFLAGS) $(filter %.o,$^) $(filter %.a %.so.0,$^) \
+	$(if $(filter %/json.a,$^),$(JSON_C)) -Wl,-z,now,-rpath,'$$ORIGIN' -o $@
+JSON_C := -Wl,--push-state,--as-needed -ljson-c -Wl,--pop-state
 
 all: $(OUTPUT)/programs
 
@@ -105,6 +107,10 @@ $(OBJ)/64/%.o: % $(OBJ)/flags
 $(OBJ)/32/%.o: % $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(CC) -m32 $(FLAGS) $(CFLAGS) -c $< -o $@
+
+# An archive, so that only the programs that check JSON load json-c.
+$(OBJ)/64/json.a: $(OBJ)/64/lib/json.c.o
+	$(AR) rcs $@ $<
 
 $(C_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.c.o $(SUPPORT64) $(OUTPUT)/libpmcpin.so.0
 	$(CC) $(LINK)

@@ -4,10 +4,16 @@
 
 UNIT_PROGRAMS := $(patsubst selftests/%,build/%,$(basename $(wildcard selftests/unit/*_test.*)))
 
-build/unit/%: selftests/unit/%.c $(STATIC)
+UNIT_JSON := build/unit/json.o
+
+$(UNIT_JSON): selftests/lib/json.c selftests/lib/json.h
+	@mkdir -p $(@D)
+	$(USER_CC) -c $< -o $@
+
+build/unit/%: selftests/unit/%.c $(UNIT_JSON) $(STATIC)
 	@mkdir -p $(@D)
 	$(USER_CC) -Wno-missing-field-initializers -Wno-sign-compare -pthread \
-		-iquote userlib -isystem '$(KSELFTEST)' $(LDFLAGS) $< $(STATIC) -o $@
+		-iquote userlib -isystem '$(KSELFTEST)' $(LDFLAGS) $< $(UNIT_JSON) $(STATIC) -ljson-c -o $@
 
 build/unit/%: selftests/unit/%.py
 	@mkdir -p $(@D)
