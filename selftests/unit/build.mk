@@ -29,7 +29,7 @@ FUZZ_SECONDS ?= 60
 
 # The search for a spelling is not traced: it would take nearly all of the time.
 build/fuzz/events: selftests/unit/fuzz_events.c selftests/unit/lists.h $(LIB_SOURCES) \
-		$(wildcard userlib/*/*.h userlib/events/tables/*.def)
+		$(wildcard userlib/*/*.h userlib/*/*.def)
 	@.ci/install-packages fuzz
 	@mkdir -p $(@D)
 	@printf 'src:*/%s.c\n' nearest rows libpfm >$(@D)/untraced

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "events/table.h"
+#include "events/names.h"
 
 static inline struct pmcpin_info intel(uint32_t model)
 {
@@ -53,7 +53,8 @@ static inline struct pmcpin_info amd(uint32_t family, uint32_t model)
 struct outcome {
 	int err;
 	struct pmcpin_error why;
-	struct pmcpin_batch *list;
+	struct pmcpin_group *list;
+	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
 };
 
 /* The list stays valid until the next call. */
@@ -66,10 +67,11 @@ static inline struct outcome resolve(struct pmcpin_info info, const char *text)
 	free(last.list);
 	last = (struct outcome){ 0 };
 	length = pmcpin_check_string(text, &last.why);
-	last.err =
-		length < 0 ? length : pmcpin_batch_parse(&last.list, &cpu, text, length, &last.why);
+	last.err = length < 0 ? length :
+				pmcpin_group_parse(&last.list, last.entries, &cpu, text, length,
+						   &last.why);
 	if (!last.err)
-		last.err = pmcpin_batch_place(last.list, &info, 0, &last.why);
+		last.err = pmcpin_group_place(last.list, last.entries, &info, 0, &last.why);
 	return last;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every failure is one line of its own, with a cause and a cure. */
 #include "cpus.h"
-#include "core/error.h"
+#include "core/device.h"
 #include "kselftest_harness.h"
 #include "lists.h"
 
@@ -10,17 +10,17 @@
 /* The module refuses the second of two events on pmc1. */
 static struct pmcpin_error refused(uint32_t reason, uint64_t config, bool watchdog)
 {
-	const struct pmcpin_counter counters[] = { { .ecx = 1 }, { .ecx = 1, .config = config } };
+	struct pmcpin_group group = {
+		.nr = 2,
+		.raw = true,
+		.counters = { { .ecx = 1 }, { .ecx = 1, .config = config } },
+	};
 	struct pmcpin_request request = { .reason = reason, .index = 1 };
 	struct pmcpin_info cpu = skylake();
-	struct pmcpin_refusal refusal = { EINVAL, &request, NULL, cpu.cores, watchdog };
+	struct pmcpin_refusal refusal = { EINVAL, &request, &group, cpu.cores, watchdog };
 	struct pmcpin_error why = { 0 };
-	struct pmcpin_batch *list = NULL;
 
-	pmcpin_batch_raw(&list, counters, 2, NULL);
-	refusal.batch = list;
 	pmcpin_fail_refused(&why, &refusal);
-	free(list);
 	return why;
 }
 
@@ -48,8 +48,8 @@ TEST(the_longest_name_leaves_each_cure_whole)
 	struct pmcpin_error why;
 
 	strcpy((char *)memset(text + strlen(text), 'x', 100) + 100, "/");
-	refusal.batch = resolve(cpu, text).list;
-	ASSERT_NE(NULL, refusal.batch);
+	refusal.group = resolve(cpu, text).list;
+	ASSERT_NE(NULL, refusal.group);
 	for (; request.reason <= LAST_REASON; request.reason++) {
 		pmcpin_fail_refused(&why, &refusal);
 		EXPECT_TRUE(is_sentence(&why))

@@ -49,9 +49,9 @@ TEST(without_a_table_raw_events_are_unchecked)
 	struct outcome o = resolve(intel(0x3a), "r148@pmc0,cycles");
 
 	ASSERT_EQ(0, o.err);
-	EXPECT_EQ(PMCPIN_EVENT_UNCHECKED, o.list->entries[0].event.traits);
-	EXPECT_EQ(PMCPIN_EVENT_GENERIC, o.list->entries[1].event.traits);
-	EXPECT_EQ(0, resolve(intel(0x3c), "r148").list->entries[0].event.traits);
+	EXPECT_EQ(PMCPIN_EVENT_UNCHECKED, o.entries[0].event.traits);
+	EXPECT_EQ(PMCPIN_EVENT_GENERIC, o.entries[1].event.traits);
+	EXPECT_EQ(0, resolve(intel(0x3c), "r148").entries[0].event.traits);
 }
 
 TEST(with_smt_off_most_events_may_use_eight_counters)
@@ -83,13 +83,14 @@ TEST(every_name_of_every_model_can_be_typed)
 		}
 		EXPECT_LE(rows + 6, pmcpin_list_count(known));
 		for (i = 0; (event = pmcpin_list_event(known, i)); i++) {
-			struct pmcpin_batch *typed;
+			struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
+			struct pmcpin_group *typed;
 
-			ASSERT_EQ(0, pmcpin_batch_parse(&typed, &known->cpu, event->name,
+			ASSERT_EQ(0, pmcpin_group_parse(&typed, entries, &known->cpu, event->name,
 							strlen(event->name), &why))
 			TH_LOG("%s: %s", model, why.text);
-			ASSERT_EQ(event->config, typed->entries[0].event.config);
-			ASSERT_EQ(event->aux, typed->entries[0].event.aux);
+			ASSERT_EQ(event->config, entries[0].event.config);
+			ASSERT_EQ(event->aux, entries[0].event.aux);
 			free(typed);
 		}
 		pmcpin_list_free(known);

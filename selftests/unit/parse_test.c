@@ -26,7 +26,7 @@ TEST(case_and_spaces_do_not_matter)
 
 	ASSERT_EQ(0, o.err);
 	ASSERT_EQ(2, o.list->nr);
-	EXPECT_STREQ("Branch-MISSES:Ku", o.list->entries[0].event.name);
+	EXPECT_STREQ("Branch-MISSES:Ku", o.entries[0].event.name);
 	EXPECT_EQ(0xc5, o.list->counters[0].config);
 	EXPECT_EQ(BOTH_MODES, o.list->counters[0].flags);
 	EXPECT_EQ(2, o.list->counters[0].ecx);
@@ -130,26 +130,9 @@ TEST(generic_names_mean_what_they_do_in_linux)
 		struct outcome o = resolve(meanings[i].cpu, meanings[i].name);
 
 		EXPECT_EQ(meanings[i].config ? 0 : -EOPNOTSUPP, o.err);
-		EXPECT_EQ(meanings[i].config, o.err ? 0 : o.list->entries[0].event.config)
+		EXPECT_EQ(meanings[i].config, o.err ? 0 : o.entries[0].event.config)
 		TH_LOG("row %zu, %s", i, meanings[i].name);
 	}
-}
-
-TEST(raw_counters_are_given_names)
-{
-	const struct pmcpin_counter counters[] = {
-		{ .ecx = 0, .config = ~0ULL, .flags = BOTH_MODES },
-		{ .ecx = PMCPIN_FIXED(12), .flags = PMCPIN_COUNT_KERNEL },
-		{ .ecx = 1, .config = 0xc0 },
-	};
-	struct pmcpin_batch *list = NULL;
-
-	ASSERT_EQ(0, pmcpin_batch_raw(&list, counters, 3, NULL));
-	EXPECT_STREQ("rffffffffffffffff:uk", pmcpin_batch_name(list, 0));
-	EXPECT_STREQ("fixed12:k", pmcpin_batch_name(list, 1));
-	EXPECT_STREQ("rc0", pmcpin_batch_name(list, 2));
-	EXPECT_EQ(-EINVAL, pmcpin_batch_raw(&list, counters, PMCPIN_MAX_COUNTERS + 1, NULL));
-	free(list);
 }
 
 TEST_HARNESS_MAIN

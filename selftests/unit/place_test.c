@@ -115,15 +115,14 @@ TEST(family_15_has_its_constraints)
 		struct outcome o = resolve(cpu, events[i].event);
 
 		ASSERT_EQ(0, o.err);
-		EXPECT_EQ(events[i].counters, o.list->entries[0].event.general)
+		EXPECT_EQ(events[i].counters, o.entries[0].event.general)
 		TH_LOG("%s", events[i].event);
-		EXPECT_FALSE(o.list->entries[0].event.traits & PMCPIN_EVENT_UNCHECKED);
+		EXPECT_FALSE(o.entries[0].event.traits & PMCPIN_EVENT_UNCHECKED);
 	}
 	EXPECT_EQ(PMCPIN_REASON_NO_EVENT, resolve(cpu, "r331").why.reason);
 	EXPECT_EQ(PMCPIN_REASON_NO_EVENT, resolve(cpu, "re0").why.reason);
 	cpu.cores[0].general = 0xf;
-	EXPECT_TRUE(resolve(cpu, "r76@pmc3").list->entries[0].event.traits &
-		    PMCPIN_EVENT_UNCHECKED);
+	EXPECT_TRUE(resolve(cpu, "r76@pmc3").entries[0].event.traits & PMCPIN_EVENT_UNCHECKED);
 }
 
 TEST(an_unknown_model_is_placed_by_its_masks)
@@ -134,8 +133,8 @@ TEST(an_unknown_model_is_placed_by_its_masks)
 	cpu.cores[0].fixed = 0x8077;
 	EXPECT_STREQ("pmc0 pmc31 fixed4 fixed5 fixed6 fixed15",
 		     placed(cpu, "r1,r2,topdown-bad-spec,topdown-fe-bound,topdown-retiring,r1000"));
-	EXPECT_EQ(PMCPIN_EVENT_UNCHECKED, resolve(cpu, "r1").list->entries[0].event.traits);
-	EXPECT_EQ(0, resolve(cpu, "r500").list->entries[0].event.traits);
+	EXPECT_EQ(PMCPIN_EVENT_UNCHECKED, resolve(cpu, "r1").entries[0].event.traits);
+	EXPECT_EQ(0, resolve(cpu, "r500").entries[0].event.traits);
 	EXPECT_EQ(PMCPIN_REASON_NO_EVENT, resolve(cpu, "slots").why.reason);
 }
 
@@ -166,7 +165,8 @@ TEST(whatever_can_fit_does)
 	unsigned int seed = 1, fitted = 0, rounds = 20000;
 
 	for (unsigned int round = 0; round < rounds; round++) {
-		struct pmcpin_batch list = { .nr = 1 + rand_r(&seed) % 7 };
+		struct pmcpin_entry entries[7] = { 0 };
+		struct pmcpin_group list = { .nr = 1 + rand_r(&seed) % 7 };
 		uint64_t used = 0;
 		bool expected;
 
@@ -174,19 +174,20 @@ TEST(whatever_can_fit_does)
 			uint64_t bits = rand_r(&seed);
 
 			bits &= bits >> 8;
-			list.entries[i].event = (struct pmcpin_event){
+			entries[i].event = (struct pmcpin_event){
 				.name = "",
 				.pin = PMCPIN_NO_ECX,
 				.general = bits & 0xf,
 				.fixed = bits >> 4 & 7,
 			};
 		}
-		expected = fits(list.entries, list.nr, 0);
-		ASSERT_EQ(expected ? 0 : -ENOSPC, pmcpin_batch_place(&list, &cpu, 0, NULL));
+		expected = fits(entries, list.nr, 0);
+		ASSERT_EQ(expected ? 0 : -ENOSPC,
+			  pmcpin_group_place(&list, entries, &cpu, 0, NULL));
 		for (unsigned int i = 0; expected && i < list.nr; i++) {
 			uint64_t mask = counter_mask(list.counters[i].ecx);
 
-			ASSERT_NE(0, mask & legal_counters(&list.entries[i].event) & ~used);
+			ASSERT_NE(0, mask & legal_counters(&entries[i].event) & ~used);
 			used |= mask;
 		}
 		fitted += expected;

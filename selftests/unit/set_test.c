@@ -43,6 +43,21 @@ TEST(raw_events_are_checked_against_the_table)
 	EXPECT_EQ(0, pmcpin_change_raw(set, counters, 2, &why));
 }
 
+TEST(raw_counters_are_given_names)
+{
+	const struct pmcpin_counter counters[] = {
+		{ .ecx = 0, .config = ~0ULL, .flags = PMCPIN_COUNT_USER | PMCPIN_COUNT_KERNEL },
+		{ .ecx = PMCPIN_FIXED(12), .flags = PMCPIN_COUNT_KERNEL },
+		{ .ecx = 1, .config = 0xc0 },
+	};
+
+	ASSERT_EQ(0, pmcpin_open_raw(&set, counters, 3, 0, &why));
+	EXPECT_STREQ("rffffffffffffffff:uk", pmcpin_name(set, 0));
+	EXPECT_STREQ("fixed12:k", pmcpin_name(set, 1));
+	EXPECT_STREQ("rc0", pmcpin_name(set, 2));
+	EXPECT_EQ(-EINVAL, pmcpin_change_raw(set, counters, PMCPIN_MAX_COUNTERS + 1, NULL));
+}
+
 TEST(raw_events_are_checked_on_family_15)
 {
 	struct pmcpin_counter cycles = { .ecx = 3, .config = 0x76 };

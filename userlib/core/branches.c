@@ -5,8 +5,6 @@
 #include <string.h>
 
 #include "branches.h"
-#include "device.h"
-#include "error.h"
 #include "set.h"
 #include "valgrind.h"
 

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Lists of CPUs such as "2,4-7", from the user and from sysfs. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cpulist.h"
 #include "device.h"
-#include "error.h"
 
 static const char write_so[] = "write numbers and ranges with commas between, as in 2,4-7";
 
@@ -80,16 +77,9 @@ static bool has_type(const struct cpus *cpus, uint32_t type)
 {
 	struct cpus theirs = { 0 };
 	char path[64], list[4096];
-	ssize_t length;
-	int fd;
 
 	snprintf(path, sizeof(path), PERF_PMUS "/%s/cpus", pmcpin_core_type_name(type) ?: "cpu");
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	length = read(fd, list, sizeof(list) - 1);
-	close(fd);
-	list[length < 0 ? 0 : length] = '\0';
+	pmcpin_read_sysfs(path, list, sizeof(list));
 	if (pmcpin_parse_cpus(list, &theirs, sizeof(theirs), NULL) < 0)
 		return false;
 	for (size_t i = 0; i < LENGTH(theirs.words); i++)

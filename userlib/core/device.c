@@ -9,8 +9,13 @@
 #include <unistd.h>
 
 #include "device.h"
-#include "error.h"
-#include "events/table.h"
+
+static const char no_permission[] =
+	"no permission to open %s; run as root, or join the group pmcpin and log in again";
+static const char no_node[] =
+	"the module is loaded, but %s is missing here; in a container, pass the device in";
+static const char no_pmu[] =
+	"this machine has no PMU; run on Intel or AMD hardware, or give the guest a virtual PMU";
 
 static bool advertises_pmu(bool guest)
 {
@@ -47,26 +52,40 @@ static bool has_pmu(void)
 	return advertises_pmu(guest);
 }
 
-static bool file_starts_with(const char *path, const char *word)
+void pmcpin_read_sysfs(const char *path, char *text, size_t size)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	char text[16] = "";
-	bool found;
+	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
 
-	if (fd < 0)
-		return false;
-	found = read(fd, text, sizeof(text) - 1) > 0 && starts_with(text, word);
-	close(fd);
-	return found;
+	if (fd >= 0)
+		close(fd);
+	text[length < 0 ? 0 : length] = '\0';
 }
 
 /* The sysctl also reads 1 for a watchdog that got no counter, or that needs none. */
 static bool watchdog_holds_counters(void)
 {
-	static const char state[] = "/sys/class/misc/pmcpin/watchdog";
+	char setting[16], state[16];
 
-	return file_starts_with("/proc/sys/kernel/nmi_watchdog", "1") &&
-	       !file_starts_with(state, "absent") && !file_starts_with(state, "counterless");
+	pmcpin_read_sysfs("/proc/sys/kernel/nmi_watchdog", setting, sizeof(setting));
+	pmcpin_read_sysfs("/sys/class/misc/pmcpin/watchdog", state, sizeof(state));
+	return *setting == '1' && !strstr(state, "absent") && !strstr(state, "counterless");
+}
+
+int pmcpin_fail_open(struct pmcpin_error *why, int err, bool has_pmu, bool module_loaded)
+{
+	if (err == EACCES || err == EPERM)
+		return pmcpin_fail(why, EACCES, PMCPIN_REASON_NO_PERMISSION, -1, no_permission,
+				   PMCPIN_DEVICE);
+	if (err != ENOENT && err != ENXIO && err != ENODEV)
+		return pmcpin_fail_system(why, err, "open " PMCPIN_DEVICE);
+	if (module_loaded)
+		return pmcpin_fail(why, ENOENT, PMCPIN_REASON_NO_MODULE, -1, no_node,
+				   PMCPIN_DEVICE);
+	if (!has_pmu)
+		return pmcpin_fail(why, ENODEV, PMCPIN_REASON_NO_PMU, -1, no_pmu);
+	return pmcpin_fail(why, ENOENT, PMCPIN_REASON_NO_MODULE, -1,
+			   "the pmcpin module is not loaded; run: modprobe pmcpin");
 }
 
 int pmcpin_device_open(struct pmcpin_error *why)
@@ -113,8 +132,8 @@ int pmcpin_info(struct pmcpin_info *info, size_t size, struct pmcpin_error *why)
 }
 
 /*
- * Of what placing goes by, only the withheld counters and a hybrid's caller_type can change, so
- * the cache is used while neither is seen. It is written once, by the thread that leaves EMPTY.
+ * Of all that placement depends on, only the withheld counters and a hybrid's caller_type change,
+ * so the cache serves a CPU with neither. It is written once, by the thread that leaves EMPTY.
  */
 enum {
 	CACHE_EMPTY,
@@ -148,13 +167,13 @@ int pmcpin_cached_cpu(int fd, const struct pmcpin_cpu **cpu, struct pmcpin_cpu *
 }
 
 int pmcpin_refused(int fd, int err, const struct pmcpin_request *request,
-		   const struct pmcpin_batch *batch, struct pmcpin_error *why)
+		   const struct pmcpin_group *group, struct pmcpin_error *why)
 {
 	struct pmcpin_info info;
 	struct pmcpin_refusal refusal = {
 		.err = -err,
 		.request = request,
-		.batch = batch,
+		.group = group,
 		.core = info.cores,
 	};
 
@@ -162,8 +181,8 @@ int pmcpin_refused(int fd, int err, const struct pmcpin_request *request,
 		cache_state = CACHE_UNUSABLE;
 	if (!why || query(fd, &info, sizeof(info), why))
 		return err;
-	if (batch && (uint32_t)request->index < batch->nr) {
-		uint32_t type = PMCPIN_COUNT_TYPE(batch->counters[request->index].flags);
+	if (group && (uint32_t)request->index < group->nr) {
+		uint32_t type = PMCPIN_COUNT_TYPE(group->counters[request->index].flags);
 
 		refusal.core = pmcpin_core_of(&info, type) ?: info.cores;
 	}

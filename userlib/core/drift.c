@@ -86,7 +86,7 @@ static uint64_t nr_switches(void)
 }
 
 /* An inheritor has no page. Its metrics are written back at most once for each switch. */
-static struct pmcpin_topdown_sample read_inherited(void)
+struct pmcpin_topdown_sample pmcpin_sample_inherited(void)
 {
 	uint64_t switches = nr_switches();
 	struct pmcpin_topdown_sample sample = read_registers();
@@ -100,12 +100,12 @@ static struct pmcpin_topdown_sample read_inherited(void)
 	return sample;
 }
 
-static struct pmcpin_topdown_sample sample_among(const struct pmcpin_set *set, const void *values)
+struct pmcpin_topdown_sample pmcpin_sample_among(const struct pmcpin_set *set, const void *values)
 {
 	struct pmcpin_topdown_sample sample = { 0 };
 	const char *value = values;
 
-	for (unsigned int i = 0; i < set->batch->nr; i++, value += sizeof(uint64_t)) {
+	for (unsigned int i = 0; i < set->group->nr; i++, value += sizeof(uint64_t)) {
 		if (set->ecx[i] == PMCPIN_SLOTS)
 			memcpy(&sample.slots, value, sizeof(sample.slots));
 		if (set->ecx[i] == PMCPIN_METRICS)
@@ -114,31 +114,13 @@ static struct pmcpin_topdown_sample sample_among(const struct pmcpin_set *set, c
 	return sample;
 }
 
-/* The registers no longer cover all that has happened since the reset. */
-static __attribute__((noinline)) struct pmcpin_topdown_sample read_long_run(void)
-{
-	uint64_t values[PMCPIN_MAX_COUNTERS] = { 0 };
-
-	pmcpin_read(pmcpin_owned, values, PMCPIN_MAX_COUNTERS);
-	return sample_among(pmcpin_owned, values);
-}
-
-struct pmcpin_topdown_sample pmcpin_topdown_read(void)
+struct pmcpin_topdown_sample pmcpin_sample_own(void)
 {
 	const struct pmcpin_page *page = pmcpin_owned->page;
 	uint64_t least = load_whole(&page->drift);
-	struct pmcpin_topdown_sample sample;
+	struct pmcpin_topdown_sample sample = read_registers();
 
-	if (!has_owner(page))
-		return read_inherited();
-	if (page->long_run) {
-		sample = read_long_run();
-	} else {
-		sample = read_registers();
-		note(sample, least, load_whole(&page->drift), run_of(pmcpin_owned));
-	}
-	if (page->disturbed)
-		sample.metrics = DISTURBED_METRICS;
+	note(sample, least, load_whole(&page->drift), run_of(pmcpin_owned));
 	return sample;
 }
 
@@ -161,7 +143,7 @@ static uint64_t drift_of(const struct pmcpin_set *set, uint32_t flags)
 void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void *values,
 			uint64_t least)
 {
-	struct pmcpin_topdown_sample sample = sample_among(set, values);
+	struct pmcpin_topdown_sample sample = pmcpin_sample_among(set, values);
 
 	if (sample.metrics)
 		note(sample, least, drift_of(set, flags), run_of(set));

@@ -8,9 +8,6 @@
 
 #pragma GCC visibility push(hidden)
 
-/* What pmcpin_topdown_read() gives for a set that is marked. No real shares add up to so much. */
-#define DISTURBED_METRICS UINT64_MAX
-
 /* An interrupt may change a field of the page between a 32-bit program's two loads. */
 static inline uint64_t load_whole(const volatile __u64 *field)
 {
@@ -27,6 +24,13 @@ static inline uint64_t drift_on(const struct pmcpin_page *page, uint32_t flags)
 {
 	return load_whole(flags & PMCPIN_TOTALS_OWN ? &page->drift : &page->total_drift);
 }
+
+/* Read the two registers, and remember the sample's drift: in a set's owner, and in an inheritor. */
+struct pmcpin_topdown_sample pmcpin_sample_own(void);
+struct pmcpin_topdown_sample pmcpin_sample_inherited(void);
+
+/* The slots and the metrics among a set's counts. */
+struct pmcpin_topdown_sample pmcpin_sample_among(const struct pmcpin_set *set, const void *values);
 
 /*
  * If the set has the metrics, remember the sample among its counts. @least is the page's

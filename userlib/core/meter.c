@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Whether a meter's set is still as it was when the meter was made. */
 #include <errno.h>
+#include <string.h>
 
-#include "device.h"
-#include "error.h"
 #include "set.h"
 
 /*
@@ -17,8 +16,12 @@ static uint64_t stamp_of(const struct pmcpin_set *set)
 	return (uint64_t)set->page->changes << 32 | set->page->resets;
 }
 
-void pmcpin_meter_stamp(struct pmcpin_meter *meter, const struct pmcpin_set *set)
+void pmcpin_meter_init(struct pmcpin_meter *meter, const struct pmcpin_set *set)
 {
+	memset(meter, 0, sizeof(*meter));
+	memcpy(meter->ecx, set->ecx, set->group->nr * sizeof(*set->ecx));
+	for (unsigned int i = 0; i < set->group->nr; i++)
+		meter->masks[i] = subtracts(set, i) ? set->masks[i] : 0;
 	meter->starts[SPARE] = stamp_of(set);
 	meter->starts[SPARE - 1] = set->serial;
 }

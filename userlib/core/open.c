@@ -1,352 +1,295 @@
 // SPDX-License-Identifier: MIT
-/* Giving a set its events. Whatever can fail is done before the request that commits. */
+/* The life of a set: opening it, giving it its events and an owner, and closing it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include "cpulist.h"
-#include "device.h"
-#include "error.h"
-#include "events/table.h"
 #include "set.h"
 #include "valgrind.h"
 
-/* A request to CONFIGURE or CHANGE. */
-struct order {
-	unsigned long command;
-	uint64_t flags;
-	struct pmcpin_batch *batch;
-	const struct pmcpin_cpu *cpu; /* this machine's, unless the batch is raw */
-	const struct cpus *cpus;      /* for a whole-CPU set */
-	const struct pmcpin_sampling *sampling;
-};
+#define PAGE_BYTES 4096
 
-/* Sets the order's CPU, as pmcpin_cached_cpu() does. */
-static struct pmcpin_set *create(struct order *order, struct pmcpin_cpu *room, int *err,
-				 struct pmcpin_error *why)
+static void put(struct pmcpin_set *set)
 {
-	struct pmcpin_set *set = pmcpin_set_new(err, why);
-
-	if (!set)
-		return NULL;
-	*err = pmcpin_cached_cpu(set->fd, &order->cpu, room, why);
-	if (*err) {
-		pmcpin_set_free(set);
-		return NULL;
-	}
-	set->flags = (uint32_t)order->flags;
-	set->by_ioctl = set->flags & PMCPIN_NO_RDPMC || pmcpin_on_valgrind();
-	set->constrained = pmcpin_constrained(order->cpu);
-	return set;
+	if (set != &pmcpin_no_set && --set->refs == 0)
+		free(set);
 }
 
-static inline int submit(int fd, const struct order *order, struct pmcpin_config *config,
-			 struct pmcpin_error *why)
+static void own(struct pmcpin_set *set)
 {
-	int err;
+	struct pmcpin_set *former = pmcpin_owned;
 
-	*config = (struct pmcpin_config){
-		.request = { .size = sizeof(*config),
-			     .flags = (uint32_t)order->flags,
-			     .index = -1 },
-		.counters = (uintptr_t)order->batch->counters,
-		.counter_size = sizeof(struct pmcpin_counter),
-		.nr_counters = order->batch->nr,
-		.max_inheritors = order->flags >> 32,
-		.cpus_size = order->cpus ? sizeof(*order->cpus) : 0,
-		.cpus = (uintptr_t)order->cpus,
-	};
-	if ((order->flags & PMCPIN_INHERIT) && !config->max_inheritors)
-		config->max_inheritors = PMCPIN_DEFAULT_INHERITORS;
-	err = pmcpin_ioctl(fd, order->command, config);
-	return err ? pmcpin_refused(fd, err, &config->request, order->batch, why) : 0;
+	/* A signal handler that reads must find either set whole. */
+	atomic_signal_fence(memory_order_seq_cst);
+	pmcpin_owned = set;
+	atomic_signal_fence(memory_order_seq_cst);
+	put(former);
 }
 
-/* If the module withholds a counter that the library chose, strike it out and say so. */
-static bool withhold(struct pmcpin_info *info, const struct pmcpin_batch *batch,
-		     const struct pmcpin_request *answer)
+static void become_owner(struct pmcpin_set *set)
 {
-	struct pmcpin_core_info *core = info->cores;
-	uint32_t index = answer->index;
-	uint64_t mask;
-
-	if (answer->reason != PMCPIN_REASON_WITHHELD || index >= batch->nr ||
-	    batch->entries[index].event.pin != PMCPIN_NO_ECX)
-		return false;
-	while (core->type != PMCPIN_COUNT_TYPE(batch->counters[index].flags))
-		core++;
-	mask = counter_mask(batch->counters[index].ecx);
-	core->general_withheld |= (uint32_t)mask;
-	core->fixed_withheld |= mask >> FIXED_SHIFT;
-	return true;
+	/* The set would end with its file. */
+	if (set->flags & PMCPIN_KEEP_ON_EXEC)
+		fcntl(set->fd, F_SETFD, 0);
+	if (set->by_ioctl && !(set->flags & PMCPIN_NO_RDPMC) && pmcpin_on_valgrind())
+		pmcpin_emulate_rdpmc();
+	set->refs++;
+	own(set);
 }
 
-static __attribute__((noinline)) int place_and_submit(struct pmcpin_set *set,
-						      const struct order *order,
-						      struct pmcpin_error *why)
+static int map_page(int fd, const struct pmcpin_page **page, struct pmcpin_error *why)
 {
-	const struct pmcpin_info *info = &order->cpu->info;
-	struct pmcpin_config config;
-	struct pmcpin_info narrowed;
-	int err = order->sampling ?
-			  pmcpin_sampling_prepare(set, order->batch, info, order->sampling, why) :
-			  0;
+	void *address = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, fd, 0);
 
-	if (err)
-		return err;
-	do {
-		err = pmcpin_batch_place(order->batch, info, set->flags, why);
-		if (err)
-			return err;
-		if (order->sampling)
-			pmcpin_sampling_apply(order->batch, order->sampling);
-		err = submit(set->fd, order, &config, why);
-		if (err && info != &narrowed) {
-			narrowed = *info;
-			info = &narrowed;
-		}
-	} while (err && withhold(&narrowed, order->batch, &config.request));
-	return err;
-}
-
-static __attribute__((noinline)) int check_raw(int fd, struct pmcpin_batch *batch,
-					       struct pmcpin_error *why)
-{
-	const struct pmcpin_cpu *cpu;
-	struct pmcpin_cpu room;
-
-	return pmcpin_cached_cpu(fd, &cpu, &room, why) ?: pmcpin_batch_check(batch, cpu, why);
-}
-
-static void discard(struct pmcpin_set *set, struct pmcpin_batch *batch)
-{
-	if (batch && batch->raw && !set->spare)
-		set->spare = batch;
-	else
-		free(batch);
-}
-
-/* Consumes the order's batch. */
-static int configure(struct pmcpin_set *set, const struct order *order, struct pmcpin_error *why)
-{
-	const struct pmcpin_assignment *assigned = set->page->counters;
-	struct pmcpin_batch *batch = order->batch;
-	struct pmcpin_config config;
-	int err = 0;
-
-	if (order->cpu) {
-		err = place_and_submit(set, order, why);
-	} else {
-		if (batch_may_be_constrained(set->constrained, batch))
-			err = check_raw(set->fd, batch, why);
-		err = err ?: submit(set->fd, order, &config, why);
-	}
-	if (err) {
-		discard(set, batch);
-		return err;
-	}
-	discard(set, set->batch);
-	set->batch = batch;
-	for (size_t i = 0, nr = batch->nr; i < nr; i++) {
-		set->ecx[i] = assigned[i].ecx;
-		set->masks[i] = assigned[i].mask;
-	}
-	set->read = pmcpin_choose_reader(set, batch->nr);
+	if (address == MAP_FAILED)
+		return pmcpin_fail_system(why, errno, "map " PMCPIN_DEVICE);
+	*page = address;
 	return 0;
 }
 
-/* Configure a set from create(), unless err says that making the batch failed. */
-static int finish_open(struct pmcpin_set **result, struct pmcpin_set *set,
-		       const struct order *order, int err, struct pmcpin_error *why)
+static void unmap_page(const struct pmcpin_page *page)
 {
-	err = err ?: configure(set, order, why);
+	if (page != pmcpin_no_set.page)
+		munmap((void *)page, PAGE_BYTES);
+}
+
+/* Give up all but the structure, which then reads as a set that is not open. */
+static void release(struct pmcpin_set *set)
+{
+	const struct pmcpin_page *page = set->page;
+
+	set->page = pmcpin_no_set.page;
+	unmap_page(page);
+	if (set->ring)
+		munmap(set->ring, PMCPIN_RING_SIZE(set->ring->capacity));
+	close(set->fd);
+	free(set->group);
+	free(set->spare);
+}
+
+void pmcpin_set_free(struct pmcpin_set *set)
+{
+	release(set);
+	free(set);
+}
+
+int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcpin_cpu **cpu,
+		   struct pmcpin_cpu *room, struct pmcpin_error *why)
+{
+	static _Atomic uint64_t nr_made;
+	int fd = pmcpin_device_open(why), err;
+	struct pmcpin_set *set;
+
+	*result = NULL;
+	if (fd < 0)
+		return fd;
+	set = malloc(sizeof(*set));
+	if (!set) {
+		close(fd);
+		return pmcpin_fail_system(why, ENOMEM, "allocate a set");
+	}
+	*set = (struct pmcpin_set){ .page = pmcpin_no_set.page,
+				    .refs = 1,
+				    .fd = fd,
+				    .serial = ++nr_made };
+	err = map_page(fd, &set->page, why) ?: pmcpin_cached_cpu(fd, cpu, room, why);
 	if (err) {
 		pmcpin_set_free(set);
 		return err;
 	}
-	if (!(order->flags & PMCPIN_DETACHED))
-		pmcpin_become_owner(set);
+	set->flags = (uint32_t)flags;
+	set->max_inheritors = flags >> 32 ?: flags & PMCPIN_INHERIT ? PMCPIN_DEFAULT_INHERITORS : 0;
+	set->by_ioctl = set->flags & PMCPIN_NO_RDPMC || pmcpin_on_valgrind();
+	set->constrained = pmcpin_constrained(*cpu);
 	*result = set;
 	return 0;
 }
 
-/* A malformed list is the caller's to mend on any machine, so it outranks the machine's err. */
-static int prefer_syntax(const char *events, size_t length, int err, struct pmcpin_error *why)
+int pmcpin_set_configure(struct pmcpin_set *set, struct pmcpin_group *group,
+			 const struct cpus *cpus, int *withheld, struct pmcpin_error *why)
 {
-	struct pmcpin_batch *batch = NULL;
-	struct pmcpin_error mistake;
-	struct pmcpin_cpu cpu;
-	int result;
+	const struct pmcpin_assignment *assigned = set->page->counters;
+	struct pmcpin_group *former = set->group;
+	struct pmcpin_config config = {
+		.request = { .size = sizeof(config), .index = -1 },
+		.counters = (uintptr_t)group->counters,
+		.counter_size = sizeof(struct pmcpin_counter),
+		.nr_counters = group->nr,
+	};
+	int err;
 
-	pmcpin_cpu_from_cpuid(&cpu, NULL);
-	cpu.info.caller_type = cpu.info.cores[0].type;
-	result = pmcpin_batch_parse(&batch, &cpu, events, length, &mistake);
-	free(batch);
-	if (!result || mistake.reason != PMCPIN_REASON_SYNTAX)
-		return err;
-	if (why)
-		*why = mistake;
-	return result;
+	if (!former) {
+		config.request.flags = set->flags;
+		config.max_inheritors = set->max_inheritors;
+		config.cpus_size = cpus ? sizeof(*cpus) : 0;
+		config.cpus = (uintptr_t)cpus;
+	}
+	err = pmcpin_ioctl(set->fd, former ? PMCPIN_IOC_CHANGE : PMCPIN_IOC_CONFIGURE, &config);
+	if (err) {
+		if (withheld && config.request.reason == PMCPIN_REASON_WITHHELD)
+			*withheld = config.request.index;
+		return pmcpin_refused(set->fd, err, &config.request, group, why);
+	}
+
+	set->group = group;
+	for (size_t i = 0, nr = group->nr; i < nr; i++) {
+		set->ecx[i] = assigned[i].ecx;
+		set->masks[i] = assigned[i].mask;
+	}
+	set->read = pmcpin_choose_reader(set, group->nr);
+	if (group == set->spare)
+		set->spare = NULL;
+	if (former && former->raw && !set->spare)
+		set->spare = former;
+	else if (former)
+		free(former);
+	else if (!(set->flags & PMCPIN_DETACHED))
+		become_owner(set);
+	return 0;
 }
 
-static int open_string(struct pmcpin_set **set, const char *events, struct order *order,
-		       struct pmcpin_error *why)
+/* The module finds every other mistake. */
+static int check_counter(const struct pmcpin_group *group, int index, const struct pmcpin_cpu *cpu,
+			 struct pmcpin_error *why)
 {
+	const struct pmcpin_counter *counter = &group->counters[index];
+	uint32_t general = cpu->info.cores[0].general, legal = general;
+
+	if (has_family_15_rules(&cpu->info))
+		legal = pmcpin_amd_counters(&cpu->info, counter->config);
+	else if (cpu->table)
+		legal &= pmcpin_table_counters(cpu->table, counter->config);
+	if (!(counter_mask(counter->ecx) & general & ~legal))
+		return 0;
+	if (!legal)
+		return pmcpin_fail_reason(why, EOPNOTSUPP, PMCPIN_REASON_EVENT, index,
+					  pmcpin_group_name(group, index));
+	return pmcpin_fail_wrong_counter(why, index, pmcpin_group_name(group, index), counter->ecx,
+					 legal);
+}
+
+/* Refuse a raw event on a counter that cannot count it, and give it the core type that it implies. */
+static __attribute__((noinline)) int check_constraints(int fd, struct pmcpin_group *group,
+						       struct pmcpin_error *why)
+{
+	const struct pmcpin_cpu *cpu;
 	struct pmcpin_cpu room;
-	int length = pmcpin_check_string(events, why), err = length;
-	struct pmcpin_set *made = length < 0 ? NULL : create(order, &room, &err, why);
+	int err = pmcpin_cached_cpu(fd, &cpu, &room, why);
 
-	*set = NULL;
-	if (!made)
-		return length < 0 ? length : prefer_syntax(events, length, err, why);
-	/* A hybrid's description is never the shared one. */
-	if (order->cpus && is_hybrid(order->cpu))
-		room.info.caller_type = pmcpin_type_of_cpus(&room.info, order->cpus);
-	err = pmcpin_batch_parse(&order->batch, order->cpu, events, length, why);
-	return finish_open(set, made, order, err, why);
+	for (int i = 0; !err && i < (int)group->nr; i++) {
+		uint32_t *flags = &group->counters[i].flags;
+		uint32_t type = PMCPIN_COUNT_TYPE(*flags) ?: cpu->info.caller_type;
+		struct pmcpin_cpu view;
+
+		/* The module must use the core type that was checked here. */
+		*flags |= PMCPIN_COUNT_ON(type);
+		if (!is_hybrid(cpu))
+			err = check_counter(group, i, cpu, why);
+		else if (!type)
+			err = pmcpin_fail_reason(why, EINVAL, PMCPIN_REASON_WHICH_CORE_TYPE, i,
+						 pmcpin_group_name(group, i));
+		else if (pmcpin_view(&view, cpu, type))
+			err = check_counter(group, i, &view, why);
+	}
+	return err;
 }
 
-int pmcpin_open(struct pmcpin_set **set, const char *events, uint64_t flags,
-		struct pmcpin_error *why)
+static inline int configure_raw(struct pmcpin_set *set, const struct pmcpin_counter *counters,
+				size_t n, struct pmcpin_error *why)
 {
-	struct order order = { .command = PMCPIN_IOC_CONFIGURE, .flags = flags };
+	struct pmcpin_group *group = set->spare ?: malloc(sizeof(*group));
+	bool constrained = false;
 
-	return open_string(set, events, &order, why);
+	if (!group)
+		return pmcpin_fail_system(why, ENOMEM, "allocate a list of events");
+	set->spare = group;
+	group->raw = true;
+	group->nr = n;
+	for (size_t i = 0; i < n; i++) {
+		group->counters[i] = counters[i];
+		if (may_be_constrained(set->constrained, counters[i].config))
+			constrained = true;
+	}
+	prepare_recorders(set, STEP_CHANGE);
+	return (constrained ? check_constraints(set->fd, group, why) : 0) ?:
+		       pmcpin_set_configure(set, group, NULL, NULL, why);
+}
+
+static int check_raw(const struct pmcpin_counter *counters, size_t n, struct pmcpin_error *why)
+{
+	return counters && n && n <= PMCPIN_MAX_COUNTERS ? 0 : pmcpin_fail_nr_counters(why);
 }
 
 int pmcpin_open_raw(struct pmcpin_set **set, const struct pmcpin_counter *counters, size_t n,
 		    uint64_t flags, struct pmcpin_error *why)
 {
+	const struct pmcpin_cpu *cpu;
+	struct pmcpin_set *made = NULL;
 	struct pmcpin_cpu room;
-	struct order order = { .command = PMCPIN_IOC_CONFIGURE, .flags = flags };
-	int err = pmcpin_batch_raw(&order.batch, counters, n, why);
-	struct pmcpin_set *made = err ? NULL : create(&order, &room, &err, why);
+	int err = check_raw(counters, n, why) ?: pmcpin_set_new(&made, flags, &cpu, &room, why);
 
 	*set = NULL;
-	if (!made) {
-		free(order.batch);
-		return err;
-	}
-	order.cpu = NULL;
-	return finish_open(set, made, &order, 0, why);
-}
-
-static int open_list(struct pmcpin_set **set, const struct pmcpin_list *list,
-		     const unsigned int *subset, size_t n, struct order *order,
-		     struct pmcpin_error *why)
-{
-	struct pmcpin_cpu room;
-	int err;
-	struct pmcpin_set *made = create(order, &room, &err, why);
-
-	*set = NULL;
-	if (!made)
-		return err;
-	err = pmcpin_list_check_cpu(list, order->cpu, why) ?:
-		      pmcpin_batch_copy(&order->batch, list, subset, n, why);
-	return pmcpin_list_blame(list, subset, finish_open(set, made, order, err, why), why);
-}
-
-int pmcpin_open_list(struct pmcpin_set **set, const struct pmcpin_list *list,
-		     const unsigned int *subset, size_t n, uint64_t flags, struct pmcpin_error *why)
-{
-	struct order order = { .command = PMCPIN_IOC_CONFIGURE, .flags = flags };
-
-	return open_list(set, list, subset, n, &order, why);
-}
-
-int pmcpin_open_sampling(struct pmcpin_set **set, const char *events,
-			 const struct pmcpin_sampling *sampling, uint64_t flags,
-			 struct pmcpin_error *why)
-{
-	struct order order = { .command = PMCPIN_IOC_CONFIGURE,
-			       .flags = flags,
-			       .sampling = sampling };
-
-	*set = NULL;
-	return pmcpin_sampling_check(sampling, why) ?: open_string(set, events, &order, why);
-}
-
-int pmcpin_open_list_sampling(struct pmcpin_set **set, const struct pmcpin_list *list,
-			      const unsigned int *subset, size_t n,
-			      const struct pmcpin_sampling *sampling, uint64_t flags,
-			      struct pmcpin_error *why)
-{
-	struct order order = { .command = PMCPIN_IOC_CONFIGURE,
-			       .flags = flags,
-			       .sampling = sampling };
-
-	*set = NULL;
-	return pmcpin_sampling_check(sampling, why) ?: open_list(set, list, subset, n, &order, why);
-}
-
-static int order_cpus(struct order *order, struct cpus *mask, const char *cpus, uint64_t flags,
-		      struct pmcpin_error *why)
-{
-	int nr = pmcpin_parse_cpus(cpus, mask, sizeof(*mask), why);
-
-	*order = (struct order){
-		.command = PMCPIN_IOC_CONFIGURE,
-		.flags = flags | PMCPIN_WHOLE_CPU,
-		.cpus = mask,
-	};
-	return nr < 0 ? nr : 0;
-}
-
-int pmcpin_open_cpus(struct pmcpin_set **set, const char *events, const char *cpus, uint64_t flags,
-		     struct pmcpin_error *why)
-{
-	struct cpus mask;
-	struct order order;
-
-	*set = NULL;
-	return order_cpus(&order, &mask, cpus, flags, why) ?: open_string(set, events, &order, why);
-}
-
-int pmcpin_open_list_cpus(struct pmcpin_set **set, const struct pmcpin_list *list,
-			  const unsigned int *subset, size_t n, const char *cpus, uint64_t flags,
-			  struct pmcpin_error *why)
-{
-	struct cpus mask;
-	struct order order;
-
-	*set = NULL;
-	return order_cpus(&order, &mask, cpus, flags, why) ?:
-		       open_list(set, list, subset, n, &order, why);
-}
-
-/* The module would refuse too, but only after we had touched the owner's lists. */
-static int check_owner(const struct pmcpin_set *set, struct pmcpin_error *why)
-{
-	static const struct pmcpin_request answer = { .reason = PMCPIN_REASON_NOT_OWNER,
-						      .index = -1 };
-
-	return set == pmcpin_owned ? 0 : pmcpin_refused(set->fd, -EPERM, &answer, NULL, why);
-}
-
-int pmcpin_change(struct pmcpin_set *set, const char *events, struct pmcpin_error *why)
-{
-	struct pmcpin_cpu room;
-	struct order order = { .command = PMCPIN_IOC_CHANGE };
-	int length = check_owner(set, why) ?: pmcpin_check_string(events, why), err;
-
-	if (length < 0)
-		return length;
-	prepare_recorders(set, STEP_CHANGE);
-	err = pmcpin_cached_cpu(set->fd, &order.cpu, &room, why) ?:
-		      pmcpin_batch_parse(&order.batch, order.cpu, events, length, why);
-	return err ?: configure(set, &order, why);
+	return made ? finish_open(set, made, configure_raw(made, counters, n, why)) : err;
 }
 
 int pmcpin_change_raw(struct pmcpin_set *set, const struct pmcpin_counter *counters, size_t n,
 		      struct pmcpin_error *why)
 {
-	struct order order = { .command = PMCPIN_IOC_CHANGE };
-	int err = check_owner(set, why) ?: pmcpin_batch_raw(&set->spare, counters, n, why);
+	int err = check_owner(set, why) ?: check_raw(counters, n, why);
 
+	return err ?: configure_raw(set, counters, n, why);
+}
+
+int pmcpin_attach(struct pmcpin_set *set, struct pmcpin_error *why)
+{
+	struct pmcpin_request request = { .size = sizeof(request), .index = -1 };
+	const struct pmcpin_page *former = set->page, *page = former;
+	int err;
+
+	/* The zeros stay unless this succeeds: they are what keeps a child from reading. */
+	if (former->state == PMCPIN_STATE_FORKED) {
+		err = map_page(set->fd, &page, why);
+		if (err)
+			return err;
+	}
+	err = pmcpin_ioctl(set->fd, PMCPIN_IOC_ATTACH, &request);
+	if (page != former)
+		unmap_page(err ? page : former);
 	if (err)
-		return err;
-	prepare_recorders(set, STEP_CHANGE);
-	order.batch = set->spare;
-	set->spare = NULL;
-	return configure(set, &order, why);
+		return pmcpin_refused(set->fd, err, &request, set->group, why);
+	set->page = page;
+	become_owner(set);
+	return 0;
+}
+
+int pmcpin_close(struct pmcpin_set *set)
+{
+	bool live;
+
+	if (!set)
+		return 0;
+	live = set->page->state != PMCPIN_STATE_FORKED &&
+	       set->page->state != PMCPIN_STATE_DESTROYED;
+	if (live) {
+		int err = pmcpin_ioctl(set->fd, PMCPIN_IOC_DESTROY, NULL);
+
+		if (err && set != pmcpin_owned && has_owner(set->page))
+			return err;
+	}
+	/* The end has audited the set, and its totals can still be had. */
+	prepare_recorders(set, STEP_CLOSE);
+
+	/*
+	 * If another thread could end a live set, its owner is gone. Otherwise that
+	 * is unknown, and the bare structure stays until the owner attaches again.
+	 */
+	if (set == pmcpin_owned)
+		own(&pmcpin_no_set);
+	else if (live)
+		set->refs = 1;
+	release(set);
+	put(set);
+	return 0;
 }

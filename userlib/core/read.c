@@ -10,8 +10,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "device.h"
-#include "error.h"
 #include "drift.h"
 #include "set.h"
 
@@ -78,22 +76,7 @@ DEFINE_READER(6)
 DEFINE_READER(7)
 DEFINE_READER(8)
 
-int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
-{
-	uint64_t tsc = begin_audit(set);
-	int err;
-
-	/* All of it, since memcheck learns only of the header from the request's number. */
-	*totals = (struct pmcpin_totals){
-		.request = { .size = sizeof(*totals), .flags = flags, .index = -1 },
-	};
-	err = pmcpin_ioctl(set->fd, PMCPIN_IOC_TOTALS, totals);
-	if (!err)
-		end_audit(set, tsc, totals->disturbed);
-	return err;
-}
-
-/* The same for values that the caller gets to see. */
+/* For totals that the caller gets to see, and may decode as a topdown sample. */
 static int fetch_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
 {
 	uint64_t least = drift_on(set->page, flags);
@@ -156,16 +139,18 @@ int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n)
 int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals, size_t size,
 		      struct pmcpin_error *why)
 {
+	struct pmcpin_totals ours;
 	int err;
 
-	if (size < sizeof(*totals))
+	if (size < TOTALS_SIZE_VER0)
 		return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_SHORT_ARRAY, -1,
 				   "%zu bytes cannot hold the answer; pass sizeof(*totals)", size);
-	memset(totals, 0, size);
-	err = fetch_totals(set, 0, totals);
+	err = fetch_totals(set, 0, &ours);
+	ours.request.size = size < sizeof(ours) ? size : sizeof(ours);
+	copy_struct(totals, size, &ours, sizeof(ours));
 	if (err)
-		return pmcpin_refused(set->fd, err, &totals->request, NULL, why);
-	return pmcpin_check_totals(why, totals);
+		return pmcpin_refused(set->fd, err, &ours.request, NULL, why);
+	return pmcpin_check_totals(why, &ours);
 }
 
 int pmcpin_totals(const struct pmcpin_set *set, uint64_t *values, size_t n,

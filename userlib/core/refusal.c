@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* The sentences for what the module refuses. Nothing here asks it. */
+/* The sentences for what the module refuses, or the library in its place. */
 #include <errno.h>
 #include <string.h>
 
-#include "error.h"
 #include "refusal.h"
 
 #define NR_REASONS (PMCPIN_REASON_PEBS_GUEST + 1)
 
+static const char no_counter[] =
+	"this CPU has no counter %s for '%.*s', only %d general and %d fixed; choose from %s";
+static const char would_fault[] =
+	"'%.*s' needs %s, which another type of core lacks; use another, or PMCPIN_NO_RDPMC";
+static const char no_type[] = "this machine has no %s cores; name a type that it has, or none";
+static const char bad_bit[] =
+	"'%.*s' sets the forbidden selector bit %d%s; use 0x%llx as its encoding";
 static const char bad_extras[] = "'%.*s' has a preset that is not allowed; set it to 0";
 static const char no_aux[] =
 	"'%.*s' has no value for its auxiliary register; add offcore_rsp=, frontend= or ldlat=";
@@ -18,19 +24,81 @@ static const char withheld[] =
 static const char watchdog[] =
 	"the NMI watchdog holds the counters; run: sysctl kernel.nmi_watchdog=0";
 static const char unbacked[] =
-	"only %d of %s count at once, since the hypervisor's host is using the rest%s";
-static const char unbacked_cure[] =
-	"; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
+	"only %d of %s count at once, since the hypervisor's host is using the rest; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
 static const char many_inheritors[] =
 	"room for too many inheritors was asked for; ask for at most %d";
 static const char unknown_reason[] =
 	"the module refused with reason %d (%s); install a library that is as new as the module";
 
+int pmcpin_fail_nr_counters(struct pmcpin_error *why)
+{
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_NR_COUNTERS, -1,
+			   "there is no event, or there are too many; give from 1 to %d",
+			   PMCPIN_MAX_COUNTERS);
+}
+
+int pmcpin_fail_no_counter(struct pmcpin_error *why, int index, const char *name, uint32_t ecx,
+			   const struct pmcpin_core_info *core)
+{
+	if (ecx == PMCPIN_PMC(3) && core->features & PMCPIN_CORE_TSX)
+		return pmcpin_fail_reason(why, EOPNOTSUPP, PMCPIN_REASON_TSX, index, name);
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_NO_COUNTER, index, no_counter,
+			   pmcpin_counter_name(ecx).text, MAX_SHOWN, name,
+			   __builtin_popcount(core->general), __builtin_popcount(core->fixed),
+			   pmcpin_counter_names(present_counters(core)).text);
+}
+
+int pmcpin_fail_wrong_counter(struct pmcpin_error *why, int index, const char *name, uint32_t ecx,
+			      uint64_t legal)
+{
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_WRONG_COUNTER, index,
+			   "%s cannot count '%.*s'; choose from %s", pmcpin_counter_name(ecx).text,
+			   MAX_SHOWN, name, pmcpin_counter_names(legal).text);
+}
+
+int pmcpin_fail_twice(struct pmcpin_error *why, int index, const char *first, const char *name,
+		      uint32_t ecx)
+{
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_COUNTER_TWICE, index,
+			   "'%.*s' and '%.*s' are both on %s; give each a counter of its own",
+			   MAX_SHOWN, first, MAX_SHOWN, name, pmcpin_counter_name(ecx).text);
+}
+
+int pmcpin_fail_would_fault(struct pmcpin_error *why, int index, const char *name, uint32_t ecx)
+{
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_WOULD_FAULT, index, would_fault, MAX_SHOWN,
+			   name, pmcpin_counter_name(ecx).text);
+}
+
+int pmcpin_fail_no_type(struct pmcpin_error *why, int index, uint32_t type)
+{
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_NO_CORE_TYPE, index, no_type,
+			   (type ? pmcpin_core_type_name(type) : NULL) ?: "such");
+}
+
+static const char *const selector_bit_names[64] = {
+	[16] = " (USR, which :u sets)",
+	[17] = " (OS, which :k sets)",
+	[19] = " (PC, pin control)",
+	[20] = " (INT, interrupt on overflow)",
+	[21] = " (ANY, count the sibling thread)",
+	[22] = " (EN, which the module sets)",
+};
+
+int pmcpin_fail_bits(struct pmcpin_error *why, int index, const char *name, uint64_t config,
+		     uint64_t allowed)
+{
+	int bit = __builtin_ctzll(config & ~allowed);
+
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_CONFIG, index, bad_bit, MAX_SHOWN, name, bit,
+			   selector_bit_names[bit] ?: "", (unsigned long long)(config & allowed));
+}
+
 static int fail_config(struct pmcpin_error *why, const struct pmcpin_refusal *refusal, int index)
 {
-	const struct pmcpin_counter *counter = &refusal->batch->counters[index];
+	const struct pmcpin_counter *counter = &refusal->group->counters[index];
 	uint64_t allowed = is_general(counter->ecx) ? refusal->core->config_bits : 0;
-	const char *name = pmcpin_batch_name(refusal->batch, index);
+	const char *name = pmcpin_group_name(refusal->group, index);
 
 	if (counter->config & ~allowed)
 		return pmcpin_fail_bits(why, index, name, counter->config, allowed);
@@ -42,11 +110,11 @@ static int fail_unbacked(struct pmcpin_error *why, const struct pmcpin_refusal *
 {
 	const struct pmcpin_core_info *core = refusal->core;
 	uint32_t general = core->general & ~core->general_withheld;
-	uint64_t rivals = (uint64_t)core->fixed_displaced << FIXED_SHIFT | general;
+	uint64_t shared = join_counters(general, core->fixed_displaced);
 
 	return pmcpin_fail(why, refusal->err, PMCPIN_REASON_UNBACKED, -1, unbacked,
 			   __builtin_popcount(general) - (int)core->nr_unbacked,
-			   pmcpin_counter_names(rivals).text, unbacked_cure);
+			   pmcpin_counter_names(shared).text);
 }
 
 /* The reasons whose sentence needs no particulars. */
@@ -166,9 +234,9 @@ int pmcpin_fail_reason(struct pmcpin_error *why, int err, int reason, int index,
 /* The reasons that are about one event. Returns 0 for the others. */
 static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *refusal, int index)
 {
-	const struct pmcpin_batch *batch = refusal->batch;
-	const char *name = pmcpin_batch_name(batch, index);
-	const struct pmcpin_counter *counter = &batch->counters[index];
+	const struct pmcpin_group *group = refusal->group;
+	const char *name = pmcpin_group_name(group, index);
+	const struct pmcpin_counter *counter = &group->counters[index];
 	uint32_t ecx = counter->ecx, reason = refusal->request->reason;
 	int first = 0;
 
@@ -178,10 +246,10 @@ static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *ref
 	case PMCPIN_REASON_NO_COUNTER:
 		return pmcpin_fail_no_counter(why, index, name, ecx, refusal->core);
 	case PMCPIN_REASON_COUNTER_TWICE:
-		while (batch->counters[first].ecx != ecx ||
-		       PMCPIN_COUNT_TYPE(batch->counters[first].flags ^ counter->flags))
+		while (group->counters[first].ecx != ecx ||
+		       PMCPIN_COUNT_TYPE(group->counters[first].flags ^ counter->flags))
 			first++;
-		return pmcpin_fail_twice(why, index, pmcpin_batch_name(batch, first), name, ecx);
+		return pmcpin_fail_twice(why, index, pmcpin_group_name(group, first), name, ecx);
 	case PMCPIN_REASON_CONFIG:
 		return fail_config(why, refusal, index);
 	case PMCPIN_REASON_WITHHELD:
@@ -208,7 +276,7 @@ int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *r
 	if (index >= 0 && sentence_for(cpu_sentences, reason))
 		return pmcpin_fail(why, err, reason, index, "CPU %d %s", index,
 				   cpu_sentences[reason]);
-	if (!refusal->batch || index < 0 || index >= (int)refusal->batch->nr)
+	if (!refusal->group || index < 0 || index >= (int)refusal->group->nr)
 		index = -1;
 	else if (fail_event(why, refusal, index))
 		return -err;

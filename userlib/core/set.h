@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef PMCPIN_SET_H
-#define PMCPIN_SET_H
+/* A set, and the steps by which it is opened. */
+#ifndef PMCPIN_CORE_SET_H
+#define PMCPIN_CORE_SET_H
 
 #include <stdatomic.h>
 
-#include "events/events.h"
+#include "cpulist.h"
+#include "device.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -22,12 +24,13 @@ struct pmcpin_set {
 	int fd;		 /* stays first: programs have pmcpin_branches_request() compiled in */
 	atomic_int refs; /* one until it is closed, and one for a thread's pmcpin_owned */
 	const struct pmcpin_page *page;
-	pmcpin_reader *read;	    /* what pmcpin_read() does for the owner */
-	uint32_t flags;		    /* those that it was opened with */
+	pmcpin_reader *read; /* what pmcpin_read() does for the owner */
+	uint32_t flags;	     /* those that it was opened with */
+	uint32_t max_inheritors;
 	bool by_ioctl;		    /* the checked read cannot use rdpmc */
 	const uint8_t *constrained; /* which raw events need checking */
-	struct pmcpin_batch *batch;
-	struct pmcpin_batch *spare; /* a raw batch that the next raw change may use, or NULL */
+	struct pmcpin_group *group;
+	struct pmcpin_group *spare; /* a raw group that the next raw change may use, or NULL */
 	struct pmcpin_ring *ring;   /* if it samples */
 	uint64_t serial;	    /* no other set of the process has had it */
 	/* From the first recorder on. It is a pointer so that the core links without them. */
@@ -41,11 +44,12 @@ struct pmcpin_set {
 };
 
 /*
- * The set that this thread attached to last, or else one that is not open. Every
- * thread starts with the latter, even on a dead owner's stack. The other TLS
+ * The set that this thread attached to last, or else pmcpin_no_set, which is not open.
+ * Every thread starts with that, even on a dead owner's stack. The other TLS
  * models may call malloc(), which a signal handler must not.
  */
 extern __thread struct pmcpin_set *pmcpin_owned __attribute__((tls_model("initial-exec")));
+extern struct pmcpin_set pmcpin_no_set;
 
 static inline bool has_owner(const struct pmcpin_page *page)
 {
@@ -56,6 +60,13 @@ static inline void prepare_recorders(struct pmcpin_set *set, enum pmcpin_step st
 {
 	if (__builtin_expect(!!set->tell_recorders, 0))
 		set->tell_recorders(set, step);
+}
+
+/* Whether the difference of two reads is a count. */
+static inline bool subtracts(const struct pmcpin_set *set, unsigned int index)
+{
+	return set->ecx[index] != PMCPIN_METRICS &&
+	       !(set->group->counters[index].flags & PMCPIN_COUNT_SAMPLE);
 }
 
 /* The module notices these some time later. It marks the others as they happen. */
@@ -74,26 +85,51 @@ static inline void end_audit(const struct pmcpin_set *set, uint64_t tsc, uint32_
 		__atomic_store_n(&((struct pmcpin_set *)set)->undisturbed, tsc, __ATOMIC_RELAXED);
 }
 
-/* A set with its file and its page, and no events yet; or NULL, with a negative errno in err. */
-struct pmcpin_set *pmcpin_set_new(int *err, struct pmcpin_error *why);
+/*
+ * A set is opened by pmcpin_set_new(), pmcpin_set_configure() and finish_open().
+ * The first makes one with no events, and describes the CPU as pmcpin_cached_cpu() does.
+ */
+int pmcpin_set_new(struct pmcpin_set **set, uint64_t flags, const struct pmcpin_cpu **cpu,
+		   struct pmcpin_cpu *room, struct pmcpin_error *why);
 void pmcpin_set_free(struct pmcpin_set *set);
-void pmcpin_become_owner(struct pmcpin_set *set);
 
-/* The steps that sampling adds: before all else, before the events are placed, and after. */
-int pmcpin_sampling_check(const struct pmcpin_sampling *sampling, struct pmcpin_error *why);
-int pmcpin_sampling_prepare(struct pmcpin_set *set, struct pmcpin_batch *batch,
-			    const struct pmcpin_info *info, const struct pmcpin_sampling *sampling,
-			    struct pmcpin_error *why);
-void pmcpin_sampling_apply(struct pmcpin_batch *batch, const struct pmcpin_sampling *sampling);
+/*
+ * Give a set its first events, and attach the caller unless it is detached; or replace its events.
+ * @cpus is for a whole-CPU set. On success the set owns @group. If the module refuses because
+ * another PMU user has an event's counter, @withheld receives that event's index.
+ */
+int pmcpin_set_configure(struct pmcpin_set *set, struct pmcpin_group *group,
+			 const struct cpus *cpus, int *withheld, struct pmcpin_error *why);
+
+static inline int finish_open(struct pmcpin_set **result, struct pmcpin_set *set, int err)
+{
+	if (err)
+		pmcpin_set_free(set);
+	else
+		*result = set;
+	return err;
+}
+
+/* The module would refuse a change too, but only after we had touched the owner's data. */
+static inline int check_owner(const struct pmcpin_set *set, struct pmcpin_error *why)
+{
+	static const struct pmcpin_request answer = { .reason = PMCPIN_REASON_NOT_OWNER,
+						      .index = -1 };
+
+	return set == pmcpin_owned ? 0 : pmcpin_refused(set->fd, -EPERM, &answer, NULL, why);
+}
+
+/* Sampling adds two steps: checking the caller's options, and mapping the ring before configuring. */
+int pmcpin_sampling_copy(struct pmcpin_sampling *sampling, const struct pmcpin_sampling *given,
+			 struct pmcpin_error *why);
+int pmcpin_map_ring(struct pmcpin_set *set, const struct pmcpin_sampling *sampling,
+		    struct pmcpin_error *why);
 
 pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int nr_counters);
-
-/* Notes in a meter what pmcpin_meter_check() compares. */
-void pmcpin_meter_stamp(struct pmcpin_meter *meter, const struct pmcpin_set *set);
 
 /* Returns 0 or a negative errno. Async-signal-safe. */
 int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals);
 
 #pragma GCC visibility pop
 
-#endif /* PMCPIN_SET_H */
+#endif /* PMCPIN_CORE_SET_H */

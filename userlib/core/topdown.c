@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
 /*
- * Decoding the metrics register. A byte is a share of all the slots so far, in
- * 255ths, so a region's is a difference of two products. Intel does not say how
- * a byte is rounded, so each is taken to be off by up to one.
+ * Reading and decoding the topdown metrics. Each byte is a share of all the slots so far, in
+ * 255ths, so a region's share is a difference of two products. Intel does not say how a byte is
+ * rounded, so each is taken to be off by up to one.
  */
 #include <errno.h>
 
-#include "device.h"
 #include "drift.h"
-#include "error.h"
 #include "set.h"
+
+/* What pmcpin_topdown_read() gives for a set that is marked. No real shares add up to so much. */
+#define DISTURBED_METRICS UINT64_MAX
 
 #define WHOLE	    255
 #define NR_LEVEL_1  4
@@ -29,6 +30,28 @@ static const char contradiction[] =
 	"the samples contradict each other; take both from one set, with no reset between";
 
 static const struct pmcpin_topdown_sample zero;
+
+/* The registers no longer cover all that has happened since the reset. */
+static __attribute__((noinline)) struct pmcpin_topdown_sample read_long_run(void)
+{
+	uint64_t values[PMCPIN_MAX_COUNTERS] = { 0 };
+
+	pmcpin_read(pmcpin_owned, values, PMCPIN_MAX_COUNTERS);
+	return pmcpin_sample_among(pmcpin_owned, values);
+}
+
+struct pmcpin_topdown_sample pmcpin_topdown_read(void)
+{
+	const struct pmcpin_page *page = pmcpin_owned->page;
+	struct pmcpin_topdown_sample sample;
+
+	if (!has_owner(page))
+		return pmcpin_sample_inherited();
+	sample = page->long_run ? read_long_run() : pmcpin_sample_own();
+	if (page->disturbed)
+		sample.metrics = DISTURBED_METRICS;
+	return sample;
+}
 
 static unsigned int byte_of(const struct pmcpin_topdown_sample *sample, unsigned int byte)
 {
@@ -117,8 +140,8 @@ int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_top
 
 unsigned int pmcpin_topdown_level(const struct pmcpin_set *set)
 {
-	for (unsigned int i = 0; i < set->batch->nr; i++) {
-		const struct pmcpin_counter *counter = &set->batch->counters[i];
+	for (unsigned int i = 0; i < set->group->nr; i++) {
+		const struct pmcpin_counter *counter = &set->group->counters[i];
 		const struct pmcpin_core_info *core;
 		const struct pmcpin_cpu *cpu;
 		struct pmcpin_cpu room;

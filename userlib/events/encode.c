@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* From a name to an encoding, and from that to the counters that can count it. */
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "core/error.h"
 #include "names.h"
 
 static const char no_event[] =
@@ -37,18 +34,6 @@ static const char caches[][12] = {
 static const char cache_operations[][16] = {
 	"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
 };
-
-int pmcpin_reject(const struct pmcpin_draft *draft, const char *format, ...)
-{
-	char rest[sizeof(draft->why->text)];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(rest, sizeof(rest), format, arguments);
-	va_end(arguments);
-	return pmcpin_fail(draft->why, EINVAL, PMCPIN_REASON_SYNTAX, draft->index, "'%.*s' %s",
-			   MAX_SHOWN, draft->entry->event.name, rest);
-}
 
 static int lacks(const struct pmcpin_draft *draft)
 {

@@ -6,42 +6,18 @@
 #ifndef PMCPIN_EVENTS_EVENTS_H
 #define PMCPIN_EVENTS_EVENTS_H
 
-#include "core/counters.h"
+#include "core/group.h"
+#include "core/model.h"
+#include "core/refusal.h"
 
 #pragma GCC visibility push(hidden)
 
-#define LENGTH(array) (sizeof(array) / sizeof(*(array)))
-
-#define SPACES " \t\n\v\f\r"
-
-/* The fields of an event selector. */
-#define SELECT_CODE	0xffULL
-#define SELECT_UMASK	0xff00ULL
-#define SELECT_EDGE	(1ULL << 18)
-#define SELECT_PC	(1ULL << 19)
-#define SELECT_ANY	(1ULL << 21)
-#define SELECT_INV	(1ULL << 23)
-#define SELECT_CMASK	0xff000000ULL
-#define SELECT_IN_TX	(1ULL << 32)	/* Intel */
-#define SELECT_IN_TX_CP (1ULL << 33)	/* Intel */
-#define SELECT_EQ	(1ULL << 36)	/* Intel */
-#define SELECT_UMASK2	(0xffULL << 40) /* Intel */
-#define SELECT_CODE2	(0xfULL << 32)	/* AMD */
-#define SELECT_CONTROL	0x530000ULL	/* USR, OS, INT and EN, which are the module's */
-
 #define SLOTS_CONFIG 0x400 /* perf's way to say fixed counter 3 */
 
-#define CPUID_HYGON	   0x6f677948 /* leaf 0, EBX */
-#define CPUID_HYPERVISOR   (1U << 31) /* leaf 1, ECX */
-#define CPUID_PERFCTR_CORE (1U << 23) /* leaf 0x80000001, ECX */
-
-struct pmcpin_table;
-
-struct pmcpin_cpu {
-	struct pmcpin_info info;
-	const struct pmcpin_table *table; /* of info.cores[0], or NULL */
-	bool named;			  /* it is a model, and not this machine */
-};
+#define MSR_OFFCORE_RSP_0 0x1a6
+#define MSR_OFFCORE_RSP_1 0x1a7
+#define MSR_LOAD_LATENCY  0x3f6
+#define MSR_FRONTEND	  0x3f7
 
 /* An event that has been parsed. */
 struct pmcpin_entry {
@@ -49,15 +25,6 @@ struct pmcpin_entry {
 	uint16_t msr;	 /* its auxiliary register, or 0 */
 	uint8_t need_os; /* the counters that Broadwell has for it, but only with kernel mode */
 	bool numbered;	 /* its code was given as a number */
-};
-
-/* The events of one set. One allocation, for free(). */
-struct pmcpin_batch {
-	unsigned int nr;
-	bool raw; /* it was given as encodings, and has no entries */
-	struct pmcpin_counter counters[PMCPIN_MAX_COUNTERS]; /* what the module is asked for */
-	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
-	char names[];
 };
 
 /* Where the parser puts events. After a failure, nr is the index of the bad one. */
@@ -94,40 +61,24 @@ char *pmcpin_read_text(const char *path, int *err, struct pmcpin_error *why);
 /* Cut the next line off such a text, and return it less comment and spaces; at last, NULL. */
 char *pmcpin_next_line(char **text);
 
-/* Give each of at most PMCPIN_MAX_COUNTERS events a counter on one type of core. */
-int pmcpin_place(const struct pmcpin_entry *entries, unsigned int nr,
-		 const struct pmcpin_core_info *core, uint32_t *ecx, struct pmcpin_error *why);
-/* The same on a hybrid, each on its own type, for a set that is opened with flags. */
-int pmcpin_place_hybrid(const struct pmcpin_entry *entries, unsigned int nr,
-			const struct pmcpin_info *info, uint64_t flags, uint32_t *ecx,
-			struct pmcpin_error *why);
 /* pmcpin_list_split() for a list with pairs, metrics or several types of core. */
 int pmcpin_split_groups(const struct pmcpin_list *list, unsigned int *runs,
 			struct pmcpin_error *why);
 
-/* Describe a CPU as if it had one of its types only. Returns false if it lacks that. */
-bool pmcpin_view(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type);
 /* Leave a type with the counters that a set with these flags may use. */
 void pmcpin_restrict(struct pmcpin_core_info *core, const struct pmcpin_info *info, uint64_t flags);
 
-/* Make a batch from a string that has passed pmcpin_check_string(). */
-int pmcpin_batch_parse(struct pmcpin_batch **batch, const struct pmcpin_cpu *cpu, const char *text,
-		       size_t length, struct pmcpin_error *why);
-/* Make a batch from part of a list. The index of an error is one of the batch. */
-int pmcpin_batch_copy(struct pmcpin_batch **batch, const struct pmcpin_list *list,
-		      const unsigned int *subset, size_t n, struct pmcpin_error *why);
-/* Fill in a batch's counters. It may be repeated with more counters withheld. */
-int pmcpin_batch_place(struct pmcpin_batch *batch, const struct pmcpin_info *info, uint64_t flags,
+/* Make a group, and an entry for each event, from a string that has passed pmcpin_check_string(). */
+int pmcpin_group_parse(struct pmcpin_group **group, struct pmcpin_entry *entries,
+		       const struct pmcpin_cpu *cpu, const char *text, size_t length,
 		       struct pmcpin_error *why);
-/* Make a batch that needs no placing, in *batch if that is an earlier such one. */
-int pmcpin_batch_raw(struct pmcpin_batch **batch, const struct pmcpin_counter *counters, size_t n,
-		     struct pmcpin_error *why);
-/* Refuse a raw event on a counter that cannot count it, and give it the type that it implies. */
-int pmcpin_batch_check(struct pmcpin_batch *batch, const struct pmcpin_cpu *cpu,
-		       struct pmcpin_error *why);
-/* As pmcpin_name(). */
-const char *pmcpin_batch_name(const struct pmcpin_batch *batch, unsigned int index);
+/* Fill in a group's counters and names from its entries, for a set that is opened with @flags. */
+int pmcpin_group_place(struct pmcpin_group *group, const struct pmcpin_entry *entries,
+		       const struct pmcpin_info *info, uint64_t flags, struct pmcpin_error *why);
 
+/* Copy the entries of one set out of a list. Returns their number, or a negative errno. */
+int pmcpin_list_select(const struct pmcpin_list *list, const unsigned int *subset, size_t n,
+		       struct pmcpin_entry *entries, struct pmcpin_error *why);
 /* Refuse a list whose encodings would count something else on a CPU. */
 int pmcpin_list_check_cpu(const struct pmcpin_list *list, const struct pmcpin_cpu *cpu,
 			  struct pmcpin_error *why);
@@ -146,22 +97,15 @@ struct pmcpin_leaf {
 typedef struct pmcpin_leaf pmcpin_cpuid(uint32_t leaf, uint32_t subleaf);
 int pmcpin_cpu_from_leaves(struct pmcpin_cpu *cpu, pmcpin_cpuid *cpuid, struct pmcpin_error *why);
 
-/* Fill in cores[] of a CPU that has its identity: with these counters, or with its tables'. */
-void pmcpin_set_counters(struct pmcpin_cpu *cpu, uint32_t general, uint32_t fixed);
-void pmcpin_set_model(struct pmcpin_cpu *cpu);
-
-/* A mask of the counters that can count an encoding. */
-uint64_t pmcpin_legal_counters(const struct pmcpin_cpu *cpu, uint64_t config);
-
 /* Look up one of perf's generic names. config is 0 if this CPU lacks the event. */
 bool pmcpin_generic(const char *name, size_t length, const struct pmcpin_info *info,
 		    uint64_t *config);
 /* Those names, from index 0 until NULL. The odd ones are aliases, and may be empty. */
 const char *pmcpin_generic_name(unsigned int index);
 
-static inline bool is_hybrid(const struct pmcpin_cpu *cpu)
+static inline int fail_no_memory(struct pmcpin_error *why)
 {
-	return __builtin_expect(cpu->info.cores[0].type, 0);
+	return pmcpin_fail_system(why, ENOMEM, "allocate a list of events");
 }
 
 /* KVM offers no PMU on a hybrid, so the first type stands for the CPU. */
@@ -174,13 +118,18 @@ static inline bool has_unbacked(const struct pmcpin_cpu *cpu)
 
 static inline uint64_t legal_counters(const struct pmcpin_event *event)
 {
-	return (uint64_t)event->fixed << FIXED_SHIFT | event->general;
+	return join_counters(event->general, event->fixed);
 }
 
 /* The bit to choose from a mask. Fixed counters come first, since nothing else can use them. */
 static inline unsigned int best_of(uint64_t counters)
 {
 	return __builtin_ctzll(counters & ~ANY_GENERAL ?: counters);
+}
+
+static inline bool is_offcore(uint16_t msr)
+{
+	return msr && msr != MSR_LOAD_LATENCY && msr != MSR_FRONTEND;
 }
 
 static inline bool aux_conflict(const struct pmcpin_entry *a, const struct pmcpin_entry *b)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The small words of an event: numbers, modes, counters, and each tool's names for fields. */
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "core/error.h"
 #include "names.h"
 
 #define MAX_COUNTER_NUMBER 9999
@@ -74,6 +76,18 @@ static const struct field {
 };
 
 _Static_assert(LENGTH(fields) <= 64, "pmcpin_draft.fields_set is too narrow");
+
+int pmcpin_reject(const struct pmcpin_draft *draft, const char *format, ...)
+{
+	char rest[sizeof(draft->why->text)];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(rest, sizeof(rest), format, arguments);
+	va_end(arguments);
+	return pmcpin_fail(draft->why, EINVAL, PMCPIN_REASON_SYNTAX, draft->index, "'%.*s' %s",
+			   MAX_SHOWN, draft->entry->event.name, rest);
+}
 
 bool pmcpin_number(const char *text, unsigned int base, uint64_t *value)
 {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/error.h"
+#include "events.h"
 #include "util/input.h"
 #include "util/utf8.h"
 

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "core/error.h"
+#include "events.h"
 
 #define MAX_RANK (2 + 64)
 

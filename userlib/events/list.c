@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/error.h"
 #include "names.h"
 
 static const char other_cpu[] = "the events were read for %s, which this CPU is not; name no model";
@@ -16,11 +15,6 @@ struct pmcpin_strings {
 	char text[];
 };
 
-static int no_memory(struct pmcpin_error *why)
-{
-	return pmcpin_fail_system(why, ENOMEM, "allocate a list of events");
-}
-
 static int create(struct pmcpin_list **list, const struct pmcpin_cpu *cpu, size_t room,
 		  struct pmcpin_error *why)
 {
@@ -29,7 +23,7 @@ static int create(struct pmcpin_list **list, const struct pmcpin_cpu *cpu, size_
 	*list = entries ? malloc(sizeof(**list)) : NULL;
 	if (!*list) {
 		free(entries);
-		return no_memory(why);
+		return fail_no_memory(why);
 	}
 	**list = (struct pmcpin_list){ .cpu = *cpu, .entries = entries };
 	return 0;
@@ -128,6 +122,26 @@ void pmcpin_list_free(struct pmcpin_list *list)
 	free(list);
 }
 
+/* Put "path:line: " before a failure's sentence, without the line if that is 0. Returns @err. */
+static int locate(struct pmcpin_error *why, int err, const char *path, unsigned int line)
+{
+	char sentence[sizeof(why->text)], number[16] = "";
+	size_t length = strlen(path), room;
+
+	if (!why)
+		return err;
+	memcpy(sentence, why->text, sizeof(sentence));
+	if (line)
+		snprintf(number, sizeof(number), ":%u", line);
+
+	/* A long path loses its start, rather than the sentence its cure. */
+	room = strlen(sentence) + strlen(number) + sizeof("...: ") + 1;
+	room = room < sizeof(sentence) ? sizeof(sentence) - room : 0;
+	return pmcpin_fail(why, -err, why->reason, why->index, "%s%s%s: %s",
+			   length > room ? "..." : "", path + (length > room ? length - room : 0),
+			   number, sentence);
+}
+
 static int add_lines(struct pmcpin_output *out, const char *path, char *text,
 		     struct pmcpin_error *why)
 {
@@ -140,7 +154,7 @@ static int add_lines(struct pmcpin_output *out, const char *path, char *text,
 		int err = *line ? pmcpin_parse(out, line, true, why) : 0;
 
 		if (err)
-			return pmcpin_locate(why, err, path, number);
+			return locate(why, err, path, number);
 		for (; first < out->nr; first++) {
 			out->entries[first].event.file = file;
 			out->entries[first].event.line = number;
@@ -150,7 +164,7 @@ static int add_lines(struct pmcpin_output *out, const char *path, char *text,
 		return 0;
 	pmcpin_fail(why, EINVAL, PMCPIN_REASON_NR_COUNTERS, -1,
 		    "the file has no event; put one on each line");
-	return pmcpin_locate(why, -EINVAL, path, 0);
+	return locate(why, -EINVAL, path, 0);
 }
 
 /* Add a string or, if lines is the same text, a file, which is cut up. */
@@ -170,7 +184,7 @@ static int add(struct pmcpin_list *list, const char *text, const char *path, cha
 	int err;
 
 	if (!strings)
-		return no_memory(why);
+		return fail_no_memory(why);
 	out.names = strings->text;
 	err = lines ? add_lines(&out, path, lines, why) : pmcpin_parse(&out, text, false, why);
 	if (err) {
@@ -196,7 +210,7 @@ int pmcpin_list_add_file(struct pmcpin_list *list, const char *path, struct pmcp
 	char *text = pmcpin_read_text(path, &err, why);
 
 	if (!text)
-		return pmcpin_locate(why, err, path, 0);
+		return locate(why, err, path, 0);
 	err = add(list, text, path, text, why);
 	free(text);
 	return err;
@@ -239,6 +253,13 @@ int pmcpin_list_check_cpu(const struct pmcpin_list *list, const struct pmcpin_cp
 	return 0;
 }
 
+/* Whether the index of a refusal is a CPU. */
+static bool is_about_cpu(int reason)
+{
+	return reason == PMCPIN_REASON_NO_CPU || reason == PMCPIN_REASON_CPU_TYPE ||
+	       reason == PMCPIN_REASON_CPU_BUSY;
+}
+
 int pmcpin_list_blame(const struct pmcpin_list *list, const unsigned int *subset, int err,
 		      struct pmcpin_error *why)
 {
@@ -249,20 +270,41 @@ int pmcpin_list_blame(const struct pmcpin_list *list, const unsigned int *subset
 	if (subset)
 		why->index = (int)subset[why->index];
 	event = &list->entries[why->index].event;
-	return event->file ? pmcpin_locate(why, err, event->file, event->line) : err;
+	return event->file ? locate(why, err, event->file, event->line) : err;
+}
+
+int pmcpin_list_select(const struct pmcpin_list *list, const unsigned int *subset, size_t n,
+		       struct pmcpin_entry *entries, struct pmcpin_error *why)
+{
+	n = subset ? n : list->nr;
+	if (!n)
+		return pmcpin_fail_nr_counters(why);
+	if (n > PMCPIN_MAX_COUNTERS)
+		return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_NO_ROOM, -1,
+				   "%zu events do not fit on %s; count fewer events at once", n,
+				   pmcpin_counter_names(present_counters(list->cpu.info.cores))
+					   .text);
+	for (size_t i = 0; i < n; i++) {
+		if (subset && subset[i] >= list->nr)
+			return pmcpin_fail(why, EINVAL, PMCPIN_REASON_MALFORMED, -1,
+					   "the list has no event %u; give indices below %u",
+					   subset[i], list->nr);
+		entries[i] = list->entries[subset ? subset[i] : i];
+	}
+	return (int)n;
 }
 
 int pmcpin_list_place(const struct pmcpin_list *list, const unsigned int *subset, size_t n,
 		      uint32_t *ecx, struct pmcpin_error *why)
 {
-	struct pmcpin_batch *batch = NULL;
-	int err = pmcpin_batch_copy(&batch, list, subset, n, why);
+	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
+	int nr = pmcpin_list_select(list, subset, n, entries, why), err;
+	struct pmcpin_group group = { .nr = nr };
 
-	if (!batch)
-		return err;
-	err = pmcpin_batch_place(batch, &list->cpu.info, list->flags, why);
-	for (unsigned int i = 0; !err && i < batch->nr; i++)
-		ecx[i] = batch->counters[i].ecx;
-	free(batch);
+	if (nr < 0)
+		return nr;
+	err = pmcpin_group_place(&group, entries, &list->cpu.info, list->flags, why);
+	for (int i = 0; !err && i < nr; i++)
+		ecx[i] = group.counters[i].ecx;
 	return pmcpin_list_blame(list, subset, err, why);
 }

@@ -3,11 +3,27 @@
 #ifndef PMCPIN_EVENTS_NAMES_H
 #define PMCPIN_EVENTS_NAMES_H
 
-#include "table.h"
+#include "events.h"
 
 #pragma GCC visibility push(hidden)
 
 #define MAX_EVENT_TEXT 512 /* bytes in one event, with the NUL */
+
+/* An event that has a name. */
+struct pmcpin_row {
+	uint64_t config;
+	uint64_t aux;
+	uint64_t tables; /* bit N is set if it is in table N */
+	uint32_t name;	 /* for pmcpin_row_name() */
+	bool movable;	 /* any of the offcore registers will do */
+};
+
+/* The row with a name, whatever its case and separators. table may be NULL. */
+const struct pmcpin_row *pmcpin_row_find(const struct pmcpin_table *table, const char *name);
+/* The row after one, or the first for NULL, in the order of their names. */
+const struct pmcpin_row *pmcpin_row_next(const struct pmcpin_table *table,
+					 const struct pmcpin_row *row);
+const char *pmcpin_row_name(const struct pmcpin_row *row);
 
 /* An event while it is being read. */
 struct pmcpin_draft {

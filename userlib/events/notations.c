@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/error.h"
 #include "names.h"
 
 static const char other_core[] =

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The syntax of a list: EVENT[@COUNTER], with commas between, and perf's {...}:uk around. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "core/error.h"
 #include "names.h"
 
 static const char control_in_label[] = "has a control character in its label; remove it";
@@ -409,6 +409,26 @@ int pmcpin_parse(struct pmcpin_output *out, const char *text, bool line, struct 
 		out->nr++;
 	} while (accept(&p, ','));
 	return 0;
+}
+
+int pmcpin_group_parse(struct pmcpin_group **group, struct pmcpin_entry *entries,
+		       const struct pmcpin_cpu *cpu, const char *text, size_t length,
+		       struct pmcpin_error *why)
+{
+	struct pmcpin_output out = { .cpu = cpu, .entries = entries, .max = PMCPIN_MAX_COUNTERS };
+	struct pmcpin_group *made = malloc(sizeof(*made) + room_for_names(length));
+	int err;
+
+	if (!made)
+		return fail_no_memory(why);
+	out.names = made->text;
+	err = pmcpin_parse(&out, text, false, why);
+	made->nr = out.nr;
+	if (err)
+		free(made);
+	else
+		*group = made;
+	return err;
 }
 
 int pmcpin_check_string(const char *text, struct pmcpin_error *why)

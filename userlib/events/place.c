@@ -7,8 +7,7 @@
  */
 #include <errno.h>
 
-#include "core/error.h"
-#include "table.h"
+#include "events.h"
 
 static const char one_register[] =
 	"'%.*s' and '%.*s' need different values in the one %s register; count them apart";
@@ -147,7 +146,7 @@ static int no_room(const struct pmcpin_entry *entry, int index, const struct pmc
 			   pmcpin_counter_names(withheld).text);
 }
 
-int pmcpin_place(const struct pmcpin_entry *entries, unsigned int nr,
+static int place(const struct pmcpin_entry *entries, unsigned int nr,
 		 const struct pmcpin_core_info *core, uint32_t *ecx, struct pmcpin_error *why)
 {
 	struct matching m = { .entries = entries, .usable = ~withheld_counters(core) };
@@ -189,6 +188,109 @@ int pmcpin_place(const struct pmcpin_entry *entries, unsigned int nr,
 		unsigned int bit = __builtin_ctzll(m.taken);
 
 		ecx[m.holders[bit]] = counter_at(bit);
+	}
+	return 0;
+}
+
+void pmcpin_restrict(struct pmcpin_core_info *core, const struct pmcpin_info *info, uint64_t flags)
+{
+	for (unsigned int i = 0; !(flags & PMCPIN_NO_RDPMC) && i < info->nr_core_types; i++) {
+		core->general &= info->cores[i].general;
+		core->fixed &= info->cores[i].fixed;
+		core->features &= info->cores[i].features | ~PMCPIN_CORE_TOPDOWN_1;
+	}
+}
+
+/* A hybrid's events are placed one core type at a time. These are the events of one type. */
+struct share {
+	unsigned int nr;
+	unsigned int indices[PMCPIN_MAX_COUNTERS];
+	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
+	uint32_t ecx[PMCPIN_MAX_COUNTERS];
+};
+
+static int place_share(struct share *share, const struct pmcpin_core_info *core,
+		       const struct pmcpin_info *info, uint64_t flags, struct pmcpin_error *why)
+{
+	struct pmcpin_core_info allowed = *core;
+	int err = place(share->entries, share->nr, core, share->ecx, why);
+
+	if (err || flags & PMCPIN_NO_RDPMC)
+		return err;
+
+	/* They fit on their own type, so whatever fails now is for another type's sake. */
+	pmcpin_restrict(&allowed, info, flags);
+	for (unsigned int i = 0; i < share->nr; i++) {
+		struct pmcpin_event *event = &share->entries[i].event;
+		uint64_t wanted = event->pin == PMCPIN_NO_ECX ? legal_counters(event) :
+								counter_mask(event->pin);
+
+		if (event->pin == PMCPIN_METRICS ? !(allowed.features & PMCPIN_CORE_TOPDOWN_1) :
+						   !(wanted & present_counters(&allowed)))
+			return pmcpin_fail_would_fault(why, (int)i, event->name, share->ecx[i]);
+		event->general &= allowed.general;
+		event->fixed &= allowed.fixed;
+	}
+	return place(share->entries, share->nr, &allowed, share->ecx, why);
+}
+
+static __attribute__((noinline)) int place_hybrid(const struct pmcpin_entry *entries,
+						  unsigned int nr, const struct pmcpin_info *info,
+						  uint64_t flags, uint32_t *ecx,
+						  struct pmcpin_error *why)
+{
+	for (int i = 0; i < (int)nr; i++) {
+		const struct pmcpin_event *event = &entries[i].event;
+
+		if (!pmcpin_core_of(info, event->type))
+			return pmcpin_fail_no_type(why, i, event->type);
+		if (event->type != entries[0].event.type && !(flags & PMCPIN_NO_RDPMC))
+			return pmcpin_fail_reason(why, EINVAL, PMCPIN_REASON_CORE_TYPES, i,
+						  event->name);
+	}
+
+	for (unsigned int type = 0; type < info->nr_core_types; type++) {
+		struct share share = { 0 };
+		int err;
+
+		for (unsigned int i = 0; i < nr; i++) {
+			if (entries[i].event.type != info->cores[type].type)
+				continue;
+			share.indices[share.nr] = i;
+			share.entries[share.nr++] = entries[i];
+		}
+		err = place_share(&share, &info->cores[type], info, flags, why);
+		if (err && why)
+			why->index = (int)share.indices[why->index];
+		if (err)
+			return err;
+		for (unsigned int i = 0; i < share.nr; i++)
+			ecx[share.indices[i]] = share.ecx[i];
+	}
+	return 0;
+}
+
+int pmcpin_group_place(struct pmcpin_group *group, const struct pmcpin_entry *entries,
+		       const struct pmcpin_info *info, uint64_t flags, struct pmcpin_error *why)
+{
+	uint32_t ecx[PMCPIN_MAX_COUNTERS];
+	bool hybrid = info->cores[0].type;
+	int err = hybrid ? place_hybrid(entries, group->nr, info, flags, ecx, why) :
+			   place(entries, group->nr, info->cores, ecx, why);
+
+	if (err)
+		return err;
+	group->raw = false;
+	for (unsigned int i = 0; i < group->nr; i++) {
+		const struct pmcpin_event *event = &entries[i].event;
+
+		group->names[i] = event->name;
+		group->counters[i] = (struct pmcpin_counter){
+			.ecx = ecx[i],
+			.flags = event->flags | (hybrid ? PMCPIN_COUNT_ON(event->type) : 0),
+			.config = is_fixed(ecx[i]) ? 0 : event->config,
+			.aux = event->aux,
+		};
 	}
 	return 0;
 }

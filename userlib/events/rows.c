@@ -3,25 +3,23 @@
  * The events that have names, for all tables in one sorted array. Names are
  * offsets and not pointers, so that loading the library touches none of this.
  */
-#include <string.h>
-
-#include "table.h"
+#include "names.h"
 
 #define PASTE(a, b)  a##b
 #define MEMBER(line) PASTE(line_, line)
 
 static const struct names {
 #define EVENT(name, ...) char MEMBER(__LINE__)[sizeof(name)];
-#include "tables/events.def"
+#include "events.def"
 } names = {
 #define EVENT(name, ...) name,
-#include "tables/events.def"
+#include "events.def"
 };
 
 static const struct pmcpin_row rows[] = {
 #define EVENT(name, config, aux, movable, tables) \
 	{ config, aux, tables, offsetof(struct names, MEMBER(__LINE__)), movable },
-#include "tables/events.def"
+#include "events.def"
 };
 
 const char *pmcpin_row_name(const struct pmcpin_row *row)

@@ -11,7 +11,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "core/error.h"
+#include "events.h"
 
 struct run {
 	uint64_t taken;

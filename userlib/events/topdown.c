@@ -2,7 +2,6 @@
 /* The names of the topdown counters, which no table has, so that unknown models have them too. */
 #include <errno.h>
 
-#include "core/error.h"
 #include "names.h"
 
 /* In perf's way to name a counter that has no selector. Only the name gives the whole register. */

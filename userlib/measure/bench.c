@@ -140,7 +140,9 @@ int pmcpin_bench_new(struct pmcpin_bench **bench, const char *events,
 	*bench = NULL;
 	if (!made)
 		return pmcpin_fail_system(why, ENOMEM, "allocate a bench");
-	err = options ? copy_options(&made->options, sizeof(*options), options, why) : 0;
+	err = options ? copy_options(&made->options, sizeof(*options), options,
+				     BENCH_OPTIONS_SIZE_VER0, why) :
+			0;
 	err = err ?: check_options(&made->options, why);
 	err = err ?: plan_passes(made, events, why);
 	err = err ?: make_room(made, why);

@@ -2,7 +2,7 @@
 /* A recorder's samples as CSV. docs/recorder.md has the format. */
 #include <string.h>
 
-#include "events/events.h"
+#include "core/error.h"
 #include "recorder.h"
 #include "util/csv.h"
 

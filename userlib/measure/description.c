@@ -8,6 +8,7 @@
 
 #include "core/branches.h"
 #include "core/error.h"
+#include "core/model.h"
 #include "recorder.h"
 #include "util/utf8.h"
 

@@ -3,10 +3,11 @@
 #ifndef PMCPIN_MEASURE_OPTIONS_H
 #define PMCPIN_MEASURE_OPTIONS_H
 
-#include <errno.h>
-#include <string.h>
-
 #include "core/error.h"
+
+#define RECORDER_OPTIONS_SIZE_VER0 SIZE_UP_TO(pmcpin_recorder_options, worst_by)
+#define BRANCH_OPTIONS_SIZE_VER0   SIZE_UP_TO(pmcpin_branch_options, by)
+#define BENCH_OPTIONS_SIZE_VER0	   SIZE_UP_TO(pmcpin_bench_options, warm_up)
 
 #define pmcpin_fail_option(why, ...) \
 	pmcpin_fail(why, EINVAL, PMCPIN_REASON_MALFORMED, -1, __VA_ARGS__)
@@ -17,21 +18,19 @@ static inline int fail_metrics(struct pmcpin_error *why, unsigned int index)
 			   "the topdown metrics are shares, and have no delta; leave them out");
 }
 
-/* Copy a structure that begins with its size. What this version does not know must be zero. */
-static inline int copy_options(void *ours, size_t size, const void *theirs,
+/* copy_struct_in() for the recorder's and the bench's options. */
+static inline int copy_options(void *ours, size_t size, const void *theirs, size_t first_size,
 			       struct pmcpin_error *why)
 {
-	uint32_t given = theirs ? *(const uint32_t *)theirs : 0;
+	static const char bad_size[] =
+		"the options give their size as %u; set .size to sizeof(options)";
+	static const char too_new[] =
+		"an option is too new for this library; leave it zero, or upgrade libpmcpin";
+	int err = copy_struct_in(ours, size, theirs, first_size);
 
-	if (given < size || given > 4096)
-		return pmcpin_fail_option(why, "the options give their size as %u; set .size to %s",
-					  given, "sizeof(options)");
-	for (size_t i = size; i < given; i++)
-		if (((const char *)theirs)[i])
-			return pmcpin_fail_option(why, "an option is too new for this library; %s",
-						  "leave it zero, or upgrade libpmcpin");
-	memcpy(ours, theirs, size);
-	return 0;
+	if (err == -E2BIG)
+		return pmcpin_fail_option(why, too_new);
+	return err ? pmcpin_fail_option(why, bad_size, theirs ? *(const uint32_t *)theirs : 0) : 0;
 }
 
 #endif /* PMCPIN_MEASURE_OPTIONS_H */

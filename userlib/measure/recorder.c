@@ -290,7 +290,8 @@ int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_s
 	uint32_t thread = syscall(SYS_gettid);
 
 	*recorder = NULL;
-	err = copy_options(&copy, sizeof(copy), options, why) ?: check_set(set, why);
+	err = copy_options(&copy, sizeof(copy), options, RECORDER_OPTIONS_SIZE_VER0, why) ?:
+		      check_set(set, why);
 	column = err ?: check_options(set, &copy, why);
 	if (column < 0)
 		return column;

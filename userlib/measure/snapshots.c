@@ -159,7 +159,7 @@ int pmcpin_recorder_add_branches(struct pmcpin_recorder *recorder, struct pmcpin
 	struct pmcpin_branch_options copy = {};
 	int column, err;
 
-	column = copy_options(&copy, sizeof(copy), options, why) ?:
+	column = copy_options(&copy, sizeof(copy), options, BRANCH_OPTIONS_SIZE_VER0, why) ?:
 			 check_options(whole, set, &copy, why);
 	if (column < 0)
 		return column;
@@ -207,7 +207,7 @@ int pmcpin_recorder_get_branches(const struct pmcpin_recorder *recorder, uint64_
 	found = branches_of(&whole->snapshots, pmcpin_recorder_row(whole, index));
 	if (!found)
 		return -ENOENT;
-	*branches = *found;
+	memcpy(branches, found, BRANCHES_SIZE_VER0);
 	return 0;
 }
 

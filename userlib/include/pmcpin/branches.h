@@ -96,7 +96,9 @@ PMCPIN_PRIVATE int pmcpin_branches_request(const struct pmcpin_set *set, unsigne
 PMCPIN_INLINE int pmcpin_branches_snapshot(const struct pmcpin_set *set,
 					   struct pmcpin_branches *branches)
 {
-	branches->request.size = sizeof(*branches);
+	/* Called as a symbol, this cannot tell whether the caller's structure has any more. */
+	branches->request.size =
+		offsetof(struct pmcpin_branches, entries) + sizeof(branches->entries);
 	branches->request.flags = 0;
 	return pmcpin_branches_request(set, PMCPIN_IOC_SNAPSHOT, branches);
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Write the *.def files beside this script, from a Linux source tree.
+"""Write events/events.def and core/models.def, from a Linux source tree.
 
 Names, encodings and legal counters come from tools/perf/pmu-events/arch/x86.
 arch/x86/events adds perf's generic cache events, and the legal counters of
@@ -370,7 +370,8 @@ def main() -> None:
     events = event_lines(tables, sources)
     models = model_lines(tables, read_identities(root), sources[False])
     write(Path(__file__).with_name("events.def"), ["EVENT"], events)
-    write(Path(__file__).with_name("models.def"), ["TABLE", "RULE", "REGISTER", "CPUS"], models)
+    core = Path(__file__).resolve().parents[1] / "core"
+    write(core / "models.def", ["TABLE", "RULE", "REGISTER", "CPUS"], models)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,37 @@
 /* SPDX-License-Identifier: MIT */
-/* What is known of each model of CPU. */
-#ifndef PMCPIN_EVENTS_TABLE_H
-#define PMCPIN_EVENTS_TABLE_H
+/* What is known of each CPU model, apart from the names of its events. */
+#ifndef PMCPIN_CORE_MODEL_H
+#define PMCPIN_CORE_MODEL_H
 
-#include "events.h"
+#include "counters.h"
+#include "sizes.h"
 
 #pragma GCC visibility push(hidden)
 
-#define MSR_OFFCORE_RSP_0 0x1a6
-#define MSR_OFFCORE_RSP_1 0x1a7
-#define MSR_LOAD_LATENCY  0x3f6
-#define MSR_FRONTEND	  0x3f7
+/* The fields of the event selector, PERFEVTSEL. */
+#define SELECT_CODE	0xffULL
+#define SELECT_UMASK	0xff00ULL
+#define SELECT_EDGE	(1ULL << 18)
+#define SELECT_PC	(1ULL << 19)
+#define SELECT_ANY	(1ULL << 21)
+#define SELECT_INV	(1ULL << 23)
+#define SELECT_CMASK	0xff000000ULL
+#define SELECT_IN_TX	(1ULL << 32)	/* Intel */
+#define SELECT_IN_TX_CP (1ULL << 33)	/* Intel */
+#define SELECT_EQ	(1ULL << 36)	/* Intel */
+#define SELECT_UMASK2	(0xffULL << 40) /* Intel */
+#define SELECT_CODE2	(0xfULL << 32)	/* AMD */
+#define SELECT_CONTROL	0x530000ULL	/* USR, OS, INT and EN, which are the module's */
+
+#define CPUID_HYGON	   0x6f677948 /* leaf 0, EBX */
+#define CPUID_HYPERVISOR   (1U << 31) /* leaf 1, ECX */
+#define CPUID_PERFCTR_CORE (1U << 23) /* leaf 0x80000001, ECX */
 
 /* The event may be barred from some counter: with a unit mask, and without one. */
 #define CONSTRAINED_MASKED 1
 #define CONSTRAINED_PLAIN  2
 
+/* One model. It holds no pointer, so that loading the library relocates nothing of it. */
 struct pmcpin_table {
 	char name[20];
 	char libpfm[20];			 /* libpfm4's name for it, or empty */
@@ -27,13 +43,10 @@ struct pmcpin_table {
 	uint8_t constrained[256]; /* by event code, CONSTRAINED_* */
 };
 
-/* An event that has a name. */
-struct pmcpin_row {
-	uint64_t config;
-	uint64_t aux;
-	uint64_t tables; /* bit N is set if it is in table N */
-	uint32_t name;	 /* for pmcpin_row_name() */
-	bool movable;	 /* any of the offcore registers will do */
+struct pmcpin_cpu {
+	struct pmcpin_info info;
+	const struct pmcpin_table *table; /* of info.cores[0], or NULL */
+	bool named;			  /* it is a model, and not this machine */
 };
 
 /* A selector that counts by what is in an auxiliary register. */
@@ -48,17 +61,15 @@ const struct pmcpin_table *pmcpin_table_of_type(const struct pmcpin_table *core,
 const struct pmcpin_register *pmcpin_table_register(const struct pmcpin_table *table,
 						    unsigned int index);
 
+/* Describe a CPU as if it had one of its types only. Returns false if it lacks that. */
+bool pmcpin_view(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type);
+
+/* A mask of the counters that can count an encoding. */
+uint64_t pmcpin_legal_counters(const struct pmcpin_cpu *cpu, uint64_t config);
 /* A mask of general counters, which may have more than the CPU does. */
 uint32_t pmcpin_table_counters(const struct pmcpin_table *table, uint64_t config);
 uint32_t pmcpin_amd_counters(const struct pmcpin_info *info, uint64_t config);
 uint64_t pmcpin_table_bit(const struct pmcpin_table *table);
-
-/* The row with a name, whatever its case and separators. table may be NULL. */
-const struct pmcpin_row *pmcpin_row_find(const struct pmcpin_table *table, const char *name);
-/* The row after one, or the first for NULL, in the order of their names. */
-const struct pmcpin_row *pmcpin_row_next(const struct pmcpin_table *table,
-					 const struct pmcpin_row *row);
-const char *pmcpin_row_name(const struct pmcpin_row *row);
 
 /* Something like &pmcpin_table.constrained that holds for all of a CPU, with a table or not. */
 const uint8_t *pmcpin_constrained(const struct pmcpin_cpu *cpu);
@@ -69,19 +80,6 @@ static inline bool may_be_constrained(const uint8_t *constrained, uint32_t confi
 	uint8_t when = constrained[config & SELECT_CODE];
 
 	return __builtin_expect(when, 0) && (config & SELECT_UMASK || when & CONSTRAINED_PLAIN);
-}
-
-/* Whether a raw batch needs pmcpin_batch_check(). */
-static inline bool batch_may_be_constrained(const uint8_t *constrained,
-					    const struct pmcpin_batch *batch)
-{
-	const struct pmcpin_counter *counter = batch->counters, *end = counter + batch->nr;
-
-	do {
-		if (may_be_constrained(constrained, counter->config))
-			return true;
-	} while (++counter < end);
-	return false;
 }
 
 /* AMD's Bulldozer, unless a hypervisor leaves it only the four counters of its forerunners. */
@@ -97,11 +95,11 @@ static inline bool is_pair(const struct pmcpin_info *info, uint64_t config)
 	       info->cores[0].features & PMCPIN_CORE_PAIRS;
 }
 
-static inline bool is_offcore(uint16_t msr)
+static inline bool is_hybrid(const struct pmcpin_cpu *cpu)
 {
-	return msr && msr != MSR_LOAD_LATENCY && msr != MSR_FRONTEND;
+	return __builtin_expect(cpu->info.cores[0].type, 0);
 }
 
 #pragma GCC visibility pop
 
-#endif /* PMCPIN_EVENTS_TABLE_H */
+#endif /* PMCPIN_CORE_MODEL_H */

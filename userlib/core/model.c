@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Which table a CPU has, and what that says of encodings. No data here holds a pointer. */
+/* Which model a CPU is, and which of its counters can count an encoding. */
 #include <string.h>
 
-#include "table.h"
+#include "model.h"
+
+#define INTEL_INSTRUCTIONS 0xc0
+#define INTEL_CYCLES	   0x3c
+#define EVEN_COUNTERS	   0x55555555
 
 static const struct pmcpin_table tables[] = {
 #define TABLE(name, libpfm, vendor, ...) { name, libpfm, PMCPIN_VENDOR_##vendor, __VA_ARGS__ },
-#include "tables/models.def"
+#include "models.def"
 };
 
 /* The first of a table's rules with first <= (config & mask) <= last gives the counters. */
@@ -15,21 +19,21 @@ static const struct rule {
 	uint32_t counters;
 } rules[] = {
 #define RULE(...) { __VA_ARGS__ },
-#include "tables/models.def"
+#include "models.def"
 };
 
 static const struct pmcpin_register registers[] = {
 #define REGISTER(...) { __VA_ARGS__ },
-#include "tables/models.def"
+#include "models.def"
 };
 
-static const struct cpus {
+static const struct cpu_range {
 	uint8_t vendor, family, first_model, last_model;
 	uint16_t steppings; /* a mask */
 	uint16_t table;
 } cpus[] = {
 #define CPUS(vendor, ...) { PMCPIN_VENDOR_##vendor, __VA_ARGS__ },
-#include "tables/models.def"
+#include "models.def"
 };
 
 const struct pmcpin_table *pmcpin_table_at(unsigned int index)
@@ -55,12 +59,26 @@ const struct pmcpin_table *pmcpin_table_of_type(const struct pmcpin_table *core,
 
 const struct pmcpin_table *pmcpin_table_for(const struct pmcpin_info *info)
 {
-	for (const struct cpus *c = cpus; c < cpus + LENGTH(cpus); c++)
+	for (const struct cpu_range *c = cpus; c < cpus + LENGTH(cpus); c++)
 		if (c->vendor == info->vendor && c->family == info->family &&
 		    c->first_model <= info->model && info->model <= c->last_model &&
 		    c->steppings >> info->stepping % 16 & 1)
 			return pmcpin_table_of_type(&tables[c->table], info->cores[0].type);
 	return NULL;
+}
+
+bool pmcpin_view(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type)
+{
+	const struct pmcpin_core_info *core = pmcpin_core_of(&cpu->info, type);
+
+	if (!core)
+		return false;
+	*view = *cpu;
+	view->info.nr_core_types = 1;
+	view->info.cores[0] = *core;
+	if (core != cpu->info.cores)
+		view->table = pmcpin_table_for(&view->info);
+	return true;
 }
 
 uint64_t pmcpin_table_bit(const struct pmcpin_table *table)
@@ -95,8 +113,53 @@ const uint8_t *pmcpin_constrained(const struct pmcpin_cpu *cpu)
 	return cpu->table ? cpu->table->constrained : none;
 }
 
-#define INTEL_INSTRUCTIONS 0xc0
-#define INTEL_CYCLES	   0x3c
+/*
+ * The AMD events that only some counters can count, by Linux's amd_get_event_constraints_f15h().
+ * The first range that has an event's code gives its counters.
+ */
+static const struct {
+	uint16_t first, last;
+	uint8_t counters;
+} family_15_codes[] = {
+	{ 0x003, 0x003, 0x08 }, { 0x00b, 0x00b, 0x08 }, { 0x00d, 0x00d, 0x08 },
+	{ 0x023, 0x023, 0x07 }, { 0x02d, 0x02d, 0x08 }, { 0x02e, 0x02e, 0x09 },
+	{ 0x031, 0x031, 0x07 }, { 0x043, 0x043, 0x07 }, { 0x045, 0x046, 0x07 },
+	{ 0x054, 0x055, 0x07 }, { 0x08f, 0x08f, 0x01 }, { 0x0db, 0x0df, 0x3f },
+	{ 0x187, 0x188, 0x01 }, { 0x1c0, 0x1c0, 0x38 }, { 0x1d6, 0x1d6, 0x3f },
+	{ 0x1d8, 0x1d8, 0x3f },
+};
+
+/* For the other codes, by bits 7 to 4, which name the unit of the core that has the event. */
+static const uint8_t family_15_units[16] = {
+	[0x0 ... 0x1] = 0x38, [0x2 ... 0x5] = 0x3f, [0x6 ... 0x9] = 0x07,
+	[0xc] = 0x3f,	      [0xd] = 0x07,
+};
+
+static uint32_t family_15_counters(uint64_t config)
+{
+	unsigned int code = (config & SELECT_CODE) | (config & SELECT_CODE2) >> 24;
+	unsigned int umask = (config & SELECT_UMASK) >> 8;
+	bool several = umask & (umask - 1);
+
+	/* These can add more in a cycle than most counters take. */
+	if ((code == 0x000 && umask & 0xf0 && umask & 0x0f) || (code == 0x004 && several))
+		return 0x08;
+	if (code == 0x031 && several)
+		return 0;
+	for (size_t i = 0; i < LENGTH(family_15_codes); i++)
+		if (family_15_codes[i].first <= code && code <= family_15_codes[i].last)
+			return family_15_codes[i].counters;
+	return family_15_units[code >> 4 & 0xf];
+}
+
+uint32_t pmcpin_amd_counters(const struct pmcpin_info *info, uint64_t config)
+{
+	uint32_t general = info->cores[0].general;
+
+	if (is_pair(info, config))
+		return general & (general >> 1) & EVEN_COUNTERS;
+	return has_family_15_rules(info) ? general & family_15_counters(config) : general;
+}
 
 uint64_t pmcpin_legal_counters(const struct pmcpin_cpu *cpu, uint64_t config)
 {
