@@ -37,16 +37,11 @@ static const struct option options[] = {
 	{},
 };
 
-struct request {
-	bool live; /* the node is this machine, not a copy */
-	struct cpus advised, counted;
-	const struct pmcpin_info *info; /* the module's answer, or NULL */
-};
-
-static void choose_cpus(struct request *request)
+/* Those of --cpus, or if that was not given, all that can be used. */
+static struct cpus cpus_to_count_on(const struct cpus *given, bool live)
 {
-	struct cpus usable = request->live ? probe_allowed_cpus() : node_cpus(SYS_CPU "/online");
-	struct cpus others = cpus_without(&request->advised, &usable);
+	struct cpus usable = live ? probe_allowed_cpus() : node_cpus(SYS_CPU "/online");
+	struct cpus others = cpus_without(given, &usable);
 
 	if (!cpus_count(&usable))
 		die("'%s' has no " SYS_CPU "/online; name the top folder of a copy of a node",
@@ -54,11 +49,7 @@ static void choose_cpus(struct request *request)
 	if (cpus_count(&others))
 		die("CPU %s is not online, or outside your cpuset; choose from %s",
 		    cpus_format(&others), cpus_format(&usable));
-	request->counted = request->advised;
-	if (!cpus_count(&request->advised)) {
-		request->advised = default_measuring_cpus();
-		request->counted = usable;
-	}
+	return cpus_count(given) ? *given : usable;
 }
 
 static void print_advice(const struct advice *advice, void *data __attribute__((unused)))
@@ -68,23 +59,6 @@ static void print_advice(const struct advice *advice, void *data __attribute__((
 	printf("  %-8s %-12s %s\n", advice->status, advice->topic, found);
 	if (advice->fix)
 		printf("%24sfix: %s\n", "", advice->fix);
-}
-
-static bool check_as_text(const struct request *request)
-{
-	AUTO_FREE char *cpus = cpus_format(&request->advised);
-	const struct loop_results *results;
-
-	print_identity(request->info);
-	printf("\nSettings, for measuring on CPU %s:\n", cpus);
-	advise(&request->advised, request->info, print_advice, NULL);
-	if (!request->live) {
-		puts("\nNothing was counted, since this is a copy.");
-		return true;
-	}
-	results = count_known_loop(&request->counted);
-	print_known_loop(results);
-	return !results->error[0];
 }
 
 static void put_advice(const struct advice *advice, void *array)
@@ -97,50 +71,69 @@ static void put_advice(const struct advice *advice, void *array)
 	put_text(object, "fix", advice->fix);
 }
 
-static bool check_as_json(const struct request *request)
+/* @document is NULL for text. @info is the module's answer, or NULL. */
+static void show_settings(struct json_object *document, const struct cpus *cpus,
+			  const struct pmcpin_info *info)
 {
-	AUTO_FREE char *cpus = cpus_format(&request->advised);
-	struct json_object *document = new_document(1);
-	const struct loop_results *results = NULL;
+	AUTO_FREE char *list = cpus_format(cpus);
 
-	put_identity(document, request->info);
-	put_text(document, "advice_for", cpus);
-	advise(&request->advised, request->info, put_advice, put_array(document, "settings"));
-	if (request->live) {
-		results = count_known_loop(&request->counted);
-		put_known_loop(put_object(document, "counting"), results);
+	if (document) {
+		put_identity(document, info);
+		put_text(document, "advice_for", list);
+		advise(cpus, info, put_advice, put_array(document, "settings"));
 	} else {
-		put_text(document, "counting", NULL);
+		print_identity(info);
+		printf("\nSettings, for measuring on CPU %s:\n", list);
+		advise(cpus, info, print_advice, NULL);
 	}
-	print_document(stdout, document);
-	return !results || !results->error[0];
+}
+
+/* @results is NULL for a copy of a node. */
+static void show_counting(struct json_object *document, const struct loop_results *results)
+{
+	if (document && results)
+		put_known_loop(put_object(document, "counting"), results);
+	else if (document)
+		put_text(document, "counting", NULL);
+	else if (results)
+		print_known_loop(results);
+	else
+		puts("\nNothing was counted, since this is a copy.");
 }
 
 int check_main(int argc, char **argv)
 {
-	struct request request = { .live = true };
+	const struct loop_results *results;
+	struct cpus advised = { 0 }, counted;
+	bool json = false, live = true;
+	struct json_object *document;
 	struct pmcpin_info info;
-	bool json = false;
 	int option;
 
 	while ((option = next_option(argc, argv, options, help)) != -1) {
 		if (option == 'C') {
-			request.advised = parse_cpus_option(optarg);
+			advised = parse_cpus_option(optarg);
 		} else if (option == 'j') {
 			json = true;
 		} else {
 			node_root = optarg;
-			request.live = false;
+			live = false;
 		}
 	}
 	if (optind < argc)
 		usage_error("check takes only options, not '%s'", argv[optind]);
+	counted = cpus_to_count_on(&advised, live);
+	if (!cpus_count(&advised))
+		advised = default_measuring_cpus();
 
-	choose_cpus(&request);
-	if (request.live)
-		probe_limit_on(&request.counted);
-	if (request.live && !pmcpin_info(&info, sizeof(info), NULL))
-		request.info = &info;
-	return (json ? check_as_json(&request) : check_as_text(&request)) ? EXIT_SUCCESS :
-									    EXIT_FAILURE;
+	if (live)
+		probe_limit_on(&counted);
+	document = json ? new_document(1) : NULL;
+	show_settings(document, &advised,
+		      live && !pmcpin_info(&info, sizeof(info), NULL) ? &info : NULL);
+	results = live ? count_known_loop(&counted) : NULL;
+	show_counting(document, results);
+	if (json)
+		print_document(stdout, document);
+	return results && results->error[0] ? EXIT_FAILURE : EXIT_SUCCESS;
 }

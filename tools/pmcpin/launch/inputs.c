@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Finds the files that a command inherits for reading, and resets them before each run. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "inputs.h"
+#include "node/sysroot.h"
 #include "replay.h"
 #include "util/array.h"
 #include "util/signals.h"
@@ -95,18 +95,15 @@ static enum treatment treat(const struct inputs *inputs, struct input *input)
 
 void find_inputs(struct inputs *inputs)
 {
-	DIR *folder = opendir("/proc/self/fd");
+	int *fds = node_numbers("/proc/self/fd");
 
 	*inputs = (struct inputs){};
 	add_input(inputs, STDIN_FILENO);
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
-
-		if (fd > STDERR_FILENO)
-			add_input(inputs, fd);
+	for (int *fd = fds; fd && *fd >= 0; fd++) {
+		if (*fd > STDERR_FILENO)
+			add_input(inputs, *fd);
 	}
-	if (folder)
-		closedir(folder);
+	free(fds);
 	for (unsigned int i = 0; i < inputs->nr; i++)
 		inputs->list[i].treatment = treat(inputs, &inputs->list[i]);
 }

@@ -102,17 +102,6 @@ static void read_times(uint64_t *nanoseconds)
 	nanoseconds[TIME_SYSTEM] = from_timeval(usage.ru_stime);
 }
 
-/* waitpid() scans in a fixed order, so a tracee that we resumed at once could starve the rest. */
-static size_t gather_changes(struct change **changes)
-{
-	struct change next;
-	size_t nr = 0;
-
-	while ((next.pid = waitpid(-1, &next.status, WNOHANG)) > 0)
-		*APPEND(*changes, nr) = next;
-	return nr;
-}
-
 /* A traced command needs us in order to act on Ctrl-Z, so we stop only while it is stopped. */
 static void follow_job_control(pid_t child, pid_t tid, int status)
 {
@@ -127,10 +116,13 @@ static void follow_job_control(pid_t child, pid_t tid, int status)
 /* Reap all that have ended, adopted orphans too. Tells whether @child was one of them. */
 static bool reap(const struct launch *launch, pid_t child, struct outcome *outcome)
 {
-	struct change *changes = NULL;
-	size_t nr = gather_changes(&changes);
+	struct change *changes = NULL, next;
 	bool found = false;
+	size_t nr = 0;
 
+	/* waitpid() scans in a fixed order, so a tracee resumed at once could starve the rest. */
+	while ((next.pid = waitpid(-1, &next.status, WNOHANG)) > 0)
+		*APPEND(changes, nr) = next;
 	for (size_t i = 0; i < nr; i++) {
 		int status = changes[i].status;
 		pid_t pid = changes[i].pid;

@@ -29,11 +29,9 @@ uint32_t common_type(const struct pmcpin_info *info, const struct cpus *cpus)
 
 unsigned int topdown_level(const struct pmcpin_info *info, uint32_t type)
 {
-	for (unsigned int i = 0; i < info->nr_core_types; i++) {
-		const struct pmcpin_core_info *core = &info->cores[i];
+	const struct pmcpin_core_info *core = pmcpin_core_of(info, type);
 
-		if (core->type == type && core->features & PMCPIN_CORE_TOPDOWN_1)
-			return core->features & PMCPIN_CORE_TOPDOWN_2 ? 2 : 1;
-	}
-	return 0;
+	if (!core || !(core->features & PMCPIN_CORE_TOPDOWN_1))
+		return 0;
+	return core->features & PMCPIN_CORE_TOPDOWN_2 ? 2 : 1;
 }

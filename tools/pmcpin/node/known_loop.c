@@ -61,7 +61,6 @@ struct reading {
 
 /* The child's state in one pass, which tests some counters on the CPUs of one core type. */
 struct pass {
-	struct loop_results *results;
 	uint32_t vendor, type;
 	uint64_t counters;
 	unsigned int group;
@@ -72,6 +71,9 @@ struct pass {
 	pid_t peer;
 	int to_peer, from_peer;
 };
+
+/* Those of the present attempt. The child and its peer write to them too. */
+static struct loop_results *results;
 
 /* An iteration has 4 instructions, 1 of them a branch. The rest of a step has 9, and 2. */
 static inline void known_loop(const struct step *step, const struct step *end)
@@ -95,9 +97,8 @@ static inline void known_loop(const struct step *step, const struct step *end)
 			     : "rax", "rcx", "rdx", "rsi", "rdi", "r11", "cc", "memory");
 }
 
-/* Ends the child, or its peer. The first cause is the one to report. */
-static __attribute__((noreturn, format(printf, 2, 3))) void fail(struct loop_results *results,
-								 const char *format, ...)
+/* The first cause is the one to report. */
+static __attribute__((format(printf, 1, 2))) void note_error(const char *format, ...)
 {
 	va_list arguments;
 
@@ -105,14 +106,15 @@ static __attribute__((noreturn, format(printf, 2, 3))) void fail(struct loop_res
 	if (!results->error[0])
 		vsnprintf(results->error, sizeof(results->error), format, arguments);
 	va_end(arguments);
-	_exit(0);
 }
 
-static void check_call(struct loop_results *results, long result, const char *action)
+/* Ends the child, or its peer. */
+#define fail(...) (note_error(__VA_ARGS__), _exit(0))
+
+static void check_call(long result, const char *action)
 {
 	if (result < 0)
-		fail(results, "cannot %s (%s); try again when the node has room", action,
-		     strerror(errno));
+		fail("cannot %s (%s); try again when the node has room", action, strerror(errno));
 }
 
 static void read_totals(const struct pass *pass, uint64_t *values)
@@ -120,7 +122,7 @@ static void read_totals(const struct pass *pass, uint64_t *values)
 	struct pmcpin_error why;
 
 	if (pmcpin_totals(pass->set, values, PMCPIN_MAX_COUNTERS, &why) < 0)
-		fail(pass->results, "%s", why.text);
+		fail("%s", why.text);
 }
 
 static void measure(const struct pass *pass, const struct step *steps, size_t nr_steps,
@@ -152,12 +154,6 @@ static void measure(const struct pass *pass, const struct step *steps, size_t nr
 /* A call through this pointer cannot be specialized, so every call runs the same instructions. */
 static typeof(measure) *const volatile measure_indirectly = measure;
 
-/* Silicon counts an extra instruction or branch at an interrupt, and a few at an SMI. */
-static int64_t tolerance(int64_t expected, const struct pmcpin_tallies *tallies)
-{
-	return expected / 1000 + (int64_t)tallies->kernel_entries;
-}
-
 static bool is_right(const struct loop_count *count, int64_t seen, uint64_t mask)
 {
 	/* A counter that went back shows as a difference of nearly its whole range. */
@@ -170,8 +166,7 @@ static bool is_right(const struct loop_count *count, int64_t seen, uint64_t mask
 static const struct loop_run *run(const struct pass *pass, int cpu, const struct step *steps,
 				  size_t nr_steps)
 {
-	struct loop_results *results = pass->results;
-	struct loop_run *result = &results->runs[results->nr_runs];
+	struct loop_run *result = results->end;
 	struct reading overhead = { 0 }, counted = { 0 };
 
 	results->cpu = cpu;
@@ -199,8 +194,10 @@ static const struct loop_run *run(const struct pass *pass, int cpu, const struct
 			(int64_t)(counted.rdpmc[i] - (count->expected ? overhead.rdpmc[i] : 0));
 		count->total =
 			(int64_t)(counted.total[i] - (count->expected ? overhead.total[i] : 0));
+		/* Silicon counts an extra instruction at an interrupt, and a few at an SMI. */
 		if (count->expected && !results->exact)
-			count->tolerance = tolerance(count->expected, &counted.tallies);
+			count->tolerance =
+				count->expected / 1000 + (int64_t)counted.tallies.kernel_entries;
 		count->right = is_right(count, count->total, mask) &&
 			       (!pass->by_rdpmc || is_right(count, count->rdpmc, mask));
 		results->nr_wrong += !count->right;
@@ -208,17 +205,16 @@ static const struct loop_run *run(const struct pass *pass, int cpu, const struct
 	results->nr_counts += result->nr_counts;
 	results->switches += counted.tallies.switches;
 	results->migrations += counted.tallies.migrations;
-	results->nr_runs++;
+	results->end++;
 	return result;
 }
 
-static void pin(struct loop_results *results, pid_t pid, int cpu)
+static void pin(pid_t pid, int cpu)
 {
 	struct cpus only = cpus_only(cpu);
 
 	if (sched_setaffinity(pid, sizeof(only), (cpu_set_t *)&only))
-		fail(results, "cannot move to CPU %d (%s); leave it out with --cpus", cpu,
-		     strerror(errno));
+		fail("cannot move to CPU %d (%s); leave it out with --cpus", cpu, strerror(errno));
 }
 
 static void run_on(const struct pass *pass, int cpu)
@@ -233,20 +229,18 @@ static void run_on(const struct pass *pass, int cpu)
 		*step++ = (struct step){ SYS_read, { pass->from_peer, (long)&byte, 1 } };
 		*step++ = (struct step){ SYS_nanosleep, { (long)&nap } };
 	}
-	pass->results->cpu = cpu;
-	pin(pass->results, pass->peer, cpu);
-	pin(pass->results, 0, cpu);
+	results->cpu = cpu;
+	pin(pass->peer, cpu);
+	pin(0, cpu);
 	switches = run(pass, cpu, steps, step - steps)->tallies.switches;
 	if (switches < ROUNDS)
-		fail(pass->results,
-		     "the module saw %llu of at least %d switches on CPU %d; report this output",
+		fail("the module saw %llu of at least %d switches on CPU %d; report this output",
 		     (unsigned long long)switches, ROUNDS, cpu);
 }
 
 /* It begins on the last CPU, so every step is a migration. */
 static void run_migrating(const struct pass *pass)
 {
-	struct loop_results *results = pass->results;
 	size_t nr = cpus_count(&pass->cpus), i = 0;
 	struct step *steps = must(calloc(LAPS * nr, sizeof(*steps)));
 	struct cpus *stops = must(calloc(nr, sizeof(*stops)));
@@ -259,7 +253,7 @@ static void run_migrating(const struct pass *pass)
 					  { 0, sizeof(*stops), (long)&stops[i % nr] } };
 	migrations = run(pass, LOOP_MIGRATING, steps, LAPS * nr)->tallies.migrations;
 	if (migrations < LAPS * nr)
-		fail(results, "the module saw %llu of %zu migrations; report this output",
+		fail("the module saw %llu of %zu migrations; report this output",
 		     (unsigned long long)migrations, LAPS * nr);
 	free(stops);
 	free(steps);
@@ -284,10 +278,9 @@ static void open_all(struct pass *pass, unsigned int rotation)
 		counters[nr].flags = PMCPIN_COUNT_ON(pass->type);
 		pass->events[nr++] = event;
 	}
-	if (pmcpin_open_raw(&pass->set, counters, nr, pass->by_rdpmc ? 0 : PMCPIN_NO_RDPMC, &why) <
-	    0) {
-		pass->results->met_withheld |= why.reason == PMCPIN_REASON_WITHHELD;
-		fail(pass->results, "%s", why.text);
+	if (pmcpin_open_raw(&pass->set, counters, nr, pass->by_rdpmc ? 0 : PMCPIN_NO_RDPMC, &why)) {
+		results->met_withheld |= why.reason == PMCPIN_REASON_WITHHELD;
+		fail("%s", why.text);
 	}
 }
 
@@ -297,10 +290,10 @@ static void start_peer(struct pass *pass, unsigned int rotation)
 	int there[2], back[2];
 	char byte = 0;
 
-	check_call(pass->results, pipe(there), "make a pipe");
-	check_call(pass->results, pipe(back), "make a pipe");
+	check_call(pipe(there), "make a pipe");
+	check_call(pipe(back), "make a pipe");
 	pass->peer = fork();
-	check_call(pass->results, pass->peer, "start a process");
+	check_call(pass->peer, "start a process");
 	if (!pass->peer) {
 		close(there[1]);
 		open_all(pass, rotation);
@@ -315,7 +308,7 @@ static void start_peer(struct pass *pass, unsigned int rotation)
 	pass->from_peer = back[0];
 	if (read(pass->from_peer, &byte, 1) != 1) {
 		waitpid(pass->peer, NULL, 0);
-		fail(pass->results, "a process died as it opened a set; report this output");
+		fail("a process died as it opened a set; report this output");
 	}
 }
 
@@ -327,13 +320,13 @@ static void stop_peer(const struct pass *pass)
 	close(pass->from_peer);
 	waitpid(pass->peer, &status, 0);
 	if (status)
-		fail(pass->results, "a process died while it had a set; report this output");
+		fail("a process died while it had a set; report this output");
 }
 
 static void run_passes(struct pass *pass)
 {
 	for (unsigned int i = 0; i < LOOP_PASSES; i++) {
-		pin(pass->results, 0, cpus_next(&pass->cpus, -1));
+		pin(0, cpus_next(&pass->cpus, -1));
 		start_peer(pass, i + 1);
 		open_all(pass, i);
 		for (int cpu = -1; cpus_step(&pass->cpus, &cpu);)
@@ -361,23 +354,23 @@ static void run_groups(struct pass *pass, const struct pmcpin_core_info *core, u
 	}
 }
 
-static void ask_module(struct loop_results *results, struct pmcpin_info *info)
+static void ask_module(struct pmcpin_info *info)
 {
 	struct pmcpin_error why;
 
 	if (pmcpin_info(info, sizeof(*info), &why) < 0)
-		fail(results, "%s", why.text);
+		fail("%s", why.text);
 }
 
 /* This asks the module and not sysfs, since the module's answer decides what counts where. */
-static struct cpus find_cpus(struct loop_results *results, uint32_t type)
+static struct cpus find_cpus(uint32_t type)
 {
 	struct cpus found = { 0 };
 	struct pmcpin_info info;
 
 	for (int cpu = -1; cpus_step(&results->cpus, &cpu);) {
-		pin(results, 0, cpu);
-		ask_module(results, &info);
+		pin(0, cpu);
+		ask_module(&info);
 		if (info.caller_type == type)
 			cpus_add(&found, cpu);
 	}
@@ -385,22 +378,21 @@ static struct cpus find_cpus(struct loop_results *results, uint32_t type)
 }
 
 /* Returns the number of CPUs that it has tested. */
-static unsigned int count_on_type(struct loop_results *results, const struct pmcpin_info *info,
+static unsigned int count_on_type(const struct pmcpin_info *info,
 				  const struct pmcpin_core_info *core)
 {
 	uint64_t usable = present_counters(core) & ~withheld_counters(core), common = usable;
 	struct pass pass = {
-		.results = results,
 		.vendor = info->vendor,
 		.type = core->type,
 		.by_rdpmc = true,
-		.cpus = find_cpus(results, core->type),
+		.cpus = find_cpus(core->type),
 	};
 
 	if (!cpus_count(&pass.cpus))
 		return 0;
 	if (!usable)
-		fail(results, "firmware or a tool is using every counter; stop that user");
+		fail("firmware or a tool is using every counter; stop that user");
 	for (unsigned int i = 0; i < info->nr_core_types; i++)
 		common &= present_counters(&info->cores[i]);
 	run_groups(&pass, core, common);
@@ -409,18 +401,17 @@ static unsigned int count_on_type(struct loop_results *results, const struct pmc
 	return cpus_count(&pass.cpus);
 }
 
-static __attribute__((noreturn)) void count_on_types(struct loop_results *results)
+static __attribute__((noreturn)) void count_on_types(void)
 {
 	unsigned int nr_left = cpus_count(&results->cpus);
 	struct pmcpin_info info;
 
-	ask_module(results, &info);
+	ask_module(&info);
 	signal(SIGPIPE, SIG_IGN);
 	for (unsigned int i = 0; i < info.nr_core_types; i++)
-		nr_left -= count_on_type(results, &info, &info.cores[i]);
+		nr_left -= count_on_type(&info, &info.cores[i]);
 	if (nr_left)
-		fail(results, "the module knows no type for %u of the CPUs; report this output",
-		     nr_left);
+		fail("the module knows no type for %u of the CPUs; report this output", nr_left);
 	_exit(0);
 }
 
@@ -433,29 +424,20 @@ static bool is_emulated(void)
 	return !memcmp(signature, "TCGTCGTCGTCG", sizeof(signature));
 }
 
-static void note_death(struct loop_results *results, int status)
-{
-	AUTO_FREE char *where = results->cpu == LOOP_MIGRATING ?
-					format_text("while migrating") :
-					format_text("on CPU %d", results->cpu);
-
-	snprintf(results->error, sizeof(results->error),
-		 "the process that counted died %s (%s); report this output", where,
-		 WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "out of memory");
-}
-
-static const struct loop_results *attempt(const struct cpus *cpus)
+static void attempt(const struct cpus *cpus)
 {
 	/* At worst each counter is a group. Only the pages that are used take memory. */
 	size_t nr_runs = 1UL * PMCPIN_MAX_COUNTERS * LOOP_PASSES *
 			 (cpus_count(cpus) + PMCPIN_MAX_CORE_TYPES);
-	struct loop_results *results =
+	void *shared =
 		mmap(NULL, sizeof(*results) + nr_runs * sizeof(*results->runs),
 		     PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	const char *death;
 	int status = 0;
 	pid_t child;
 
-	results = must(results == MAP_FAILED ? NULL : results);
+	results = must(shared == MAP_FAILED ? NULL : shared);
+	results->end = results->runs;
 	results->cpus = *cpus;
 	results->cpu = cpus_next(cpus, -1);
 	results->exact = is_emulated();
@@ -464,24 +446,27 @@ static const struct loop_results *attempt(const struct cpus *cpus)
 	signal(SIGCHLD, SIG_DFL);
 	child = fork();
 	if (!child)
-		count_on_types(results);
+		count_on_types();
 	if (child < 0 || waitpid(child, &status, 0) < 0)
-		snprintf(results->error, sizeof(results->error),
-			 "cannot start a process (%s); try again when the node has room",
-			 strerror(errno));
+		note_error("cannot start a process (%s); try again when the node has room",
+			   strerror(errno));
+	death = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "out of memory";
+	if (status && results->cpu == LOOP_MIGRATING)
+		note_error("the process that counted died while migrating (%s); report this output",
+			   death);
 	else if (status)
-		note_death(results, status);
-	else if (results->nr_wrong && !results->error[0])
-		snprintf(results->error, sizeof(results->error),
-			 "%u of %u counts are wrong; trust none, and report this output",
-			 results->nr_wrong, results->nr_counts);
-	return results;
+		note_error("the process that counted died on CPU %d (%s); report this output",
+			   results->cpu, death);
+	if (results->nr_wrong)
+		note_error("%u of %u counts are wrong; trust none, and report this output",
+			   results->nr_wrong, results->nr_counts);
 }
 
 /* The module may learn only at an open that a counter is in use. */
 const struct loop_results *count_known_loop(const struct cpus *cpus)
 {
-	const struct loop_results *results = attempt(cpus);
-
-	return results->met_withheld ? attempt(cpus) : results;
+	attempt(cpus);
+	if (results->met_withheld)
+		attempt(cpus);
+	return results;
 }

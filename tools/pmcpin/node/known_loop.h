@@ -11,7 +11,7 @@
 #define LOOP_PASSES    3    /* each general counter counts this many events, one per pass */
 #define LOOP_MIGRATING (-1) /* in place of a CPU: the run that visits all CPUs of a core type */
 
-/* What tolerance() allows on silicon. */
+/* The tolerance on silicon, in words. */
 #define LOOP_TOLERANCE "0.1%, plus 1 for each entry to the kernel"
 
 /* One counter in one run. */
@@ -42,10 +42,10 @@ struct loop_results {
 	bool met_withheld; /* it stopped at a counter that the module had not known to be in use */
 	int cpu;	   /* where the latest run began */
 	char error[320];   /* empty if all runs were made and all counts are right */
-	unsigned int nr_runs, nr_counts, nr_wrong;
+	unsigned int nr_counts, nr_wrong;
 	unsigned long long switches, migrations;
 	/* By core type, group and pass. A pass has a run on each CPU, then the migrating one. */
-	struct loop_run runs[];
+	struct loop_run *end, runs[];
 };
 
 /* The results last until the program ends. */

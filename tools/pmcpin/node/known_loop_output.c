@@ -5,9 +5,8 @@
 #include <sys/param.h>
 
 #include "core_types.h"
-#include "util/json_out.h"
-#include "util/text.h"
 #include "known_loop.h"
+#include "util/json_out.h"
 #include "util/words.h"
 #include "userlib/core/counters.h"
 
@@ -41,8 +40,7 @@ static void print_summary(const struct loop_results *results, const struct loop_
 	AUTO_FREE char *seen = NULL;
 	bool right = true;
 
-	for (const struct loop_run *run = results->runs; run < results->runs + results->nr_runs;
-	     run++) {
+	for (const struct loop_run *run = results->runs; run < results->end; run++) {
 		if (!have_same_counters(run, first) || run->counts[i].event != count->event ||
 		    is_migrating(run) != is_migrating(first))
 			continue;
@@ -70,7 +68,7 @@ static const struct loop_run *print_summaries(const struct loop_results *results
 {
 	const struct loop_run *end = first;
 
-	while (end < results->runs + results->nr_runs && have_same_counters(end, first))
+	while (end < results->end && have_same_counters(end, first))
 		end++;
 	if (first->type)
 		printf("%s%s:\n", type_name(first->type),
@@ -87,8 +85,7 @@ static void print_wrong(const struct loop_results *results)
 	unsigned int nr = 0;
 
 	puts("\nWrong counts:");
-	for (const struct loop_run *run = results->runs; run < results->runs + results->nr_runs;
-	     run++) {
+	for (const struct loop_run *run = results->runs; run < results->end; run++) {
 		AUTO_FREE char *where = is_migrating(run) ? format_text("migrating") :
 							    format_text("CPU %d", run->cpu);
 
@@ -112,14 +109,14 @@ void print_known_loop(const struct loop_results *results)
 {
 	AUTO_FREE char *cpus = cpus_format(&results->cpus);
 
-	if (results->nr_runs) {
+	if (results->nr_counts) {
 		printf("\nA known loop on CPU %s, across %llu switches and %llu migrations.\n",
 		       cpus, results->switches, results->migrations);
 		printf("Tolerance: %s.\n",
 		       results->exact ? "none, on an emulated PMU" : LOOP_TOLERANCE);
 		printf(ROW, "counter", "event", "where", "expected", "seen");
 	}
-	for (const struct loop_run *run = results->runs; run < results->runs + results->nr_runs;)
+	for (const struct loop_run *run = results->runs; run < results->end;)
 		run = print_summaries(results, run);
 	if (results->nr_wrong)
 		print_wrong(results);
@@ -156,8 +153,7 @@ void put_known_loop(struct json_object *object, const struct loop_results *resul
 	put_text(object, "cpus", cpus);
 	put_bool(object, "exact", results->exact);
 	runs = put_array(object, "runs");
-	for (const struct loop_run *run = results->runs; run < results->runs + results->nr_runs;
-	     run++) {
+	for (const struct loop_run *run = results->runs; run < results->end; run++) {
 		struct json_object *entry = put_object(runs, NULL), *counts;
 
 		put_optional(entry, "cpu", !is_migrating(run), run->cpu);

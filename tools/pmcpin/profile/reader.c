@@ -106,11 +106,9 @@ static bool take_object(struct reader *reader, struct json_object *object)
 	if (!path)
 		return false;
 	binary = find_binary(&reader->profile->symbolizer, path, id ?: "unknown");
-	if (!id && !binary->opened) {
-		binary->opened = true;
+	if (!id && !binary->trouble)
 		binary->trouble = format_text("%s was gone, changed or out of reach %s", path,
 					      "during the recording, so it has no names");
-	}
 	reader->objects =
 		must(reallocarray(reader->objects, reader->nr_objects + 2, sizeof(void *)));
 	reader->objects[++reader->nr_objects] = binary;

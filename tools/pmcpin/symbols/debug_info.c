@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The names in one binary. This avoids libdwfl, which may ask debuginfod, searches
- * symbols one by one, and needs the .debug_aranges that clang does not write.
+ * Finds the functions, lines and variables of one binary. This avoids libdwfl, which may ask
+ * debuginfod, searches symbols one by one, and needs the .debug_aranges that clang does not write.
  */
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -9,12 +9,14 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "dwarf_names.h"
 #include "functions.h"
 #include "symbols.h"
+#include "util/array.h"
 #include "util/text.h"
 #include "util/words.h"
 
@@ -26,7 +28,7 @@ struct span {
 	uint64_t start, end;
 	uint64_t reach; /* the highest end so far, once they are sorted */
 	size_t order;	/* what is nested comes later */
-	const void *what;
+	void *what;
 };
 
 struct spans {
@@ -50,13 +52,11 @@ struct debug_info {
 	size_t nr_dwos;
 };
 
-static void add_span(struct spans *spans, uint64_t start, uint64_t end, const void *what)
+static void add_span(struct spans *spans, uint64_t start, uint64_t end, void *what)
 {
-	size_t nr = spans->nr++;
+	struct span span = { start, end, end, spans->nr, what };
 
-	if (!(nr & (nr - 1)))
-		spans->all = must(reallocarray(spans->all, 2 * nr + 1, sizeof(*spans->all)));
-	spans->all[nr] = (struct span){ start, end, end, nr, what };
+	*APPEND(spans->all, spans->nr) = span;
 }
 
 static int by_start(const void *first, const void *second)
@@ -72,10 +72,8 @@ static void sort_spans(struct spans *spans)
 {
 	if (spans->nr)
 		qsort(spans->all, spans->nr, sizeof(*spans->all), by_start);
-	for (size_t i = 1; i < spans->nr; i++) {
-		if (spans->all[i].reach < spans->all[i - 1].reach)
-			spans->all[i].reach = spans->all[i - 1].reach;
-	}
+	for (size_t i = 1; i < spans->nr; i++)
+		spans->all[i].reach = MAX(spans->all[i].reach, spans->all[i - 1].reach);
 }
 
 static const struct span *innermost_span(const struct spans *spans, uint64_t address)
@@ -100,15 +98,8 @@ static const struct span *innermost_span(const struct spans *spans, uint64_t add
 	return best;
 }
 
-static const void *innermost(const struct spans *spans, uint64_t address)
-{
-	const struct span *span = innermost_span(spans, address);
-
-	return span ? span->what : NULL;
-}
-
 /* Returns false for code that the linker has dropped, which it puts at 0. */
-static bool add_ranges(struct spans *spans, Dwarf_Die *die, const void *what)
+static bool add_ranges(struct spans *spans, Dwarf_Die *die, void *what)
 {
 	Dwarf_Addr base, start, end;
 	bool linked = true;
@@ -184,7 +175,7 @@ static bool has_build_id(Elf *elf, const char *build_id)
 }
 
 /*
- * Frees @path. After a failure errno is set, to 0 if that is another file. libdw learns from the
+ * Frees @path. After a failure errno is set, to 0 if the build ID differs. libdw learns from the
  * open file which folder to search for a .dwo, so @dwarf is begun here; it may be NULL.
  */
 static Elf *open_elf(char *path, const char *build_id, Dwarf **dwarf)
@@ -219,7 +210,7 @@ static Elf *open_by_id(const char *id, const char *root, Dwarf **dwarf)
 			id, dwarf);
 }
 
-/* What dwz has moved to a shared file. libdw would take any file of that name. */
+/* Opens the file to which dwz has moved shared entries. libdw would not check its build ID. */
 static bool set_supplement(Dwarf *dwarf, const char *root)
 {
 	const void *bytes = NULL;
@@ -255,7 +246,7 @@ static void add_units(struct debug_info *info, Dwarf *dwarf, const char *root)
 	}
 }
 
-/* In the places where gdb looks. */
+/* Searches for a separate debug file, in the places where gdb looks. */
 static Elf *open_debug_file(const struct binary *binary, Elf *elf, const char *root, Dwarf **dwarf)
 {
 	static const char *const around[][2] = { { "", "" },
@@ -302,22 +293,24 @@ static Elf *open_binary(struct binary *binary, const char *root, Dwarf **dwarf)
 	return NULL;
 }
 
-void open_debug_info(struct binary *binary, const char *root)
+/* The first call sets the binary's debug_info, its trouble, or both. */
+static struct debug_info *debug_info_of(const struct symbolizer *symbolizer, struct binary *binary)
 {
+	const char *root = symbolizer->root ?: "";
+	struct debug_info *info = binary->debug_info;
 	Dwarf *dwarf = NULL;
-	Elf *elf = open_binary(binary, root, &dwarf), *apart;
-	struct debug_info *info;
+	Elf *elf = info || binary->trouble ? NULL : open_binary(binary, root, &dwarf), *debug_file;
 
 	if (!elf)
-		return;
+		return info;
 	info = must(calloc(1, sizeof(*info)));
 	info->binary = binary;
 	info->elf = elf;
 	add_units(info, dwarf, root);
-	apart = info->units.nr ? NULL : open_debug_file(binary, elf, root, &dwarf);
-	if (apart) {
+	debug_file = info->units.nr ? NULL : open_debug_file(binary, elf, root, &dwarf);
+	if (debug_file) {
 		add_units(info, dwarf, root);
-		add_symbols(info, apart);
+		add_symbols(info, debug_file);
 	}
 	add_symbols(info, elf);
 	sort_spans(&info->units);
@@ -325,8 +318,10 @@ void open_debug_info(struct binary *binary, const char *root)
 	sort_spans(&info->variables);
 	binary->debug_info = info;
 	if (!info->units.nr)
-		binary->trouble = format_text("%s has no line numbers; %s", binary->path,
-					      "build it with -g, or install its debug symbols");
+		binary->trouble = format_text(
+			"%s has no line numbers; build it with -g, or install its debug symbols",
+			binary->path);
+	return info;
 }
 
 /* The address that the linker gave to an offset in the file. */
@@ -356,12 +351,9 @@ static void note_missing_dwo(struct debug_info *info, Dwarf_Die *skeleton)
 	else
 		info->first_dwo = path_in_unit(skeleton, name ?: "a .dwo file");
 	free(info->binary->trouble);
-	info->binary->trouble =
-		format_text("%s%s %s, so %s in %s; %s", info->first_dwo, others ?: "",
-			    "is missing, unreadable or of another build",
-			    "functions that were inlined there count as their callers",
-			    basename(info->binary->path),
-			    "put it back, or build with neither -gsplit-dwarf nor its =single");
+	info->binary->trouble = format_text(
+		"%s%s is missing, unreadable or of another build, so functions that were inlined there count as their callers in %s; put it back, or build with neither -gsplit-dwarf nor its =single",
+		info->first_dwo, others ?: "", basename(info->binary->path));
 }
 
 /* With -gsplit-dwarf the binary has only a skeleton of the unit. libdw checks the .dwo's ID. */
@@ -383,7 +375,8 @@ static void read_unit(struct debug_info *info, struct unit *unit)
 static const struct function *function_at(struct debug_info *info, const struct unit *unit,
 					  uint64_t address, uint64_t offset)
 {
-	Dwarf_Die *die = unit ? (Dwarf_Die *)innermost(&unit->functions, address) : NULL;
+	const struct span *span = unit ? innermost_span(&unit->functions, address) : NULL;
+	Dwarf_Die *die = span ? span->what : NULL;
 	const struct function *function = die ? function_of_die(&info->functions, die) : NULL;
 	const struct span *symbol = innermost_span(&info->symbols, address);
 
@@ -394,17 +387,20 @@ static const struct function *function_at(struct debug_info *info, const struct 
 				  offset - (address - symbol->start));
 }
 
-void name_place(struct debug_info *info, struct place *place)
+void name_place(struct symbolizer *symbolizer, struct binary *binary, struct place *place)
 {
+	struct debug_info *info = debug_info_of(symbolizer, binary);
 	const struct function *function;
+	const struct span *span;
 	struct unit *unit;
 	uint64_t address;
 	Dwarf_Line *line;
 	int number;
 
-	if (!find_address(info->elf, place->offset, &address))
+	if (!info || !find_address(info->elf, place->offset, &address))
 		return;
-	unit = (struct unit *)innermost(&info->units, address);
+	span = innermost_span(&info->units, address);
+	unit = span ? span->what : NULL;
 	if (unit && !unit->is_read)
 		read_unit(info, unit);
 	function = function_at(info, unit, address, place->offset);
@@ -423,9 +419,11 @@ void name_place(struct debug_info *info, struct place *place)
 	}
 }
 
-const char *name_variable(const struct debug_info *info, uint64_t address, uint64_t *offset)
+const char *find_variable(struct symbolizer *symbolizer, struct binary *binary, uint64_t address,
+			  uint64_t *offset)
 {
-	const struct span *span = innermost_span(&info->variables, address);
+	const struct debug_info *info = debug_info_of(symbolizer, binary);
+	const struct span *span = info ? innermost_span(&info->variables, address) : NULL;
 
 	*offset = span ? address - span->start : 0;
 	return span ? demangle(span->what) ?: span->what : NULL;

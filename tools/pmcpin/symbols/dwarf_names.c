@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * A name comes from the linkage name where there is one. gcc writes none for what is local to a
- * file or a function, so those are put together from their scopes, in the demangler's style.
+ * Makes the names of C++ functions. A name comes from the linkage name where there is one. gcc
+ * writes none for what is local to a file or a function, so those names are put together from
+ * their scopes, in the demangler's style.
  */
 #include <dwarf.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "dwarf_names.h"
+#include "util/array.h"
 #include "util/pointers.h"
 #include "util/words.h"
 
@@ -78,15 +80,10 @@ static void add_members(struct scopes *scopes, Dwarf_Die *parent, Dwarf_Die *sco
 		return;
 	do {
 		int tag = dwarf_tag(&die);
-		size_t nr = scopes->nr;
 
 		if (scope &&
-		    (is_scope(tag) || tag == DW_TAG_typedef || tag == DW_TAG_enumeration_type)) {
-			if (!(nr & (nr - 1)))
-				scopes->members = must(reallocarray(scopes->members, 2 * nr + 1,
-								    sizeof(struct member)));
-			scopes->members[scopes->nr++] = (struct member){ die.addr, *scope };
-		}
+		    (is_scope(tag) || tag == DW_TAG_typedef || tag == DW_TAG_enumeration_type))
+			*APPEND(scopes->members, scopes->nr) = (struct member){ die.addr, *scope };
 		add_members(scopes, &die, is_scope(tag) ? &die : scope, depth + 1);
 	} while (!dwarf_siblingof(&die, &die));
 }
@@ -137,7 +134,7 @@ static void put_scope_of(struct name *name, Dwarf_Die *declaration)
 	fputs("::", name->text);
 }
 
-/* A closure's call operator is the compiler's work. */
+/* A closure has an operator() that the compiler has generated. */
 static bool is_closure(Dwarf_Die *type)
 {
 	Dwarf_Die die;
@@ -171,7 +168,7 @@ static void put_qualified(struct name *name, Dwarf_Die die)
 	}
 }
 
-/* Goes past the const that a parameter has for itself. */
+/* Skips a parameter's top-level const, which is no part of the function's type. */
 static Dwarf_Die unqualified(Dwarf_Die parameter)
 {
 	Dwarf_Die type;
@@ -230,36 +227,19 @@ static void put_parameters(struct name *name, Dwarf_Die *function)
 		fputs(" &&", name->text);
 }
 
-/* What a type adds to the one that it is made from, or NULL if it has a name of its own. */
-static const char *type_suffix(int tag)
-{
-	switch (tag) {
-	case DW_TAG_pointer_type:
-		return "*";
-	case DW_TAG_reference_type:
-		return "&";
-	case DW_TAG_rvalue_reference_type:
-		return "&&";
-	case DW_TAG_const_type:
-		return " const";
-	case DW_TAG_volatile_type:
-		return " volatile";
-	case DW_TAG_array_type:
-		return "[]";
-	case DW_TAG_ptr_to_member_type:
-		return " ::*";
-	case DW_TAG_subroutine_type:
-	case DW_TAG_restrict_type:
-		return "";
-	default:
-		return NULL;
-	}
-}
+/* What a derived type adds to its base. Any other type has a name of its own. */
+static const char *const type_suffixes[] = {
+	[DW_TAG_pointer_type] = "*",	       [DW_TAG_reference_type] = "&",
+	[DW_TAG_rvalue_reference_type] = "&&", [DW_TAG_const_type] = " const",
+	[DW_TAG_volatile_type] = " volatile",  [DW_TAG_array_type] = "[]",
+	[DW_TAG_ptr_to_member_type] = " ::*",  [DW_TAG_subroutine_type] = "",
+	[DW_TAG_restrict_type] = "",
+};
 
 /* Read from left to right, so a pointer to a function is "void(int)*". */
 static void put_type_of(struct name *name, Dwarf_Die *die)
 {
-	const char *suffix;
+	unsigned int tag;
 	Dwarf_Die type;
 
 	if (++name->parts > MAX_PARTS)
@@ -268,14 +248,14 @@ static void put_type_of(struct name *name, Dwarf_Die *die)
 		fputs("void", name->text);
 		return;
 	}
-	suffix = type_suffix(dwarf_tag(&type));
-	if (!suffix) {
+	tag = dwarf_tag(&type);
+	if (tag >= ARRAY_SIZE(type_suffixes) || !type_suffixes[tag]) {
 		put_qualified(name, type);
 		return;
 	}
 	put_type_of(name, &type);
-	fputs(suffix, name->text);
-	if (dwarf_tag(&type) == DW_TAG_subroutine_type)
+	fputs(type_suffixes[tag], name->text);
+	if (tag == DW_TAG_subroutine_type)
 		put_parameters(name, &type);
 }
 
@@ -305,7 +285,7 @@ static const char *linkage_name(Dwarf_Die *die)
 					dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &text));
 }
 
-/* As main() or in extern "C". With line tables alone, nothing is known but the name. */
+/* Whether it goes by its name alone: in C or extern "C", as main(), or with only line tables. */
 static bool is_plain(Dwarf_Die *die, Dwarf_Die *declaration)
 {
 	Dwarf_Die scope;

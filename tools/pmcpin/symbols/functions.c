@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Within a unit of compilation, a function is its declaration. Those of two units are one only
- * if the language says so, or if they are the same lines of a header and are always inlined.
+ * Decides which pieces of code are one function. Within a compilation unit, those with the same
+ * declaration are. Across units they are only if the language says so, or if they are the same
+ * lines of a header and are always inlined.
  */
 #include <dwarf.h>
 #include <string.h>
@@ -34,7 +35,7 @@ char *path_in_unit(Dwarf_Die *unit, const char *name)
 }
 
 /*
- * Sets the unit whose table of files it is in. dwarf_decl_file() takes DWARF 5's file 0, which
+ * @unit gets the unit whose file table was used. dwarf_decl_file() takes DWARF 5's file 0, which
  * is clang's main file, for none; and reads the table of a .dwo, which is for its types alone.
  */
 static bool read_origin(const struct functions *functions, Dwarf_Die *die, struct origin *origin,
@@ -110,7 +111,7 @@ static struct function *first_shown_as(struct functions *functions, struct funct
 	return first_with(&functions->shown, key, function);
 }
 
-/* The file with its folder. */
+/* Appends the unit's file name with its last folder, as in "[json/util.c]". */
 static void add_unit_to_label(struct function *function)
 {
 	const char *start = basename(function->unit);
@@ -121,7 +122,7 @@ static void add_unit_to_label(struct function *function)
 	append(&function->label, " ", "[%s]", start);
 }
 
-/* A report shows a label with a file's last name and a line, and those must tell them apart. */
+/* A report shows a label with a file's base name and a line, which must tell functions apart. */
 static void make_label_unique(struct functions *functions, struct function *function)
 {
 	struct function *first = first_shown_as(functions, function);

@@ -12,10 +12,10 @@ struct function {
 	char *name, *label;
 	struct origin origin;
 	char *unit;	       /* the path of the file that was compiled, or NULL */
-	unsigned int nr_alike; /* later ones that would have been shown as this is */
+	unsigned int nr_alike; /* later functions that would have had the same label */
 };
 
-/* Those of one binary. It starts as zeros. */
+/* The functions of one binary. It starts as zeros. */
 struct functions {
 	struct lh_table *known;		 /* by the address of their declaration or their symbol */
 	struct lh_table *out_of_line;	 /* the declarations of those that have code of their own */

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
+/* Maps an address to its binary and offset, and caches the place that this names. */
 #include <json-c/linkhash.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/cli.h"
 #include "symbols.h"
+#include "util/array.h"
 
 #define FIRST_ROOM 256
 
@@ -24,8 +25,7 @@ struct binary *find_binary(struct symbolizer *symbolizer, const char *path, cons
 
 void add_mapping(struct address_space *space, struct mapping mapping)
 {
-	space->mappings = must(reallocarray(space->mappings, space->nr + 1, sizeof(mapping)));
-	space->mappings[space->nr++] = mapping;
+	*APPEND(space->mappings, space->nr) = mapping;
 }
 
 /* The keys are pointers to offsets. */
@@ -39,9 +39,9 @@ static int same_offset(const void *a, const void *b)
 	return *(const uint64_t *)a == *(const uint64_t *)b;
 }
 
-static const struct place *find_place(struct lh_table **cache, const struct binary *binary,
-				      uint64_t offset)
+const struct place *locate_in(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset)
 {
+	struct lh_table **cache = binary ? &binary->places : &symbolizer->unmapped;
 	struct place *place;
 	void *found;
 
@@ -52,26 +52,11 @@ static const struct place *find_place(struct lh_table **cache, const struct bina
 
 	place = must(malloc(sizeof(*place)));
 	*place = (struct place){ .binary = binary, .offset = offset };
-	if (binary && binary->debug_info)
-		name_place(binary->debug_info, place);
+	if (binary)
+		name_place(symbolizer, binary, place);
 	if (lh_table_insert(*cache, &place->offset, place))
 		must(NULL);
 	return place;
-}
-
-static void open_once(const struct symbolizer *symbolizer, struct binary *binary)
-{
-	if (!binary->opened)
-		open_debug_info(binary, symbolizer->root ?: "");
-	binary->opened = true;
-}
-
-const struct place *locate_in(struct symbolizer *symbolizer, struct binary *binary, uint64_t offset)
-{
-	if (!binary)
-		return find_place(&symbolizer->unmapped, NULL, offset);
-	open_once(symbolizer, binary);
-	return find_place(&binary->places, binary, offset);
 }
 
 const struct place *locate(struct symbolizer *symbolizer, const struct address_space *space,
@@ -85,11 +70,4 @@ const struct place *locate(struct symbolizer *symbolizer, const struct address_s
 					 address - mapping->start + mapping->offset);
 	}
 	return locate_in(symbolizer, NULL, address);
-}
-
-const char *find_variable(struct symbolizer *symbolizer, struct binary *binary, uint64_t address,
-			  uint64_t *offset)
-{
-	open_once(symbolizer, binary);
-	return binary->debug_info ? name_variable(binary->debug_info, address, offset) : NULL;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * From the addresses of processes to functions, files and lines. Only local files are
+ * Turns the addresses of processes into functions, files and lines. Only local files are
  * read, and only if they have the build ID that was mapped. Nothing is ever freed.
  */
 #ifndef SYMBOLS_H
@@ -18,7 +18,6 @@ struct binary {
 	char *trouble;
 	struct binary *next;
 
-	bool opened;
 	struct debug_info *debug_info;
 	struct lh_table *places; /* by offset */
 };
@@ -83,9 +82,7 @@ const struct place *locate_in(struct symbolizer *symbolizer, struct binary *bina
 const char *find_variable(struct symbolizer *symbolizer, struct binary *binary, uint64_t address,
 			  uint64_t *offset);
 
-/* debug_info.c, for symbols.c. The first sets @debug_info, @trouble or both. */
-void open_debug_info(struct binary *binary, const char *root);
-void name_place(struct debug_info *info, struct place *place);
-const char *name_variable(const struct debug_info *info, uint64_t address, uint64_t *offset);
+/* For locate_in(): fill in the function and the line of a new place. */
+void name_place(struct symbolizer *symbolizer, struct binary *binary, struct place *place);
 
 #endif /* SYMBOLS_H */
