@@ -48,7 +48,7 @@ static struct cpus cpus_to_count_on(const struct cpus *given, bool live)
 		    node_root);
 	if (cpus_count(&others))
 		die("CPU %s is not online, or outside your cpuset; choose from %s",
-		    cpus_format(&others), cpus_format(&usable));
+		    cpus_format(&others).text, cpus_format(&usable).text);
 	return cpus_count(given) ? *given : usable;
 }
 
@@ -75,15 +75,13 @@ static void put_advice(const struct advice *advice, void *array)
 static void show_settings(struct json_object *document, const struct cpus *cpus,
 			  const struct pmcpin_info *info)
 {
-	AUTO_FREE char *list = cpus_format(cpus);
-
 	if (document) {
 		put_identity(document, info);
-		put_text(document, "advice_for", list);
+		put_text(document, "advice_for", cpus_format(cpus).text);
 		advise(cpus, info, put_advice, put_array(document, "settings"));
 	} else {
 		print_identity(info);
-		printf("\nSettings, for measuring on CPU %s:\n", list);
+		printf("\nSettings, for measuring on CPU %s:\n", cpus_format(cpus).text);
 		advise(cpus, info, print_advice, NULL);
 	}
 }

@@ -7,8 +7,8 @@
 #include "advice.h"
 #include "holders.h"
 #include "identity.h"
-#include "sysroot.h"
 #include "probe.h"
+#include "sysroot.h"
 #include "util/words.h"
 
 #define SYS_PMU	     SYS_PMUS "/cpu"
@@ -20,15 +20,16 @@
 
 #define WATCHDOG_OFF "sysctl kernel.nmi_watchdog=0"
 
-#define UNUSED __attribute__((unused))
+#define UNUSED	   __attribute__((unused))
+#define LIST(cpus) (cpus_format(&(cpus)).text)
 
 /* What several topics need. */
 struct survey {
 	const struct pmcpin_info *info; /* the module's answer, or NULL */
 	struct holders holders;
 	struct cpus measured;
-	struct cpus to_isolate; /* the measured CPUs, less the first if Linux would have no other */
-	char *measured_list, *to_isolate_list, *housekeeping_list;
+	struct cpus housekeeping; /* the other CPUs; if there is none, the first measured one */
+	struct cpus to_isolate;	  /* the measured CPUs without those */
 };
 
 #define OK(...)	     ((struct advice){ .status = "ok", .found = format_text(__VA_ARGS__) })
@@ -238,20 +239,18 @@ static bool is_zen(void)
 
 static struct advice check_speclockmap(const struct survey *survey)
 {
-	AUTO_FREE char *list = NULL;
 	struct cpus speculating;
 
 	if (!is_zen())
 		return NOT_SHOWN;
 	if (!survey->info || !probe_lock_speculation(&survey->measured, &speculating))
 		return UNKNOWN("only counting on CPU %s would show whether SpecLockMap is on",
-			       survey->measured_list);
+			       LIST(survey->measured));
 	if (!cpus_count(&speculating))
-		return OK("CPU %s does not speculate past locks", survey->measured_list);
-	list = cpus_format(&speculating);
+		return OK("CPU %s does not speculate past locks", LIST(survey->measured));
 	return WITH_FIX(
 		ADVICE("lock speculation (SpecLockMap) is on for CPU %s, so retired events overcount after locked instructions",
-		       list),
+		       LIST(speculating)),
 		"%swrmsr -a 0xc0011020 $(($(rdmsr -c 0xc0011020) | 1 << 54))",
 		node_is_guest() > 0 ? "on the host: " : "");
 }
@@ -273,7 +272,6 @@ static struct advice check_erratum(const struct survey *survey UNUSED)
 static struct advice check_smt(const struct survey *survey)
 {
 	struct cpus sharing = { 0 };
-	AUTO_FREE char *list = NULL;
 
 	for (int cpu = -1; cpus_step(&survey->measured, &cpu);) {
 		struct cpus core = node_cpus(PATH(SYS_SIBLINGS, cpu));
@@ -284,9 +282,8 @@ static struct advice check_smt(const struct survey *survey)
 			sharing = cpus_either(&sharing, &core);
 	}
 	if (!cpus_count(&sharing))
-		return OK("no sibling thread is online beside CPU %s", survey->measured_list);
-	list = cpus_format(&sharing);
-	return WITH_FIX(ADVICE("CPUs %s are threads that share cores", list),
+		return OK("no sibling thread is online beside CPU %s", LIST(survey->measured));
+	return WITH_FIX(ADVICE("CPUs %s are threads that share cores", LIST(sharing)),
 			"echo off >" SYS_CPU "/smt/control");
 }
 
@@ -301,26 +298,24 @@ static struct cpus isolated_cpus(void)
 static struct advice check_isolation(const struct survey *survey)
 {
 	struct cpus isolated = isolated_cpus(), rest = cpus_without(&survey->to_isolate, &isolated);
-	AUTO_FREE char *list = cpus_format(&rest);
 
 	if (cpus_count(&rest))
-		return WITH_FIX(ADVICE("the scheduler puts other tasks on CPU %s", list),
+		return WITH_FIX(ADVICE("the scheduler puts other tasks on CPU %s", LIST(rest)),
 				"boot with isolcpus=managed_irq,domain,%s",
-				survey->to_isolate_list);
-	return OK("CPU %s is isolated", survey->to_isolate_list);
+				LIST(survey->to_isolate));
+	return OK("CPU %s is isolated", LIST(survey->to_isolate));
 }
 
 static struct advice check_nohz_full(const struct survey *survey)
 {
 	struct cpus tickless = node_cpus(SYS_CPU "/nohz_full");
 	struct cpus rest = cpus_without(&survey->to_isolate, &tickless);
-	AUTO_FREE char *list = cpus_format(&rest);
 	const char *kernel = node_has(SYS_CPU "/nohz_full") ? "" : " a CONFIG_NO_HZ_FULL kernel";
 
 	if (cpus_count(&rest))
-		return WITH_FIX(ADVICE("the timer tick interrupts CPU %s", list),
-				"boot%s with nohz_full=%s", kernel, survey->to_isolate_list);
-	return OK("the tick stops on CPU %s", survey->to_isolate_list);
+		return WITH_FIX(ADVICE("the timer tick interrupts CPU %s", LIST(rest)),
+				"boot%s with nohz_full=%s", kernel, LIST(survey->to_isolate));
+	return OK("the tick stops on CPU %s", LIST(survey->to_isolate));
 }
 
 static struct advice check_irqs(const struct survey *survey)
@@ -345,16 +340,15 @@ static struct advice check_irqs(const struct survey *survey)
 		append(&numbers, " ", "and %u more", nr - MAX_NAMED);
 	if (nr)
 		return WITH_FIX(
-			ADVICE("CPU %s takes IRQ %s", survey->to_isolate_list, numbers),
+			ADVICE("CPU %s takes IRQ %s", LIST(survey->to_isolate), numbers),
 			"stop irqbalance, then: echo %s | tee /proc/irq/*/smp_affinity_list",
-			survey->housekeeping_list);
-	return OK("no device interrupts CPU %s", survey->to_isolate_list);
+			LIST(survey->housekeeping));
+	return OK("no device interrupts CPU %s", LIST(survey->to_isolate));
 }
 
 static struct advice check_governor(const struct survey *survey)
 {
 	AUTO_FREE char *first = NULL;
-	AUTO_FREE char *list = NULL;
 	struct cpus varying = { 0 };
 
 	for (int cpu = -1; cpus_step(&survey->measured, &cpu);) {
@@ -370,10 +364,9 @@ static struct advice check_governor(const struct survey *survey)
 		first = first ?: format_text("%s", governor);
 	}
 	if (!first)
-		return OK("it holds the frequency of CPU %s", survey->measured_list);
-	list = cpus_format(&varying);
-	return WITH_FIX(ADVICE("%s varies the frequency of CPU %s", first, list),
-			"cpupower -c %s frequency-set -g performance", list);
+		return OK("it holds the frequency of CPU %s", LIST(survey->measured));
+	return WITH_FIX(ADVICE("%s varies the frequency of CPU %s", first, LIST(varying)),
+			"cpupower -c %s frequency-set -g performance", LIST(varying));
 }
 
 static struct advice check_turbo(const struct survey *survey UNUSED)
@@ -433,15 +426,13 @@ struct cpus default_measuring_cpus(void)
 void advise(const struct cpus *cpus, const struct pmcpin_info *info,
 	    void (*show)(const struct advice *advice, void *data), void *data)
 {
-	struct cpus online = node_cpus(SYS_CPU "/online"), others = cpus_without(&online, cpus);
+	struct cpus online = node_cpus(SYS_CPU "/online");
 	struct survey survey = { .info = info, .holders = find_holders(), .measured = *cpus };
 
-	if (!cpus_count(&others))
-		cpus_add(&others, cpus_next(cpus, -1));
-	survey.to_isolate = cpus_without(cpus, &others);
-	survey.measured_list = cpus_format(cpus);
-	survey.to_isolate_list = cpus_format(&survey.to_isolate);
-	survey.housekeeping_list = cpus_format(&others);
+	survey.housekeeping = cpus_without(&online, cpus);
+	if (!cpus_count(&survey.housekeeping))
+		cpus_add(&survey.housekeeping, cpus_next(cpus, -1));
+	survey.to_isolate = cpus_without(cpus, &survey.housekeeping);
 
 	for (size_t i = 0; i < ARRAY_SIZE(topics); i++) {
 		struct advice advice;
@@ -457,7 +448,4 @@ void advise(const struct cpus *cpus, const struct pmcpin_info *info,
 		free_advice(&advice);
 	}
 	free_holders(&survey.holders);
-	free(survey.measured_list);
-	free(survey.to_isolate_list);
-	free(survey.housekeeping_list);
 }

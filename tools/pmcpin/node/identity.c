@@ -118,7 +118,7 @@ static char *list_cpus_of(uint32_t type)
 {
 	struct cpus cpus = cpus_of_type(type);
 
-	return type && cpus_count(&cpus) ? cpus_format(&cpus) : NULL;
+	return type && cpus_count(&cpus) ? must(strdup(cpus_format(&cpus).text)) : NULL;
 }
 
 void print_fact(const char *label, const char *format, ...)

@@ -107,11 +107,9 @@ static void print_wrong(const struct loop_results *results)
 
 void print_known_loop(const struct loop_results *results)
 {
-	AUTO_FREE char *cpus = cpus_format(&results->cpus);
-
 	if (results->nr_counts) {
 		printf("\nA known loop on CPU %s, across %llu switches and %llu migrations.\n",
-		       cpus, results->switches, results->migrations);
+		       cpus_format(&results->cpus).text, results->switches, results->migrations);
 		printf("Tolerance: %s.\n",
 		       results->exact ? "none, on an emulated PMU" : LOOP_TOLERANCE);
 		printf(ROW, "counter", "event", "where", "expected", "seen");
@@ -145,12 +143,11 @@ static void put_count(struct json_object *array, const struct loop_count *count,
 
 void put_known_loop(struct json_object *object, const struct loop_results *results)
 {
-	AUTO_FREE char *cpus = cpus_format(&results->cpus);
 	struct json_object *runs;
 
 	put_bool(object, "ok", !results->error[0]);
 	put_text(object, "error", results->error[0] ? results->error : NULL);
-	put_text(object, "cpus", cpus);
+	put_text(object, "cpus", cpus_format(&results->cpus).text);
 	put_bool(object, "exact", results->exact);
 	runs = put_array(object, "runs");
 	for (const struct loop_run *run = results->runs; run < results->end; run++) {

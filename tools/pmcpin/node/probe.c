@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "probe.h"
-#include "util/words.h"
+#include "util/cli.h"
 
 /* Locked instructions that retired by SpecLockMap. */
 #define SPECULATIVE_LOCKS "r825"
@@ -45,22 +45,23 @@ static bool is_guest(struct pmcpin_info *info)
 }
 
 /* The module tests the counters at each open. A refusal is left for the real set to report. */
-static void open_and_close(const char *whole)
+static void open_and_close(const struct cpus *whole)
 {
 	struct pmcpin_set *set;
 
-	if (!(whole ? pmcpin_open_cpus(&set, "cycles", whole, PMCPIN_DETACHED, NULL) :
-		      pmcpin_open(&set, "cycles", PMCPIN_DETACHED, NULL)))
-		pmcpin_close(set);
+	if (cpus_count(whole))
+		pmcpin_open_cpus(&set, "cycles", cpus_format(whole).text, PMCPIN_DETACHED, NULL);
+	else
+		pmcpin_open(&set, "cycles", PMCPIN_DETACHED, NULL);
+	pmcpin_close(set);
 }
 
 void probe_limit(const struct cpus *whole, bool split)
 {
-	AUTO_FREE char *list = cpus_count(whole) ? cpus_format(whole) : NULL;
 	struct pmcpin_info info;
 
 	if (is_guest(&info) && (split || is_limited(info.cores)))
-		open_and_close(list);
+		open_and_close(whole);
 }
 
 void probe_limit_on(const struct cpus *cpus)
@@ -71,7 +72,7 @@ void probe_limit_on(const struct cpus *cpus)
 	if (!is_guest(&info))
 		return;
 	for (int cpu = -1; cpus_step(cpus, &cpu) && move_to(cpus_only(cpu));)
-		open_and_close(NULL);
+		open_and_close(&(struct cpus){ 0 });
 	move_to(before);
 }
 

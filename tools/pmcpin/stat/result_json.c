@@ -96,14 +96,13 @@ static void put_topdown(struct json_object *document, const struct result *resul
 /* Where the counting was. */
 static void put_scope(struct json_object *document, const struct result *result)
 {
-	AUTO_FREE char *cpus = result->cpus ? cpus_format(result->cpus) : NULL;
 	AUTO_FREE char *types = NULL;
 
 	for (uint32_t type = 1; result->types >> type; type++) {
 		if (result->types >> type & 1)
 			append(&types, ",", "%s", type_name(type));
 	}
-	put_text(document, "cpus", cpus);
+	put_text(document, "cpus", result->cpus ? cpus_format(result->cpus).text : NULL);
 	put_text(document, "core_types", types);
 }
 

@@ -15,15 +15,14 @@
 static void print_heading(FILE *file, const struct result *result)
 {
 	AUTO_FREE char *command = command_line(result->command);
-	AUTO_FREE char *cpus = result->cpus ? cpus_format(result->cpus) : NULL;
 	AUTO_FREE char *title = NULL;
 	AUTO_FREE char *shown = NULL;
 
 	if (result->label && *result->label)
 		append(&title, "", "%s", result->label);
-	if (cpus)
-		append(&title, ": ", "All of CPU %s%s%s", cpus, *command ? ", during " : "",
-		       command);
+	if (result->cpus)
+		append(&title, ": ", "All of CPU %s%s%s", cpus_format(result->cpus).text,
+		       *command ? ", during " : "", command);
 	else
 		append(&title, ": ", "%s", command);
 	shown = printable(title);

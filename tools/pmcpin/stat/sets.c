@@ -18,7 +18,8 @@ static int open_set(struct sets *sets, const struct result *result, const struct
 	if (!result->cpus)
 		return open_launch_set(&one->set, result->list, sets->subset, sets->nr_events,
 				       launch, why);
-	cpus = cpu == ALL_CPUS ? cpus_format(result->cpus) : format_text("%d", cpu);
+	cpus = cpu == ALL_CPUS ? must(strdup(cpus_format(result->cpus).text)) :
+				 format_text("%d", cpu);
 	return pmcpin_open_list_cpus(&one->set, result->list, sets->subset, sets->nr_events, cpus,
 				     CPU_FLAGS, why);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
+#include <string.h>
 
 #include "cpus.h"
-#include "words.h"
+#include "cli.h"
 
 #define NR_WORDS (PMCPIN_MAX_CPUS / 64)
 
@@ -67,10 +67,11 @@ struct cpus parse_cpus_option(const char *text)
 	return cpus;
 }
 
-char *cpus_format(const struct cpus *cpus)
+struct cpu_list cpus_format(const struct cpus *cpus)
 {
-	char text[PMCPIN_MAX_CPUS * sizeof("8191")] = "";
+	struct cpu_list list;
 
-	pmcpin_append_ranges(text, sizeof(text), cpus->words, PMCPIN_MAX_CPUS, "", ",");
-	return format_text("%s", *text ? text : "none");
+	strcpy(list.text, cpus_count(cpus) ? "" : "none");
+	pmcpin_append_ranges(list.text, sizeof(list.text), cpus->words, PMCPIN_MAX_CPUS, "", ",");
+	return list;
 }

@@ -35,7 +35,11 @@ bool cpus_parse(struct cpus *cpus, const char *text);
 /* The argument of --cpus, or a usage error. */
 struct cpus parse_cpus_option(const char *text);
 
-/* The caller frees the result. */
-char *cpus_format(const struct cpus *cpus);
+struct cpu_list {
+	char text[PMCPIN_MAX_CPUS * sizeof("8191")];
+};
+
+/* Such as "0-3,8", or "none". */
+struct cpu_list cpus_format(const struct cpus *cpus);
 
 #endif /* CPUS_H */
