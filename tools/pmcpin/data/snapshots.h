@@ -5,7 +5,7 @@
 
 #include <pmcpin/branches.h>
 
-#include "symbols/symbols.h"
+#include "symbols/symbolizer.h"
 
 struct json_object;
 struct samples;

@@ -5,9 +5,9 @@
 
 #include <sys/types.h>
 
-#include "spaces.h"
+#include "address_spaces.h"
 
-/* by_perf.c: perf's side-band records, which never stop the command. It starts as zeros. */
+/* follow_perf.c: perf's side-band records, which never stop the command. It starts as zeros. */
 struct sideband {
 	struct perf_event_mmap_page **buffers;
 	int nr;
@@ -23,7 +23,7 @@ int start_sideband(struct sideband *sideband, struct spaces *spaces);
 /* Apply all records up to now to @spaces. */
 void read_sideband(struct sideband *sideband, struct spaces *spaces);
 
-/* by_ptrace.c: needs no privilege, but stops each thread at each system call. */
+/* follow_ptrace.c: needs no privilege, but stops each thread at each system call. */
 struct tracer {
 	struct spaces *spaces;
 	void (*collect)(void *data); /* deals with all samples so far, and settles the spaces */

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "util/problems.h"
-#include "symbols/symbols.h"
+#include "symbols/symbolizer.h"
 #include "format.h"
 
 /* The bits of a source that say where the data was, on any CPU that we know. */

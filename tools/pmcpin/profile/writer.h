@@ -6,7 +6,7 @@
 #include "util/json_out.h"
 #include "util/output.h"
 #include "format.h"
-#include "spaces.h"
+#include "address_spaces.h"
 
 /* Starts as zeros, but for @output, whose stream has begun. */
 struct writer {

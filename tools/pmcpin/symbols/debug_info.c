@@ -15,7 +15,7 @@
 
 #include "dwarf_names.h"
 #include "functions.h"
-#include "symbols.h"
+#include "symbolizer.h"
 #include "util/array.h"
 #include "util/text.h"
 #include "util/words.h"

@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols.h"
+#include "symbolizer.h"
 
 /* There is one for each function, however many copies it has. */
 struct function {

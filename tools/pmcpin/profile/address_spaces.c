@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "spaces.h"
+#include "address_spaces.h"
 #include "util/array.h"
 
 struct space *live_space(const struct spaces *spaces, uint32_t pid)

@@ -3,8 +3,8 @@
  * Turns the addresses of processes into functions, files and lines. Only local files are
  * read, and only if they have the build ID that was mapped. Nothing is ever freed.
  */
-#ifndef SYMBOLS_H
-#define SYMBOLS_H
+#ifndef SYMBOLIZER_H
+#define SYMBOLIZER_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -85,4 +85,4 @@ const char *find_variable(struct symbolizer *symbolizer, struct binary *binary, 
 /* For locate_in(): fill in the function and the line of a new place. */
 void name_place(struct symbolizer *symbolizer, struct binary *binary, struct place *place);
 
-#endif /* SYMBOLS_H */
+#endif /* SYMBOLIZER_H */

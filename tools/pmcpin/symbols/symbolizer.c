@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "symbols.h"
+#include "symbolizer.h"
 #include "util/array.h"
 
 #define FIRST_ROOM 256

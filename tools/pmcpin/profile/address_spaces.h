@@ -8,8 +8,8 @@
  * before it runs. For data it is not, so only what stays to the end is kept: the program
  * itself, its heap and its stack.
  */
-#ifndef PROFILE_SPACES_H
-#define PROFILE_SPACES_H
+#ifndef PROFILE_ADDRESS_SPACES_H
+#define PROFILE_ADDRESS_SPACES_H
 
 #include <stddef.h>
 
@@ -73,4 +73,4 @@ void settle_spaces(struct spaces *spaces, uint64_t time);
 /* Forget every space, since a change has been missed. */
 void forget_spaces(struct spaces *spaces);
 
-#endif /* PROFILE_SPACES_H */
+#endif /* PROFILE_ADDRESS_SPACES_H */
