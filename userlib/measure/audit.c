@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * A recorder's tie to its set. The module notices a tool's write only when it looks, and cannot
- * tell when that was. So it is made to look before new samples are used, and before it would
- * forget. What it then finds counts against all samples since it last found nothing.
+ * Auditing a recorder's set. The module notices a tool's write to the PMU only when it reads the
+ * registers back, and cannot tell when the write was. So we request that before new samples are
+ * used, and before the set is reset, changed or closed. A write that is found invalidates the
+ * counts of all samples since the last audit that found none.
  */
 #include <pthread.h>
 
@@ -53,7 +54,7 @@ static uint64_t nr_samples(const struct recorder *recorder)
 }
 
 /* A counter that is overwritten harms only the sample that it happens in, by a kernel entry. */
-static void take_counts_away(struct recorder *recorder, uint64_t since, uint32_t found)
+static void invalidate_counts(struct recorder *recorder, uint64_t since, uint32_t found)
 {
 	for (size_t i = 0, nr = pmcpin_recorder_count(&recorder->hot); i < nr; i++) {
 		struct pmcpin_raw_sample *raw = pmcpin_recorder_row(recorder, i);
@@ -66,7 +67,7 @@ static void take_counts_away(struct recorder *recorder, uint64_t since, uint32_t
 	pmcpin_recorder_rerank(recorder);
 }
 
-static void ask_module(struct recorder *recorder, uint64_t nr_new)
+static void query_module(struct recorder *recorder, uint64_t nr_new)
 {
 	struct audit *audit = &recorder->audit;
 	const struct pmcpin_set *set = audit->set;
@@ -76,7 +77,7 @@ static void ask_module(struct recorder *recorder, uint64_t nr_new)
 	uint32_t found;
 
 	if (pmcpin_query_totals(set, 0, &totals)) {
-		recorder->unlisted.samples[CAUSE_UNCHECKED] += nr_new;
+		recorder->rowless.samples[CAUSE_UNCHECKED] += nr_new;
 		totals.disturbed = set->page->disturbed;
 	}
 	found = totals.disturbed & NOTICED_LATE;
@@ -84,7 +85,7 @@ static void ask_module(struct recorder *recorder, uint64_t nr_new)
 	if (audit->resets != set->page->resets)
 		audit->found = 0;
 	if (found & ~audit->found)
-		take_counts_away(recorder, since > audit->tsc ? since : audit->tsc, found);
+		invalidate_counts(recorder, since > audit->tsc ? since : audit->tsc, found);
 	audit->found = found;
 	audit->resets = set->page->resets;
 	audit->tsc = now;
@@ -95,7 +96,7 @@ static void audit_locked(struct recorder *recorder)
 	uint64_t nr = nr_samples(recorder);
 
 	if (recorder->audit.set && recorder->audit.nr_samples != nr)
-		ask_module(recorder, nr - recorder->audit.nr_samples);
+		query_module(recorder, nr - recorder->audit.nr_samples);
 	recorder->audit.nr_samples = nr;
 }
 
@@ -108,7 +109,7 @@ void pmcpin_audit(const struct recorder *recorder)
 	unlock();
 }
 
-static void outlive_set(struct recorder *recorder)
+static void detach_from_set(struct recorder *recorder)
 {
 	recorder->audit.set = NULL;
 	recorder->hot.page = &closed_page;
@@ -125,9 +126,9 @@ static void tell_recorders(struct pmcpin_set *set, enum pmcpin_step step)
 		if (step == STEP_RESET)
 			pmcpin_expect_reset(at);
 		else if (step == STEP_CHANGE)
-			at->head.plain = at->sound; /* or so many changes could pass for a gap */
+			at->head.plain = at->good; /* or so many changes could pass for a gap */
 		else
-			outlive_set(at);
+			detach_from_set(at);
 	}
 	if (step == STEP_CLOSE)
 		set->recorders = NULL;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The caller runs the code, and asks here what to run next. Empty measurements
+ * The bench. The caller runs the code, and asks here what to run next. Empty measurements
  * alternate with real ones, so that both see the machine in the same state.
  */
 #include <assert.h>
@@ -17,9 +17,9 @@
 #define MAX_RUNS	1000000
 
 /* A pass gives up after this many attempts for each run that it needs. */
-#define PATIENCE 20
+#define ATTEMPTS_PER_RUN 20
 
-#define NR_SLOTS (1 + PMCPIN_MAX_COUNTERS)
+#define NR_COLUMNS (1 + PMCPIN_MAX_COUNTERS)
 
 #define FXSAVE_SIZE 512
 #define XSAVE_ALIGN 64
@@ -28,7 +28,7 @@
 
 /* The runs of one turn in the present pass. */
 struct series {
-	uint64_t *values; /* by slot of the probe, then by run */
+	uint64_t *values; /* by column, the TSC first, then by run */
 	uint32_t kept, discarded;
 	uint64_t entries; /* into the kernel, by each run that is kept */
 };
@@ -113,18 +113,18 @@ static void make_xsave_area(struct pmcpin_bench *bench)
 
 static int make_room(struct pmcpin_bench *bench, struct pmcpin_error *why)
 {
-	size_t slots = bench->nr_events < PMCPIN_MAX_COUNTERS ? 1 + bench->nr_events : NR_SLOTS;
+	size_t columns = bench->nr_events < PMCPIN_MAX_COUNTERS ? 1 + bench->nr_events : NR_COLUMNS;
 
 	bench->results = calloc(bench->nr_events + 1, sizeof(*bench->results));
-	bench->empty.values = calloc(slots * bench->options.runs, sizeof(uint64_t));
-	bench->code.values = calloc(slots * bench->options.runs, sizeof(uint64_t));
+	bench->empty.values = calloc(columns * bench->options.runs, sizeof(uint64_t));
+	bench->code.values = calloc(columns * bench->options.runs, sizeof(uint64_t));
 	make_xsave_area(bench);
 	if (!bench->results || !bench->empty.values || !bench->code.values || !bench->xsave_area)
 		return pmcpin_fail_system(why, ENOMEM, "allocate a bench");
 	return 0;
 }
 
-static int unmeasured(struct pmcpin_bench *bench)
+static int fail_unmeasured(struct pmcpin_bench *bench)
 {
 	return pmcpin_fail(&bench->why, EINVAL, PMCPIN_REASON_ORDER, -1, "%s; %s",
 			   "the bench has finished no measurement",
@@ -150,7 +150,7 @@ int pmcpin_bench_new(struct pmcpin_bench **bench, const char *events,
 		pmcpin_bench_free(made);
 		return err;
 	}
-	made->status = unmeasured(made);
+	made->status = fail_unmeasured(made);
 	*bench = made;
 	return 0;
 }
@@ -255,11 +255,12 @@ static uint64_t quartile(const uint64_t *sorted, size_t nr, size_t which)
 	return sorted[(nr * which + 3) / 4 - 1];
 }
 
-static struct pmcpin_bench_result summarise(const struct pmcpin_bench *bench, size_t slot,
+static struct pmcpin_bench_result summarise(const struct pmcpin_bench *bench, size_t column,
 					    const char *name)
 {
 	size_t nr = bench->options.runs;
-	uint64_t *empty = bench->empty.values + slot * nr, *code = bench->code.values + slot * nr;
+	uint64_t *empty = bench->empty.values + column * nr;
+	uint64_t *code = bench->code.values + column * nr;
 	uint64_t overhead;
 
 	qsort(empty, nr, sizeof(*empty), ascending);
@@ -310,7 +311,7 @@ static int end_pass(struct pmcpin_bench *bench)
 	return 0;
 }
 
-static int give_up(struct pmcpin_bench *bench)
+static int fail_disturbed(struct pmcpin_bench *bench)
 {
 	const char *cure = "measure less at a time, or use an isolated CPU";
 
@@ -329,12 +330,12 @@ static int advance(struct pmcpin_bench *bench, struct pmcpin_probe *probe, int l
 	int err;
 
 	if (last == PMCPIN_TURN_NONE) {
-		bench->status = unmeasured(bench);
+		bench->status = fail_unmeasured(bench);
 		return begin_pass(bench, probe, 0) ?: PMCPIN_TURN_EMPTY;
 	}
 	/* A continue statement has skipped the reads. */
 	if (!probe->slots[0].after)
-		return unmeasured(bench);
+		return fail_unmeasured(bench);
 	add_up(bench, probe, !bench->rounds && last == PMCPIN_TURN_EMPTY);
 	if (last == PMCPIN_TURN_EMPTY) {
 		take_run(bench, &bench->empty, probe);
@@ -344,8 +345,8 @@ static int advance(struct pmcpin_bench *bench, struct pmcpin_probe *probe, int l
 	take_run(bench, &bench->code, probe);
 	bench->rounds++;
 	if (bench->code.kept < options->runs || bench->empty.kept < options->runs) {
-		if (bench->rounds > options->warm_up + (options->runs + 10ULL) * PATIENCE)
-			return give_up(bench);
+		if (bench->rounds > options->warm_up + (options->runs + 10ULL) * ATTEMPTS_PER_RUN)
+			return fail_disturbed(bench);
 		return PMCPIN_TURN_EMPTY;
 	}
 

@@ -58,7 +58,7 @@ static void put_node(FILE *file, const struct recorder *recorder)
 	put_string(file, "kernel", names.release);
 	put_string(file, "cpu", (char *)brand + strspn((char *)brand, " "));
 	fprintf(file, "\"signature\": \"%#x\", \"guest\": %s, \"tsc_hz\": %" PRIu64 "},\n",
-		signature, truth(features & CPUID_HYPERVISOR), tsc_hz(recorder->made));
+		signature, truth(features & CPUID_HYPERVISOR), tsc_hz(recorder->created));
 }
 
 static void put_event(FILE *file, const struct recorded_event *event)

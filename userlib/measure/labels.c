@@ -9,16 +9,16 @@
 #define MAX_LABEL    255
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
-/* The place of a tag, or the free one where it belongs. @places is a power of two. */
-static struct label *place_of(struct label *labels, size_t places, uint64_t tag)
+/* The bucket of a tag, or the free one where it belongs. @nr_buckets is a power of two. */
+static struct label *bucket_of(struct label *labels, size_t nr_buckets, uint64_t tag)
 {
 	uint64_t hash = tag;
 
 	/* Tags are often multiples of something, and a merge adds them in the order of a table. */
 	for (int round = 0; round < 2; round++)
-		hash = (hash ^ hash >> 32 ^ places) * GOLDEN_RATIO;
+		hash = (hash ^ hash >> 32 ^ nr_buckets) * GOLDEN_RATIO;
 	for (size_t at = hash >> 32;; at++) {
-		struct label *label = &labels[at & (places - 1)];
+		struct label *label = &labels[at & (nr_buckets - 1)];
 
 		if (!label->text || label->tag == tag)
 			return label;
@@ -29,26 +29,27 @@ const char *pmcpin_recorder_find_label(const struct recorder *recorder, uint64_t
 {
 	if (!recorder->nr_labels)
 		return NULL;
-	return place_of(recorder->labels, recorder->label_places, tag)->text;
+	return bucket_of(recorder->labels, recorder->nr_buckets, tag)->text;
 }
 
 /* For one more label, with the table at most half full. */
 static bool make_room(struct recorder *recorder)
 {
-	size_t places = recorder->label_places ? 2 * recorder->label_places : 16;
+	size_t nr_buckets = recorder->nr_buckets ? 2 * recorder->nr_buckets : 16;
 	struct label *labels;
 
-	if (2 * recorder->nr_labels < recorder->label_places)
+	if (2 * recorder->nr_labels < recorder->nr_buckets)
 		return true;
-	labels = calloc(places, sizeof(*labels));
+	labels = calloc(nr_buckets, sizeof(*labels));
 	if (!labels)
 		return false;
-	for (size_t i = 0; i < recorder->label_places; i++)
+	for (size_t i = 0; i < recorder->nr_buckets; i++)
 		if (recorder->labels[i].text)
-			*place_of(labels, places, recorder->labels[i].tag) = recorder->labels[i];
+			*bucket_of(labels, nr_buckets, recorder->labels[i].tag) =
+				recorder->labels[i];
 	free(recorder->labels);
 	recorder->labels = labels;
-	recorder->label_places = places;
+	recorder->nr_buckets = nr_buckets;
 	return true;
 }
 
@@ -56,7 +57,7 @@ int pmcpin_recorder_label(struct pmcpin_recorder *recorder, uint64_t tag, const 
 			  struct pmcpin_error *why)
 {
 	struct recorder *whole = (struct recorder *)recorder;
-	struct label *place;
+	struct label *bucket;
 	char *text;
 
 	if (!label || !*label || strlen(label) > MAX_LABEL)
@@ -71,9 +72,9 @@ int pmcpin_recorder_label(struct pmcpin_recorder *recorder, uint64_t tag, const 
 		free(text);
 		return pmcpin_fail_system(why, ENOMEM, "allocate a label");
 	}
-	place = place_of(whole->labels, whole->label_places, tag);
-	whole->nr_labels += !place->text;
-	free(place->text);
-	*place = (struct label){ tag, text };
+	bucket = bucket_of(whole->labels, whole->nr_buckets, tag);
+	whole->nr_labels += !bucket->text;
+	free(bucket->text);
+	*bucket = (struct label){ tag, text };
 	return 0;
 }

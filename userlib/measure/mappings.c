@@ -11,7 +11,7 @@
 
 #define SEGMENT ElfW(Phdr)
 
-struct survey {
+struct listing {
 	struct mappings mappings;
 	FILE *file;
 };
@@ -58,11 +58,11 @@ static void put_path(FILE *file, uint64_t address, const char *otherwise)
 
 static int put_object(struct dl_phdr_info *object, size_t size __attribute__((unused)), void *data)
 {
-	struct survey *survey = data;
-	FILE *file = survey->file;
+	struct listing *listing = data;
+	FILE *file = listing->file;
 
-	survey->mappings.loads = object->dlpi_adds;
-	survey->mappings.unloads = object->dlpi_subs;
+	listing->mappings.loads = object->dlpi_adds;
+	listing->mappings.unloads = object->dlpi_subs;
 	for (unsigned int i = 0; i < object->dlpi_phnum; i++) {
 		const SEGMENT *segment = &object->dlpi_phdr[i];
 		uint64_t start = object->dlpi_addr + segment->p_vaddr;
@@ -83,18 +83,18 @@ static int put_object(struct dl_phdr_info *object, size_t size __attribute__((un
 
 struct mappings pmcpin_mappings(void)
 {
-	struct survey survey = {};
+	struct listing listing = {};
 	size_t size;
 
-	survey.file = open_memstream(&survey.mappings.lines, &size);
-	if (!survey.file)
-		return survey.mappings;
-	dl_iterate_phdr(put_object, &survey);
-	if (ferror(survey.file) | fclose(survey.file)) {
-		free(survey.mappings.lines);
-		survey.mappings.lines = NULL;
+	listing.file = open_memstream(&listing.mappings.lines, &size);
+	if (!listing.file)
+		return listing.mappings;
+	dl_iterate_phdr(put_object, &listing);
+	if (ferror(listing.file) | fclose(listing.file)) {
+		free(listing.mappings.lines);
+		listing.mappings.lines = NULL;
 	}
-	return survey.mappings;
+	return listing.mappings;
 }
 
 /* Those of @lines that are among @others, or those that are not. */

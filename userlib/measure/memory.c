@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Memory that is all in place. Touching more than there is would end in the OOM killer. */
+/* Prefaulted memory. Touching more than there is would end in the OOM killer. */
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
@@ -43,14 +43,14 @@ static const struct hierarchy {
 /* Threads that make their recorders together must not each count on the same room. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static void forget_holder(void)
+static void reset_mutex(void)
 {
 	pthread_mutex_init(&mutex, NULL);
 }
 
 static __attribute__((constructor)) void allow_fork(void)
 {
-	pthread_atfork(NULL, NULL, forget_holder);
+	pthread_atfork(NULL, NULL, reset_mutex);
 }
 
 static FILE *open_in(const char *folder, const char *name)
@@ -185,8 +185,8 @@ static void *map(size_t bytes)
 	return memory;
 }
 
-int pmcpin_map_in_place(void **memory, size_t head, uint64_t nr, size_t each, const char *things,
-			struct pmcpin_error *why)
+int pmcpin_map_populated(void **memory, size_t head, uint64_t nr, size_t each, const char *things,
+			 struct pmcpin_error *why)
 {
 	struct room room;
 	char cause[160];

@@ -32,7 +32,7 @@ static int add_labels(struct recorder *merged, const struct recorder *source,
 {
 	int err = 0;
 
-	for (size_t i = 0; !err && i < source->label_places; i++) {
+	for (size_t i = 0; !err && i < source->nr_buckets; i++) {
 		const struct label *label = &source->labels[i];
 		const char *earlier;
 
@@ -65,11 +65,11 @@ static void add_samples(struct recorder *merged, const struct recorder *source)
 	merged->kept |= source->kept;
 	merged->foreign += source->foreign;
 	merged->dropped += pmcpin_recorder_dropped(&source->hot) - source->foreign -
-			   source->unlisted.samples[CAUSE_UNPAIRED];
+			   source->rowless.samples[CAUSE_UNPAIRED];
 	for (unsigned int cause = 0; cause < NR_CAUSES; cause++)
-		merged->unlisted.samples[cause] += source->unlisted.samples[cause];
-	if (source->made.nanoseconds < merged->made.nanoseconds)
-		merged->made = source->made;
+		merged->rowless.samples[cause] += source->rowless.samples[cause];
+	if (source->created.nanoseconds < merged->created.nanoseconds)
+		merged->created = source->created;
 }
 
 static int by_time(const void *a, const void *b)

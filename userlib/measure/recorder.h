@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a recorder is, behind the part that the inline functions use. */
+/* The private part of a recorder, behind the part that the inline functions use. */
 #ifndef PMCPIN_MEASURE_RECORDER_H
 #define PMCPIN_MEASURE_RECORDER_H
 
@@ -21,10 +21,10 @@ struct recorded_event {
 
 struct label {
 	uint64_t tag;
-	char *text; /* NULL in a free place */
+	char *text; /* NULL in a free bucket */
 };
 
-/* Why a sample has no counts; then what else a description may have to say. */
+/* Why a sample has no counts. The last three are the other findings of a description. */
 enum cause {
 	CAUSE_NONE,
 	CAUSE_STOPPED,
@@ -56,11 +56,11 @@ struct moment {
 	uint64_t tsc, nanoseconds;
 };
 
-/* A recorder's tie to its set, under the lock of audit.c. */
+/* A recorder's link to its set. The mutex of audit.c protects it. */
 struct audit {
 	struct pmcpin_set *set; /* NULL once it is closed, and after a merge */
 	struct recorder *next;	/* of that set */
-	/* Kept or dropped by the last audit. It may be read without the lock. */
+	/* Kept or dropped, at the time of the last audit. It may be read without the lock. */
 	atomic_ullong nr_samples __attribute__((aligned(8)));
 	uint64_t tsc;		/* of that audit */
 	uint32_t found, resets; /* what it found, and after how many resets */
@@ -68,7 +68,7 @@ struct audit {
 
 /*
  * It begins one mapping, which also holds the heap and the rows. Once a sample has ended,
- * its condition is @sound plus its enum cause, and perhaps PMCPIN_DISTURBED_GAP.
+ * its condition is @good plus its enum cause, and perhaps PMCPIN_DISTURBED_GAP.
  */
 struct recorder {
 	union {
@@ -78,25 +78,25 @@ struct recorder {
 	unsigned int keep;	  /* an enum pmcpin_keep */
 	unsigned int kept;	  /* a bit for each way in which its samples were kept */
 	unsigned int worst_by;	  /* an event, or BY_TICKS */
-	uint32_t sound;		  /* the condition of a sample whose counts are right */
+	uint32_t good;		  /* the condition of a sample whose counts are right */
 	uint32_t changes, resets; /* the page's, as far as they are accounted for */
 	bool narrow;		  /* restoring some counter cuts it to 32 bits */
-	uint64_t progress[PMCPIN_MAX_COUNTERS]; /* see progress_of(); at the last sample judged */
+	uint64_t progress[PMCPIN_MAX_COUNTERS]; /* see progress_of(); at the last check */
 	uint64_t longest;			/* in ticks: no counter can wrap in less */
 	size_t capacity;
 	char *rows;	     /* one more than the capacity, for the sample under way */
 	struct ranked *heap; /* the worst so far, with the least of them first */
 	size_t nr_ranked;
-	uint64_t laps;		  /* of the latest, round all the rows */
-	uint64_t dropped;	  /* by the others */
-	struct findings unlisted; /* those that no row shows */
+	uint64_t wraps;		 /* times that PMCPIN_KEEP_LATEST has gone round the rows */
+	uint64_t dropped;	 /* by the other ways to keep samples */
+	struct findings rowless; /* the findings that no row shows */
 	/* The samples of other threads, which may come at any time. */
 	atomic_ullong foreign __attribute__((aligned(8)));
 	struct audit audit;
 	size_t bytes;
-	struct moment made;
+	struct moment created;
 	struct label *labels; /* a hash table */
-	size_t nr_labels, label_places;
+	size_t nr_labels, nr_buckets;
 	struct recorded_event events[PMCPIN_MAX_COUNTERS];
 	struct snapshots snapshots;
 };
@@ -104,6 +104,11 @@ struct recorder {
 static inline const struct recorder *recorder_of(const struct pmcpin_recorder *hot)
 {
 	return (const struct recorder *)hot;
+}
+
+static inline char *row_at(const struct recorder *recorder, size_t index)
+{
+	return recorder->rows + index * recorder->hot.stride;
 }
 
 static inline bool keeps_worst(unsigned int keep)
@@ -127,13 +132,22 @@ static inline uint64_t count_of(const struct recorder *recorder,
 static inline enum cause cause_of(const struct recorder *recorder,
 				  const struct pmcpin_raw_sample *raw)
 {
-	uint32_t cause = (raw->condition - recorder->sound) & ~PMCPIN_DISTURBED_GAP;
+	uint32_t cause = (raw->condition - recorder->good) & ~PMCPIN_DISTURBED_GAP;
 
-	/* pmcpin_judge() has seen only those that a kernel entry hit. */
+	/* pmcpin_find_cause() has seen only the samples that a kernel entry hit. */
 	if (!cause && !raw->kernel_entries && ticks_of(raw) > recorder->longest)
 		return CAUSE_OUT_OF_RANGE;
-	/* With the release's inline code, another thread may have written to the row since. */
+	/* With the inline code of 0.1.0, another thread may have written to the row since. */
 	return cause < CAUSE_OTHER_SET ? cause : CAUSE_OTHER_SET;
+}
+
+/* What a row has in an event or BY_TICKS; 0 if it has no counts. */
+static inline uint64_t value_of(const struct recorder *recorder,
+				const struct pmcpin_raw_sample *raw, unsigned int column)
+{
+	if (column == BY_TICKS)
+		return ticks_of(raw);
+	return cause_of(recorder, raw) ? 0 : count_of(recorder, raw, column);
 }
 
 static inline enum cause late_cause(uint32_t disturbed)
@@ -144,51 +158,54 @@ static inline enum cause late_cause(uint32_t disturbed)
 static inline void set_cause(const struct recorder *recorder, struct pmcpin_raw_sample *raw,
 			     enum cause cause)
 {
-	raw->condition = recorder->sound + cause;
+	raw->condition = recorder->good + cause;
 }
 
-/* An empty recorder with a copy of the events; or NULL, and a negative errno in *err. */
-struct recorder *pmcpin_recorder_create(const struct recorded_event *events, unsigned int nr,
-					unsigned int keep, uint64_t capacity, int *err,
-					struct pmcpin_error *why);
-/* For a recorder that keeps all, has room, and has no set. */
-void pmcpin_recorder_append(struct recorder *recorder, const struct pmcpin_sample *sample);
-const char *pmcpin_recorder_find_label(const struct recorder *recorder, uint64_t tag);
-struct moment pmcpin_now(void);
+/* From here on, each file uses only those before it. */
 
+/* memory.c: @head bytes and @nr @things of @each, all paged in. Returns 0 or -ENOMEM. */
+int pmcpin_map_populated(void **memory, size_t head, uint64_t nr, size_t each, const char *things,
+			 struct pmcpin_error *why);
+
+/* causes.c. The first takes note of the page as it is. The second is for a sample just ended. */
+void pmcpin_watch_page(struct recorder *recorder, const volatile struct pmcpin_page *page);
+enum cause pmcpin_find_cause(struct recorder *recorder, struct pmcpin_raw_sample *raw);
+void pmcpin_expect_reset(struct recorder *recorder);
+
+/*
+ * keep.c. Keeps or drops a sample that has ended, and opens the next row. Returns false for
+ * CAUSE_OTHER_SET and CAUSE_UNPAIRED.
+ */
+bool pmcpin_finish_sample(struct recorder *recorder, struct pmcpin_raw_sample *raw);
+/* The same for the inline end, which has moved on by one row. */
+void pmcpin_recorder_at_limit(struct pmcpin_recorder *hot);
 /* For an index below the count. */
 struct pmcpin_raw_sample *pmcpin_recorder_row(const struct recorder *recorder, size_t index);
-/* What a row has in an event or BY_TICKS; 0 if it has no counts. */
-uint64_t pmcpin_recorder_value(const struct recorder *recorder, const struct pmcpin_raw_sample *raw,
-			       unsigned int column);
-/* The column of a name, or a negative errno. @purpose is such as "to rank by". */
-int pmcpin_find_column(const struct pmcpin_set *set, const char *name, const char *purpose,
-		       struct pmcpin_error *why);
-/* Keeps or drops a sample that has ended, and opens the next row. Returns false if it was none. */
-bool pmcpin_settle(struct recorder *recorder, struct pmcpin_raw_sample *raw);
 /* Compares two struct ranked. */
 int pmcpin_by_key(const void *a, const void *b);
 /* Puts the worst in order again, after some have lost their counts. */
 void pmcpin_recorder_rerank(struct recorder *recorder);
-
-/* memory.c: @head bytes and @nr @things of @each, all paged in. Returns 0 or -ENOMEM. */
-int pmcpin_map_in_place(void **memory, size_t head, uint64_t nr, size_t each, const char *things,
-			struct pmcpin_error *why);
-
-/* causes.c. The first takes note of the page as it is. The second is for a sample just ended. */
-void pmcpin_watch_page(struct recorder *recorder, const volatile struct pmcpin_page *page);
-enum cause pmcpin_judge(struct recorder *recorder, struct pmcpin_raw_sample *raw);
-void pmcpin_expect_reset(struct recorder *recorder);
-struct findings pmcpin_findings(const struct recorder *recorder);
-/* The description's members "findings", if there are any, and "uncounted". */
-void pmcpin_write_findings(FILE *file, const struct recorder *recorder);
 
 /* audit.c. pmcpin_audit() comes before any use of the counts; it does nothing if none is new. */
 void pmcpin_audit_join(struct recorder *recorder, const struct pmcpin_set *set);
 void pmcpin_audit_leave(struct recorder *recorder);
 void pmcpin_audit(const struct recorder *recorder);
 
-/* These leave a failure in the stream. */
+/* recorder.c. An empty recorder with a copy of the events; or NULL, and the error in *err. */
+struct recorder *pmcpin_recorder_create(const struct recorded_event *events, unsigned int nr,
+					unsigned int keep, uint64_t capacity, int *err,
+					struct pmcpin_error *why);
+/* For a recorder that keeps all samples, has room, and has no set. */
+void pmcpin_recorder_append(struct recorder *recorder, const struct pmcpin_sample *sample);
+struct moment pmcpin_now(void);
+
+/* labels.c */
+const char *pmcpin_recorder_find_label(const struct recorder *recorder, uint64_t tag);
+
+/* findings.c: the description's members "findings", if there are any, and "uncounted". */
+void pmcpin_write_findings(FILE *file, const struct recorder *recorder);
+
+/* csv.c and description.c. These leave a failure in the stream. */
 void pmcpin_write_csv(FILE *file, const struct recorder *recorder);
 void pmcpin_write_description(FILE *file, const struct recorder *recorder);
 

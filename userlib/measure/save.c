@@ -112,7 +112,8 @@ static int save(const struct recorder *recorder, const char *path, const char **
 }
 
 /* A write beyond RLIMIT_FSIZE, or to a pipe with no reader, would kill the process. */
-static int save_unsignalled(const struct recorder *recorder, const char *path, const char **suffix)
+static int save_without_signals(const struct recorder *recorder, const char *path,
+				const char **suffix)
 {
 	sigset_t signals, former;
 	int err;
@@ -130,7 +131,7 @@ static int save_unsignalled(const struct recorder *recorder, const char *path, c
 	return err;
 }
 
-/* The worst are in no order. A copy of their rows could be more than the memory that is left. */
+/* The worst samples are in no order. A copy of their rows might not fit in memory. */
 static struct ranked *order_by_time(const struct recorder *recorder)
 {
 	struct ranked *order = calloc(recorder->nr_ranked, sizeof(*order));
@@ -165,7 +166,7 @@ int pmcpin_recorder_save(const struct pmcpin_recorder *recorder, const char *pat
 			return pmcpin_fail_system(why, ENOMEM, "sort the samples");
 		view.heap = order;
 	}
-	err = save_unsignalled(&view, path, &suffix);
+	err = save_without_signals(&view, path, &suffix);
 	free(order);
 	if (!err)
 		return 0;

@@ -6,6 +6,7 @@
 #include <linux/pmcpin/pebs.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <zlib.h>
 
 /* No text starts with its first byte. */
 #define PROFILE_MAGIC	"\x89pmcpin\n"
@@ -46,7 +47,14 @@ struct saved_sample {
 	uint64_t code_offset, data_offset;
 };
 
-/* zlib's CRC-32, of the type, the size and the contents. */
-uint32_t chunk_checksum(const struct chunk_header *header, const void *contents);
+_Static_assert(sizeof(struct saved_sample) == 88, "the format is released");
+
+/* The CRC-32 of the type, the size and the contents. */
+static inline uint32_t chunk_checksum(const struct chunk_header *header, const void *contents)
+{
+	uint32_t crc = crc32(0, (const void *)header, offsetof(struct chunk_header, checksum));
+
+	return crc32(crc, contents, header->size);
+}
 
 #endif /* PROFILE_FORMAT_H */

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
+/* Writing a profile's chunks. */
 #include <pmcpin.h>
 #include <string.h>
 
 #include "util/words.h"
 #include "writer.h"
 
-/* A cut costs no more than this. */
+/* A file that is cut short loses no more samples than this. */
 #define SAMPLES_PER_CHUNK 256
 
 void write_file_header(struct writer *writer)

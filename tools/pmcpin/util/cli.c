@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* What every subcommand needs: messages, options and memory. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* The monotonic clock, and units of time. */
 #ifndef CLOCK_H
 #define CLOCK_H
 

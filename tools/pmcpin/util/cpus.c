@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
+/* Sets of CPUs. */
+#include <sched.h>
 #include <string.h>
 
-#include "cpus.h"
 #include "cli.h"
+#include "cpus.h"
 
 #define NR_WORDS (PMCPIN_MAX_CPUS / 64)
 
@@ -16,11 +18,7 @@ int cpus_next(const struct cpus *cpus, int cpu)
 
 unsigned int cpus_count(const struct cpus *cpus)
 {
-	unsigned int count = 0;
-
-	for (int i = 0; i < NR_WORDS; i++)
-		count += __builtin_popcountll(cpus->words[i]);
-	return count;
+	return CPU_COUNT_S(sizeof(*cpus), (const cpu_set_t *)cpus);
 }
 
 struct cpus cpus_both(const struct cpus *a, const struct cpus *b)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+/* Reading a file of JSON, and the members of its objects. */
 #ifndef JSON_IN_H
 #define JSON_IN_H
 

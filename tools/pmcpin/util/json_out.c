@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Building and printing JSON. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>

@@ -98,7 +98,7 @@ static void add_to_backlog(struct output *output, const char *text, size_t size)
 	output->backlog_size += size;
 }
 
-static bool conclude_write(struct output *output, int err, const char *text, size_t size)
+static bool finish_write(struct output *output, int err, const char *text, size_t size)
 {
 	if (err && output->fd != STDERR_FILENO) {
 		complain("cannot write to '%s': %s; save the result from below", output->name,
@@ -135,7 +135,7 @@ bool write_output(struct output *output, const char *text, size_t size)
 		err = replace(output, text, size, NULL);
 	else
 		err = extend_file(output, text, size) ?: (fsync(output->fd) ? errno : 0);
-	return conclude_write(output, err, text, size);
+	return finish_write(output, err, text, size);
 }
 
 bool write_part(struct output *output, const char *text, size_t size)
@@ -146,13 +146,13 @@ bool write_part(struct output *output, const char *text, size_t size)
 	if (output->path) {
 		err = output->fd < 0 ? replace(output, text, size, &output->fd) :
 				       extend_file(output, text, size);
-		return conclude_write(output, err, text, size);
+		return finish_write(output, err, text, size);
 	}
 	add_to_backlog(output, text, size);
 	left = output->backlog_size;
 	err = write_some(output->fd, output->backlog, &left);
 	if (err)
-		return conclude_write(output, err, output->backlog, output->backlog_size);
+		return finish_write(output, err, output->backlog, output->backlog_size);
 	memmove(output->backlog, output->backlog + output->backlog_size - left, left);
 	output->backlog_size = left;
 	return true;

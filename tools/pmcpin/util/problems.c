@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* A list of things that went wrong. */
 #include <linux/pmcpin.h>
 #include <stdarg.h>
 #include <stdlib.h>

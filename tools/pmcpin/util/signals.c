@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Outliving a command, while it gets the signals that it would get without us. */
 #include <signal.h>
 
 #include "cli.h"
@@ -83,7 +84,7 @@ void restore_signals(void)
 	sigprocmask(SIG_SETMASK, &found_mask, NULL);
 }
 
-static void note(int number)
+static void note_interruption(int number)
 {
 	if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2)
 		last_interruption = number;
@@ -105,7 +106,7 @@ void await_signal(pid_t child, uint64_t nanoseconds)
 
 	if (sigtimedwait(&held, &info, nanoseconds == FOREVER ? NULL : &limit) < 0)
 		return;
-	note(info.si_signo);
+	note_interruption(info.si_signo);
 	if (child && info.si_signo != SIGCHLD && !child_has_it(&info, child))
 		kill(child, info.si_signo);
 }
@@ -118,7 +119,7 @@ int interruption(void)
 	sigpending(&pending);
 	for (size_t i = 0; i < ARRAY_SIZE(relayed); i++) {
 		if (sigismember(&held, relayed[i]) && sigismember(&pending, relayed[i]))
-			note(relayed[i]);
+			note_interruption(relayed[i]);
 	}
 	return last_interruption;
 }

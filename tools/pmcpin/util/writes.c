@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Writing to a pipe, a socket or a terminal that may stall. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -10,11 +11,11 @@
 #include "signals.h"
 #include "writes.h"
 
-#define ALARM_US    10000
-#define POLL_MS	    100
-#define PATIENCE_NS NS_PER_SECOND
+#define ALARM_US   10000
+#define POLL_MS	   100
+#define TIMEOUT_NS NS_PER_SECOND
 
-/* For the output, and for standard error. Neither gets its second of patience twice. */
+/* For the output, and for standard error. After one timeout, neither is waited for again. */
 static bool abandoned[2];
 
 static void wake(int signal __attribute__((unused)))
@@ -76,7 +77,7 @@ int write_all(int fd, const char *bytes, size_t size)
 		if (left < before)
 			progress = monotonic_ns();
 		before = left;
-		if (interruption() && (*given_up || monotonic_ns() - progress >= PATIENCE_NS))
+		if (interruption() && (*given_up || monotonic_ns() - progress >= TIMEOUT_NS))
 			break;
 		poll(&room, 1, POLL_MS);
 	}

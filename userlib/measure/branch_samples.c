@@ -18,7 +18,7 @@ static bool touches(const struct pmcpin_branch *branch, const char *start, const
 	       branch->to - (uintptr_t)start < (size_t)(stop - start);
 }
 
-static void keep_the_samples_own(struct pmcpin_branches *branches)
+static void remove_own_branches(struct pmcpin_branches *branches)
 {
 	unsigned int nr = 0;
 
@@ -45,13 +45,13 @@ static __attribute__((noinline)) void finish(struct recorder *recorder,
 	struct snapshots *snapshots = &recorder->snapshots;
 
 	__builtin_prefetch((char *)raw + recorder->hot.stride + 128, 1);
-	if (!pmcpin_settle(recorder, raw))
+	if (!pmcpin_finish_sample(recorder, raw))
 		return;
 	if (!result)
-		keep_the_samples_own(&snapshots->newest);
+		remove_own_branches(&snapshots->newest);
 	snapshots->refused += result < 0;
 	if (snapshots->capacity)
-		pmcpin_snapshots_settle(&recorder->hot, raw, result ? NULL : &snapshots->newest);
+		pmcpin_snapshots_update(&recorder->hot, raw, result ? NULL : &snapshots->newest);
 }
 
 /* In 32-bit code, a call of an exported function would have each end find its own address first. */
@@ -141,7 +141,7 @@ ENDS end_fenced(struct pmcpin_recorder *hot, uint64_t tag)
 	end_sample(hot, tag, 1);
 }
 
-void pmcpin_set_brackets(struct pmcpin_recorder *recorder)
+void pmcpin_set_branch_functions(struct pmcpin_recorder *recorder)
 {
 	recorder->begin[0] = begin;
 	recorder->begin[1] = begin_fenced;
