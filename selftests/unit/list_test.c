@@ -126,6 +126,7 @@ TEST(untidy_files_read_like_a_clean_one)
 		SAMPLE("cycles, C4.00 br", 1),
 		SAMPLE("\377\376c\0y\0c\0l\0e\0s\0\r\0\n\0C\0004\0.\0000\0 \0b\0r\0", 2),
 		SAMPLE("\376\377\0c\0y\0c\0l\0e\0s\0\n\0C\0004\0.\0000\0 \0b\0r", 2),
+		SAMPLE("\377\376c\0y\0c\0l\0e\0s\0#\0=\330\0\336\n\0C\0004\0.\0000\0 \0b\0r\0", 2),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
@@ -168,6 +169,8 @@ TEST(what_is_not_a_file_of_events_is_refused)
 	char path[1000] = "";
 
 	EXPECT_EQ(-EINVAL, ADD_TEXT(list, "cycles\n\0branches\n"));
+	EXPECT_EQ(-EINVAL, ADD_TEXT(list, "\377\376c\0y\0c\0l\0e\0s\0,"));
+	EXPECT_NE(NULL, strstr(why.text, "from UTF-16; save it as UTF-8"));
 	EXPECT_EQ(-EINVAL, ADD_TEXT(list, "# nothing\n"));
 	EXPECT_EQ(-EISDIR, pmcpin_list_add_file(list, "/", &why));
 	EXPECT_EQ(-E2BIG, pmcpin_list_add_file(list, "/dev/zero", &why));

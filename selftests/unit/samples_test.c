@@ -125,6 +125,16 @@ TEST_F(samples, a_label_is_short_utf8)
 	EXPECT_EQ(0, pmcpin_recorder_label(self->recorder, 1, text + 1, NULL));
 }
 
+TEST_F(samples, a_description_escapes_bytes_that_are_not_utf8)
+{
+	struct recorded_event event = { "\"\\\n\u00f6\xf6\U0001f600\xf4\x90\x80\x80" };
+
+	ASSERT_EQ(0, pmcpin_recorder_save(make_up(&event, 1, true), "a.csv", NULL));
+	ASSERT_EQ(0, shell("python3 -X utf8 -c '%s' <a.csv.json",
+			   "import json; print(json.load(open(0))[\"events\"][0][\"name\"])"));
+	EXPECT_STREQ("\"\\\n\u00f6\\xf6\U0001f600\\xf4\\x90\\x80\\x80\n", printed);
+}
+
 TEST_F(samples, only_like_recorders_merge)
 {
 	struct pmcpin_recorder *parts[] = { self->recorder, NULL }, *merged;
@@ -192,6 +202,32 @@ TEST_F(samples, a_save_that_is_killed_leaves_nothing)
 		ASSERT_EQ(0, shell("ls -A; cat a.csv a.csv.json"));
 		EXPECT_STREQ("a.csv\na.csv.json\nold\nolder\n", printed);
 	}
+}
+
+static bool links_refused;
+
+int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags)
+{
+	return (int)syscall(SYS_linkat, from_folder, links_refused ? "" : from, to_folder, to,
+			    flags);
+}
+
+TEST_F(samples, saving_works_where_links_are_refused)
+{
+	ASSERT_EQ(0, shell("echo old >a.csv"));
+	links_refused = true;
+	ASSERT_EQ(0, SAVE("a.csv"));
+	ASSERT_EQ(0, shell("cmp a.csv $DATA/samples-v1.csv && test -s a.csv.json && ls -A"));
+	EXPECT_STREQ("a.csv\na.csv.json\n", printed);
+}
+
+TEST_F(samples, a_replaced_file_keeps_its_owner)
+{
+	if (shell("echo old >a.csv; chown 123:456 a.csv 2>/dev/null"))
+		SKIP(return, "only root can give a file away");
+	ASSERT_EQ(0, SAVE("a.csv"));
+	ASSERT_EQ(0, shell("cmp a.csv $DATA/samples-v1.csv && stat -c %%u:%%g a.csv"));
+	EXPECT_STREQ("123:456\n", printed);
 }
 
 /* In a sorted array, these take a minute. */
