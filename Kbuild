@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := pmcpin.o
-pmcpin-y := $(addprefix kmod/,main.o device.o control.o task.o lease.o switch.o cpu.o)
-pmcpin-y += $(addprefix kmod/,blocker.o hotplug.o whole.o set.o topdown.o page.o pce.o trace.o)
-pmcpin-y += $(addprefix kmod/,save.o harvest.o backing.o watchdog.o branches.o ring.o guest.o)
-pmcpin-y += $(addprefix kmod/pmu/,pmu.o program.o core.o trial.o intel.o auxiliary.o amd.o)
-pmcpin-y += $(addprefix kmod/lbr/,lbr.o legacy.o architectural.o amd.o history.o)
-pmcpin-y += $(addprefix kmod/pebs/,pebs.o store.o records.o)
+pmcpin-y := $(addprefix kmod/,main.o device.o control.o page.o lease.o blocker.o watchdog.o)
+pmcpin-y += $(addprefix kmod/,backing.o harvest.o hotplug.o guest.o whole.o slow_load.o)
+pmcpin-y += $(addprefix kmod/lbr/,branches.o history.o detect.o lbr.o)
+pmcpin-y += $(addprefix kmod/lbr/,legacy.o architectural.o amd.o)
+pmcpin-y += $(addprefix kmod/pebs/,detect.o pebs.o store.o records.o ring.o)
+pmcpin-y += $(addprefix kmod/set/,task.o switch.o save.o cpu.o set.o totals.o pce.o trace.o)
+pmcpin-y += $(addprefix kmod/pmu/,detect.o pmu.o program.o core.o trial.o topdown.o)
+pmcpin-y += $(addprefix kmod/pmu/,intel.o amd.o models.o auxiliary.o)
 
 ccflags-y := -I$(src)/uapi -I$(src)/kmod -I$(obj)/kmod/compat
 ccflags-y += -include $(src)/kmod/compat/compat.h

@@ -11,7 +11,7 @@
 #include <linux/sched/task.h>
 
 #include "blocker.h"
-#include "cpu.h"
+#include "set/cpu.h"
 
 /* The event that stands for a guest's LBR. It occupies no counter. */
 #define VIRTUAL_LBR 0x1b00
@@ -42,13 +42,13 @@ static struct perf_event *create_for_other_type(unsigned int cpu)
 		.config = PERF_COUNT_HW_INSTRUCTIONS,
 		.disabled = true,
 	};
-	struct perf_event *scout = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	struct perf_event *generic = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
 	u32 type;
 
-	if (IS_ERR(scout))
-		return scout;
-	type = scout->pmu->type;
-	perf_event_release_kernel(scout);
+	if (IS_ERR(generic))
+		return generic;
+	type = generic->pmu->type;
+	perf_event_release_kernel(generic);
 	return create(cpu, type);
 }
 

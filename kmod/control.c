@@ -5,13 +5,13 @@
 
 #include "backing.h"
 #include "control.h"
-#include "cpu.h"
+#include "set/cpu.h"
 #include "harvest.h"
 #include "lease.h"
-#include "refusal.h"
-#include "ring.h"
-#include "switch.h"
-#include "task.h"
+#include "pmu/refusal.h"
+#include "pebs/ring.h"
+#include "set/switch.h"
+#include "set/task.h"
 #include "whole.h"
 
 static int check_privileges(struct pmcpin_request *request, const struct pmcpin_events *events)
@@ -25,13 +25,13 @@ static int check_privileges(struct pmcpin_request *request, const struct pmcpin_
 	return pmcpin_check_privilege(request, i);
 }
 
-/* A hypervisor may lack a register, or some of its bits. Another kind's are tried when loaded. */
+/* A hypervisor may lack a register, or some of its bits. Another core type's are tried when loaded. */
 static noinline u64 try_aux(const struct pmcpin_program *program)
 {
 	u64 refused = 0;
 
 	local_irq_disable();
-	if (__this_cpu_read(pmcpin_cpu.core.kind) == program->kind)
+	if (__this_cpu_read(pmcpin_cpu.core.type) == program->core_type)
 		refused = pmcpin_core_try_aux(program);
 	local_irq_enable();
 	return refused;
@@ -45,13 +45,14 @@ static __always_inline int check_registers(struct pmcpin_request *request,
 	enum pmcpin_reason reason = PMCPIN_REASON_WITHHELD;
 	u64 refused = pmcpin_cpus_recheck(program);
 
-	if (unlikely(program->special) && !refused) {
+	if (unlikely(program->slow_load) && !refused) {
 		reason = PMCPIN_REASON_AUX_VALUE;
 		refused = try_aux(program);
 	}
 	if (likely(!refused))
 		return 0;
-	return pmcpin_refuse_at(request, reason, pmcpin_program_blame(program, events, refused));
+	return pmcpin_refuse_at(request, reason,
+				pmcpin_program_find_event(program, events, refused));
 }
 
 /* Returns a negative errno; else, for a whole-CPU set, the caller's CPU. */
@@ -59,13 +60,13 @@ static int check_thread(const struct cpumask *cpus, struct pmcpin_request *reque
 {
 	if (pmcpin_task_is_busy())
 		return pmcpin_refuse(request, PMCPIN_REASON_THREAD_BUSY);
-	return cpus ? pmcpin_whole_home(cpus, request) : 0;
+	return cpus ? pmcpin_whole_owner_cpu(cpus, request) : 0;
 }
 
-static void attach(struct pmcpin_set *set, unsigned int home)
+static void attach(struct pmcpin_set *set, unsigned int owner_cpu)
 {
 	if (set->whole)
-		pmcpin_whole_show(set, home);
+		pmcpin_whole_show(set, owner_cpu);
 	pmcpin_task_attach(set);
 }
 
@@ -101,20 +102,20 @@ static int configure(struct pmcpin_set *set, struct pmcpin_config *config,
 {
 	struct pmcpin_request *request = &config->request;
 	bool detached = request->flags & PMCPIN_DETACHED;
-	int home, err = 0;
+	int owner_cpu, err = 0;
 
 	if (set->page->state != PMCPIN_STATE_EMPTY)
 		return pmcpin_refuse(request, PMCPIN_REASON_ORDER);
-	/* Pairs with pmcpin_sink_map(). */
-	if (events->flags & PMCPIN_COUNT_SAMPLE && !smp_load_acquire(&set->sink))
+	/* Pairs with pmcpin_writer_map(). */
+	if (events->flags & PMCPIN_COUNT_SAMPLE && !smp_load_acquire(&set->writer))
 		return pmcpin_refuse(request, PMCPIN_REASON_NO_RING);
 	if (events->cpus)
 		err = pmcpin_check_privilege(request, -1) ?: pmcpin_whole_check(events, request);
 	if (err)
 		return err;
-	home = detached ? 0 : check_thread(events->cpus, request);
-	if (home < 0)
-		return home;
+	owner_cpu = detached ? 0 : check_thread(events->cpus, request);
+	if (owner_cpu < 0)
+		return owner_cpu;
 	err = check_privileges(request, events) ?: pmcpin_lease_get(events->cpus, request);
 	if (err)
 		return err;
@@ -126,7 +127,7 @@ static int configure(struct pmcpin_set *set, struct pmcpin_config *config,
 	}
 	pmcpin_harvest_get();
 	if (!detached)
-		attach(set, home);
+		attach(set, owner_cpu);
 	return 0;
 }
 
@@ -144,20 +145,20 @@ int pmcpin_configure(struct pmcpin_set *set, struct pmcpin_config *config,
 static int check_and_attach(struct pmcpin_set *set, struct pmcpin_request *request)
 {
 	const struct pmcpin_page *page = set->page;
-	int home, err;
+	int owner_cpu, err;
 
 	if (READ_ONCE(page->state) != PMCPIN_STATE_READY)
 		return pmcpin_refuse(request, PMCPIN_REASON_ORDER);
-	home = check_thread(set->whole, request);
-	if (home < 0)
-		return home;
+	owner_cpu = check_thread(set->whole, request);
+	if (owner_cpu < 0)
+		return owner_cpu;
 
 	err = set->whole ? pmcpin_check_privilege(request, -1) : 0;
 	for (unsigned int i = 0; !err && i < page->nr_counters; i++)
 		if (page->counters[i].flags & PMCPIN_COUNT_KERNEL)
 			err = pmcpin_check_privilege(request, i);
 	if (!err)
-		attach(set, home);
+		attach(set, owner_cpu);
 	return err;
 }
 
@@ -185,11 +186,11 @@ static __always_inline void restart(struct pmcpin_context *owner,
 	} else {
 		set->page->resets++;
 	}
-	/* This has the CPU audited and repaired, which a change pays for only at need. */
+	/* This has the CPU checked and repaired, which a change pays for only at need. */
 	if (!(set->flags & PMCPIN_INHERIT) && (!events || READ_ONCE(set->page->disturbed)))
 		pmcpin_set_forget_cpus(set);
-	pmcpin_context_rewind(owner);
-	pmcpin_set_absolve(set);
+	pmcpin_context_reset(owner);
+	pmcpin_set_clear_disturbed(set);
 	pmcpin_switch_reload(owner);
 	pmcpin_set_publish(set);
 	local_irq_enable();
@@ -266,7 +267,7 @@ int pmcpin_reset(struct pmcpin_set *set)
 
 	mutex_lock(&set->mutex);
 	if (set->flags & PMCPIN_INHERIT) {
-		/* Find old disturbances before the mark is cleared, and draw the line after. */
+		/* Find old disturbances before the mark is cleared, and note the counts after. */
 		pmcpin_switch_sync(set);
 		restart(owner, NULL);
 		pmcpin_switch_sync(set);
@@ -366,9 +367,9 @@ static void end(struct pmcpin_set *set)
 		pmcpin_harvest_put();
 	/* Pairs with device_poll(). */
 	smp_store_release(&set->drained, true);
-	/* Pairs with pmcpin_sink_map(). */
-	if (smp_load_acquire(&set->sink))
-		wake_up_interruptible_all(&set->sink->readers);
+	/* Pairs with pmcpin_writer_map(). */
+	if (smp_load_acquire(&set->writer))
+		wake_up_interruptible_all(&set->writer->readers);
 }
 
 int pmcpin_destroy(struct pmcpin_set *set)
@@ -388,7 +389,7 @@ int pmcpin_destroy(struct pmcpin_set *set)
 void pmcpin_release(struct pmcpin_set *set)
 {
 	end(set);
-	if (set->sink)
-		pmcpin_sink_free(set->sink);
+	if (set->writer)
+		pmcpin_writer_free(set->writer);
 	pmcpin_set_put(set);
 }

@@ -3,7 +3,7 @@
 #ifndef PMCPIN_CONTROL_H
 #define PMCPIN_CONTROL_H
 
-#include "set.h"
+#include "set/set.h"
 
 int pmcpin_configure(struct pmcpin_set *set, struct pmcpin_config *config,
 		     struct pmcpin_events *events);

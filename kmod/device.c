@@ -12,17 +12,17 @@
 #include <linux/uaccess.h>
 
 #include "backing.h"
-#include "branches.h"
+#include "lbr/branches.h"
 #include "control.h"
-#include "cpu.h"
+#include "set/cpu.h"
 #include "device.h"
 #include "lbr/lbr.h"
 #include "lease.h"
 #include "page.h"
 #include "pebs/pebs.h"
-#include "refusal.h"
-#include "ring.h"
-#include "task.h"
+#include "pmu/refusal.h"
+#include "pebs/ring.h"
+#include "set/task.h"
 
 #define PRESET_FLAGS  (PMCPIN_COUNT_PRESET | PMCPIN_COUNT_SAMPLE)
 #define COUNTER_FLAGS (PMCPIN_COUNT_USER | PMCPIN_COUNT_KERNEL | PRESET_FLAGS | PMCPIN_COUNT_TYPES)
@@ -156,6 +156,14 @@ static struct cpumask *get_cpus(struct pmcpin_config *config)
 	return ERR_PTR(err);
 }
 
+static __always_inline int build_plan(struct pmcpin_events *events, u32 flags,
+				      struct pmcpin_request *request)
+{
+	if (unlikely(events->flags & PMCPIN_COUNT_SAMPLE))
+		return pmcpin_pebs_plan_build(events, flags, request);
+	return pmcpin_plan_build(events, flags, request);
+}
+
 static int handle_configure(struct pmcpin_set *set, union argument *argument)
 {
 	struct pmcpin_config *config = &argument->config;
@@ -169,9 +177,11 @@ static int handle_configure(struct pmcpin_set *set, union argument *argument)
 	if (err)
 		return err;
 
-	err = pmcpin_plan_build(&events, config->request.flags, &config->request) ?:
-		      pmcpin_configure(set, config, &events);
-	pmcpin_plan_free(&events.plan);
+	err = build_plan(&events, config->request.flags, &config->request);
+	if (!err) {
+		err = pmcpin_configure(set, config, &events);
+		pmcpin_plan_free(&events.plan);
+	}
 	kfree(events.cpus);
 	return err;
 }
@@ -181,7 +191,7 @@ static int handle_change(struct pmcpin_set *set, union argument *argument)
 	struct pmcpin_request *request = &argument->request;
 	struct pmcpin_events events;
 	int err = get_events(&argument->config, &events) ?:
-			  pmcpin_plan_build(&events, READ_ONCE(set->flags), request);
+			  build_plan(&events, READ_ONCE(set->flags), request);
 
 	if (err)
 		return err;
@@ -344,15 +354,15 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (vma->vm_pgoff != PMCPIN_RING_OFFSET / PAGE_SIZE)
 		return pmcpin_page_map(vma, set->page);
-	return pmcpin_sink_map(&set->sink, vma);
+	return pmcpin_writer_map(&set->writer, vma);
 }
 
 static __poll_t device_poll(struct file *file, poll_table *table)
 {
 	struct pmcpin_set *set = file->private_data;
-	/* Pairs with pmcpin_sink_map(). */
-	struct pmcpin_sink *sink = smp_load_acquire(&set->sink);
-	__poll_t ready = sink ? pmcpin_sink_poll(sink, file, table) : EPOLLERR;
+	/* Pairs with pmcpin_writer_map(). */
+	struct pmcpin_writer *writer = smp_load_acquire(&set->writer);
+	__poll_t ready = writer ? pmcpin_writer_poll(writer, file, table) : EPOLLERR;
 
 	/* Whoever sees this also sees the last records. */
 	return ready | (smp_load_acquire(&set->drained) ? EPOLLHUP : 0);

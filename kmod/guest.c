@@ -1,35 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * KVM turns off only the PEBS that perf knows of. Ours would go on inside a guest, and
- * write its records through the guest's page tables; and the guest's branches would pass
- * for the thread's. So a thread that enters a guest stops both.
- */
+/* Tells a thread's features that it enters a KVM guest. KVM may be loaded at any time. */
 
 #include <linux/module.h>
 #include <linux/tracepoint.h>
 
-#include "cpu.h"
+#include "set/cpu.h"
 #include "guest.h"
-#include "lbr/history.h"
+#include "lbr/lbr.h"
 #include "pebs/pebs.h"
-#include "switch.h"
+#include "set/set.h"
 
 struct kvm_vcpu;
 
 /* Set and cleared before the module's notifier exists, by that notifier, and after it. */
 static struct tracepoint *kvm_entry;
 
-/* Interrupts stay off from here into the guest. */
 static void probe_entry(void *data, KVM_ENTRY_ARGS)
 {
 	struct pmcpin_context *context = pmcpin_current_context();
 
-	if (context && context->history)
-		pmcpin_history_interrupt(context->history);
-	if (context && context->mode == PMCPIN_MODE_SAMPLING) {
-		pmcpin_set_disturb(context->set, PMCPIN_DISTURBED_GUEST);
-		pmcpin_switch_pause(context);
-	}
+	if (context)
+		pmcpin_call_hooks(context, HOOK_ENTER_GUEST);
 }
 
 static void attach(struct tracepoint *tracepoint, void *unused)

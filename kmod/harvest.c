@@ -12,7 +12,8 @@
 #include <linux/workqueue.h>
 
 #include "harvest.h"
-#include "switch.h"
+#include "set/save.h"
+#include "set/switch.h"
 
 /*
  * Both are for 48 bits. The fastest events count a queue's occupancy, and 64 a cycle
@@ -20,9 +21,6 @@
  */
 #define MAX_HARVEST_SECONDS 600U
 #define MAX_UNSAVED_SECONDS 720U
-
-DEFINE_PER_CPU(unsigned long, pmcpin_unsaved_since);
-unsigned long pmcpin_max_unsaved __ro_after_init;
 
 static unsigned int harvest_seconds = MAX_HARVEST_SECONDS;
 static atomic_t nr_sets;
@@ -35,8 +33,8 @@ static DEFINE_MUTEX(timer_mutex);
 /* Narrower counters wrap sooner. */
 static unsigned long scaled_to_width(unsigned int seconds)
 {
-	const struct pmcpin_shape *shape = &pmcpin_pmu.kinds[0].shape;
-	unsigned int width = min3(shape->general_width, shape->fixed_width ?: 48U, 48U);
+	const struct pmcpin_caps *caps = &pmcpin_pmu.core_types[0].caps;
+	unsigned int width = min3(caps->general_width, caps->fixed_width ?: 48U, 48U);
 
 	return max(1UL * seconds * HZ >> (48 - width), 1UL);
 }

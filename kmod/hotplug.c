@@ -5,11 +5,10 @@
 #include <linux/printk.h>
 
 #include "blocker.h"
-#include "branches.h"
-#include "cpu.h"
+#include "set/cpu.h"
 #include "hotplug.h"
-#include "pce.h"
-#include "switch.h"
+#include "set/pce.h"
+#include "set/switch.h"
 #include "whole.h"
 
 static enum cpuhp_state hotplug_state;
@@ -17,15 +16,15 @@ static enum cpuhp_state hotplug_state;
 /* No user thread has run here yet. */
 static int cpu_came_up(unsigned int cpu)
 {
-	const struct pmcpin_kind *kind = pmcpin_kind_identify();
+	const struct pmcpin_core_type *core_type = pmcpin_core_type_identify();
 
 	/* A thread that came here might read a counter that it lacks. */
-	if (!kind) {
+	if (!core_type) {
 		pr_err("CPU %u has a PMU unlike any that was online at load; unload the module, bring it online, and load it again\n",
 		       cpu);
 		return -EOPNOTSUPP;
 	}
-	pmcpin_cpu_up(kind);
+	pmcpin_cpu_up(core_type);
 	pmcpin_blocker_cpu_up(cpu);
 	pmcpin_whole_cpu_up();
 	return 0;
@@ -46,7 +45,7 @@ static int suspend(SYSCORE_ARGS)
 	if (cpu->resident)
 		pmcpin_switch_pause(cpu->resident);
 	if (cpu->active) {
-		pmcpin_branches_unload(cpu->active);
+		pmcpin_call_hooks(cpu->active, HOOK_SCHED_OUT);
 		pmcpin_switch_pause(cpu->active);
 	}
 	/* Else save_processor_state() would keep our bits. */
@@ -63,7 +62,7 @@ static void resume(SYSCORE_ARGS)
 		pmcpin_switch_reload(cpu->resident);
 	if (cpu->active) {
 		pmcpin_switch_reload(cpu->active);
-		pmcpin_branches_load(cpu->active);
+		pmcpin_call_sched_in_hooks(cpu->active);
 	}
 }
 

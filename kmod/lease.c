@@ -9,10 +9,10 @@
 
 #include "backing.h"
 #include "blocker.h"
-#include "cpu.h"
+#include "set/cpu.h"
 #include "lease.h"
-#include "refusal.h"
-#include "trace.h"
+#include "pmu/refusal.h"
+#include "set/trace.h"
 #include "watchdog.h"
 
 /* Nests inside pmcpin_set.mutex, outside cpus_read_lock(), and protects all below. */
@@ -107,7 +107,7 @@ static int exclude_perf(struct pmcpin_request *request)
 	err = pmcpin_blockers_place();
 	if (!err) {
 		/* Every CPU has just been interrupted anyway. */
-		pmcpin_cpus_survey();
+		pmcpin_cpus_find_withheld();
 		return 0;
 	}
 	unreserve(PMU_GENERAL);
@@ -128,6 +128,7 @@ static int take(struct pmcpin_request *request)
 {
 	int err = exclude_perf(request);
 
+	lockdep_assert_held(&lease_mutex);
 	if (err)
 		return err;
 	if (!pmcpin_backing_counts()) {
@@ -143,6 +144,7 @@ static int check_others(const struct cpumask *cpus, struct pmcpin_request *reque
 {
 	unsigned int cpu;
 
+	lockdep_assert_held(&lease_mutex);
 	if (nr_sets == PMCPIN_MAX_SETS)
 		return pmcpin_refuse(request, PMCPIN_REASON_NR_SETS);
 	if (!cpus)
@@ -187,6 +189,7 @@ void pmcpin_lease_put(const struct cpumask *cpus)
 		WRITE_ONCE(nr_cpu_sets, nr_cpu_sets - 1);
 		cpumask_andnot(&counted_cpus, &counted_cpus, cpus);
 	}
+	WARN_ON_ONCE(!nr_sets);
 	WRITE_ONCE(nr_sets, nr_sets - 1);
 	if (!nr_sets) {
 		pmcpin_cpus_give_back();
@@ -206,11 +209,11 @@ void pmcpin_lease_describe(struct pmcpin_info *info)
 		info->features &= ~PMCPIN_FEATURE_GLOBAL_CONTROL;
 	}
 	for (unsigned int i = 0; i < info->nr_core_types; i++) {
-		u64 withheld = pmcpin_cpus_withheld(&pmcpin_pmu.kinds[i]);
+		u64 withheld = pmcpin_cpus_withheld(&pmcpin_pmu.core_types[i]);
 
 		info->cores[i].general_withheld = withheld & PMU_GENERAL;
 		info->cores[i].fixed_withheld = (withheld & PMU_FIXED) >> PMU_FIRST_FIXED;
-		pmcpin_backing_describe(&pmcpin_pmu.kinds[i], &info->cores[i]);
+		pmcpin_backing_describe(&pmcpin_pmu.core_types[i], &info->cores[i]);
 	}
 }
 
@@ -228,15 +231,15 @@ const char *pmcpin_lease_watchdog(void)
 /* Loading may interrupt every CPU, so it is the time to look for counters that others have. */
 void __init pmcpin_lease_init(void)
 {
-	struct pmcpin_request unheard;
+	struct pmcpin_request ignored;
 
 	pmcpin_backing_init();
-	if (reserve_and_try(&unheard))
+	if (reserve_and_try(&ignored))
 		return;
 	/* Blockers would end other users' pinned events for good. */
 	if (exclusion == EXCLUSION_BY_RESERVATION) {
-		pmcpin_cpus_survey();
-		pmcpin_backing_survey();
+		pmcpin_cpus_find_withheld();
+		pmcpin_backing_try_all();
 	}
 	unreserve(PMU_GENERAL);
 }

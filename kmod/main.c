@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pmcpin: performance counters as plain registers. This starts and stops the parts, in order. */
+/* pmcpin: performance counters as plain registers. This joins the parts, and starts them. */
 
 #include <linux/module.h>
 
@@ -7,13 +7,35 @@
 #include "guest.h"
 #include "harvest.h"
 #include "hotplug.h"
-#include "lbr/lbr.h"
+#include "lbr/branches.h"
 #include "lease.h"
 #include "page.h"
-#include "pce.h"
+#include "set/pce.h"
 #include "pebs/pebs.h"
-#include "switch.h"
-#include "task.h"
+#include "set/switch.h"
+#include "set/task.h"
+#include "slow_load.h"
+#include "whole.h"
+
+static const struct pmcpin_hooks hooks[NR_FEATURES] = {
+	[FEATURE_SLOW_LOAD].on[HOOK_LOAD] = pmcpin_slow_load,
+
+	[FEATURE_TOPDOWN].on[HOOK_LOAD] = pmcpin_topdown_load,
+	[FEATURE_TOPDOWN].on[HOOK_SAVE] = pmcpin_topdown_save,
+
+	[FEATURE_PEBS].on[HOOK_START] = pmcpin_store_start,
+	[FEATURE_PEBS].on[HOOK_STOP] = pmcpin_store_stop,
+	[FEATURE_PEBS].on[HOOK_ENTER_GUEST] = pmcpin_store_enter_guest,
+
+	[FEATURE_LONG_RUN].on[HOOK_SAVE] = pmcpin_publish_totals,
+
+	[FEATURE_LBR].on[HOOK_SCHED_IN] = pmcpin_branches_sched_in,
+	[FEATURE_LBR].on[HOOK_SCHED_OUT] = pmcpin_branches_sched_out,
+	[FEATURE_LBR].on[HOOK_EXEC] = pmcpin_branches_exec,
+	[FEATURE_LBR].on[HOOK_ENTER_GUEST] = pmcpin_branches_enter_guest,
+
+	[FEATURE_CPU_OWNER].on[HOOK_LOAD] = pmcpin_whole_load_owner,
+};
 
 static int __init pmcpin_init(void)
 {
@@ -26,6 +48,7 @@ static int __init pmcpin_init(void)
 		goto exit_page;
 	pmcpin_lbr_init();
 	pmcpin_lease_init();
+	pmcpin_hooks_init(hooks);
 	pmcpin_switch_init();
 	err = pmcpin_tasks_init();
 	if (err)

@@ -8,9 +8,9 @@
 #include <linux/cpu.h>
 #include <linux/sched.h>
 
-#include "cpu.h"
-#include "refusal.h"
-#include "switch.h"
+#include "set/cpu.h"
+#include "pmu/refusal.h"
+#include "set/switch.h"
 #include "whole.h"
 
 /* What is resident whenever the CPU is online. A set writes its own under cpus_read_lock(). */
@@ -21,13 +21,13 @@ int pmcpin_whole_check(const struct pmcpin_events *events, struct pmcpin_request
 	unsigned int cpu;
 
 	for_each_cpu(cpu, events->cpus)
-		if (!pmcpin_plan_find(&events->plan, per_cpu(pmcpin_cpu, cpu).core.kind))
+		if (!pmcpin_plan_find(&events->plan, per_cpu(pmcpin_cpu, cpu).core.type))
 			return pmcpin_refuse_at(request, PMCPIN_REASON_CPU_TYPE, cpu);
 	return 0;
 }
 
 /* The one of @cpus that the caller is confined to, or a negative errno. */
-int pmcpin_whole_home(const struct cpumask *cpus, struct pmcpin_request *request)
+int pmcpin_whole_owner_cpu(const struct cpumask *cpus, struct pmcpin_request *request)
 {
 	int cpu = get_cpu();
 	bool confined = current->nr_cpus_allowed == 1 && cpumask_test_cpu(cpu, cpus);
@@ -36,7 +36,19 @@ int pmcpin_whole_home(const struct cpumask *cpus, struct pmcpin_request *request
 	return confined ? cpu : pmcpin_refuse(request, PMCPIN_REASON_NOT_CONFINED);
 }
 
-static void move_in(void *unused)
+/* The hook of FEATURE_CPU_OWNER. On its CPU, a save finds a counter that perf has cleared. */
+void pmcpin_whole_load_owner(struct pmcpin_context *owner)
+{
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+
+	owner->mode = PMCPIN_MODE_STOPPED;
+	if (owner->set->shown->cpu == smp_processor_id() && !cpu->going_down)
+		pmcpin_switch_save(cpu->resident);
+	else
+		pmcpin_switch_cannot_count(owner, PMCPIN_DISTURBED_ELSEWHERE);
+}
+
+static void load_resident(void *unused)
 {
 	struct pmcpin_context *context = __this_cpu_read(assigned);
 
@@ -45,28 +57,28 @@ static void move_in(void *unused)
 		pmcpin_switch_reload(context);
 }
 
-static void move_out(void *unused)
+static void unload_resident(void *unused)
 {
 	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
 
 	if (!cpu->resident)
 		return;
 	pmcpin_switch_pause(cpu->resident);
-	pmcpin_cpu_audit(cpu);
+	pmcpin_cpu_check_controls(cpu);
 	cpu->resident = NULL;
 }
 
 void pmcpin_whole_cpu_up(void)
 {
 	local_irq_disable();
-	move_in(NULL);
+	load_resident(NULL);
 	local_irq_enable();
 }
 
 void pmcpin_whole_cpu_down(void)
 {
 	local_irq_disable();
-	move_out(NULL);
+	unload_resident(NULL);
 	local_irq_enable();
 }
 
@@ -75,18 +87,20 @@ void pmcpin_whole_begin(struct pmcpin_set *set, const struct cpumask *cpus)
 {
 	unsigned int cpu, index = 0;
 
+	lockdep_assert_held(&set->mutex);
 	set->whole = cpus;
 
 	cpus_read_lock();
 	for_each_cpu(cpu, cpus)
 		per_cpu(assigned, cpu) = pmcpin_context_for_cpu(set, index++);
-	on_each_cpu_mask(cpus, move_in, NULL, true);
+	on_each_cpu_mask(cpus, load_resident, NULL, true);
 	cpus_read_unlock();
 }
 
 /* Before the caller attaches: the page is to describe the counts of @cpu. */
 void pmcpin_whole_show(struct pmcpin_set *set, unsigned int cpu)
 {
+	lockdep_assert_held(&set->mutex);
 	set->shown = per_cpu(assigned, cpu);
 }
 
@@ -95,25 +109,27 @@ void pmcpin_whole_reset(struct pmcpin_set *set)
 	const struct cpumask *cpus = set->whole;
 	unsigned int cpu;
 
+	lockdep_assert_held(&set->mutex);
 	cpus_read_lock();
-	on_each_cpu_mask(cpus, move_out, NULL, true);
+	on_each_cpu_mask(cpus, unload_resident, NULL, true);
 	for_each_cpu(cpu, cpus)
-		pmcpin_context_rewind(per_cpu(assigned, cpu));
+		pmcpin_context_reset(per_cpu(assigned, cpu));
 	local_irq_disable();
-	pmcpin_set_absolve(set);
+	pmcpin_set_clear_disturbed(set);
 	local_irq_enable();
-	on_each_cpu_mask(cpus, move_in, NULL, true);
+	on_each_cpu_mask(cpus, load_resident, NULL, true);
 	cpus_read_unlock();
 }
 
-/* The set has ended. Afterwards the caller gives up the CPUs, and frees the set's whole. */
+/* Afterwards the caller gives up the CPUs, and frees the set's whole. */
 void pmcpin_whole_end(struct pmcpin_set *set)
 {
 	const struct cpumask *cpus = set->whole;
 	unsigned int cpu;
 
+	WARN_ON_ONCE(!set->dead);
 	cpus_read_lock();
-	on_each_cpu_mask(cpus, move_out, NULL, true);
+	on_each_cpu_mask(cpus, unload_resident, NULL, true);
 	for_each_cpu(cpu, cpus)
 		per_cpu(assigned, cpu) = NULL;
 	cpus_read_unlock();

@@ -4,7 +4,6 @@
 #include <linux/bitfield.h>
 
 #include "lbr.h"
-#include "pmu/pmu.h"
 
 #define PERFMON_EAX_LBR	  BIT(1)
 #define PERFMON_EBX_DEPTH GENMASK(9, 4)
@@ -49,7 +48,7 @@ static int is_enabled(void)
 	return !!(value & DEBUG_ENABLE);
 }
 
-static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *calls)
+static void start(struct pmcpin_lbr_state *state, const struct pmcpin_branch_stack *calls)
 {
 	state->found.debug = pmcpin_msr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
 	state->found.filter = pmcpin_msr_modify(SELECT_MSR, U64_MAX, state->filter);
@@ -57,7 +56,7 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *cal
 		native_write_msr(FROM_MSR(i), 0);
 		native_write_msr(TO_MSR(i), 0);
 	}
-	pmcpin_lbr_thaw();
+	pmcpin_lbr_unfreeze();
 	native_write_msr(DEBUG_MSR, state->found.debug | DEBUG_ENABLE);
 }
 
@@ -70,19 +69,19 @@ static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
 	return config & DEBUG_ENABLE ? LBR_RAN : LBR_HALTED;
 }
 
-static void read(struct pmcpin_trail *trail)
+static void read(struct pmcpin_branch_stack *stack)
 {
 	unsigned int sign = boot_cpu_data.x86_virt_bits - 1;
 
-	trail->nr = 0;
+	stack->nr = 0;
 	for (unsigned int i = 0; i < pmcpin_lbr.info.depth; i++) {
 		u64 to = native_read_msr(TO_MSR(i)), from;
 
-		trail->cut = to & (TO_VALID | TO_SPECULATIVE | TO_ERRONEOUS);
+		stack->cut = to & (TO_VALID | TO_SPECULATIVE | TO_ERRONEOUS);
 		if (!(to & TO_VALID) || to & TO_ERRONEOUS)
 			continue;
 		from = native_read_msr(FROM_MSR(i));
-		trail->entries[trail->nr++] = (struct pmcpin_branch){
+		stack->entries[stack->nr++] = (struct pmcpin_branch){
 			.from = sign_extend64(from, sign),
 			.to = sign_extend64(to, sign),
 			.flags = pmcpin_lbr_prediction(from & FROM_MISPREDICTED),
@@ -97,7 +96,7 @@ static void give_back(const struct pmcpin_lbr_state *state)
 		pmcpin_msr_modify(DEBUG_MSR, DEBUG_ENABLE, DEBUG_ENABLE);
 }
 
-const struct pmcpin_lbr_kind pmcpin_lbr_amd = {
+const struct pmcpin_lbr_ops pmcpin_lbr_amd = {
 	.detect = detect,
 	.is_enabled = is_enabled,
 	.start = start,

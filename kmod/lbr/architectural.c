@@ -58,7 +58,7 @@ static int is_enabled(void)
 	return !!(value & ARCH_LBR_CTL_LBREN);
 }
 
-static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *calls)
+static void start(struct pmcpin_lbr_state *state, const struct pmcpin_branch_stack *calls)
 {
 	state->found.filter = pmcpin_msr_modify(MSR_ARCH_LBR_CTL, ARCH_LBR_CTL_LBREN, 0);
 	/* perf leaves this set, and a PMI for samples would act on it. */
@@ -72,7 +72,7 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *cal
 		native_write_msr(MSR_ARCH_LBR_FROM_0 + i, calls->entries[i].from);
 		native_write_msr(MSR_ARCH_LBR_TO_0 + i, calls->entries[i].to);
 	}
-	pmcpin_lbr_thaw();
+	pmcpin_lbr_unfreeze();
 	native_write_msr(MSR_ARCH_LBR_CTL, state->filter | ARCH_LBR_CTL_LBREN);
 }
 
@@ -85,13 +85,13 @@ static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
 	return control == state->filter ? LBR_HALTED : LBR_REPROGRAMMED;
 }
 
-static void read(struct pmcpin_trail *trail)
+static void read(struct pmcpin_branch_stack *stack)
 {
 	const struct pmcpin_lbr_info *lbr = &pmcpin_lbr.info;
 	unsigned int i;
 
 	for (i = 0; i < lbr->depth; i++) {
-		struct pmcpin_branch *branch = &trail->entries[i];
+		struct pmcpin_branch *branch = &stack->entries[i];
 		u64 from = native_read_msr(MSR_ARCH_LBR_FROM_0 + i), info;
 
 		if (!from)
@@ -106,8 +106,8 @@ static void read(struct pmcpin_trail *trail)
 		if (lbr->features & PMCPIN_LBR_PREDICTIONS)
 			branch->flags = pmcpin_lbr_prediction(info & LBR_INFO_MISPRED);
 	}
-	trail->nr = i;
-	trail->cut = i == lbr->depth;
+	stack->nr = i;
+	stack->cut = i == lbr->depth;
 }
 
 static void give_back(const struct pmcpin_lbr_state *state)
@@ -121,7 +121,7 @@ static void give_back(const struct pmcpin_lbr_state *state)
 		native_write_msr(MSR_ARCH_LBR_CTL, state->found.filter);
 }
 
-const struct pmcpin_lbr_kind pmcpin_lbr_architectural = {
+const struct pmcpin_lbr_ops pmcpin_lbr_architectural = {
 	.detect = detect,
 	.is_enabled = is_enabled,
 	.start = start,

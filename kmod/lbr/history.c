@@ -25,7 +25,7 @@ static bool is_call_stack(const struct pmcpin_history *history)
 	return history->filter & PMCPIN_BRANCHES_CALL_STACK;
 }
 
-static struct pmcpin_trail *newest(struct pmcpin_history *history)
+static struct pmcpin_branch_stack *newest(struct pmcpin_history *history)
 {
 	return records_kernel(history) ? &history->recent : &history->kept;
 }
@@ -38,35 +38,35 @@ static u32 mode_of(u64 address)
 	return (s64)address < 0 ? PMCPIN_BRANCHES_KERNEL : PMCPIN_BRANCHES_USER;
 }
 
-static void empty(struct pmcpin_trail *trail)
+static void empty(struct pmcpin_branch_stack *stack)
 {
-	trail->nr = 0;
-	trail->cut = false;
-	trail->stale = false;
+	stack->nr = 0;
+	stack->cut = false;
+	stack->stale = false;
 }
 
 /* Some filters go by where a branch ends, and so show the kernel to user mode. */
-static void sift(struct pmcpin_trail *trail, u32 filter)
+static void filter_by_mode(struct pmcpin_branch_stack *stack, u32 filter)
 {
 	unsigned int nr = 0;
 
 	/* The oldest may have been timed from another thread's branch. */
-	if (trail->nr)
-		trail->entries[trail->nr - 1].cycles = 0;
+	if (stack->nr)
+		stack->entries[stack->nr - 1].cycles = 0;
 
-	for (unsigned int i = 0; i < trail->nr; i++) {
-		const struct pmcpin_branch *branch = &trail->entries[i];
+	for (unsigned int i = 0; i < stack->nr; i++) {
+		const struct pmcpin_branch *branch = &stack->entries[i];
 
 		if (mode_of(branch->from) & filter && mode_of(branch->to) & filter)
-			trail->entries[nr++] = *branch;
+			stack->entries[nr++] = *branch;
 		else if (nr)
-			trail->entries[nr - 1].cycles = 0;
+			stack->entries[nr - 1].cycles = 0;
 	}
-	trail->nr = nr;
+	stack->nr = nr;
 }
 
 /* Moves the branches of @new to @old, which they follow. */
-static void append(struct pmcpin_trail *old, struct pmcpin_trail *new)
+static void append(struct pmcpin_branch_stack *old, struct pmcpin_branch_stack *new)
 {
 	unsigned int nr = new->nr, kept = new->cut ? 0 : min(old->nr, pmcpin_lbr.info.depth - nr);
 
@@ -85,7 +85,7 @@ static void append(struct pmcpin_trail *old, struct pmcpin_trail *new)
 }
 
 /* After a gap, returns would take the wrong calls off. Here stale and cut are for good. */
-static void keep_calls(struct pmcpin_trail *kept, const struct pmcpin_trail *batch)
+static void keep_calls(struct pmcpin_branch_stack *kept, const struct pmcpin_branch_stack *batch)
 {
 	kept->stale |= batch->stale;
 	kept->cut |= batch->cut;
@@ -98,34 +98,36 @@ static void keep_calls(struct pmcpin_trail *kept, const struct pmcpin_trail *bat
 
 static void start(struct pmcpin_history *history)
 {
+	lockdep_assert_irqs_disabled();
 	if (!history->loaded || history->recording || history->frozen || history->in_request)
 		return;
-	pmcpin_lbr.kind->start(&history->state, is_call_stack(history) ? &history->kept : NULL);
+	pmcpin_lbr.ops->start(&history->state, is_call_stack(history) ? &history->kept : NULL);
 	history->recording = true;
 }
 
 static void stop(struct pmcpin_history *history)
 {
-	struct pmcpin_trail *batch = &history->batch;
+	struct pmcpin_branch_stack *batch = &history->batch;
 	enum pmcpin_lbr_end end;
 
+	lockdep_assert_irqs_disabled();
 	/* KVM reads DEBUGCTL before we hear of the entry, and writes it back after the exit. */
 	if (history->interrupted) {
-		pmcpin_lbr.kind->stop(&history->state);
-		pmcpin_lbr.kind->give_back(&history->state);
+		pmcpin_lbr.ops->stop(&history->state);
+		pmcpin_lbr.ops->give_back(&history->state);
 		history->interrupted = false;
 	}
 	if (!history->recording)
 		return;
-	end = pmcpin_lbr.kind->stop(&history->state);
+	end = pmcpin_lbr.ops->stop(&history->state);
 	history->recording = false;
 
 	empty(batch);
 	if (end != LBR_REPROGRAMMED)
-		pmcpin_lbr.kind->read(batch);
-	pmcpin_lbr.kind->give_back(&history->state);
+		pmcpin_lbr.ops->read(batch);
+	pmcpin_lbr.ops->give_back(&history->state);
 	batch->stale = end != LBR_RAN;
-	sift(batch, history->filter);
+	filter_by_mode(batch, history->filter);
 
 	if (is_call_stack(history))
 		keep_calls(&history->kept, batch);
@@ -146,7 +148,7 @@ static void return_to_user(struct user_return_notifier *notifier)
 /* Brings @kept up to the system call of a request. start() goes on after it. */
 static void stop_for_request(struct pmcpin_history *history)
 {
-	struct pmcpin_trail *recent = &history->recent;
+	struct pmcpin_branch_stack *recent = &history->recent;
 	unsigned int own = 0;
 
 	stop(history);
@@ -174,6 +176,8 @@ void pmcpin_history_init(struct pmcpin_history *history, u32 filter)
 
 void pmcpin_history_load(struct pmcpin_history *history)
 {
+	if (WARN_ON_ONCE(history->loaded))
+		return;
 	history->loaded = true;
 	if (records_kernel(history))
 		user_return_notifier_register(&history->on_return);
@@ -197,11 +201,11 @@ void pmcpin_history_forget(struct pmcpin_history *history)
 	start(history);
 }
 
-static void mark_gap(struct pmcpin_history *history, struct pmcpin_trail *trail)
+static void mark_gap(struct pmcpin_history *history, struct pmcpin_branch_stack *stack)
 {
-	trail->stale = true;
+	stack->stale = true;
 	if (is_call_stack(history))
-		trail->nr = 0;
+		stack->nr = 0;
 }
 
 /*
@@ -229,7 +233,7 @@ void pmcpin_history_freeze(struct pmcpin_history *history, bool frozen)
 /* @branches is zeroed. */
 void pmcpin_history_snapshot(struct pmcpin_history *history, struct pmcpin_branches *branches)
 {
-	const struct pmcpin_trail *kept = &history->kept;
+	const struct pmcpin_branch_stack *kept = &history->kept;
 	bool gap;
 
 	stop_for_request(history);

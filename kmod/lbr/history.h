@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One thread's branches. Only that thread's CPU calls these, with interrupts off. */
+/* One thread's branches. Only that thread's CPU calls these. */
 #ifndef PMCPIN_LBR_HISTORY_H
 #define PMCPIN_LBR_HISTORY_H
 
@@ -30,7 +30,7 @@ struct pmcpin_history {
 	bool in_request;
 	struct user_return_notifier on_return;
 	struct pmcpin_lbr_state state;
-	struct pmcpin_trail kept, recent, batch;
+	struct pmcpin_branch_stack kept, recent, batch;
 };
 
 void pmcpin_history_init(struct pmcpin_history *history, u32 filter);

@@ -15,13 +15,13 @@
 	 PMCPIN_BRANCHES_RETURNS | PMCPIN_BRANCHES_INDIRECT | LBR_MODES)
 
 /**
- * struct pmcpin_trail - a stretch of branches
+ * struct pmcpin_branch_stack - a stretch of branches
  * @nr: the entries of @entries in use
  * @cut: older ones were pushed out
  * @stale: newer ones were missed
  * @entries: the newest first
  */
-struct pmcpin_trail {
+struct pmcpin_branch_stack {
 	unsigned int nr;
 	bool cut;
 	bool stale;
@@ -67,12 +67,12 @@ struct pmcpin_lbr_state {
 
 enum pmcpin_lbr_end {
 	LBR_RAN,
-	LBR_HALTED,	  /* earlier, by a debug exception or a stranger */
+	LBR_HALTED,	  /* earlier, by a debug exception or another PMU user */
 	LBR_REPROGRAMMED, /* nothing in it can be trusted */
 };
 
 /**
- * struct pmcpin_lbr_kind - a kind of stack; all but @detect runs on its CPU, with interrupts off
+ * struct pmcpin_lbr_ops - a kind of stack; all but @detect runs on its CPU, with interrupts off
  * @detect: fills in a zeroed description, if this CPU says that it has this kind
  * @is_enabled: 1 if somebody is recording, else 0; negative if the controls are missing
  * @start: empties the stack, puts @calls in it unless that is NULL, and records
@@ -81,12 +81,12 @@ enum pmcpin_lbr_end {
  * @give_back: puts back what @start found
  * @bits: of its filter register
  */
-struct pmcpin_lbr_kind {
+struct pmcpin_lbr_ops {
 	bool (*detect)(struct pmcpin_lbr_info *info);
 	int (*is_enabled)(void);
-	void (*start)(struct pmcpin_lbr_state *state, const struct pmcpin_trail *calls);
+	void (*start)(struct pmcpin_lbr_state *state, const struct pmcpin_branch_stack *calls);
 	enum pmcpin_lbr_end (*stop)(const struct pmcpin_lbr_state *state);
-	void (*read)(struct pmcpin_trail *trail);
+	void (*read)(struct pmcpin_branch_stack *stack);
 	void (*give_back)(const struct pmcpin_lbr_state *state);
 	const struct pmcpin_lbr_bits *bits;
 };
@@ -94,22 +94,22 @@ struct pmcpin_lbr_kind {
 /**
  * struct pmcpin_lbr - this machine's stack; constant once the module has loaded
  * @info: as published
- * @kind: NULL if @info has a reason
+ * @ops: NULL if @info has a reason
  */
 struct pmcpin_lbr {
 	struct pmcpin_lbr_info info;
-	const struct pmcpin_lbr_kind *kind;
+	const struct pmcpin_lbr_ops *ops;
 };
 
 extern struct pmcpin_lbr pmcpin_lbr;
-extern const struct pmcpin_lbr_kind pmcpin_lbr_legacy, pmcpin_lbr_architectural, pmcpin_lbr_amd;
+extern const struct pmcpin_lbr_ops pmcpin_lbr_legacy, pmcpin_lbr_architectural, pmcpin_lbr_amd;
 
 void pmcpin_lbr_init(void);
 u64 pmcpin_lbr_encode(u32 filter);
 
 /* For the kinds. */
 extern const struct pmcpin_lbr_bits pmcpin_lbr_select_bits;
-void pmcpin_lbr_thaw(void);
+void pmcpin_lbr_unfreeze(void);
 
 static inline u32 pmcpin_lbr_prediction(bool mispredicted)
 {

@@ -4,7 +4,6 @@
 #include <linux/bitfield.h>
 
 #include "lbr.h"
-#include "pmu/pmu.h"
 
 #define CAPABILITIES_FORMAT GENMASK_ULL(5, 0)
 
@@ -23,50 +22,21 @@ enum {
 
 #define DEBUG_OURS (DEBUGCTLMSR_LBR | DEBUGCTLMSR_FREEZE_LBRS_ON_PMI)
 
+static bool excludes_pt;
+
 /* CPUID gives neither the depth nor the addresses; see intel_pmu_init(). */
-static const struct generation {
-	u8 depth;
-	bool call_stack;
-	bool yields_to_trace;
-	u8 models[12];
-} generations[] = {
-	/* Sandy Bridge, Ivy Bridge */
-	{ 16, false, false, { 0x2a, 0x2d, 0x3a, 0x3e } },
-	/* Haswell, Broadwell */
-	{ 16, true, true, { 0x3c, 0x3f, 0x45, 0x46, 0x3d, 0x47, 0x4f, 0x56 } },
-	/* Skylake to Comet Lake */
-	{ 32, true, true, { 0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6 } },
-	/* Ice Lake to Rocket Lake */
-	{ 32, true, false, { 0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7 } },
-	/* Goldmont to Tremont */
-	{ 32, true, false, { 0x5c, 0x5f, 0x7a, 0x86, 0x96, 0x9c } },
-};
-
-static bool yields_to_trace;
-
-static const struct generation *find_generation(void)
-{
-	if (pmcpin_pmu.vendor != PMCPIN_VENDOR_INTEL || boot_cpu_data.x86 != 6)
-		return NULL;
-	for (unsigned int i = 0; i < ARRAY_SIZE(generations); i++)
-		if (memchr(generations[i].models, boot_cpu_data.x86_model,
-			   sizeof(generations[i].models)))
-			return &generations[i];
-	return NULL;
-}
-
 static bool detect(struct pmcpin_lbr_info *info)
 {
-	const struct generation *generation = find_generation();
-	u32 format = generation ? pmcpin_intel_capabilities() & CAPABILITIES_FORMAT : 0;
+	const struct pmcpin_uarch *uarch = pmcpin_pmu.core_types[0].caps.uarch;
+	u32 format = uarch->lbr_depth ? pmcpin_intel_capabilities() & CAPABILITIES_FORMAT : 0;
 
 	if (format < FORMAT_FLAGS || format > FORMAT_INFO_2)
 		return false;
-	yields_to_trace = generation->yields_to_trace && boot_cpu_has(X86_FEATURE_INTEL_PT);
+	excludes_pt = uarch->lbr_excludes_pt && boot_cpu_has(X86_FEATURE_INTEL_PT);
 	*info = (struct pmcpin_lbr_info){
 		.kind = PMCPIN_LBR_LEGACY,
-		.depth = generation->depth,
-		.filters = LBR_FILTERS | (generation->call_stack ? PMCPIN_BRANCHES_CALL_STACK : 0),
+		.depth = uarch->lbr_depth,
+		.filters = LBR_FILTERS | (uarch->lbr_call_stack ? PMCPIN_BRANCHES_CALL_STACK : 0),
 		.features =
 			PMCPIN_LBR_PREDICTIONS | (format >= FORMAT_INFO ? PMCPIN_LBR_CYCLES : 0),
 		.format = format,
@@ -95,7 +65,7 @@ static u32 entry_msr(u32 first, u32 tos, unsigned int age)
 }
 
 /* Returns walk down the ring, so all of it has to be ours. User addresses suit every format. */
-static void write_calls(u32 tos, const struct pmcpin_trail *calls)
+static void write_calls(u32 tos, const struct pmcpin_branch_stack *calls)
 {
 	for (unsigned int i = 0; i < pmcpin_lbr.info.depth; i++) {
 		native_write_msr(entry_msr(MSR_LBR_NHM_FROM, tos, i),
@@ -108,10 +78,10 @@ static void write_calls(u32 tos, const struct pmcpin_trail *calls)
 /* The lease does not keep Intel PT out, and that may suspend the stack; see x86_add_exclusive(). */
 static bool is_tracing(void)
 {
-	return yields_to_trace && native_read_msr(MSR_IA32_RTIT_CTL) & RTIT_CTL_TRACEEN;
+	return excludes_pt && native_read_msr(MSR_IA32_RTIT_CTL) & RTIT_CTL_TRACEEN;
 }
 
-static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *calls)
+static void start(struct pmcpin_lbr_state *state, const struct pmcpin_branch_stack *calls)
 {
 	u32 tos;
 
@@ -124,7 +94,7 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_trail *cal
 		native_write_msr(entry_msr(MSR_LBR_NHM_FROM, tos, 0), 0);
 	else
 		write_calls(tos, calls);
-	pmcpin_lbr_thaw();
+	pmcpin_lbr_unfreeze();
 	native_write_msr(MSR_IA32_DEBUGCTLMSR,
 			 (state->found.debug & ~DEBUG_OURS) | DEBUGCTLMSR_LBR);
 }
@@ -138,14 +108,14 @@ static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
 	return (debug & DEBUG_OURS) == DEBUGCTLMSR_LBR ? LBR_RAN : LBR_HALTED;
 }
 
-static void read(struct pmcpin_trail *trail)
+static void read(struct pmcpin_branch_stack *stack)
 {
 	const struct pmcpin_lbr_info *lbr = &pmcpin_lbr.info;
 	u32 tos = native_read_msr(MSR_LBR_TOS);
 	unsigned int i;
 
 	for (i = 0; i < lbr->depth; i++) {
-		struct pmcpin_branch *branch = &trail->entries[i];
+		struct pmcpin_branch *branch = &stack->entries[i];
 		u64 from = native_read_msr(entry_msr(MSR_LBR_NHM_FROM, tos, i)), to, info;
 
 		if (!from)
@@ -168,8 +138,8 @@ static void read(struct pmcpin_trail *trail)
 			};
 		}
 	}
-	trail->nr = i;
-	trail->cut = i == lbr->depth;
+	stack->nr = i;
+	stack->cut = i == lbr->depth;
 }
 
 static void give_back(const struct pmcpin_lbr_state *state)
@@ -179,7 +149,7 @@ static void give_back(const struct pmcpin_lbr_state *state)
 		pmcpin_msr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, state->found.debug);
 }
 
-const struct pmcpin_lbr_kind pmcpin_lbr_legacy = {
+const struct pmcpin_lbr_ops pmcpin_lbr_legacy = {
 	.detect = detect,
 	.is_enabled = is_enabled,
 	.start = start,

@@ -9,59 +9,23 @@
 #ifndef PMCPIN_PEBS_DISTRIBUTION_H
 #define PMCPIN_PEBS_DISTRIBUTION_H
 
-#include <linux/types.h>
+#include "pmu/models.h"
 
 /* PDist does not work for a counter that was loaded closer to its overflow. */
 #define PDIST_LEAST_DISTANCE 256
 
 #define PDIST_FIXED_0 0x100000000ULL
 
-enum pdist_generation {
-	PDIST_NONE,
-	PDIST_HASWELL,
-	PDIST_ICE_LAKE,
-	PDIST_GOLDMONT,
-	PDIST_TREMONT,
-	PDIST_ONE_COUNTER, /* from here on, PDIST_LEAST_DISTANCE applies */
-	PDIST_TWO_COUNTERS,
-};
-
-/* For a CPU of family 6 that has PEBS records of format 2 or later. */
-static inline enum pdist_generation pdist_generation(__u8 model, bool atom, unsigned int format)
+/* For a core that has PEBS records of format 2 or later. */
+static inline enum pdist_generation pdist_generation(const struct pmcpin_uarch *uarch,
+						     unsigned int format)
 {
-	switch (model) {
-	case 0x5c:
-	case 0x5f:
-	case 0x7a:
-		return PDIST_GOLDMONT;
-	case 0x86:
-	case 0x96:
-	case 0x9c:
-		return PDIST_TREMONT;
-	case 0x6a:
-	case 0x6c:
-	case 0x7d ... 0x7e:
-	case 0x8c ... 0x8d:
-	case 0xa7:
-		return PDIST_ICE_LAKE;
-	case 0x8f: /* Golden Cove and Gracemont */
-	case 0x97:
-	case 0x9a:
-	case 0xb7:
-	case 0xba:
-	case 0xbe ... 0xbf:
-	case 0xcf:
-		return PDIST_ONE_COUNTER;
-	case 0xaa: /* Redwood Cove and Crestmont */
-	case 0xac ... 0xae:
-	case 0xb5:
-		return atom ? PDIST_TWO_COUNTERS : PDIST_ONE_COUNTER;
-	default:
-		return format >= 4 ? PDIST_TWO_COUNTERS : atom ? PDIST_NONE : PDIST_HASWELL;
-	}
+	if (uarch->pdist)
+		return uarch->pdist;
+	return format >= 4 ? PDIST_TWO_COUNTERS : uarch->atom ? PDIST_NONE : PDIST_HASWELL;
 }
 
-static inline bool pdist_has_event(enum pdist_generation generation, bool atom, __u16 event)
+static inline bool pdist_has_event(enum pdist_generation generation, bool atom, u16 event)
 {
 	switch (event & 0xff) {
 	case 0xc0:
@@ -85,11 +49,11 @@ static inline bool pdist_has_event(enum pdist_generation generation, bool atom, 
 }
 
 /* The counters, as in the global control, that have it for a selector or for their fixed event. */
-static inline __u64 pdist_counters(enum pdist_generation generation, bool atom, __u64 config)
+static inline u64 pdist_counters(enum pdist_generation generation, bool atom, u64 config)
 {
 	/* Edge, invert, the counter mask and equal. */
-	const __u64 modifiers = 1ULL << 18 | 1ULL << 23 | 0xffULL << 24 | 1ULL << 36;
-	bool offcore = atom ? (__u8)config == 0xb7 : (__u8)config == 0x2a || (__u8)config == 0x2b;
+	const u64 modifiers = 1ULL << 18 | 1ULL << 23 | 0xffULL << 24 | 1ULL << 36;
+	bool offcore = atom ? (u8)config == 0xb7 : (u8)config == 0x2a || (u8)config == 0x2b;
 	bool listed = pdist_has_event(generation, atom, config);
 
 	switch (config & modifiers ? PDIST_NONE : generation) {

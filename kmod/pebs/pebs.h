@@ -31,22 +31,19 @@ struct pmcpin_pebs {
 
 extern struct pmcpin_pebs pmcpin_pebs;
 
-/* pebs.c: what can be sampled */
+/* detect.c and pebs.c: what can be sampled */
 int pmcpin_pebs_init(void);
 void pmcpin_pebs_exit(void);
 void pmcpin_pebs_describe(struct pmcpin_info *info);
-bool pmcpin_pebs_is_atom(const struct pmcpin_kind *kind);
-int pmcpin_pebs_check(const struct pmcpin_events *events, u32 flags,
-		      struct pmcpin_request *request);
-int pmcpin_pebs_plan(struct pmcpin_events *events, struct pmcpin_request *request);
-void pmcpin_pebs_assign(struct pmcpin_page *page, const struct pmcpin_events *events);
+int pmcpin_pebs_plan_build(struct pmcpin_events *events, u32 flags, struct pmcpin_request *request);
 
 /* store.c */
 int pmcpin_store_init(void);
 void pmcpin_store_exit(void);
 
-/* For the current thread, with interrupts off and its counters stopped. */
+/* The hooks of FEATURE_PEBS. */
 void pmcpin_store_start(struct pmcpin_context *context);
-u32 pmcpin_store_stop(struct pmcpin_context *context);
+void pmcpin_store_stop(struct pmcpin_context *context);
+void pmcpin_store_enter_guest(struct pmcpin_context *context);
 
 #endif /* PMCPIN_PEBS_H */

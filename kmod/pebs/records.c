@@ -78,7 +78,7 @@ static __always_inline void deliver(struct pmcpin_decoder *decoder, u64 named, u
 	if (counters & (counters - 1))
 		counters &= named;
 	if (unlikely(!counters))
-		decoder->confused = true;
+		decoder->bad_record = true;
 
 	pmcpin_for_each_bit(bit, counters) {
 		u16 index = decoder->of[bit].index, fields = decoder->of[bit].fields;
@@ -87,12 +87,12 @@ static __always_inline void deliver(struct pmcpin_decoder *decoder, u64 named, u
 		decoder->of[bit].records++;
 		/* An event that is not precise is recorded at the next opportunity, in any mode. */
 		if (unlikely(is_kernel(ip))) {
-			pmcpin_sink_skid(decoder->sink, index);
+			pmcpin_writer_skid(decoder->writer, index);
 			continue;
 		}
-		record = pmcpin_sink_next(decoder->sink);
+		record = pmcpin_writer_next(decoder->writer);
 		if (unlikely(!record)) {
-			pmcpin_sink_lose(decoder->sink, index, 1);
+			pmcpin_writer_lose(decoder->writer, index, 1);
 			continue;
 		}
 		*record = (struct pmcpin_pebs_record){
@@ -140,7 +140,7 @@ static const void *decode_adaptive(struct pmcpin_decoder *decoder, const void *a
 	return at;
 }
 
-/* The sink is open. */
+/* The writer is open. */
 void pmcpin_records_decode(struct pmcpin_decoder *decoder, const void *at, const void *end)
 {
 	if (pmcpin_pebs.info.format >= PEBS_FORMAT_ADAPTIVE)
@@ -148,5 +148,5 @@ void pmcpin_records_decode(struct pmcpin_decoder *decoder, const void *at, const
 	else
 		at = decode_fixed(decoder, at, end);
 	if (at != end)
-		decoder->confused = true;
+		decoder->bad_record = true;
 }

@@ -8,9 +8,9 @@
 
 /**
  * struct pmcpin_decoder - what one thread's records mean, while it is on a CPU
- * @sink: where they go
+ * @writer: where they go
  * @counters: those that sample
- * @confused: a record named none of them, or was malformed
+ * @bad_record: a record named none of them, or was malformed
  * @pid: as in a record
  * @tid: likewise
  * @execs: likewise
@@ -18,9 +18,9 @@
  * @of: by counter: its index and fields, as in a record, and how many records it has had
  */
 struct pmcpin_decoder {
-	struct pmcpin_sink *sink;
+	struct pmcpin_writer *writer;
 	u64 counters;
-	bool confused;
+	bool bad_record;
 	u32 pid, tid, execs, cpu;
 	struct {
 		u16 index;

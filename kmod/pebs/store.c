@@ -17,7 +17,7 @@
 
 #include "pmu/core.h"
 #include "records.h"
-#include "set.h"
+#include "set/switch.h"
 
 #define STATUS_THRESHOLD BIT_ULL(62)
 #define DATA_MEMORY	 BIT_ULL(0)
@@ -49,7 +49,7 @@ enum store_state {
  * struct store - one CPU's; only that CPU uses it, with interrupts off or in an NMI
  * @area: constant
  * @state: see there
- * @owed: an NMI may yet come for a threshold that has been dealt with
+ * @nmi_pending: an NMI may yet come for a threshold that has been dealt with
  * @atom: this is an E-core
  * @overflowed: the status at each NMI since the start, which perf's handler may then have cleared
  * @found: what to restore
@@ -58,7 +58,7 @@ enum store_state {
 struct store {
 	struct area *area;
 	enum store_state state;
-	bool owed;
+	bool nmi_pending;
 	bool atom;
 	u64 overflowed;
 	struct {
@@ -93,9 +93,9 @@ static void drain(struct store *store)
 
 	if (end == area->buffer)
 		return;
-	pmcpin_sink_open(store->decoder.sink);
+	pmcpin_writer_open(store->decoder.writer);
 	pmcpin_records_decode(&store->decoder, area->buffer, end);
-	pmcpin_sink_close(store->decoder.sink);
+	pmcpin_writer_close(store->decoder.writer);
 	WRITE_ONCE(area->index, area->buffer);
 }
 
@@ -104,14 +104,14 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct store *store = this_cpu_ptr(&stores);
 	enum store_state state = READ_ONCE(store->state);
-	bool owed = xchg(&store->owed, false);
+	bool nmi_pending = xchg(&store->nmi_pending, false);
 	u64 status = state == STORE_IDLE ? 0 : native_read_msr(pmcpin_pmu.status_msr), global;
 
 	store->overflowed |= status;
 	if (!(status & STATUS_THRESHOLD)) {
-		if (owed)
+		if (nmi_pending)
 			set_vector(state == STORE_IDLE ? store->found.vector : APIC_DM_NMI);
-		return owed;
+		return nmi_pending;
 	}
 
 	global = native_read_msr(pmcpin_pmu.global_msr);
@@ -128,9 +128,9 @@ static int handle_nmi(unsigned int type, struct pt_regs *regs)
 	return NMI_HANDLED;
 }
 
-static unsigned int bit_of(const struct pmcpin_slot *slot)
+static unsigned int bit_of(const struct pmcpin_pmc *pmc)
 {
-	return slot->counter - pmcpin_pmu.registers;
+	return pmc->counter - pmcpin_pmu.registers;
 }
 
 static unsigned int reload_index(unsigned int bit)
@@ -142,19 +142,19 @@ static unsigned int reload_index(unsigned int bit)
 
 static void describe_thread(struct store *store, const struct pmcpin_context *context)
 {
-	const struct pmcpin_samplers *sampling = &context->program->sampling;
+	const struct pmcpin_pebs_counters *sampling = &context->program->sampling;
 	struct pmcpin_decoder *decoder = &store->decoder;
 
-	decoder->sink = context->set->sink;
+	decoder->writer = context->set->writer;
 	decoder->counters = sampling->counters;
-	decoder->confused = false;
-	decoder->pid = task_tgid_nr_ns(current, decoder->sink->pids);
-	decoder->tid = task_pid_nr_ns(current, decoder->sink->pids);
+	decoder->bad_record = false;
+	decoder->pid = task_tgid_nr_ns(current, decoder->writer->pids);
+	decoder->tid = task_pid_nr_ns(current, decoder->writer->pids);
 	decoder->execs = context->execs;
 	decoder->cpu = smp_processor_id();
 
-	for (const struct pmcpin_slot *slot = context->first; slot != context->end; slot++) {
-		unsigned int bit = bit_of(slot), index = slot - context->slots;
+	for (const struct pmcpin_pmc *pmc = context->first; pmc != context->end; pmc++) {
+		unsigned int bit = bit_of(pmc), index = pmc - context->pmcs;
 
 		if (!(sampling->counters & BIT_ULL(bit)))
 			continue;
@@ -176,17 +176,18 @@ static u64 exchange(u32 msr, u64 value)
 
 void pmcpin_store_start(struct pmcpin_context *context)
 {
-	const struct pmcpin_samplers *sampling = &context->program->sampling;
+	const struct pmcpin_pebs_counters *sampling = &context->program->sampling;
 	struct store *store = this_cpu_ptr(&stores);
 	size_t size = pmcpin_record_size(sampling->addressed);
 	struct area *area = store->area;
 
+	WARN_ON_ONCE(store->state != STORE_IDLE);
 	describe_thread(store, context);
 	store->overflowed = 0;
-	store->atom = pmcpin_pebs_is_atom(context->program->kind);
+	store->atom = context->program->core_type->caps.uarch->atom;
 	/* A batch should not overrun a small ring. */
 	area->threshold =
-		area->buffer + size * min(THRESHOLD_RECORDS, store->decoder.sink->capacity / 2);
+		area->buffer + size * min(THRESHOLD_RECORDS, store->decoder.writer->capacity / 2);
 	area->maximum = area->buffer + rounddown(BUFFER_SIZE, size) - size;
 
 	store->found.enable = exchange(MSR_IA32_PEBS_ENABLE, 0);
@@ -213,34 +214,34 @@ static bool waits(bool distributed, s64 value)
  * What to load so that the record is made by the @due'th event from now, or as soon after as
  * can be: being armed cannot be restored, nor can some values.
  */
-static s64 value_for(s64 due, s64 base, bool distributed, bool cautious)
+static s64 value_for(s64 due, s64 base, bool distributed, bool min_period)
 {
 	s64 value = min(waits(distributed, -due) - due, -1LL);
 
-	if (!cautious)
+	if (!min_period)
 		return value;
 	/* Only where the base is round, as on Broadwell, does this have to be. */
 	return max(base, round_down(min(value, -(s64)PEBS_MIN_PERIOD),
 				    base % PEBS_MULTIPLE ? 1 : PEBS_MULTIPLE));
 }
 
-static void rewrite(struct pmcpin_slot *slot, s64 value)
+static void rewrite(struct pmcpin_pmc *pmc, s64 value)
 {
-	slot->raw = value & slot->counter->mask;
-	pmcpin_core_write(slot->counter, slot->raw);
+	pmc->raw = value & pmc->counter->mask;
+	pmcpin_core_write(pmc->counter, pmc->raw);
 }
 
 /* The next sample is @delay events late. For each whole period of that, one is lost. */
-static void fall_behind(struct store *store, struct pmcpin_slot *slot, u64 delay, u32 period)
+static void set_delay(struct store *store, struct pmcpin_pmc *pmc, u64 delay, u32 period)
 {
 	if (unlikely(delay >= period)) {
-		pmcpin_sink_open(store->decoder.sink);
-		pmcpin_sink_lose(store->decoder.sink, store->decoder.of[bit_of(slot)].index,
-				 delay / period);
-		pmcpin_sink_close(store->decoder.sink);
+		pmcpin_writer_open(store->decoder.writer);
+		pmcpin_writer_lose(store->decoder.writer, store->decoder.of[bit_of(pmc)].index,
+				   delay / period);
+		pmcpin_writer_close(store->decoder.writer);
 		delay %= period;
 	}
-	slot->delay = delay;
+	pmc->delay = delay;
 }
 
 /*
@@ -248,49 +249,48 @@ static void fall_behind(struct store *store, struct pmcpin_slot *slot, u64 delay
  * up for any earlier delay. Returns false if somebody has written to it.
  */
 static bool account(struct store *store, const struct pmcpin_context *context,
-		    struct pmcpin_slot *slot, u64 overflowed)
+		    struct pmcpin_pmc *pmc, u64 overflowed)
 {
-	const struct pmcpin_assignment *given =
-		&context->set->page->counters[slot - context->slots];
-	unsigned int bit = bit_of(slot), sign = slot->counter->kept_width - 1;
+	const struct pmcpin_assignment *given = &context->set->page->counters[pmc - context->pmcs];
+	unsigned int bit = bit_of(pmc), sign = pmc->counter->kept_width - 1;
 	u64 records = store->decoder.of[bit].records;
-	s64 base = sign_extend64(given->base, sign), loaded = sign_extend64(slot->raw, sign);
-	s64 now = sign_extend64(pmcpin_core_read(slot->ecx), sign), next, due;
+	s64 base = sign_extend64(given->base, sign), loaded = sign_extend64(pmc->raw, sign);
+	s64 now = sign_extend64(pmcpin_core_read(pmc->ecx), sign), next, due;
 	bool distributed = -base == given->period;
 	bool waiting = waits(distributed, records ? base : loaded);
 	s64 left = waiting - now; /* the events up to the next record */
 	s64 count = waits(distributed, loaded) - loaded - left + records * given->period;
 
 	if (count < 0 || now < base || (now >= 0 && !(overflowed & BIT_ULL(bit)))) {
-		rewrite(slot, base);
+		rewrite(pmc, base);
 		return false;
 	}
-	WRITE_ONCE(slot->total, slot->total + count);
+	WRITE_ONCE(pmc->total, pmc->total + count);
 
-	due = left - slot->delay;
+	due = left - pmc->delay;
 	next = value_for(due, base, distributed,
-			 context->program->sampling.cautious & BIT_ULL(bit));
-	fall_behind(store, slot, waits(distributed, next) - next - due, given->period);
+			 context->program->sampling.min_period & BIT_ULL(bit));
+	set_delay(store, pmc, waits(distributed, next) - next - due, given->period);
 	/* It has to act the same whether or not it is written again before it starts. */
 	if (next != now || waits(distributed, next) != waiting)
-		rewrite(slot, next);
+		rewrite(pmc, next);
 	else
-		slot->raw = now & slot->counter->mask;
+		pmc->raw = now & pmc->counter->mask;
 	return true;
 }
 
 /* Returns the global status, from which ours is then gone. */
 static u64 acknowledge(struct store *store)
 {
-	bool owed = READ_ONCE(store->owed);
+	bool nmi_pending = READ_ONCE(store->nmi_pending);
 	u64 status, ours;
 
 	/* First, so that an NMI that comes in between takes it back. */
-	WRITE_ONCE(store->owed, true);
+	WRITE_ONCE(store->nmi_pending, true);
 	barrier();
 	status = native_read_msr(pmcpin_pmu.status_msr);
-	if (!(status & STATUS_THRESHOLD) && !owed)
-		WRITE_ONCE(store->owed, false);
+	if (!(status & STATUS_THRESHOLD) && !nmi_pending)
+		WRITE_ONCE(store->nmi_pending, false);
 
 	ours = status & (STATUS_THRESHOLD | store->decoder.counters);
 	if (ours)
@@ -298,10 +298,10 @@ static u64 acknowledge(struct store *store)
 	return status;
 }
 
-/* Also adds up the sampling counters. Returns PMCPIN_DISTURBED_*. */
-u32 pmcpin_store_stop(struct pmcpin_context *context)
+/* Also adds up the sampling counters. */
+void pmcpin_store_stop(struct pmcpin_context *context)
 {
-	const struct pmcpin_samplers *sampling = &context->program->sampling;
+	const struct pmcpin_pebs_counters *sampling = &context->program->sampling;
 	struct store *store = this_cpu_ptr(&stores);
 	u32 disturbed = 0;
 	u64 status;
@@ -313,11 +313,11 @@ u32 pmcpin_store_stop(struct pmcpin_context *context)
 	status = acknowledge(store);
 	status |= READ_ONCE(store->overflowed);
 
-	for (struct pmcpin_slot *slot = context->first; slot != context->end; slot++)
-		if (sampling->counters & BIT_ULL(bit_of(slot)) &&
-		    !account(store, context, slot, status))
+	for (struct pmcpin_pmc *pmc = context->first; pmc != context->end; pmc++)
+		if (sampling->counters & BIT_ULL(bit_of(pmc)) &&
+		    !account(store, context, pmc, status))
 			disturbed |= PMCPIN_DISTURBED_COUNTER;
-	if (store->decoder.confused)
+	if (store->decoder.bad_record)
 		disturbed |= PMCPIN_DISTURBED_COUNTER;
 	set_state(store, STORE_IDLE);
 
@@ -330,7 +330,20 @@ u32 pmcpin_store_stop(struct pmcpin_context *context)
 		set_vector(store->found.vector);
 	if (store->found.enable)
 		native_write_msr(MSR_IA32_PEBS_ENABLE, store->found.enable);
-	return disturbed;
+	if (disturbed)
+		pmcpin_set_disturb(context->set, disturbed);
+}
+
+/*
+ * KVM turns off only the PEBS that perf knows of. Ours would go on inside a guest, and
+ * write its records through the guest's page tables.
+ */
+void pmcpin_store_enter_guest(struct pmcpin_context *context)
+{
+	if (!pmcpin_is_counting(context))
+		return;
+	pmcpin_set_disturb(context->set, PMCPIN_DISTURBED_GUEST);
+	pmcpin_switch_pause(context);
 }
 
 static void free_areas(void)

@@ -25,23 +25,24 @@ static bool has_v2(void)
 	       cpuid_eax(CPUID_PERFMON) & CPUID_PERFMON_EAX_V2;
 }
 
-static void probe_cpu(struct pmcpin_shape *shape)
+static void probe_cpu(struct pmcpin_caps *caps)
 {
 	unsigned int nr = has_core_counters() ? AMD64_NUM_COUNTERS_CORE : AMD64_NUM_COUNTERS;
 
 	if (has_v2())
 		nr = cpuid_ebx(CPUID_PERFMON) & CPUID_PERFMON_EBX_COUNTERS;
-	shape->counters = BIT_ULL(nr) - 1;
-	shape->config_bits = AMD64_RAW_EVENT_MASK;
-	shape->general_width = COUNTER_WIDTH;
+	caps->counters = BIT_ULL(nr) - 1;
+	caps->config_bits = AMD64_RAW_EVENT_MASK;
+	caps->general_width = COUNTER_WIDTH;
+	caps->uarch = pmcpin_unknown_model.core;
 	if (boot_cpu_data.x86 >= 0x17)
-		shape->features = PMCPIN_CORE_PAIRS;
+		caps->features = PMCPIN_CORE_PAIRS;
 }
 
 static int __init describe(void)
 {
 	struct pmcpin_pmu *pmu = &pmcpin_pmu;
-	bool *special = pmu->kinds[0].special;
+	bool *needs_check = pmu->core_types[0].needs_check;
 	bool core = has_core_counters();
 
 	pmu->vendor = PMCPIN_VENDOR_AMD;
@@ -64,12 +65,12 @@ static int __init describe(void)
 			pmcpin_pmu_add(PMU_PAIR(i), PMCPIN_PMC(i), msr, 64);
 	}
 
-	special[EVENT_RETIRED_FLOPS] = true;
-	memset(&special[EVENT_FIRST_NORTHBRIDGE], true, U8_MAX + 1 - EVENT_FIRST_NORTHBRIDGE);
+	needs_check[EVENT_RETIRED_FLOPS] = true;
+	memset(&needs_check[EVENT_FIRST_NORTHBRIDGE], true, U8_MAX + 1 - EVENT_FIRST_NORTHBRIDGE);
 	return 0;
 }
 
-static enum pmcpin_reason add_special(struct pmcpin_program *program,
+static enum pmcpin_reason check_event(struct pmcpin_program *program,
 				      const struct pmcpin_counter *counter)
 {
 	u64 event = counter->config & AMD64_EVENTSEL_EVENT;
@@ -77,7 +78,7 @@ static enum pmcpin_reason add_special(struct pmcpin_program *program,
 	if (counter->aux)
 		return PMCPIN_REASON_AUX_VALUE;
 	/* Before Zen these are the northbridge's, which cores share; see amd_is_nb_event(). */
-	if (!(program->kind->shape.features & PMCPIN_CORE_PAIRS))
+	if (!(program->core_type->caps.features & PMCPIN_CORE_PAIRS))
 		return (u8)event >= EVENT_FIRST_NORTHBRIDGE ? PMCPIN_REASON_EVENT :
 							      PMCPIN_REASON_NONE;
 	if (event == EVENT_MERGE)
@@ -92,5 +93,5 @@ static enum pmcpin_reason add_special(struct pmcpin_program *program,
 const struct pmcpin_vendor pmcpin_amd __refconst = {
 	.probe_cpu = probe_cpu,
 	.describe = describe,
-	.add_special = add_special,
+	.check_event = check_event,
 };

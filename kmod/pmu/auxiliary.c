@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Which of Intel's events has which auxiliary register. CPUID does not say, so
- * these are the numbers that perf's driver uses; see intel_pmu_init().
+ * these are the numbers that perf's driver uses; see intel_pmu_init(). The library
+ * has its own list, from the event tables, and cpu_models_test compares the two.
  */
 
 #include <linux/kernel.h>
@@ -16,21 +17,21 @@ const u32 pmcpin_aux_msrs[PMU_NR_AUX] = {
 };
 
 /* clang-format off */
-static const struct pmcpin_aux_event sandy_bridge[] = {
+const struct pmcpin_aux_event pmcpin_aux_sandy_bridge[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x3f807f8fff },
 	{ 0x01bb, AUX_OFFCORE_1, 0x3f807f8fff },
 	{ 0x01cd, AUX_LATENCY, 0xffff },
 	{}
 };
 
-static const struct pmcpin_aux_event haswell[] = {
+const struct pmcpin_aux_event pmcpin_aux_haswell[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x3fffff8fff },
 	{ 0x01bb, AUX_OFFCORE_1, 0x3fffff8fff },
 	{ 0x01cd, AUX_LATENCY, 0xffff },
 	{}
 };
 
-static const struct pmcpin_aux_event skylake[] = {
+const struct pmcpin_aux_event pmcpin_aux_skylake[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x3fffff8fff },
 	{ 0x01bb, AUX_OFFCORE_1, 0x3fffff8fff },
 	{ 0x01cd, AUX_LATENCY, 0xffff },
@@ -38,7 +39,7 @@ static const struct pmcpin_aux_event skylake[] = {
 	{}
 };
 
-static const struct pmcpin_aux_event sunny_cove[] = {
+const struct pmcpin_aux_event pmcpin_aux_sunny_cove[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x3fffffbfff },
 	{ 0x01bb, AUX_OFFCORE_1, 0x3fffffbfff },
 	{ 0x01cd, AUX_LATENCY, 0xffff },
@@ -46,7 +47,7 @@ static const struct pmcpin_aux_event sunny_cove[] = {
 	{}
 };
 
-static const struct pmcpin_aux_event golden_cove[] = {
+const struct pmcpin_aux_event pmcpin_aux_golden_cove[] = {
 	{ 0x012a, AUX_OFFCORE_0, 0x3fffffffff },
 	{ 0x012b, AUX_OFFCORE_1, 0x3fffffffff },
 	{ 0x01cd, AUX_LATENCY, 0xffff },
@@ -56,7 +57,7 @@ static const struct pmcpin_aux_event golden_cove[] = {
 	{}
 };
 
-static const struct pmcpin_aux_event redwood_cove[] = {
+const struct pmcpin_aux_event pmcpin_aux_redwood_cove[] = {
 	{ 0x012a, AUX_OFFCORE_0, 0x3fffffffff },
 	{ 0x012b, AUX_OFFCORE_1, 0x3fffffffff },
 	{ 0x01cd, AUX_LATENCY, 0xffff },
@@ -67,7 +68,7 @@ static const struct pmcpin_aux_event redwood_cove[] = {
 	{}
 };
 
-static const struct pmcpin_aux_event lion_cove[] = {
+const struct pmcpin_aux_event pmcpin_aux_lion_cove[] = {
 	{ 0x012a, AUX_OFFCORE_0, 0xfffffffffff },
 	{ 0x012b, AUX_OFFCORE_1, 0xfffffffffff },
 	{ 0x01cd, AUX_LATENCY, 0xffff },
@@ -78,7 +79,7 @@ static const struct pmcpin_aux_event lion_cove[] = {
 	{}
 };
 
-static const struct pmcpin_aux_event panther_cove[] = {
+const struct pmcpin_aux_event pmcpin_aux_panther_cove[] = {
 	{ 0x012a, AUX_OFF_MODULE_0, 0x40ffffff0000ffff },
 	{ 0x022a, AUX_OFF_MODULE_1, 0x40ffffff0000ffff },
 	{ 0x042a, AUX_OFF_MODULE_2, 0x40ffffff0000ffff },
@@ -99,38 +100,38 @@ static const struct pmcpin_aux_event panther_cove[] = {
 	{}
 };
 
-static const struct pmcpin_aux_event knights_landing[] = {
+const struct pmcpin_aux_event pmcpin_aux_knights_landing[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x799ffbb6e7 },
 	{ 0x02b7, AUX_OFFCORE_1, 0x399ffbffe7 },
 	{}
 };
 
-static const struct pmcpin_aux_event silvermont[] = {
+const struct pmcpin_aux_event pmcpin_aux_silvermont[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x768005ffff },
 	{ 0x02b7, AUX_OFFCORE_1, 0x368005ffff },
 	{}
 };
 
-static const struct pmcpin_aux_event goldmont[] = {
+const struct pmcpin_aux_event pmcpin_aux_goldmont[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x760005ffbf },
 	{ 0x02b7, AUX_OFFCORE_1, 0x360005ffbf },
 	{}
 };
 
-static const struct pmcpin_aux_event tremont[] = {
+const struct pmcpin_aux_event pmcpin_aux_tremont[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x800ff0ffffff9fff },
 	{ 0x02b7, AUX_OFFCORE_1, 0xff0ffffff9fff },
 	{}
 };
 
-static const struct pmcpin_aux_event gracemont[] = {
+const struct pmcpin_aux_event pmcpin_aux_gracemont[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x8003f03fffffffff },
 	{ 0x02b7, AUX_OFFCORE_1, 0x3f03fffffffff },
 	{ 0x05d0, AUX_LATENCY, 0xffff },
 	{}
 };
 
-static const struct pmcpin_aux_event crestmont[] = {
+const struct pmcpin_aux_event pmcpin_aux_crestmont[] = {
 	{ 0x01b7, AUX_OFFCORE_0, 0x800ff3ffffffffff },
 	{ 0x02b7, AUX_OFFCORE_1, 0xff3ffffffffff },
 	{ 0x05d0, AUX_LATENCY, 0xffff },
@@ -139,7 +140,7 @@ static const struct pmcpin_aux_event crestmont[] = {
 	{}
 };
 
-static const struct pmcpin_aux_event arctic_wolf[] = {
+const struct pmcpin_aux_event pmcpin_aux_arctic_wolf[] = {
 	{ 0x01b7, AUX_OFF_MODULE_0, 0xc0ffffffffffffff },
 	{ 0x02b7, AUX_OFF_MODULE_1, 0xc0ffffffffffffff },
 	{ 0x04b7, AUX_OFF_MODULE_2, 0xc0ffffffffffffff },
@@ -150,66 +151,14 @@ static const struct pmcpin_aux_event arctic_wolf[] = {
 	{}
 };
 
-/* A model is its family times 0x100 plus its number. @atom is for a hybrid's other cores. */
-static const struct generation {
-	const struct pmcpin_aux_event *events;
-	const struct pmcpin_aux_event *atom;
-	u16 models[8];
-} generations[] = {
-	{ sandy_bridge, NULL, { 0x62a, 0x63a } },
-	{ haswell, NULL, { 0x62d, 0x63e } },
-	{ haswell, NULL, { 0x63c, 0x63f, 0x645, 0x646, 0x63d, 0x647, 0x64f, 0x656 } },
-	{ skylake, NULL, { 0x64e, 0x65e, 0x655, 0x68e, 0x69e, 0x6a5, 0x6a6 } },
-	{ sunny_cove, NULL, { 0x66a, 0x66c, 0x67d, 0x67e, 0x68c, 0x68d, 0x6a7 } },
-	{ golden_cove, gracemont, { 0x68f, 0x6cf, 0x697, 0x69a, 0x6b7, 0x6ba, 0x6bf } },
-	{ redwood_cove, crestmont, { 0x6ad, 0x6ae, 0x6aa, 0x6ac, 0x6b5 } },
-	{ lion_cove, crestmont, { 0x6bd, 0x6c5, 0x6c6, 0x6cc, 0x6d5 } },
-	{ panther_cove, arctic_wolf, { 0x1301, 0x1201, 0x1203 } },
-	{ knights_landing, NULL, { 0x657, 0x685 } },
-	{ silvermont, NULL, { 0x637, 0x64a, 0x64c, 0x64d, 0x65a, 0x675 } },
-	{ goldmont, NULL, { 0x65c, 0x65f, 0x67a } },
-	{ tremont, NULL, { 0x686, 0x696, 0x69c } },
-	{ gracemont, NULL, { 0x6be } },
-	{ crestmont, NULL, { 0x6af, 0x6b6, 0x6dd } },
-};
-
 /* clang-format on */
 
-/* The table for one of this machine's cores, or NULL if the model is unknown. */
-const struct pmcpin_aux_event *pmcpin_aux_events(bool atom)
-{
-	u16 model = boot_cpu_data.x86 << 8 | boot_cpu_data.x86_model;
-
-	for (unsigned int i = 0; i < ARRAY_SIZE(generations); i++) {
-		const struct generation *each = &generations[i];
-
-		for (unsigned int j = 0; j < ARRAY_SIZE(each->models); j++)
-			if (each->models[j] == model)
-				return atom && each->atom ? each->atom : each->events;
-	}
-	return NULL;
-}
-
-static const struct pmcpin_aux_event *find(const struct pmcpin_aux_event *event, u16 code, u16 mask)
+/* The first row of @event's table that agrees with @code in the bits of @mask, or NULL. */
+const struct pmcpin_aux_event *pmcpin_aux_match(const struct pmcpin_aux_event *event, u16 code,
+						u16 mask)
 {
 	for (; event && event->code; event++)
 		if (!((event->code ^ code) & mask))
 			return event;
 	return NULL;
-}
-
-/* The row for @code in @events, which may be NULL; or NULL. */
-const struct pmcpin_aux_event *pmcpin_aux_find(const struct pmcpin_aux_event *events, u16 code)
-{
-	return find(events, code, U16_MAX);
-}
-
-/* Whether any model has a row that agrees with @code in the bits of @mask. */
-bool pmcpin_aux_on_any_model(u16 code, u16 mask)
-{
-	for (unsigned int i = 0; i < ARRAY_SIZE(generations); i++)
-		if (find(generations[i].events, code, mask) ||
-		    find(generations[i].atom, code, mask))
-			return true;
-	return false;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Intel's events that count by what is in a second register. */
+/* Intel's events that count by what is in a second register, such as the offcore-response MSR. */
 #ifndef PMCPIN_PMU_AUXILIARY_H
 #define PMCPIN_PMU_AUXILIARY_H
 
@@ -32,9 +32,14 @@ struct pmcpin_aux_event {
 };
 
 extern const u32 pmcpin_aux_msrs[PMU_NR_AUX];
+extern const struct pmcpin_aux_event pmcpin_aux_sandy_bridge[], pmcpin_aux_haswell[],
+	pmcpin_aux_skylake[], pmcpin_aux_sunny_cove[], pmcpin_aux_golden_cove[],
+	pmcpin_aux_redwood_cove[], pmcpin_aux_lion_cove[], pmcpin_aux_panther_cove[],
+	pmcpin_aux_knights_landing[], pmcpin_aux_silvermont[], pmcpin_aux_goldmont[],
+	pmcpin_aux_tremont[], pmcpin_aux_gracemont[], pmcpin_aux_crestmont[],
+	pmcpin_aux_arctic_wolf[];
 
-const struct pmcpin_aux_event *pmcpin_aux_events(bool atom);
-const struct pmcpin_aux_event *pmcpin_aux_find(const struct pmcpin_aux_event *events, u16 code);
-bool pmcpin_aux_on_any_model(u16 code, u16 mask);
+const struct pmcpin_aux_event *pmcpin_aux_match(const struct pmcpin_aux_event *event, u16 code,
+						u16 mask);
 
 #endif /* PMCPIN_PMU_AUXILIARY_H */

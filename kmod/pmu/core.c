@@ -26,20 +26,20 @@ static u64 foreign_bits(const struct pmcpin_core *core, unsigned int control)
 }
 
 /* What is in use while @control holds @value. */
-static u64 claimed_by(const struct pmcpin_shape *shape, unsigned int control, u64 value)
+static u64 claimed_by(const struct pmcpin_caps *caps, unsigned int control, u64 value)
 {
 	const struct pmcpin_aux_event *event;
 	unsigned int bit;
 	u64 claims = 0;
 
 	if (is_fixed_control(control)) {
-		pmcpin_for_each_bit(bit, shape->counters & PMU_FIXED)
+		pmcpin_for_each_bit(bit, caps->counters & PMU_FIXED)
 			if (value & pmcpin_fixed_field(bit, FIXED_USER | FIXED_KERNEL))
 				claims |= BIT_ULL(bit);
 		if (claims & BIT_ULL(PMU_SLOTS))
-			claims |= shape->counters & BIT_ULL(PMU_METRICS);
+			claims |= caps->counters & BIT_ULL(PMU_METRICS);
 	} else if (value & ARCH_PERFMON_EVENTSEL_ENABLE) {
-		event = pmcpin_aux_find(shape->aux_events, value);
+		event = pmcpin_aux_find(caps, value);
 		claims = BIT_ULL(control) | (event ? BIT_ULL(PMU_FIRST_AUX + event->aux) : 0);
 	}
 	return claims;
@@ -52,21 +52,22 @@ static u64 claimed_by(const struct pmcpin_shape *shape, unsigned int control, u6
 void pmcpin_core_share(struct pmcpin_core *core, bool blocked)
 {
 	core->shared = true;
-	core->barred = core->kind->shape.counters;
+	core->disabled_by_perf = core->type->caps.counters;
 	if (blocked)
-		core->barred &= ~native_read_msr(pmcpin_pmu.global_msr);
+		core->disabled_by_perf &= ~native_read_msr(pmcpin_pmu.global_msr);
 }
 
-/* Reads the controls. Returns what is in use: with perf locked out, a stranger's. */
-u64 pmcpin_core_survey(struct pmcpin_core *core)
+/* Reads the controls. Returns what is in use: with perf locked out, by another PMU user. */
+u64 pmcpin_core_find_used(struct pmcpin_core *core)
 {
-	u64 claims = core->barred;
+	u64 claims = core->disabled_by_perf;
 	unsigned int i;
 
-	pmcpin_for_each_bit(i, core->kind->controls) {
+	lockdep_assert_irqs_disabled();
+	pmcpin_for_each_bit(i, core->type->controls) {
 		core->control[i] = native_read_msr(pmcpin_pmu.control_msr[i]);
 		if (core->control[i])
-			claims |= claimed_by(&core->kind->shape, i, core->control[i]);
+			claims |= claimed_by(&core->type->caps, i, core->control[i]);
 	}
 	return claims;
 }
@@ -91,7 +92,7 @@ bool pmcpin_core_read_back(struct pmcpin_core *core)
 	bool intact = read_back_aux(core, core->aux_taken);
 	unsigned int i;
 
-	pmcpin_for_each_bit(i, core->kind->controls) {
+	pmcpin_for_each_bit(i, core->type->controls) {
 		u64 value = native_read_msr(pmcpin_pmu.control_msr[i]);
 		u64 theirs = foreign_bits(core, i);
 
@@ -124,7 +125,7 @@ static void swap_options(struct pmcpin_core *core, bool taking)
 	for (unsigned int i = 0; i < PMU_NR_OPTIONS; i++) {
 		u64 *found = core->found.option[i];
 
-		pmcpin_for_each_bit(bit, core->kind->shape.options[i] & ~core->foreign) {
+		pmcpin_for_each_bit(bit, core->type->caps.options[i] & ~core->foreign) {
 			if (taking)
 				found[bit] = native_read_msr(pmcpin_option_msr(bit, i));
 			if (found[bit])
@@ -138,8 +139,8 @@ void pmcpin_core_take(struct pmcpin_core *core)
 {
 	unsigned int i;
 
-	core->foreign = pmcpin_core_survey(core);
-	pmcpin_for_each_bit(i, core->kind->controls) {
+	core->foreign = pmcpin_core_find_used(core);
+	pmcpin_for_each_bit(i, core->type->controls) {
 		core->foreign_control[i] = core->control[i] & foreign_bits(core, i);
 		core->found.control[i] = core->control[i] ^ core->foreign_control[i];
 	}
@@ -206,7 +207,7 @@ static __always_inline bool write_controls(struct pmcpin_core *core, const u64 *
 	return true;
 }
 
-static noinline bool select_among_strangers(struct pmcpin_core *core, const u64 *control)
+static noinline bool select_beside_others(struct pmcpin_core *core, const u64 *control)
 {
 	bool intact = pmcpin_core_read_back(core);
 
@@ -226,9 +227,10 @@ static noinline bool select_among_strangers(struct pmcpin_core *core, const u64 
  */
 bool pmcpin_core_select(struct pmcpin_core *core, const u64 *control)
 {
+	lockdep_assert_irqs_disabled();
 	if (likely(!core->foreign && write_controls(core, control)))
 		return true;
-	return select_among_strangers(core, control);
+	return select_beside_others(core, control);
 }
 
 /* pmcpin_core_stop(), where the global control is missing or not ours. */
@@ -259,7 +261,7 @@ static bool write_aux(struct pmcpin_core *core, unsigned int i, u64 value)
 }
 
 /* pmcpin_core_prepare() for any program. */
-bool pmcpin_core_prepare_special(struct pmcpin_core *core, const struct pmcpin_program *program)
+bool pmcpin_core_prepare_slow(struct pmcpin_core *core, const struct pmcpin_program *program)
 {
 	bool intact = true;
 	unsigned int i;
@@ -273,12 +275,12 @@ bool pmcpin_core_prepare_special(struct pmcpin_core *core, const struct pmcpin_p
 
 	/* If somebody else sets the global control, the metrics follow the slots unasked. */
 	if (program->counters & BIT_ULL(PMU_SLOTS))
-		core->used |= core->kind->shape.counters & BIT_ULL(PMU_METRICS);
+		core->used |= core->type->caps.counters & BIT_ULL(PMU_METRICS);
 	return intact;
 }
 
 /* pmcpin_core_write() for any counter. The odd one of a pair takes the upper bits. */
-void pmcpin_core_write_special(const struct pmcpin_register *counter, u64 value)
+void pmcpin_core_write_slow(const struct pmcpin_register *counter, u64 value)
 {
 	const struct pmcpin_register *even;
 
@@ -291,7 +293,7 @@ void pmcpin_core_write_special(const struct pmcpin_register *counter, u64 value)
 	pmcpin_core_write(even + 1, value >> even->kept_width);
 }
 
-void pmcpin_core_wipe(u64 counters)
+void pmcpin_core_zero(u64 counters)
 {
 	unsigned int bit;
 
@@ -305,6 +307,7 @@ u64 pmcpin_core_try_aux(const struct pmcpin_program *program)
 	u64 refused = 0, old, new;
 	unsigned int i;
 
+	lockdep_assert_irqs_disabled();
 	pmcpin_for_each_bit(i, program->claims >> PMU_FIRST_AUX) {
 		u32 msr = pmcpin_aux_msrs[i];
 

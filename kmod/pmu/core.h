@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The PMU registers of the CPU that we run on. Call everything with interrupts off. */
+/* The PMU registers of the CPU that we run on. */
 #ifndef PMCPIN_PMU_CORE_H
 #define PMCPIN_PMU_CORE_H
 
@@ -7,9 +7,9 @@
 
 /**
  * struct pmcpin_core - one CPU's registers; only that CPU writes this
- * @kind: constant once the CPU has been online
+ * @type: constant once the CPU has been online
  * @shared: perf is kept off the counters, but still writes the global control
- * @barred: with @shared, the counters that we cannot have from it
+ * @disabled_by_perf: with @shared, the counters that perf leaves disabled in GLOBAL_CTRL
  * @global_msr: what starts and stops our counters; zero if their controls do
  * @idle: the global control while nothing of ours counts
  * @foreign: counters and auxiliary registers that were in use when we came; we leave them alone
@@ -23,9 +23,9 @@
  * From @global_msr on, all is valid only while we have the registers.
  */
 struct pmcpin_core {
-	const struct pmcpin_kind *kind;
+	const struct pmcpin_core_type *type;
 	bool shared;
-	u64 barred;
+	u64 disabled_by_perf;
 	u32 global_msr;
 	u64 idle;
 	u64 foreign;
@@ -45,20 +45,20 @@ struct pmcpin_core {
 };
 
 void pmcpin_core_share(struct pmcpin_core *core, bool blocked);
-u64 pmcpin_core_survey(struct pmcpin_core *core);
+u64 pmcpin_core_find_used(struct pmcpin_core *core);
 void pmcpin_core_take(struct pmcpin_core *core);
 void pmcpin_core_give_back(struct pmcpin_core *core);
 bool pmcpin_core_read_back(struct pmcpin_core *core);
 bool pmcpin_core_select(struct pmcpin_core *core, const u64 *control);
 bool pmcpin_core_deselect(struct pmcpin_core *core, const struct pmcpin_program *program);
-bool pmcpin_core_prepare_special(struct pmcpin_core *core, const struct pmcpin_program *program);
-void pmcpin_core_write_special(const struct pmcpin_register *counter, u64 value);
-void pmcpin_core_wipe(u64 counters);
+bool pmcpin_core_prepare_slow(struct pmcpin_core *core, const struct pmcpin_program *program);
+void pmcpin_core_write_slow(const struct pmcpin_register *counter, u64 value);
+void pmcpin_core_zero(u64 counters);
 u64 pmcpin_core_try_aux(const struct pmcpin_program *program);
 
 static inline u64 pmcpin_core_ours(const struct pmcpin_core *core)
 {
-	return core->kind->shape.counters & ~core->foreign;
+	return core->type->caps.counters & ~core->foreign;
 }
 
 static __always_inline u64 pmcpin_core_read(u32 ecx)
@@ -83,7 +83,7 @@ static inline u64 pmcpin_core_kept(const struct pmcpin_register *counter, u64 va
 
 /*
  * With the counters stopped, does all but write those of @program and start
- * them, unless it is special. Returns as pmcpin_core_select() does.
+ * them, unless it needs a slow load. Returns as pmcpin_core_select() does.
  */
 static __always_inline bool pmcpin_core_prepare(struct pmcpin_core *core,
 						const struct pmcpin_program *program)
@@ -92,7 +92,7 @@ static __always_inline bool pmcpin_core_prepare(struct pmcpin_core *core,
 
 	/* CR4.PCE opens every counter, not just the thread's own. */
 	if (core->used != program->counters) {
-		pmcpin_core_wipe(core->used & ~program->counters & ~core->foreign);
+		pmcpin_core_zero(core->used & ~program->counters & ~core->foreign);
 		core->used = program->counters;
 	}
 	return intact;

@@ -15,7 +15,6 @@
 #define CPUID_CORE_TYPE	    0x1a
 #define CORE_TYPE_ATOM	    0x20
 #define CORE_ID_CRESTMONT   0x20000002
-#define MODEL_ARROW_LAKE_H  0xc5
 #define CPUID_EXTENDED	    0x23
 #define EXTENDED_EAX_MASKS  BIT(1)
 #define EXTENDED_EBX_UMASK2 BIT(0)
@@ -44,20 +43,6 @@
 static const u16 architectural_events[] = {
 	0x003c, 0x00c0, 0x013c, 0x4f2e, 0x412e, 0x00c4, 0x00c5
 };
-
-/* Sandy Bridge, Ivy Bridge and Haswell; see intel_ht_bug(). */
-static const u8 sibling_bug_models[] = { 0x2a, 0x2d, 0x3a, 0x3e, 0x3c, 0x3f, 0x45, 0x46 };
-
-static const u8 broadwell_models[] = { 0x3d, 0x47, 0x4f, 0x56 };
-
-/* Nehalem and Westmere; see intel_pmu_nhm_workaround(). */
-static const u8 reset_bug_models[] = { 0x1a, 0x1e, 0x1f, 0x2e, 0x25, 0x2c, 0x2f };
-
-/* Ice Lake, Tiger Lake and Rocket Lake have the first level of topdown only. */
-static const u8 level_1_models[] = { 0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7 };
-
-/* On Alder Lake and Raptor Lake, leaf 0xA gives what both types of core have. */
-static const u8 understating_models[] = { 0x97, 0x9a, 0xb7, 0xba, 0xbf };
 
 struct leaf {
 	u32 eax, ebx, ecx, edx;
@@ -88,19 +73,23 @@ u64 pmcpin_intel_capabilities(void)
 	return value;
 }
 
+static const struct pmcpin_model *model(void)
+{
+	return pmcpin_model_find(boot_cpu_data.x86, boot_cpu_data.x86_model);
+}
+
 static bool is_atom(void)
 {
 	return read_leaf(CPUID_CORE_TYPE, 0).eax >> 24 == CORE_TYPE_ATOM;
 }
 
-static u32 core_type(void)
+static u32 read_core_type(void)
 {
 	if (!(read_leaf(7, 0).edx & CPUID_7_EDX_HYBRID))
 		return 0;
 	if (!is_atom())
 		return PMCPIN_CPU_CORE;
-	if (boot_cpu_data.x86 == 6 && boot_cpu_data.x86_model == MODEL_ARROW_LAKE_H &&
-	    read_leaf(CPUID_CORE_TYPE, 0).eax == CORE_ID_CRESTMONT)
+	if (model()->low_power && read_leaf(CPUID_CORE_TYPE, 0).eax == CORE_ID_CRESTMONT)
 		return PMCPIN_CPU_LOWPOWER;
 	return PMCPIN_CPU_ATOM;
 }
@@ -115,7 +104,7 @@ static bool is_usable_width(unsigned int width)
 	return width >= 32 && width <= 64;
 }
 
-static void probe_counters(struct pmcpin_shape *shape)
+static void probe_counters(struct pmcpin_caps *caps)
 {
 	struct leaf basic = read_leaf(0xa, 0), extended = {};
 	union cpuid10_eax eax = { .full = basic.eax };
@@ -128,34 +117,34 @@ static void probe_counters(struct pmcpin_shape *shape)
 	if (extended.eax & EXTENDED_EAX_MASKS) {
 		general = read_leaf(CPUID_EXTENDED, 1).eax;
 		fixed = read_leaf(CPUID_EXTENDED, 1).ebx;
-	} else if (shape->type == PMCPIN_CPU_CORE && pmcpin_model_is_one_of(understating_models) &&
+	} else if (caps->type == PMCPIN_CPU_CORE && caps->uarch->cpuid_omits_counters &&
 		   general <= lowest(6) && fixed <= lowest(3)) {
 		/* If firmware has turned the other cores off, the leaf is complete. */
 		general = general << 2 | 3;
 		fixed = fixed << 1 | 1;
 	}
 
-	shape->absent_events = basic.ebx & lowest(min_t(unsigned int, eax.split.mask_length,
-							ARRAY_SIZE(architectural_events)));
-	shape->general_width = eax.split.bit_width;
-	shape->fixed_width = edx.split.bit_width_fixed;
-	if (version() && is_usable_width(shape->general_width))
-		shape->counters = version() >= 6 ? general : general & lowest(LEGACY_MAX_GENERAL);
-	if (version() >= 2 && is_usable_width(shape->fixed_width))
-		shape->counters |= fixed << PMU_FIRST_FIXED & PMU_FIXED;
-	shape->config_bits = X86_RAW_EVENT_MASK |
-			     (extended.ebx & EXTENDED_EBX_UMASK2 ? SELECT_UMASK2 : 0) |
-			     (extended.ebx & EXTENDED_EBX_EQUAL ? SELECT_EQUAL : 0);
+	caps->absent_events = basic.ebx & lowest(min_t(unsigned int, eax.split.mask_length,
+						       ARRAY_SIZE(architectural_events)));
+	caps->general_width = eax.split.bit_width;
+	caps->fixed_width = edx.split.bit_width_fixed;
+	if (version() && is_usable_width(caps->general_width))
+		caps->counters = version() >= 6 ? general : general & lowest(LEGACY_MAX_GENERAL);
+	if (version() >= 2 && is_usable_width(caps->fixed_width))
+		caps->counters |= fixed << PMU_FIRST_FIXED & PMU_FIXED;
+	caps->config_bits = X86_RAW_EVENT_MASK |
+			    (extended.ebx & EXTENDED_EBX_UMASK2 ? SELECT_UMASK2 : 0) |
+			    (extended.ebx & EXTENDED_EBX_EQUAL ? SELECT_EQUAL : 0);
 }
 
 /* A hybrid's P-cores may deny having metrics (erratum RPL018), and KVM has none. */
-static bool has_metrics(const struct pmcpin_shape *shape)
+static bool has_metrics(const struct pmcpin_caps *caps)
 {
 	u64 value;
 
-	return shape->counters & BIT_ULL(PMU_SLOTS) &&
+	return caps->counters & BIT_ULL(PMU_SLOTS) &&
 	       (pmcpin_intel_capabilities() & CAPABILITIES_METRICS ||
-		shape->type == PMCPIN_CPU_CORE) &&
+		caps->type == PMCPIN_CPU_CORE) &&
 	       !rdmsrq_safe(MSR_PERF_METRICS, &value) && pmcpin_rdpmc_works(PMCPIN_METRICS);
 }
 
@@ -164,38 +153,38 @@ static u32 v6_msr(unsigned int bit)
 	return bit < PMU_FIRST_FIXED ? V6_GENERAL(bit) : V6_FIXED(bit - PMU_FIRST_FIXED);
 }
 
-static void probe_options(struct pmcpin_shape *shape)
+static void probe_options(struct pmcpin_caps *caps)
 {
 	unsigned int bit;
 	u64 value;
 
 	for (unsigned int i = 0; i < PMU_NR_OPTIONS; i++)
-		pmcpin_for_each_bit(bit, shape->counters)
+		pmcpin_for_each_bit(bit, caps->counters)
 			if (!rdmsrq_safe(v6_msr(bit) + PMU_FIRST_OPTION + i, &value))
-				shape->options[i] |= BIT_ULL(bit);
+				caps->options[i] |= BIT_ULL(bit);
 }
 
-static void probe_cpu(struct pmcpin_shape *shape)
+static void probe_cpu(struct pmcpin_caps *caps)
 {
-	shape->type = core_type();
-	probe_counters(shape);
+	caps->type = read_core_type();
+	caps->uarch = pmcpin_model_uarch(model(), is_atom());
+	probe_counters(caps);
 	if (version() >= 6)
-		probe_options(shape);
+		probe_options(caps);
 
-	if (has_metrics(shape)) {
-		shape->counters |= BIT_ULL(PMU_METRICS);
-		shape->features |= PMCPIN_CORE_TOPDOWN_1;
-		if (!pmcpin_model_is_one_of(level_1_models))
-			shape->features |= PMCPIN_CORE_TOPDOWN_2;
+	if (has_metrics(caps)) {
+		caps->counters |= BIT_ULL(PMU_METRICS);
+		caps->features |= PMCPIN_CORE_TOPDOWN_1;
+		if (!caps->uarch->topdown_level_1)
+			caps->features |= PMCPIN_CORE_TOPDOWN_2;
 	}
-	shape->aux_events = pmcpin_aux_events(is_atom());
-	if (shape->aux_events)
-		shape->features |= PMCPIN_CORE_AUX;
+	if (caps->uarch->aux_events)
+		caps->features |= PMCPIN_CORE_AUX;
 }
 
 static void __init describe_counter(struct pmcpin_pmu *pmu, unsigned int bit)
 {
-	const struct pmcpin_shape *shape = &pmu->kinds[0].shape;
+	const struct pmcpin_caps *caps = &pmu->core_types[0].caps;
 	unsigned int n = bit - PMU_FIRST_FIXED;
 	u32 msr;
 
@@ -203,27 +192,26 @@ static void __init describe_counter(struct pmcpin_pmu *pmu, unsigned int bit)
 		pmcpin_pmu_add(bit, PMCPIN_METRICS, MSR_PERF_METRICS, 64);
 	} else if (bit >= PMU_FIRST_FIXED) {
 		msr = pmu->aliased ? v6_msr(bit) : MSR_CORE_PERF_FIXED_CTR0 + n;
-		pmcpin_pmu_add(bit, PMCPIN_FIXED(n), msr, shape->fixed_width);
+		pmcpin_pmu_add(bit, PMCPIN_FIXED(n), msr, caps->fixed_width);
 		pmu->control_msr[pmu->nr_controls - 1] = MSR_CORE_PERF_FIXED_CTR_CTRL;
 	} else {
 		pmu->lease[bit].control = MSR_ARCH_PERFMON_EVENTSEL0 + bit;
 		pmu->lease[bit].counter = MSR_ARCH_PERFMON_PERFCTR0 + bit;
 		msr = pmu->narrow ? pmu->lease[bit].counter : MSR_IA32_PMC0 + bit;
 		pmcpin_pmu_add(bit, PMCPIN_PMC(bit), pmu->aliased ? v6_msr(bit) : msr,
-			       shape->general_width);
+			       caps->general_width);
 		pmu->control_msr[bit] = pmu->aliased ? v6_msr(bit) + 1 : pmu->lease[bit].control;
 	}
 }
 
-/* On Broadwell, those count nothing with USR set and OS clear; see LIKWID's issues 59 and 517. */
-static bool has_user_only_bug(const struct pmcpin_kind *kind)
+static bool has_user_only_bug(const struct pmcpin_core_type *core_type)
 {
-	return kind->offered & BIT_ULL(FIRST_BORROWED_COUNTER) &&
-	       pmcpin_model_is_one_of(broadwell_models);
+	return core_type->offered & BIT_ULL(FIRST_BORROWED_COUNTER) &&
+	       core_type->caps.uarch->user_only_bug;
 }
 
 /* Microcode and SMT can change later, so these are no part of what identifies a CPU. */
-static void __init add_quirks(struct pmcpin_kind *kind)
+static void __init add_quirks(struct pmcpin_core_type *core_type)
 {
 	u32 features = read_leaf(7, 0).edx;
 	unsigned int i;
@@ -233,31 +221,32 @@ static void __init add_quirks(struct pmcpin_kind *kind)
 	 * the microcode's too (Intel's paper 604224), so we neither watch nor restore that.
 	 */
 	if (features & CPUID_7_EDX_FORCE_ABORT && !(features & CPUID_7_EDX_ALWAYS_ABORT) &&
-	    kind->offered & TSX_COUNTER) {
-		kind->offered &= ~TSX_COUNTER;
-		kind->controls &= ~TSX_COUNTER;
-		kind->quirks |= PMCPIN_CORE_TSX;
+	    core_type->offered & TSX_COUNTER) {
+		core_type->offered &= ~TSX_COUNTER;
+		core_type->controls &= ~TSX_COUNTER;
+		core_type->quirks |= PMCPIN_CORE_TSX;
 	}
-	if (pmcpin_model_is_one_of(sibling_bug_models) && cpu_smt_possible())
-		kind->quirks |= PMCPIN_CORE_SIBLING;
+	if (core_type->caps.uarch->ht_bug && cpu_smt_possible())
+		core_type->quirks |= PMCPIN_CORE_SIBLING;
 
 	for (unsigned int event = 0; event <= U8_MAX; event++)
-		kind->special[event] =
-			!event || has_user_only_bug(kind) ||
+		core_type->needs_check[event] =
+			!event || has_user_only_bug(core_type) ||
 			pmcpin_aux_on_any_model(event, U8_MAX) ||
 			(event >= FIRST_SIBLING_EVENT && event <= LAST_SIBLING_EVENT);
-	pmcpin_for_each_bit(i, kind->shape.absent_events)
-		kind->special[(u8)architectural_events[i]] = true;
+	pmcpin_for_each_bit(i, core_type->caps.absent_events)
+		core_type->needs_check[(u8)architectural_events[i]] = true;
 }
 
 static int __init describe(void)
 {
 	struct pmcpin_pmu *pmu = &pmcpin_pmu;
-	struct pmcpin_kind *kind;
+	struct pmcpin_core_type *core_type;
 	unsigned int bit;
 
-	if (pmcpin_model_is_one_of(reset_bug_models)) {
-		pr_err("Nehalem and Westmere miscount without a workaround that is not implemented; use perf on this node\n");
+	if (model()->core->reset_bug) {
+		pr_err("%s miscounts without a workaround that is not implemented; use perf on this node\n",
+		       model()->name);
 		return -EOPNOTSUPP;
 	}
 
@@ -272,34 +261,33 @@ static int __init describe(void)
 	}
 	pmcpin_for_each_bit(bit, pmu->counters)
 		describe_counter(pmu, bit);
-	pmcpin_for_each_kind(kind)
-		add_quirks(kind);
+	pmcpin_for_each_core_type(core_type) add_quirks(core_type);
 	return 0;
 }
 
-static enum pmcpin_reason add_special(struct pmcpin_program *program,
+static enum pmcpin_reason check_event(struct pmcpin_program *program,
 				      const struct pmcpin_counter *counter)
 {
-	const struct pmcpin_aux_event *known = program->kind->shape.aux_events;
+	const struct pmcpin_caps *caps = &program->core_type->caps;
 	u16 code = counter->config;
 	u8 number = code;
-	const struct pmcpin_aux_event *event = pmcpin_aux_find(known, code);
+	const struct pmcpin_aux_event *event = pmcpin_aux_find(caps, code);
 	unsigned int i;
 
-	pmcpin_for_each_bit(i, program->kind->shape.absent_events)
+	pmcpin_for_each_bit(i, caps->absent_events)
 		if (code == architectural_events[i])
 			return PMCPIN_REASON_ABSENT;
 	/* With a unit mask, event 0 is perf's name for a fixed counter. */
 	if (code && !number)
 		return PMCPIN_REASON_EVENT;
-	if (program->kind->quirks & PMCPIN_CORE_SIBLING && number >= FIRST_SIBLING_EVENT &&
+	if (program->core_type->quirks & PMCPIN_CORE_SIBLING && number >= FIRST_SIBLING_EVENT &&
 	    number <= LAST_SIBLING_EVENT)
 		return PMCPIN_REASON_SIBLING;
 	if (counter->ecx >= FIRST_BORROWED_COUNTER && !(counter->flags & PMCPIN_COUNT_KERNEL) &&
-	    has_user_only_bug(program->kind))
+	    has_user_only_bug(program->core_type))
 		return PMCPIN_REASON_USER_ONLY;
 	/* It might count by whatever was left in some register. */
-	if (!known && (counter->aux || pmcpin_aux_on_any_model(code, U16_MAX)))
+	if (!caps->uarch->aux_events && (counter->aux || pmcpin_aux_on_any_model(code, U16_MAX)))
 		return PMCPIN_REASON_AUX_UNKNOWN;
 	if (!event)
 		return counter->aux ? PMCPIN_REASON_AUX_VALUE : PMCPIN_REASON_NONE;
@@ -316,5 +304,5 @@ static enum pmcpin_reason add_special(struct pmcpin_program *program,
 const struct pmcpin_vendor pmcpin_intel __refconst = {
 	.probe_cpu = probe_cpu,
 	.describe = describe,
-	.add_special = add_special,
+	.check_event = check_event,
 };

@@ -5,6 +5,7 @@
  *
  * Inside the module a counter is named by its bit in Intel's global control.
  * The auxiliary registers follow, so that one mask can hold all that a set needs.
+ * A control is a selector (PERFEVTSEL, or AMD's PERF_CTL) or FIXED_CTR_CTRL.
  */
 #ifndef PMCPIN_PMU_H
 #define PMCPIN_PMU_H
@@ -13,13 +14,13 @@
 #include <linux/cpumask.h>
 #include <linux/pmcpin.h>
 
-#include "auxiliary.h"
+#include "models.h"
 
-#define PMU_MAX_GENERAL	 32
-#define PMU_MAX_FIXED	 16
-#define PMU_MAX_PAIRS	 8
-#define PMU_MAX_CONTROLS (PMU_MAX_GENERAL + 1)
-#define PMU_MAX_KINDS	 3
+#define PMU_MAX_GENERAL	   32
+#define PMU_MAX_FIXED	   16
+#define PMU_MAX_PAIRS	   8
+#define PMU_MAX_CONTROLS   (PMU_MAX_GENERAL + 1)
+#define PMU_MAX_CORE_TYPES 3
 
 /* On perfmon v6, CFG_B and CFG_C follow a counter at this distance. */
 #define PMU_FIRST_OPTION 2
@@ -62,23 +63,23 @@ struct pmcpin_register {
 };
 
 /**
- * struct pmcpin_shape - what a CPU says of its own PMU; there is no padding, for memcmp()
+ * struct pmcpin_caps - the capabilities of one CPU's PMU; there is no padding, for memcmp()
  * @counters: the counters that exist
  * @config_bits: the bits of a selector that a user may choose
  * @absent_events: a bit for each of the vendor's standard events that it lacks
  * @options: the counters that have each of perfmon v6's further configuration registers
- * @aux_events: those that count by an auxiliary register; NULL if none is known
+ * @uarch: what follows from its model
  * @type: see &pmcpin_core_info.type
  * @features: PMCPIN_CORE_*
  * @general_width: of the general counters
  * @fixed_width: of the fixed ones
  */
-struct pmcpin_shape {
+struct pmcpin_caps {
 	u64 counters;
 	u64 config_bits;
 	u64 absent_events;
 	u64 options[PMU_NR_OPTIONS];
-	const struct pmcpin_aux_event *aux_events;
+	const struct pmcpin_uarch *uarch;
 	u32 type;
 	u32 features;
 	u32 general_width;
@@ -86,39 +87,39 @@ struct pmcpin_shape {
 };
 
 /**
- * struct pmcpin_kind - one type of core
- * @shape: as each such CPU gives it
+ * struct pmcpin_core_type - one type of core
+ * @caps: as each such CPU gives it
  * @offered: the counters that a set may ask for
  * @controls: a bit for each control that exists
- * @quirks: PMCPIN_CORE_*, beyond those of @shape
- * @special: by event number, whether &pmcpin_vendor.add_special has to see it
+ * @quirks: PMCPIN_CORE_*, beyond those of @caps
+ * @needs_check: by event number, whether &pmcpin_vendor.check_event has to see it
  */
-struct pmcpin_kind {
-	struct pmcpin_shape shape;
+struct pmcpin_core_type {
+	struct pmcpin_caps caps;
 	u64 offered;
 	u64 controls;
 	u32 quirks;
-	bool special[U8_MAX + 1];
+	bool needs_check[U8_MAX + 1];
 };
 
 /**
  * struct pmcpin_vendor - what differs between Intel and AMD
- * @probe_cpu: fills in a zeroed shape for the CPU that it runs on
- * @describe: once the kinds and the counters are known, fills in the rest of the table
- * @add_special: checks an event on a general counter, and adds what else it needs
+ * @probe_cpu: fills in a zeroed caps for the CPU that it runs on
+ * @describe: once the core types and the counters are known, fills in the rest of the table
+ * @check_event: checks an event on a general counter, and adds what else it needs
  */
 struct pmcpin_vendor {
-	void (*probe_cpu)(struct pmcpin_shape *shape);
+	void (*probe_cpu)(struct pmcpin_caps *caps);
 	int (*describe)(void);
-	enum pmcpin_reason (*add_special)(struct pmcpin_program *program,
+	enum pmcpin_reason (*check_event)(struct pmcpin_program *program,
 					  const struct pmcpin_counter *counter);
 };
 
 /**
  * struct pmcpin_pmu - the core PMU; constant once the module has loaded
  * @nr_controls: the selectors by counter, then the control of the fixed counters if there are any
- * @counters: those that any kind has
- * @everywhere: those that every kind has
+ * @counters: those that any core type has
+ * @everywhere: those that every core type has
  * @operations: the vendor's
  * @vendor: PMCPIN_VENDOR_*
  * @version: see &pmcpin_info.pmu_version
@@ -130,8 +131,8 @@ struct pmcpin_vendor {
  * @control_msr: by control
  * @registers: by counter, and then by PMU_PAIR()
  * @lease: by general counter, the addresses under which it can be reserved
- * @nr_kinds: the entries of @kinds in use
- * @kinds: in the order of their types
+ * @nr_core_types: the entries of @core_types in use
+ * @core_types: in the order of their types
  */
 struct pmcpin_pmu {
 	unsigned int nr_controls;
@@ -151,27 +152,31 @@ struct pmcpin_pmu {
 		u32 control;
 		u32 counter;
 	} lease[PMU_MAX_GENERAL];
-	unsigned int nr_kinds;
-	struct pmcpin_kind kinds[PMU_MAX_KINDS];
+	unsigned int nr_core_types;
+	struct pmcpin_core_type core_types[PMU_MAX_CORE_TYPES];
 };
 
 extern struct pmcpin_pmu pmcpin_pmu;
+extern struct cpumask pmcpin_cpus_of_type[PMU_MAX_CORE_TYPES];
 extern const struct pmcpin_vendor pmcpin_intel, pmcpin_amd;
 
 #define pmcpin_for_each_bit(bit, mask) \
 	for (u64 left__ = (mask); left__ && ((bit) = __ffs64(left__), true); left__ &= left__ - 1)
 
-#define pmcpin_for_each_kind(kind)                          \
-	for (struct pmcpin_kind *next__ = pmcpin_pmu.kinds; \
-	     ((kind) = next__) < pmcpin_pmu.kinds + pmcpin_pmu.nr_kinds; next__++)
+#define pmcpin_for_each_core_type(core_type)                          \
+	for (struct pmcpin_core_type *next__ = pmcpin_pmu.core_types; \
+	     ((core_type) = next__) < pmcpin_pmu.core_types + pmcpin_pmu.nr_core_types; next__++)
 
-/* For an array of Intel's model numbers. */
-#define pmcpin_model_is_one_of(models) \
-	(boot_cpu_data.x86 == 6 && memchr(models, boot_cpu_data.x86_model, sizeof(models)))
+/* NULL unless the event with this number and unit mask counts by an auxiliary register. */
+static inline const struct pmcpin_aux_event *pmcpin_aux_find(const struct pmcpin_caps *caps,
+							     u16 code)
+{
+	return pmcpin_aux_match(caps->uarch->aux_events, code, U16_MAX);
+}
 
 static inline bool pmcpin_is_hybrid(void)
 {
-	return pmcpin_pmu.kinds[0].shape.type;
+	return pmcpin_pmu.core_types[0].caps.type;
 }
 
 /* Each fixed counter has four bits in either half of one control. */
@@ -205,7 +210,7 @@ void pmcpin_pmu_describe(struct pmcpin_info *info);
 bool pmcpin_rdpmc_works(u32 ecx);
 u64 pmcpin_intel_capabilities(void);
 
-const struct pmcpin_kind *pmcpin_kind_identify(void);
-const struct pmcpin_kind *pmcpin_kind_of(const struct cpumask *cpus);
+const struct pmcpin_core_type *pmcpin_core_type_identify(void);
+const struct pmcpin_core_type *pmcpin_core_type_of(const struct cpumask *cpus);
 
 #endif /* PMCPIN_PMU_H */

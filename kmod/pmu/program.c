@@ -6,7 +6,6 @@
 #include <linux/slab.h>
 #include <asm/perf_event.h>
 
-#include "pebs/pebs.h"
 #include "program.h"
 #include "refusal.h"
 
@@ -19,7 +18,7 @@ enum pmcpin_reason pmcpin_program_add_aux(struct pmcpin_program *program, enum p
 		return PMCPIN_REASON_AUX_SHARED;
 	program->claims |= BIT_ULL(PMU_FIRST_AUX + aux);
 	program->aux[aux] = value;
-	program->special = true;
+	program->slow_load = true;
 	return PMCPIN_REASON_NONE;
 }
 
@@ -29,13 +28,13 @@ enum pmcpin_reason pmcpin_program_add_pair(struct pmcpin_program *program, unsig
 {
 	unsigned int odd = array_index_nospec(bit | 1, PMU_MAX_GENERAL);
 
-	if (bit == odd || !(program->kind->offered & ~program->counters & BIT_ULL(odd)))
+	if (bit == odd || !(program->core_type->offered & ~program->counters & BIT_ULL(odd)))
 		return PMCPIN_REASON_PAIR;
 	program->counters |= BIT_ULL(odd);
 	program->pairs |= BIT(bit);
 	program->control[odd] = merge;
 	program->rest[odd] = merge;
-	program->special = true;
+	program->slow_load = true;
 	return PMCPIN_REASON_NONE;
 }
 
@@ -54,8 +53,8 @@ static noinline enum pmcpin_reason why_taken(const struct pmcpin_program *progra
 	if (program->counters & BIT_ULL(bit))
 		return (u64)program->pairs << 1 & BIT_ULL(bit) ? PMCPIN_REASON_PAIR :
 								 PMCPIN_REASON_COUNTER_TWICE;
-	return program->kind->shape.counters & BIT_ULL(bit) ? PMCPIN_REASON_TSX :
-							      PMCPIN_REASON_NO_COUNTER;
+	return program->core_type->caps.counters & BIT_ULL(bit) ? PMCPIN_REASON_TSX :
+								  PMCPIN_REASON_NO_COUNTER;
 }
 
 static enum pmcpin_reason add_fixed(struct pmcpin_program *program, unsigned int bit,
@@ -71,18 +70,18 @@ static enum pmcpin_reason add_fixed(struct pmcpin_program *program, unsigned int
 	if (bit != PMU_METRICS)
 		program->control[pmcpin_pmu.nr_controls - 1] |= pmcpin_fixed_field(bit, modes);
 	if (bit == PMU_METRICS || bit == PMU_SLOTS)
-		program->special = true;
+		program->slow_load = true;
 	return PMCPIN_REASON_NONE;
 }
 
 static __always_inline enum pmcpin_reason add_event(struct pmcpin_program *program,
-						    const struct pmcpin_kind *kind,
+						    const struct pmcpin_core_type *core_type,
 						    const struct pmcpin_counter *counter, u8 *index)
 {
 	unsigned int bit = counter_bit(counter->ecx);
 	enum pmcpin_reason reason;
 
-	if (unlikely(!(kind->offered & ~program->counters & BIT_ULL(bit))))
+	if (unlikely(!(core_type->offered & ~program->counters & BIT_ULL(bit))))
 		return why_taken(program, bit);
 	program->counters |= BIT_ULL(bit);
 	if (bit >= PMU_FIRST_FIXED) {
@@ -94,16 +93,16 @@ static __always_inline enum pmcpin_reason add_event(struct pmcpin_program *progr
 	OPTIMIZER_HIDE_VAR(bit);
 	bit &= PMU_MAX_GENERAL - 1;
 	*index = bit;
-	if (unlikely(counter->config & ~kind->shape.config_bits))
+	if (unlikely(counter->config & ~core_type->caps.config_bits))
 		return PMCPIN_REASON_CONFIG;
 	/* The two modes are in the same order in a selector. */
 	program->control[bit] = counter->config | ARCH_PERFMON_EVENTSEL_ENABLE |
 				(counter->flags & (PMCPIN_COUNT_USER | PMCPIN_COUNT_KERNEL)) *
 					ARCH_PERFMON_EVENTSEL_USR;
-	if (likely(!counter->aux && !kind->special[(u8)counter->config]))
+	if (likely(!counter->aux && !core_type->needs_check[(u8)counter->config]))
 		return PMCPIN_REASON_NONE;
 
-	reason = pmcpin_pmu.operations->add_special(program, counter);
+	reason = pmcpin_pmu.operations->check_event(program, counter);
 	if (program->pairs & BIT(bit))
 		*index = PMU_PAIR(bit);
 	return reason;
@@ -129,18 +128,19 @@ static noinline int add_topdown(struct pmcpin_events *events, const struct pmcpi
 }
 
 /* Fills in the zeroed @program from the events from @first to just before @end. */
-static __always_inline int build(struct pmcpin_program *program, const struct pmcpin_kind *kind,
+static __always_inline int build(struct pmcpin_program *program,
+				 const struct pmcpin_core_type *core_type,
 				 struct pmcpin_events *events, size_t first, size_t end,
 				 struct pmcpin_request *request)
 {
-	program->kind = kind;
-	program->special = pmcpin_pmu.narrow;
+	program->core_type = core_type;
+	program->slow_load = pmcpin_pmu.narrow;
 	program->first = first;
 	program->nr = end - first;
 
 	for (size_t i = first; i < end; i++) {
-		enum pmcpin_reason reason =
-			add_event(program, kind, &events->counters[i], &events->plan.registers[i]);
+		enum pmcpin_reason reason = add_event(program, core_type, &events->counters[i],
+						      &events->plan.registers[i]);
 
 		if (unlikely(reason))
 			return pmcpin_refuse_at(request, reason, i);
@@ -151,20 +151,21 @@ static __always_inline int build(struct pmcpin_program *program, const struct pm
 	return 0;
 }
 
-static const struct pmcpin_kind *kind_of_event(const struct pmcpin_counter *counter)
+static const struct pmcpin_core_type *core_type_of_event(const struct pmcpin_counter *counter)
 {
-	const struct pmcpin_kind *kind;
+	const struct pmcpin_core_type *core_type;
 
-	pmcpin_for_each_kind(kind)
-		if (kind->shape.type == PMCPIN_COUNT_TYPE(counter->flags))
-			return kind;
+	pmcpin_for_each_core_type(
+		core_type) if (core_type->caps.type ==
+			       PMCPIN_COUNT_TYPE(counter->flags)) return core_type;
 	return NULL;
 }
 
 /* Gives each event a type that the machine has. */
-static int settle_types(struct pmcpin_events *events, struct pmcpin_request *request)
+static int resolve_types(struct pmcpin_events *events, struct pmcpin_request *request)
 {
-	const struct pmcpin_kind *implied = pmcpin_kind_of(events->cpus ?: current->cpus_ptr);
+	const struct pmcpin_core_type *implied =
+		pmcpin_core_type_of(events->cpus ?: current->cpus_ptr);
 
 	for (unsigned int i = 0; i < events->nr; i++) {
 		struct pmcpin_counter *counter = &events->counters[i];
@@ -172,21 +173,21 @@ static int settle_types(struct pmcpin_events *events, struct pmcpin_request *req
 		if (!PMCPIN_COUNT_TYPE(counter->flags) && pmcpin_is_hybrid()) {
 			if (!implied)
 				return pmcpin_refuse_at(request, PMCPIN_REASON_WHICH_CORE_TYPE, i);
-			counter->flags |= PMCPIN_COUNT_ON(implied->shape.type);
+			counter->flags |= PMCPIN_COUNT_ON(implied->caps.type);
 		}
-		if (!kind_of_event(counter))
+		if (!core_type_of_event(counter))
 			return pmcpin_refuse_at(request, PMCPIN_REASON_NO_CORE_TYPE, i);
 	}
 	return 0;
 }
 
-/* The index of the next event that is for another kind than the one at @first. */
-static unsigned int end_of_kind(const struct pmcpin_events *events, unsigned int first)
+/* The index of the next event that is for another core type than the one at @first. */
+static unsigned int end_of_type(const struct pmcpin_events *events, unsigned int first)
 {
 	unsigned int end = first;
 
-	while (end < events->nr &&
-	       kind_of_event(&events->counters[end]) == kind_of_event(&events->counters[first]))
+	while (end < events->nr && core_type_of_event(&events->counters[end]) ==
+					   core_type_of_event(&events->counters[first]))
 		end++;
 	return end;
 }
@@ -195,31 +196,33 @@ static unsigned int end_of_kind(const struct pmcpin_events *events, unsigned int
  * Nothing can keep a thread off the other cores, or catch the fault of its rdpmc
  * there, so a thread with a grant gets only counters that all of them have.
  */
-static noinline int build_by_kind(struct pmcpin_events *events, u32 flags,
+static noinline int build_by_type(struct pmcpin_events *events, u32 flags,
 				  struct pmcpin_request *request)
 {
 	struct pmcpin_program *program = &events->plan.program;
-	int err = settle_types(events, request);
+	int err = resolve_types(events, request);
 
 	for (unsigned int first = 0, end; !err && first < events->nr; first = end) {
-		const struct pmcpin_kind *kind = kind_of_event(&events->counters[first]);
+		const struct pmcpin_core_type *core_type =
+			core_type_of_event(&events->counters[first]);
 		u64 unsafe;
 
 		if (first) {
-			if (!(flags & PMCPIN_NO_RDPMC) || pmcpin_plan_find(&events->plan, kind))
+			if (!(flags & PMCPIN_NO_RDPMC) ||
+			    pmcpin_plan_find(&events->plan, core_type))
 				return pmcpin_refuse_at(request, PMCPIN_REASON_CORE_TYPES, first);
 			program->next = kzalloc(sizeof(*program), GFP_KERNEL_ACCOUNT);
 			program = program->next;
 			if (!program)
 				return -ENOMEM;
 		}
-		end = end_of_kind(events, first);
-		err = build(program, kind, events, first, end, request);
+		end = end_of_type(events, first);
+		err = build(program, core_type, events, first, end, request);
 
 		unsafe = program->counters & ~pmcpin_pmu.everywhere;
 		if (!err && unsafe && !(flags & PMCPIN_NO_RDPMC))
 			return pmcpin_refuse_at(request, PMCPIN_REASON_WOULD_FAULT,
-						pmcpin_program_blame(program, events, unsafe));
+						pmcpin_program_find_event(program, events, unsafe));
 	}
 	return err;
 }
@@ -237,14 +240,11 @@ int pmcpin_plan_build(struct pmcpin_events *events, u32 flags, struct pmcpin_req
 	int err;
 
 	events->plan = (struct pmcpin_plan){};
-	if (likely(!pmcpin_is_hybrid() &&
-		   !(events->flags & (PMCPIN_COUNT_TYPES | PMCPIN_COUNT_SAMPLE))))
-		return build(&events->plan.program, pmcpin_pmu.kinds, events, 0, events->nr,
+	if (likely(!pmcpin_is_hybrid() && !(events->flags & PMCPIN_COUNT_TYPES)))
+		return build(&events->plan.program, pmcpin_pmu.core_types, events, 0, events->nr,
 			     request);
 
-	err = pmcpin_pebs_check(events, flags, request)	    ?:
-		      build_by_kind(events, flags, request) ?:
-							      pmcpin_pebs_plan(events, request);
+	err = build_by_type(events, flags, request);
 	if (err)
 		pmcpin_plan_free(&events->plan);
 	return err;
@@ -288,27 +288,27 @@ void pmcpin_plan_free(struct pmcpin_plan *plan)
 	plan->program.next = NULL;
 }
 
-/* The program for @kind, or NULL. */
+/* The program for @core_type, or NULL. */
 const struct pmcpin_program *pmcpin_plan_find(const struct pmcpin_plan *plan,
-					      const struct pmcpin_kind *kind)
+					      const struct pmcpin_core_type *core_type)
 {
 	const struct pmcpin_program *program = &plan->program;
 
-	while (program && program->kind != kind)
+	while (program && program->core_type != core_type)
 		program = program->next;
 	return program;
 }
 
 /* The index of the first event of @program that needs any of @claims. */
-unsigned int pmcpin_program_blame(const struct pmcpin_program *program,
-				  const struct pmcpin_events *events, u64 claims)
+unsigned int pmcpin_program_find_event(const struct pmcpin_program *program,
+				       const struct pmcpin_events *events, u64 claims)
 {
 	unsigned int i;
 
 	for (i = program->first; i < program->first + program->nr - 1U; i++) {
 		const struct pmcpin_counter *counter = &events->counters[i];
 		const struct pmcpin_aux_event *event =
-			pmcpin_aux_find(program->kind->shape.aux_events, counter->config);
+			pmcpin_aux_find(&program->core_type->caps, counter->config);
 		u64 own = BIT_ULL(counter_bit(counter->ecx));
 
 		own |= (own & program->pairs) << 1;

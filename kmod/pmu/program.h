@@ -8,31 +8,31 @@
 #define PMCPIN_COUNT_TYPES PMCPIN_COUNT_ON(0xf)
 
 /**
- * struct pmcpin_samplers - the counters of a program that sample
+ * struct pmcpin_pebs_counters - the counters of a program that sample
  * @counters: all of them
  * @enable: the value of IA32_PEBS_ENABLE
- * @cautious: those that an erratum forbids loading with a value near zero
+ * @min_period: those that an erratum forbids loading with a value near zero
  * @addressed: those whose records have a data address
  * @timed: those of them with a latency
  * @sourced: those of them with a data source
  */
-struct pmcpin_samplers {
+struct pmcpin_pebs_counters {
 	u64 counters;
 	u64 enable;
-	u64 cautious;
+	u64 min_period;
 	u64 addressed;
 	u64 timed;
 	u64 sourced;
 };
 
 /**
- * struct pmcpin_program - what a set asks of one kind of core
+ * struct pmcpin_program - what a set asks of one core type
  * @counters: the counters that it uses
  * @claims: those and its auxiliary registers
- * @kind: the kind
- * @next: the program for another kind, allocated; or NULL
+ * @core_type: the core type
+ * @next: the program for another core type, allocated; or NULL
  * @pairs: the even counters that are merged with the next
- * @special: loading it takes more than writing the controls and each counter
+ * @slow_load: loading it takes more than writing the controls and each counter
  * @first: the index of its first event in the set
  * @nr: the number of its events
  * @control: the value of each control while it counts
@@ -43,16 +43,16 @@ struct pmcpin_samplers {
 struct pmcpin_program {
 	u64 counters;
 	u64 claims;
-	const struct pmcpin_kind *kind;
+	const struct pmcpin_core_type *core_type;
 	struct pmcpin_program *next;
 	u32 pairs;
-	bool special;
+	bool slow_load;
 	u8 first;
 	u8 nr;
 	u64 control[PMU_MAX_CONTROLS];
 	u64 rest[PMU_MAX_CONTROLS];
 	u64 aux[PMU_NR_AUX];
-	struct pmcpin_samplers sampling;
+	struct pmcpin_pebs_counters sampling;
 };
 
 /**
@@ -76,6 +76,7 @@ struct pmcpin_plan {
  * @plan: the same, for the hardware
  * @nr: the entries of @counters in use
  * @flags: those of any counter
+ * @recorded_late: of those that sample, a bit for each whose overflow only arms the record
  * @cpus: those of a whole-CPU set, else NULL
  * @counters: as the user gave them, with the flags that are implied
  */
@@ -83,11 +84,12 @@ struct pmcpin_events {
 	struct pmcpin_plan plan;
 	unsigned int nr;
 	u32 flags;
+	u32 recorded_late;
 	const struct cpumask *cpus;
 	struct pmcpin_counter counters[PMCPIN_MAX_COUNTERS];
 };
 
-/* It has no kind and no counters. */
+/* It has no core type and no counters. */
 extern const struct pmcpin_program pmcpin_no_program;
 
 int pmcpin_plan_build(struct pmcpin_events *events, u32 flags, struct pmcpin_request *request);
@@ -95,11 +97,11 @@ void pmcpin_plan_unmerge(struct pmcpin_plan *plan);
 void pmcpin_programs_free(struct pmcpin_program *program);
 void pmcpin_plan_free(struct pmcpin_plan *plan);
 const struct pmcpin_program *pmcpin_plan_find(const struct pmcpin_plan *plan,
-					      const struct pmcpin_kind *kind);
-unsigned int pmcpin_program_blame(const struct pmcpin_program *program,
-				  const struct pmcpin_events *events, u64 claims);
+					      const struct pmcpin_core_type *core_type);
+unsigned int pmcpin_program_find_event(const struct pmcpin_program *program,
+				       const struct pmcpin_events *events, u64 claims);
 
-/* For &pmcpin_vendor.add_special. */
+/* For &pmcpin_vendor.check_event. */
 enum pmcpin_reason pmcpin_program_add_aux(struct pmcpin_program *program, enum pmcpin_aux aux,
 					  u64 value);
 enum pmcpin_reason pmcpin_program_add_pair(struct pmcpin_program *program, unsigned int bit,

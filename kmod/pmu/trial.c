@@ -73,7 +73,7 @@ static bool can_read_all(const struct pmcpin_core *core)
 {
 	unsigned int bit;
 
-	pmcpin_for_each_bit(bit, core->kind->shape.counters)
+	pmcpin_for_each_bit(bit, core->type->caps.counters)
 		if (!pmcpin_rdpmc_works(pmcpin_pmu.registers[bit].ecx))
 			return false;
 	return true;
@@ -81,7 +81,7 @@ static bool can_read_all(const struct pmcpin_core *core)
 
 struct pmcpin_limit pmcpin_trial_limit(struct pmcpin_core *core)
 {
-	const u64 ours = core->kind->offered & ~core->foreign;
+	const u64 ours = core->type->offered & ~core->foreign;
 	const u64 general = ours & PMU_GENERAL, fixed = ours & ALWAYS_MOVING;
 	const struct pmcpin_limit dead = { .counters = ours, .nr_unbacked = hweight64(general) };
 	const bool intel = pmcpin_pmu.vendor == PMCPIN_VENDOR_INTEL;
@@ -115,25 +115,25 @@ struct pmcpin_limit pmcpin_trial_limit(struct pmcpin_core *core)
 /* KVM gives Merge a counter of the host's, and leaves the pair apart. */
 bool pmcpin_trial_ignores_merge(struct pmcpin_core *core)
 {
-	const u64 ours = core->kind->offered & ~core->foreign;
+	const u64 ours = core->type->offered & ~core->foreign;
 	const u64 evens = ours & (ours >> 1) & 0x55555555;
-	struct pmcpin_program program = { .kind = core->kind };
+	struct pmcpin_program program = { .core_type = core->type };
 	struct pmcpin_counter flops = { .config = EVENT_RETIRED_FLOPS };
 	u64 value;
 
-	if (!(core->kind->shape.features & PMCPIN_CORE_PAIRS) || !evens)
+	if (!(core->type->caps.features & PMCPIN_CORE_PAIRS) || !evens)
 		return false;
 	flops.ecx = __ffs64(evens);
 	program.counters = BIT_ULL(flops.ecx);
 	program.control[flops.ecx] =
 		flops.config | ARCH_PERFMON_EVENTSEL_OS | ARCH_PERFMON_EVENTSEL_ENABLE;
-	pmcpin_pmu.operations->add_special(&program, &flops);
+	pmcpin_pmu.operations->check_event(&program, &flops);
 
-	pmcpin_core_prepare_special(core, &program);
-	pmcpin_core_write_special(&pmcpin_pmu.registers[PMU_PAIR(flops.ecx)],
-				  BIT_ULL(core->kind->shape.general_width));
+	pmcpin_core_prepare_slow(core, &program);
+	pmcpin_core_write_slow(&pmcpin_pmu.registers[PMU_PAIR(flops.ecx)],
+			       BIT_ULL(core->type->caps.general_width));
 	pmcpin_core_start(core, &program);
 	value = pmcpin_core_read(flops.ecx);
 	pmcpin_core_stop(core, &program);
-	return !(value >> core->kind->shape.general_width);
+	return !(value >> core->type->caps.general_width);
 }

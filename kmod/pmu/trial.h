@@ -17,12 +17,17 @@ struct pmcpin_limit {
 	unsigned int nr_unbacked;
 };
 
+static inline bool pmcpin_limit_is_zero(const struct pmcpin_limit *limit)
+{
+	return limit->counters && !limit->nr;
+}
+
 static inline bool pmcpin_limit_admits(const struct pmcpin_limit *limit, u64 claims)
 {
 	return likely(!limit->counters) || hweight64(claims & limit->counters) <= limit->nr;
 }
 
-/* With interrupts off, and @core taken and stopped. Both overwrite its counters. */
+/* @core is taken and stopped. Both overwrite its counters. */
 struct pmcpin_limit pmcpin_trial_limit(struct pmcpin_core *core);
 bool pmcpin_trial_ignores_merge(struct pmcpin_core *core);
 

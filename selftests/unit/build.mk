@@ -15,6 +15,9 @@ build/unit/%: selftests/unit/%.c $(UNIT_JSON) $(STATIC)
 	$(USER_CC) -Wno-missing-field-initializers -Wno-sign-compare -pthread \
 		-iquote userlib -isystem '$(KSELFTEST)' $(LDFLAGS) $< $(UNIT_JSON) $(STATIC) -ljson-c -o $@
 
+# It compiles the module's tables.
+build/unit/cpu_models_test: private USER_CC += -iquote kmod
+
 build/unit/%: selftests/unit/%.py
 	@mkdir -p $(@D)
 	@ln -srf $< $@

@@ -55,6 +55,6 @@ TRACE_EVENT(pmcpin_load,
 #endif /* PMCPIN_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_PATH set
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

@@ -7,31 +7,31 @@
 #include <linux/slab.h>
 
 #include "branches.h"
-#include "refusal.h"
-#include "switch.h"
-#include "task.h"
+#include "history.h"
+#include "pmu/refusal.h"
+#include "set/switch.h"
+#include "set/task.h"
 
-static void switch_in(struct preempt_notifier *notifier, int id)
+void pmcpin_branches_sched_in(struct pmcpin_context *context)
 {
-	unsigned long flags;
-
-	local_irq_save(flags);
-	pmcpin_switch_in(notifier, id);
-	pmcpin_branches_load(container_of(notifier, struct pmcpin_context, notifier));
-	local_irq_restore(flags);
+	pmcpin_history_load(context->history);
 }
 
-static void switch_out(struct preempt_notifier *notifier, struct task_struct *next)
+void pmcpin_branches_sched_out(struct pmcpin_context *context)
 {
-	pmcpin_branches_unload(container_of(notifier, struct pmcpin_context, notifier));
-	pmcpin_switch_out(notifier, next);
+	pmcpin_history_unload(context->history);
 }
 
-/* A context with a history has these, so that the others pay nothing. */
-static struct preempt_ops switch_ops __ro_after_init = {
-	.sched_in = switch_in,
-	.sched_out = switch_out,
-};
+void pmcpin_branches_exec(struct pmcpin_context *context)
+{
+	pmcpin_history_forget(context->history);
+}
+
+/* The guest's branches would pass for the thread's. */
+void pmcpin_branches_enter_guest(struct pmcpin_context *context)
+{
+	pmcpin_history_interrupt(context->history);
+}
 
 static int check_filter(u32 filter, struct pmcpin_request *request)
 {
@@ -53,11 +53,13 @@ static void replace_history(struct pmcpin_context *owner, struct pmcpin_history 
 	struct pmcpin_history *former = owner->history;
 
 	local_irq_disable();
-	pmcpin_branches_unload(owner);
+	pmcpin_call_hooks(owner, HOOK_SCHED_OUT);
 	owner->history = history;
 	WRITE_ONCE(owner->set->page->frozen, false);
-	owner->notifier.ops = history ? &switch_ops : &pmcpin_switch_ops;
-	pmcpin_branches_load(owner);
+	owner->features &= ~BIT(FEATURE_LBR);
+	if (history)
+		owner->features |= BIT(FEATURE_LBR);
+	pmcpin_call_sched_in_hooks(owner);
 	local_irq_enable();
 	kfree(former);
 }

@@ -6,17 +6,17 @@
 #include "set.h"
 
 extern struct preempt_ops pmcpin_switch_ops;
-void pmcpin_switch_in(struct preempt_notifier *notifier, int id);
-void pmcpin_switch_out(struct preempt_notifier *notifier, struct task_struct *next);
 
-/* For the current thread's context, or this CPU's resident one, with interrupts off. */
+/* For the current thread's context, or this CPU's resident one. */
 void pmcpin_switch_attach(struct pmcpin_context *context);
 void pmcpin_switch_detach(struct pmcpin_context *context);
 void pmcpin_switch_pause(struct pmcpin_context *context);
 void pmcpin_switch_resume(struct pmcpin_context *context);
 void pmcpin_switch_reload(struct pmcpin_context *context);
+void pmcpin_switch_save(struct pmcpin_context *context);
+void pmcpin_switch_cannot_count(struct pmcpin_context *context, u32 why);
+void pmcpin_call_sched_in_hooks(struct pmcpin_context *context);
 
-/* With interrupts on. */
 void pmcpin_switch_sync(struct pmcpin_set *set);
 void pmcpin_switch_harvest(unsigned int cpu);
 

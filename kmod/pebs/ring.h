@@ -9,7 +9,7 @@
 #include <linux/spinlock.h>
 
 /**
- * struct pmcpin_sink - our side of a ring
+ * struct pmcpin_writer - our side of a ring
  * @ring: user space may write anything to it, so only its tail and watermark are read,
  *	and for poll() its head
  * @capacity: as published
@@ -20,10 +20,10 @@
  * @skidded: likewise
  * @readers: those in poll()
  * @wake: wakes them, which neither an NMI nor the scheduler's callback may do
- * @payer: whose user is charged for the ring, which may outlive a process
+ * @cred: whose user is charged for the ring, which may outlive a process
  * @pids: the namespace of the records' ids
  */
-struct pmcpin_sink {
+struct pmcpin_writer {
 	struct pmcpin_ring *ring;
 	u32 capacity;
 	arch_spinlock_t lock;
@@ -33,35 +33,35 @@ struct pmcpin_sink {
 	u64 skidded[PMCPIN_MAX_COUNTERS];
 	wait_queue_head_t readers;
 	struct irq_work wake;
-	const struct cred *payer;
+	const struct cred *cred;
 	struct pid_namespace *pids;
 };
 
-int pmcpin_sink_map(struct pmcpin_sink **sink, struct vm_area_struct *vma);
-void pmcpin_sink_free(struct pmcpin_sink *sink);
-__poll_t pmcpin_sink_poll(struct pmcpin_sink *sink, struct file *file, poll_table *table);
+int pmcpin_writer_map(struct pmcpin_writer **writer, struct vm_area_struct *vma);
+void pmcpin_writer_free(struct pmcpin_writer *writer);
+__poll_t pmcpin_writer_poll(struct pmcpin_writer *writer, struct file *file, poll_table *table);
 
-/* With interrupts off. The three below come between these. */
-void pmcpin_sink_open(struct pmcpin_sink *sink);
-void pmcpin_sink_close(struct pmcpin_sink *sink);
+/* The three below come between these. */
+void pmcpin_writer_open(struct pmcpin_writer *writer);
+void pmcpin_writer_close(struct pmcpin_writer *writer);
 
-static inline void pmcpin_sink_lose(struct pmcpin_sink *sink, unsigned int index, u64 nr)
+static inline void pmcpin_writer_lose(struct pmcpin_writer *writer, unsigned int index, u64 nr)
 {
-	sink->lost[index] += nr;
-	WRITE_ONCE(sink->ring->lost[index], sink->lost[index]);
+	writer->lost[index] += nr;
+	WRITE_ONCE(writer->ring->lost[index], writer->lost[index]);
 }
 
-static inline void pmcpin_sink_skid(struct pmcpin_sink *sink, unsigned int index)
+static inline void pmcpin_writer_skid(struct pmcpin_writer *writer, unsigned int index)
 {
-	WRITE_ONCE(sink->ring->skidded[index], ++sink->skidded[index]);
+	WRITE_ONCE(writer->ring->skidded[index], ++writer->skidded[index]);
 }
 
 /* Room for a record, which the caller fills in; or NULL if the ring is full. */
-static inline struct pmcpin_pebs_record *pmcpin_sink_next(struct pmcpin_sink *sink)
+static inline struct pmcpin_pebs_record *pmcpin_writer_next(struct pmcpin_writer *writer)
 {
-	if (unlikely(sink->head == sink->limit))
+	if (unlikely(writer->head == writer->limit))
 		return NULL;
-	return &sink->ring->records[sink->head++ & (sink->capacity - 1)];
+	return &writer->ring->records[writer->head++ & (writer->capacity - 1)];
 }
 
 #endif /* PMCPIN_RING_H */

@@ -10,18 +10,19 @@
 #include <linux/refcount.h>
 #include <linux/spinlock.h>
 
+#include "hooks.h"
 #include "pmu/program.h"
-#include "topdown.h"
+#include "pmu/topdown.h"
 
 /**
- * struct pmcpin_slot - one counter of one thread
+ * struct pmcpin_pmc - one counter of one thread
  * @raw: the register when it was last read or written
  * @total: the count up to @raw, added to those of the context's earlier threads
  * @counter: the register
  * @ecx: a copy of its ECX
  * @delay: if it samples, the events by which its samples are late; less than a period
  */
-struct pmcpin_slot {
+struct pmcpin_pmc {
 	u64 raw;
 	u64 total;
 	const struct pmcpin_register *counter;
@@ -33,38 +34,35 @@ enum pmcpin_mode {
 	PMCPIN_MODE_INERT, /* the set has ended: no counters and no grant */
 	PMCPIN_MODE_STOPPED,
 	PMCPIN_MODE_COUNTING,
-	PMCPIN_MODE_SAMPLING, /* counting too, but off the hot path */
 };
 
-/* What a save has to do besides adding up. */
-#define CONTEXT_TOPDOWN	 BIT(0) /* weigh the shares */
-#define CONTEXT_LONG_RUN BIT(1) /* publish the totals, since a count may outgrow its register */
+/* Those that come and go with a context's program. */
+#define PROGRAM_FEATURES (BIT(FEATURE_SLOW_LOAD) | BIT(FEATURE_TOPDOWN) | BIT(FEATURE_PEBS))
 
 /**
  * struct pmcpin_context - a thread's part of a set, or a CPU's part of a whole-CPU set
  * @notifier: on the thread's list while the context is in use
  * @set: holds a reference while a thread has the context
- * @program: that for the kind of core where it last ran
+ * @program: that for the core type where it last ran
  * @epoch: of the CPU where it was last checked and loaded, or zero
  * @mode: as of that check, or of the thread's last request
- * @running_mode: its mode while it counts
  * @before_exec: counting begins at the next exec
  * @granted: the thread may use rdpmc
- * @extras: CONTEXT_*
+ * @features: a bit for each &enum pmcpin_feature; zero in a plain set
  * @tallies: the page's for the owner, else @unpublished
- * @first: the first slot of @program
+ * @first: the first pmc of @program
  * @end: just past its last
  * @cpu: where it last ran, or -1
  * @execs: see &pmcpin_pebs_record.execs
  * @unpublished: spares the switch a test for the owner
  * @next_free: under &pmcpin_set.lock
- * @history: of an owner that records branches
- * @topdown: with %CONTEXT_TOPDOWN
- * @slots: in the order of the events
+ * @history: with %FEATURE_LBR
+ * @topdown: with %FEATURE_TOPDOWN
+ * @pmcs: in the order of the events
  *
  * Only the CPU that runs the thread, or where it is resident, writes a context,
  * with interrupts off.
- * &pmcpin_slot.total may be read from anywhere.
+ * &pmcpin_pmc.total may be read from anywhere.
  */
 struct pmcpin_context {
 	struct preempt_notifier notifier;
@@ -72,20 +70,19 @@ struct pmcpin_context {
 	const struct pmcpin_program *program;
 	u64 epoch;
 	enum pmcpin_mode mode;
-	u8 running_mode;
 	bool before_exec;
 	bool granted;
-	u8 extras;
+	u8 features;
 	struct pmcpin_tallies *tallies;
-	struct pmcpin_slot *first;
-	struct pmcpin_slot *end;
+	struct pmcpin_pmc *first;
+	struct pmcpin_pmc *end;
 	int cpu;
 	u32 execs;
 	struct pmcpin_tallies unpublished;
 	struct pmcpin_context *next_free;
 	struct pmcpin_history *history;
 	struct pmcpin_topdown topdown;
-	struct pmcpin_slot slots[];
+	struct pmcpin_pmc pmcs[];
 };
 
 /**
@@ -102,9 +99,9 @@ struct pmcpin_sums {
  * struct pmcpin_set - what one open file holds
  * @plan: see below
  * @page: read-only to user space, so it is our own record of the state and the events too
- * @sink: from the ring's first mapping until the file is released
+ * @writer: from the ring's first mapping until the file is released
  * @flags: as on the page
- * @extras: those that each context begins with; written with @plan
+ * @features: those that each context begins with; written with @plan
  * @running: the set has been started; written by the owner, or with @whole under @mutex
  * @dead: the set has ended; written once, under @lock
  * @drained: and its last records are in the ring
@@ -123,7 +120,7 @@ struct pmcpin_sums {
  * @carried_slots: the topdown slots that their registers kept through it; under @mutex
  * @refs: the file, and each context in use
  * @node: on the list of configured sets
- * @grave: on the list of sets to free
+ * @free_node: on the list of sets to free
  * @cpus: where it has run; each CPU sets its own bit
  *
  * Once a thread has attached, @plan and the page's events change only in a
@@ -132,9 +129,9 @@ struct pmcpin_sums {
 struct pmcpin_set {
 	struct pmcpin_plan plan;
 	struct pmcpin_page *page;
-	struct pmcpin_sink *sink;
+	struct pmcpin_writer *writer;
 	u32 flags;
-	u8 extras;
+	u8 features;
 	bool running;
 	bool dead;
 	bool drained;
@@ -155,9 +152,14 @@ struct pmcpin_set {
 	u64 carried_slots;
 	refcount_t refs;
 	struct list_head node;
-	struct llist_node grave;
+	struct llist_node free_node;
 	unsigned long cpus[];
 };
+
+static inline struct pmcpin_context *pmcpin_context_at(const struct pmcpin_set *set, unsigned int i)
+{
+	return (void *)set->pool + i * set->stride;
+}
 
 static inline bool pmcpin_is_owner(const struct pmcpin_context *context)
 {
@@ -166,16 +168,22 @@ static inline bool pmcpin_is_owner(const struct pmcpin_context *context)
 
 static inline bool pmcpin_is_counting(const struct pmcpin_context *context)
 {
-	return context->mode >= PMCPIN_MODE_COUNTING;
+	return context->mode == PMCPIN_MODE_COUNTING;
 }
 
 static inline void pmcpin_context_use(struct pmcpin_context *context,
 				      const struct pmcpin_program *program)
 {
 	context->program = program;
-	context->running_mode = PMCPIN_MODE_COUNTING + !!program->sampling.counters;
-	context->first = context->slots + program->first;
+	context->first = context->pmcs + program->first;
 	context->end = context->first + program->nr;
+	context->features &= ~PROGRAM_FEATURES;
+	if (unlikely(program->slow_load))
+		context->features |=
+			BIT(FEATURE_SLOW_LOAD) |
+			(program->counters & BIT_ULL(PMU_METRICS) ? BIT(FEATURE_TOPDOWN) : 0);
+	if (unlikely(program->sampling.counters))
+		context->features |= BIT(FEATURE_PEBS);
 }
 
 struct pmcpin_set *pmcpin_set_create(void);
@@ -183,13 +191,9 @@ void pmcpin_set_put(struct pmcpin_set *set);
 int pmcpin_set_configure(struct pmcpin_set *set, const struct pmcpin_config *config,
 			 struct pmcpin_events *events);
 void pmcpin_set_assign(struct pmcpin_set *set, const struct pmcpin_events *events);
-void pmcpin_set_absolve(struct pmcpin_set *set);
+void pmcpin_set_clear_disturbed(struct pmcpin_set *set);
 void pmcpin_set_forget_cpus(struct pmcpin_set *set);
-void pmcpin_set_rebase(struct pmcpin_set *set);
-void pmcpin_set_publish(struct pmcpin_set *set);
-void pmcpin_set_publish_totals(struct pmcpin_set *set);
 bool pmcpin_set_end(struct pmcpin_set *set);
-void pmcpin_set_sum(struct pmcpin_set *set, bool all, u64 *values);
 bool pmcpin_set_has_owner(struct pmcpin_set *set);
 unsigned int pmcpin_set_nr_threads(struct pmcpin_set *set);
 void pmcpin_set_disturb(struct pmcpin_set *set, u32 why);
@@ -198,12 +202,18 @@ void pmcpin_set_lose(struct pmcpin_set *set);
 
 struct pmcpin_context *pmcpin_context_claim(struct pmcpin_set *set);
 struct pmcpin_context *pmcpin_context_for_cpu(struct pmcpin_set *set, unsigned int index);
-void pmcpin_context_rewind(struct pmcpin_context *context);
+void pmcpin_context_reset(struct pmcpin_context *context);
 void pmcpin_context_restart_topdown(struct pmcpin_context *context);
 void pmcpin_context_release(struct pmcpin_context *context);
 
 void pmcpin_sets_visit_here(void (*visit)(struct pmcpin_set *set));
 void pmcpin_sets_visit_contexts(void (*visit)(struct pmcpin_context *context));
 void pmcpin_sets_exit(void);
+
+/* totals.c */
+void pmcpin_set_rebase(struct pmcpin_set *set);
+void pmcpin_set_sum(struct pmcpin_set *set, bool all, u64 *values);
+void pmcpin_set_publish(struct pmcpin_set *set);
+void pmcpin_publish_totals(struct pmcpin_context *context);
 
 #endif /* PMCPIN_SET_H */

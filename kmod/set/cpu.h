@@ -36,6 +36,20 @@ struct pmcpin_cpu {
 
 DECLARE_PER_CPU_ALIGNED(struct pmcpin_cpu, pmcpin_cpu);
 
+/**
+ * struct pmcpin_backing - what the trials have shown of a hypervisor; the flags are never cleared
+ * @varies: the host may take counters, or give them back, at any time
+ * @ignores_merge: it does not pair AMD's counters as asked
+ * @limited: those that have a &pmcpin_cpu.limit; each CPU changes its own bit
+ */
+struct pmcpin_backing {
+	bool varies;
+	bool ignores_merge;
+	struct cpumask limited;
+};
+
+extern struct pmcpin_backing pmcpin_backing;
+
 /* The context follows the thread, so this may be called with preemption on. */
 static inline struct pmcpin_context *pmcpin_current_context(void)
 {
@@ -48,22 +62,23 @@ static inline void pmcpin_cpu_invalidate(struct pmcpin_cpu *cpu)
 	cpu->epoch += nr_cpu_ids;
 }
 
-/* For this CPU, with interrupts off. Taking it needs the lease. */
+/* For this CPU. */
 void pmcpin_cpu_take(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_give_back(struct pmcpin_cpu *cpu);
-void pmcpin_cpu_audit(struct pmcpin_cpu *cpu);
+void pmcpin_cpu_check_controls(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_reprogrammed(struct pmcpin_cpu *cpu);
+void pmcpin_cpu_recover(struct pmcpin_cpu *cpu);
+void pmcpin_cpu_find_limit(struct pmcpin_cpu *cpu);
 
-/* With interrupts on, and perf locked out. */
+/* With perf locked out. */
 u64 pmcpin_cpus_recheck(const struct pmcpin_program *program);
-void pmcpin_cpus_survey(void);
+void pmcpin_cpus_find_withheld(void);
 void pmcpin_cpus_give_back(void);
 
-/* With interrupts on. */
 void pmcpin_cpu_share(unsigned int cpu, bool blocked);
-void pmcpin_cpu_up(const struct pmcpin_kind *kind);
+void pmcpin_cpu_up(const struct pmcpin_core_type *core_type);
 void pmcpin_cpu_down(void);
 
-u64 pmcpin_cpus_withheld(const struct pmcpin_kind *kind);
+u64 pmcpin_cpus_withheld(const struct pmcpin_core_type *core_type);
 
 #endif /* PMCPIN_CPU_H */

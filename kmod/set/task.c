@@ -13,7 +13,6 @@
 #include <linux/tracepoint.h>
 
 #include "cpu.h"
-#include "lbr/history.h"
 #include "switch.h"
 #include "task.h"
 #include "trace.h"
@@ -21,6 +20,7 @@
 /* @task is current, or has never run. */
 static void link_context(struct pmcpin_context *context, struct task_struct *task)
 {
+	lockdep_assert_irqs_disabled();
 	trace_pmcpin_attach(context->set, task);
 	preempt_notifier_init(&context->notifier, &pmcpin_switch_ops);
 	hlist_add_head(&context->notifier.link, &task->preempt_notifiers);
@@ -62,6 +62,7 @@ void pmcpin_task_attach(struct pmcpin_set *set)
 {
 	struct pmcpin_context *context;
 
+	lockdep_assert_held(&set->mutex);
 	detach_if_attached();
 
 	local_irq_disable();
@@ -102,17 +103,17 @@ static bool inherits(const struct pmcpin_set *set, const struct task_struct *chi
 /* Unlike sched_process_fork, this also sees the threads that io_uring and vhost make. */
 static void probe_fork(void *data, TASK_NEWTASK_ARGS)
 {
-	struct pmcpin_context *context, *heir;
+	struct pmcpin_context *context, *inherited;
 	unsigned long flags;
 
 	local_irq_save(flags);
 	context = pmcpin_current_context();
 	if (context && inherits(context->set, child)) {
-		heir = pmcpin_context_claim(context->set);
-		if (heir) {
-			heir->before_exec = context->before_exec;
-			heir->execs = context->execs;
-			link_context(heir, child);
+		inherited = pmcpin_context_claim(context->set);
+		if (inherited) {
+			inherited->before_exec = context->before_exec;
+			inherited->execs = context->execs;
+			link_context(inherited, child);
 		} else {
 			pmcpin_set_lose(context->set);
 		}
@@ -121,7 +122,7 @@ static void probe_fork(void *data, TASK_NEWTASK_ARGS)
 }
 
 /* Set-uid, or made non-dumpable by begin_new_exec(): what it does is not the user's to see. */
-static bool is_secret(const struct linux_binprm *bprm)
+static bool is_secure_exec(const struct linux_binprm *bprm)
 {
 	return bprm->secureexec || bprm->interp_flags & BINPRM_FLAGS_ENFORCE_NONDUMP ||
 	       !uid_eq(current_euid(), current_uid()) || !gid_eq(current_egid(), current_gid());
@@ -133,7 +134,7 @@ static void exec_context(struct pmcpin_context *context, const struct linux_binp
 
 	if (!(set->flags & PMCPIN_KEEP_ON_EXEC) || READ_ONCE(set->dead)) {
 		detach(context);
-	} else if (is_secret(bprm)) {
+	} else if (is_secure_exec(bprm)) {
 		pmcpin_set_lose(set);
 		detach(context);
 	} else {
@@ -141,8 +142,7 @@ static void exec_context(struct pmcpin_context *context, const struct linux_binp
 		pmcpin_switch_pause(context);
 		context->before_exec = false;
 		context->execs++;
-		if (context->history)
-			pmcpin_history_forget(context->history);
+		pmcpin_call_hooks(context, HOOK_EXEC);
 		pmcpin_switch_resume(context);
 		if (pmcpin_is_owner(context))
 			pmcpin_set_publish(set);

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Adding this CPU's counters to a context's totals. */
+#ifndef PMCPIN_SAVE_H
+#define PMCPIN_SAVE_H
+
+#include <linux/jiffies.h>
+#include <linux/percpu.h>
+
+#include "pmu/core.h"
+#include "set.h"
+
+/* The jiffies at which this CPU's counters were last started or saved; zero while they stand. */
+DECLARE_PER_CPU(unsigned long, pmcpin_unsaved_since);
+
+/* More jiffies than this without a save could hide a wrap. */
+extern unsigned long pmcpin_max_unsaved;
+
+void pmcpin_save_slowly(struct pmcpin_context *context, struct pmcpin_pmc *pmc);
+
+/* A context has at least one counter. The caller then notes whether they run on. */
+static __always_inline void pmcpin_save(struct pmcpin_context *context, bool hooked)
+{
+	struct pmcpin_pmc *pmc = context->first;
+
+	lockdep_assert_irqs_disabled();
+	if (unlikely(jiffies - __this_cpu_read(pmcpin_unsaved_since) > pmcpin_max_unsaved))
+		pmcpin_set_disturb(context->set, PMCPIN_DISTURBED_GAP);
+
+	while (likely(!hooked)) {
+		u64 delta = pmcpin_core_read(pmc->ecx) - pmc->raw;
+
+		if (unlikely(delta > S32_MAX))
+			break;
+		pmc->raw += delta;
+		WRITE_ONCE(pmc->total, pmc->total + delta);
+		if (++pmc == context->end)
+			return;
+	}
+	pmcpin_save_slowly(context, pmc);
+}
+
+static __always_inline void pmcpin_note_running(void)
+{
+	__this_cpu_write(pmcpin_unsaved_since, jiffies);
+}
+
+static __always_inline void pmcpin_note_stopped(void)
+{
+	__this_cpu_write(pmcpin_unsaved_since, 0);
+}
+
+#endif /* PMCPIN_SAVE_H */

@@ -1,0 +1,431 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The hot paths: a context switch, and a return to user mode.
+ *
+ * A thread that leaves a CPU stops its counters and reads them, and they stay
+ * in the registers. What it takes to come back depends on what has happened:
+ *
+ *	nothing, and they still read the same	start them
+ *	another set has run here		load() them
+ *	anything else				check_and_load()
+ *
+ * Where @hooked is a constant, a plain set's copy of the code has no test for features.
+ */
+
+#include <linux/smp.h>
+
+#include "cpu.h"
+#include "pce.h"
+#include "pmu/overflow.h"
+#include "save.h"
+#include "switch.h"
+#include "trace.h"
+
+static enum pmcpin_mode wanted_mode(const struct pmcpin_context *context)
+{
+	bool counts = READ_ONCE(context->set->running) && !context->before_exec;
+
+	return counts ? PMCPIN_MODE_COUNTING : PMCPIN_MODE_STOPPED;
+}
+
+static __always_inline bool unchanged(const struct pmcpin_context *context)
+{
+	const struct pmcpin_pmc *pmc = context->first, *end = context->end;
+
+	do {
+		if (unlikely(pmcpin_core_read(pmc->ecx) != pmc->raw))
+			return false;
+	} while (++pmc != end);
+	return true;
+}
+
+static __always_inline void stop_counters(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
+					  bool hooked)
+{
+	if (unlikely(!pmcpin_is_counting(context)))
+		return;
+	if (unlikely(!pmcpin_core_stop(&cpu->core, context->program)))
+		pmcpin_cpu_reprogrammed(cpu);
+	if (unlikely(hooked))
+		pmcpin_call_hooks(context, HOOK_STOP);
+	pmcpin_save(context, hooked);
+	pmcpin_note_stopped();
+}
+
+static __always_inline void start_counters(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
+					   const struct pmcpin_program *program, bool hooked)
+{
+	if (unlikely(!pmcpin_is_counting(context)))
+		return;
+	pmcpin_note_running();
+	if (unlikely(hooked))
+		pmcpin_call_hooks(context, HOOK_START);
+	if (unlikely(!pmcpin_core_start(&cpu->core, program)))
+		pmcpin_cpu_reprogrammed(cpu);
+}
+
+/* Makes sure that pmcpin_switch_sync() will reach this CPU. Returns false if the set has ended. */
+static bool join(struct pmcpin_cpu *cpu, struct pmcpin_set *set)
+{
+	if (unlikely(!cpumask_test_cpu(smp_processor_id(), to_cpumask(set->cpus))) &&
+	    !READ_ONCE(set->dead)) {
+		/* What was done here before is not held against this set. */
+		pmcpin_cpu_check_controls(cpu);
+		cpumask_set_cpu(smp_processor_id(), to_cpumask(set->cpus));
+		/* Pairs with pmcpin_switch_sync(): it sees our bit, or we see its change. */
+		smp_mb__after_atomic();
+	}
+	return !READ_ONCE(set->dead);
+}
+
+static __always_inline void write_registers(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
+					    bool hooked)
+{
+	const struct pmcpin_program *program = context->program;
+	struct pmcpin_pmc *pmc = context->first, *end = context->end;
+
+	if (!hooked || !program->slow_load) {
+		if (unlikely(!pmcpin_core_prepare(&cpu->core, program)))
+			pmcpin_cpu_recover(cpu);
+		do
+			pmcpin_core_write(pmc->counter, pmc->raw);
+		while (++pmc != end);
+	}
+	if (hooked)
+		pmcpin_call_hooks(context, HOOK_LOAD);
+	cpu->held = context;
+	start_counters(cpu, context, program, hooked);
+}
+
+static noinline void load_hooked(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
+{
+	write_registers(cpu, context, true);
+}
+
+static noinline void load(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
+{
+	trace_pmcpin_load(context);
+	if (unlikely(context->features))
+		load_hooked(cpu, context);
+	else
+		write_registers(cpu, context, false);
+}
+
+/* Marks the set with @why, unless the context is stopped anyway. */
+void pmcpin_switch_cannot_count(struct pmcpin_context *context, u32 why)
+{
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+
+	if (wanted_mode(context) != PMCPIN_MODE_STOPPED)
+		pmcpin_set_disturb(context->set, why);
+	context->mode = PMCPIN_MODE_STOPPED;
+	if (cpu->resident && cpu->resident != context)
+		return;
+
+	/* A thread keeps its grant, so it must not find another's counts here. */
+	if (!cpu->taken)
+		pmcpin_cpu_take(cpu);
+	cpu->held = NULL;
+	if (!pmcpin_core_prepare(&cpu->core, &pmcpin_no_program))
+		pmcpin_cpu_recover(cpu);
+}
+
+/* Adds up the counters and leaves them running. That also finds one that perf has cleared. */
+void pmcpin_switch_save(struct pmcpin_context *context)
+{
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+
+	if (!context || !pmcpin_is_counting(context))
+		return;
+	/* A counter that samples can be added up only while it stands. */
+	if (context->features & BIT(FEATURE_PEBS)) {
+		stop_counters(cpu, context, true);
+		start_counters(cpu, context, context->program, true);
+	} else {
+		pmcpin_save(context, context->features);
+		pmcpin_note_running();
+	}
+}
+
+/* The context's program is for another core type. Returns whether it has one to load now. */
+static noinline bool change_program(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
+{
+	const struct pmcpin_program *program =
+		pmcpin_plan_find(&context->set->plan, cpu->core.type);
+
+	if (program)
+		pmcpin_context_use(context, program);
+	else
+		pmcpin_switch_cannot_count(context, PMCPIN_DISTURBED_CORE_TYPE);
+	return program;
+}
+
+static noinline void check_and_load(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
+{
+	lockdep_assert_irqs_disabled();
+	context->epoch = 0;
+	if (unlikely(!join(cpu, context->set))) {
+		context->mode = PMCPIN_MODE_INERT;
+		context->granted = false;
+		return;
+	}
+
+	if (unlikely(context->cpu != smp_processor_id())) {
+		if (context->cpu >= 0) {
+			context->tallies->migrations++;
+			/* A tool may have had this CPU since the set was last here. */
+			pmcpin_cpu_check_controls(cpu);
+		}
+		context->cpu = smp_processor_id();
+	}
+
+	if (unlikely(context->features & BIT(FEATURE_CPU_OWNER))) {
+		pmcpin_call_hooks(context, HOOK_LOAD);
+		return;
+	}
+	if (unlikely(context->program->core_type != cpu->core.type) &&
+	    !change_program(cpu, context))
+		return;
+	if (unlikely(!cpu->taken))
+		pmcpin_cpu_take(cpu);
+	if (unlikely(context->program->claims & cpu->core.foreign)) {
+		pmcpin_switch_cannot_count(context, PMCPIN_DISTURBED_WITHHELD);
+		return;
+	}
+	if (unlikely(!pmcpin_limit_admits(&cpu->limit, context->program->claims))) {
+		pmcpin_switch_cannot_count(context, PMCPIN_DISTURBED_UNBACKED);
+		return;
+	}
+	context->epoch = cpu->epoch;
+	context->mode = wanted_mode(context);
+	load(cpu, context);
+}
+
+/* Stopped counters have moved: firmware or KVM started them, or perf or a tool wrote them. */
+static noinline void repair(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
+{
+	pmcpin_cpu_check_controls(cpu);
+	pmcpin_core_stop(&cpu->core, &pmcpin_no_program);
+	cpu->core.used = cpu->core.type->caps.counters;
+	pmcpin_core_take_overflows(&cpu->core, pmcpin_core_ours(&cpu->core));
+	load(cpu, context);
+}
+
+static __always_inline void restore(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
+				    bool hooked)
+{
+	if (unlikely(context->epoch != cpu->epoch))
+		check_and_load(cpu, context);
+	else if (unlikely(cpu->held != context))
+		load(cpu, context);
+	else if (unlikely(!unchanged(context)))
+		repair(cpu, context);
+	else
+		start_counters(cpu, context, context->program, hooked);
+}
+
+/* HOOK_SCHED_IN. Unless the context is inert, its set's end has yet to come here and undo that. */
+void pmcpin_call_sched_in_hooks(struct pmcpin_context *context)
+{
+	if (context->mode != PMCPIN_MODE_INERT)
+		pmcpin_call_hooks(context, HOOK_SCHED_IN);
+}
+
+static __always_inline void enter(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
+				  bool hooked)
+{
+	cpu->active = context;
+	user_return_notifier_register(&cpu->on_return);
+	restore(cpu, context, hooked);
+	if (hooked)
+		pmcpin_call_sched_in_hooks(context);
+}
+
+static __always_inline void leave(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
+				  bool hooked)
+{
+	lockdep_assert_irqs_disabled();
+	if (hooked)
+		pmcpin_call_hooks(context, HOOK_SCHED_OUT);
+	stop_counters(cpu, context, hooked);
+	pmcpin_pce_revoke();
+	user_return_notifier_unregister(&cpu->on_return);
+	cpu->active = NULL;
+	if (unlikely(cpu->going_down))
+		pmcpin_cpu_give_back(cpu);
+}
+
+/* Like the next, this suits any context, and is slower than the callback's own copy. */
+noinline void pmcpin_switch_attach(struct pmcpin_context *context)
+{
+	enter(this_cpu_ptr(&pmcpin_cpu), context, context->features);
+}
+
+static noinline void leave_any(struct pmcpin_context *context)
+{
+	leave(this_cpu_ptr(&pmcpin_cpu), context, context->features);
+}
+
+void pmcpin_switch_detach(struct pmcpin_context *context)
+{
+	pmcpin_cpu_check_controls(this_cpu_ptr(&pmcpin_cpu));
+	leave_any(context);
+}
+
+static void sched_in(struct preempt_notifier *notifier, int id)
+{
+	struct pmcpin_context *context = container_of(notifier, struct pmcpin_context, notifier);
+	unsigned long flags;
+
+	local_irq_save(flags);
+	if (unlikely(context->features))
+		pmcpin_switch_attach(context);
+	else
+		enter(this_cpu_ptr(&pmcpin_cpu), context, false);
+	local_irq_restore(flags);
+}
+
+/* The scheduler has turned interrupts off, and holds its run queue's lock. */
+static void sched_out(struct preempt_notifier *notifier, struct task_struct *next)
+{
+	struct pmcpin_context *context = container_of(notifier, struct pmcpin_context, notifier);
+
+	context->tallies->switches++;
+	if (unlikely(context->features))
+		leave_any(context);
+	else
+		leave(this_cpu_ptr(&pmcpin_cpu), context, false);
+}
+
+struct preempt_ops pmcpin_switch_ops __ro_after_init = {
+	.sched_in = sched_in,
+	.sched_out = sched_out,
+};
+
+/*
+ * Before the kernel sets PCE, perf_clear_dirty_counters() zeroes the counters
+ * that perf once used. It does so even if PCE is set already, as when text_poke()
+ * switches the mm and back, so look before each return.
+ */
+static noinline void kernel_set_pce(struct pmcpin_cpu *cpu)
+{
+	pmcpin_switch_save(cpu->resident ?: cpu->active);
+}
+
+static void return_to_user(struct user_return_notifier *notifier)
+{
+	struct pmcpin_cpu *cpu = container_of(notifier, struct pmcpin_cpu, on_return);
+	unsigned long cr4;
+
+	cpu->active->tallies->kernel_entries++;
+
+	switch (pmcpin_pce_state(&cr4)) {
+	case PCE_OURS:
+		break;
+	case PCE_CLEAR:
+		if (likely(cpu->active->granted))
+			pmcpin_pce_grant(cr4);
+		break;
+	case PCE_KERNELS:
+		kernel_set_pce(cpu);
+		break;
+	}
+}
+
+/* Stops the counters and saves them. The set may then be changed. */
+void pmcpin_switch_pause(struct pmcpin_context *context)
+{
+	lockdep_assert_irqs_disabled();
+	stop_counters(this_cpu_ptr(&pmcpin_cpu), context, context->features);
+	if (pmcpin_is_counting(context))
+		context->mode = PMCPIN_MODE_STOPPED;
+}
+
+/* After a pause in which the events and the counts have stayed as they were. */
+void pmcpin_switch_resume(struct pmcpin_context *context)
+{
+	lockdep_assert_irqs_disabled();
+	context->mode = wanted_mode(context);
+	restore(this_cpu_ptr(&pmcpin_cpu), context, context->features);
+}
+
+/* After any other. */
+void pmcpin_switch_reload(struct pmcpin_context *context)
+{
+	check_and_load(this_cpu_ptr(&pmcpin_cpu), context);
+}
+
+static bool refresh(struct pmcpin_cpu *cpu, struct pmcpin_context *context, struct pmcpin_set *set)
+{
+	if (!context || context->set != set)
+		return false;
+	stop_counters(cpu, context, context->features);
+	check_and_load(cpu, context);
+	return true;
+}
+
+static void sync_cpu(void *set)
+{
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+
+	pmcpin_cpu_check_controls(cpu);
+	pmcpin_cpu_invalidate(cpu);
+	refresh(cpu, cpu->resident, set);
+	if (!refresh(cpu, cpu->active, set))
+		return;
+	if (!cpu->active->granted)
+		pmcpin_pce_revoke();
+	if (cpu->active->mode == PMCPIN_MODE_INERT)
+		pmcpin_call_hooks(cpu->active, HOOK_SCHED_OUT);
+}
+
+/*
+ * On return, each context of @set has saved its counts so far, and obeys the
+ * set's running and dead before it next counts. The CPUs have had their controls checked.
+ */
+void pmcpin_switch_sync(struct pmcpin_set *set)
+{
+	might_sleep();
+	/* Pairs with join(). */
+	smp_mb();
+	on_each_cpu_mask(to_cpumask(set->cpus), sync_cpu, set, true);
+}
+
+static void harvest_cpu(void *unused)
+{
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+	struct pmcpin_context *context = cpu->resident ?: cpu->active;
+
+	if (!context || !pmcpin_is_counting(context))
+		return;
+	/* Loading them anew is what keeps the topdown slots from wrapping. */
+	if (context->features & BIT(FEATURE_TOPDOWN)) {
+		stop_counters(cpu, context, true);
+		load(cpu, context);
+	} else {
+		pmcpin_switch_save(context);
+	}
+}
+
+/* Adds up whatever counts on @cpu. */
+void pmcpin_switch_harvest(unsigned int cpu)
+{
+	might_sleep();
+	smp_call_function_single(cpu, harvest_cpu, NULL, true);
+}
+
+void __init pmcpin_switch_init(void)
+{
+	unsigned int i;
+
+	for_each_possible_cpu(i) {
+		per_cpu(pmcpin_cpu, i).on_return.on_user_return = return_to_user;
+		per_cpu(pmcpin_cpu, i).epoch = i + 1;
+	}
+	preempt_notifier_inc();
+}
+
+void pmcpin_switch_exit(void)
+{
+	preempt_notifier_dec();
+}
