@@ -6,7 +6,8 @@ pmcpin-y += $(addprefix kmod/,backing.o harvest.o hotplug.o guest.o whole.o slow
 pmcpin-y += $(addprefix kmod/lbr/,branches.o history.o detect.o lbr.o)
 pmcpin-y += $(addprefix kmod/lbr/,legacy.o architectural.o amd.o)
 pmcpin-y += $(addprefix kmod/pebs/,detect.o pebs.o store.o records.o ring.o)
-pmcpin-y += $(addprefix kmod/set/,task.o switch.o save.o cpu.o set.o totals.o pce.o trace.o)
+pmcpin-y += $(addprefix kmod/set/,task.o switch.o hooks.o save.o cpu.o pce.o)
+pmcpin-y += $(addprefix kmod/set/,set.o totals.o trace.o)
 pmcpin-y += $(addprefix kmod/pmu/,detect.o pmu.o program.o core.o trial.o topdown.o)
 pmcpin-y += $(addprefix kmod/pmu/,intel.o amd.o models.o auxiliary.o)
 

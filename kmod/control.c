@@ -25,7 +25,7 @@ static int check_privileges(struct pmcpin_request *request, const struct pmcpin_
 	return pmcpin_check_privilege(request, i);
 }
 
-/* A hypervisor may lack a register, or some of its bits. Another core type's are tried when loaded. */
+/* A hypervisor may lack a register or some bits. Those of another core type are tried at load. */
 static noinline u64 try_aux(const struct pmcpin_program *program)
 {
 	u64 refused = 0;
@@ -106,8 +106,8 @@ static int configure(struct pmcpin_set *set, struct pmcpin_config *config,
 
 	if (set->page->state != PMCPIN_STATE_EMPTY)
 		return pmcpin_refuse(request, PMCPIN_REASON_ORDER);
-	/* Pairs with pmcpin_writer_map(). */
-	if (events->flags & PMCPIN_COUNT_SAMPLE && !smp_load_acquire(&set->writer))
+	/* Pairs with pmcpin_rb_map(). */
+	if (events->flags & PMCPIN_COUNT_SAMPLE && !smp_load_acquire(&set->rb))
 		return pmcpin_refuse(request, PMCPIN_REASON_NO_RING);
 	if (events->cpus)
 		err = pmcpin_check_privilege(request, -1) ?: pmcpin_whole_check(events, request);
@@ -367,9 +367,9 @@ static void end(struct pmcpin_set *set)
 		pmcpin_harvest_put();
 	/* Pairs with device_poll(). */
 	smp_store_release(&set->drained, true);
-	/* Pairs with pmcpin_writer_map(). */
-	if (smp_load_acquire(&set->writer))
-		wake_up_interruptible_all(&set->writer->readers);
+	/* Pairs with pmcpin_rb_map(). */
+	if (smp_load_acquire(&set->rb))
+		wake_up_interruptible_all(&set->rb->readers);
 }
 
 int pmcpin_destroy(struct pmcpin_set *set)
@@ -389,7 +389,7 @@ int pmcpin_destroy(struct pmcpin_set *set)
 void pmcpin_release(struct pmcpin_set *set)
 {
 	end(set);
-	if (set->writer)
-		pmcpin_writer_free(set->writer);
+	if (set->rb)
+		pmcpin_rb_free(set->rb);
 	pmcpin_set_put(set);
 }

@@ -354,15 +354,15 @@ static int device_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (vma->vm_pgoff != PMCPIN_RING_OFFSET / PAGE_SIZE)
 		return pmcpin_page_map(vma, set->page);
-	return pmcpin_writer_map(&set->writer, vma);
+	return pmcpin_rb_map(&set->rb, vma);
 }
 
 static __poll_t device_poll(struct file *file, poll_table *table)
 {
 	struct pmcpin_set *set = file->private_data;
-	/* Pairs with pmcpin_writer_map(). */
-	struct pmcpin_writer *writer = smp_load_acquire(&set->writer);
-	__poll_t ready = writer ? pmcpin_writer_poll(writer, file, table) : EPOLLERR;
+	/* Pairs with pmcpin_rb_map(). */
+	struct pmcpin_rb *rb = smp_load_acquire(&set->rb);
+	__poll_t ready = rb ? pmcpin_rb_poll(rb, file, table) : EPOLLERR;
 
 	/* Whoever sees this also sees the last records. */
 	return ready | (smp_load_acquire(&set->drained) ? EPOLLHUP : 0);

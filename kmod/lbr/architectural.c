@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Intel's architectural stack, from CPUID leaf 0x1C. Entry 0 is the newest. */
+/* Intel's architectural LBR, from CPUID leaf 0x1C. Entry 0 is the newest. */
 
 #include "lbr.h"
 

@@ -6,7 +6,7 @@
 
 #include "lbr.h"
 
-/* An address that every kind and format holds as it is. */
+/* An address that every implementation and format holds as it is. */
 #define PROBE_ADDRESS 0x5a5a5a5a5aULL
 
 static bool wanted;

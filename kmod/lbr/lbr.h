@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The CPU's branch stack. Each kind of hardware fills in one table of operations. */
+/* The last branch records (LBR). Each implementation fills in one table of operations. */
 #ifndef PMCPIN_LBR_H
 #define PMCPIN_LBR_H
 
@@ -9,7 +9,7 @@
 
 #define LBR_MODES (PMCPIN_BRANCHES_USER | PMCPIN_BRANCHES_KERNEL)
 
-/* What every kind supports. */
+/* What every implementation supports. */
 #define LBR_FILTERS                                                                  \
 	(PMCPIN_BRANCHES_ANY | PMCPIN_BRANCHES_CONDITIONAL | PMCPIN_BRANCHES_CALLS | \
 	 PMCPIN_BRANCHES_RETURNS | PMCPIN_BRANCHES_INDIRECT | LBR_MODES)
@@ -50,10 +50,10 @@ struct pmcpin_lbr_bits {
 };
 
 /**
- * struct pmcpin_lbr_state - one turn with a CPU's stack
+ * struct pmcpin_lbr_state - one recording on one CPU's LBR
  * @filter: the value of the filter register
- * @traced: Intel PT was tracing when the turn began
- * @found: the filter register, and the others that the kind changes, as they were
+ * @traced: Intel PT was tracing when it began
+ * @found: the filter register, and the others that we change, as they were
  */
 struct pmcpin_lbr_state {
 	u64 filter;
@@ -72,8 +72,8 @@ enum pmcpin_lbr_end {
 };
 
 /**
- * struct pmcpin_lbr_ops - a kind of stack; all but @detect runs on its CPU, with interrupts off
- * @detect: fills in a zeroed description, if this CPU says that it has this kind
+ * struct pmcpin_lbr_ops - an implementation; all but @detect runs with interrupts off
+ * @detect: fills in a zeroed description, if this CPU says that it has this one
  * @is_enabled: 1 if somebody is recording, else 0; negative if the controls are missing
  * @start: empties the stack, puts @calls in it unless that is NULL, and records
  * @stop: halts it
@@ -92,7 +92,7 @@ struct pmcpin_lbr_ops {
 };
 
 /**
- * struct pmcpin_lbr - this machine's stack; constant once the module has loaded
+ * struct pmcpin_lbr - this machine's LBR; constant once the module has loaded
  * @info: as published
  * @ops: NULL if @info has a reason
  */
@@ -107,7 +107,7 @@ extern const struct pmcpin_lbr_ops pmcpin_lbr_legacy, pmcpin_lbr_architectural, 
 void pmcpin_lbr_init(void);
 u64 pmcpin_lbr_encode(u32 filter);
 
-/* For the kinds. */
+/* For the implementations. */
 extern const struct pmcpin_lbr_bits pmcpin_lbr_select_bits;
 void pmcpin_lbr_unfreeze(void);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Intel's model-specific stack, from Sandy Bridge to Rocket Lake: a ring whose newest is at TOS. */
+/* Intel's model-specific LBR, from Sandy Bridge to Rocket Lake: a ring whose newest is at TOS. */
 
 #include <linux/bitfield.h>
 
@@ -116,13 +116,14 @@ static void read(struct pmcpin_branch_stack *stack)
 
 	for (i = 0; i < lbr->depth; i++) {
 		struct pmcpin_branch *branch = &stack->entries[i];
-		u64 from = native_read_msr(entry_msr(MSR_LBR_NHM_FROM, tos, i)), to, info;
+		u32 entry = entry_msr(0, tos, i);
+		u64 from = native_read_msr(MSR_LBR_NHM_FROM + entry), to, info;
 
 		if (!from)
 			break;
-		to = native_read_msr(entry_msr(MSR_LBR_NHM_TO, tos, i));
+		to = native_read_msr(MSR_LBR_NHM_TO + entry);
 		if (lbr->info_msr) {
-			info = native_read_msr(entry_msr(MSR_LBR_INFO_0, tos, i));
+			info = native_read_msr(MSR_LBR_INFO_0 + entry);
 			*branch = (struct pmcpin_branch){
 				.from = from,
 				.to = to,

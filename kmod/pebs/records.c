@@ -87,12 +87,12 @@ static __always_inline void deliver(struct pmcpin_decoder *decoder, u64 named, u
 		decoder->of[bit].records++;
 		/* An event that is not precise is recorded at the next opportunity, in any mode. */
 		if (unlikely(is_kernel(ip))) {
-			pmcpin_writer_skid(decoder->writer, index);
+			pmcpin_rb_skid(decoder->rb, index);
 			continue;
 		}
-		record = pmcpin_writer_next(decoder->writer);
+		record = pmcpin_rb_next(decoder->rb);
 		if (unlikely(!record)) {
-			pmcpin_writer_lose(decoder->writer, index, 1);
+			pmcpin_rb_lose(decoder->rb, index, 1);
 			continue;
 		}
 		*record = (struct pmcpin_pebs_record){
@@ -140,7 +140,7 @@ static const void *decode_adaptive(struct pmcpin_decoder *decoder, const void *a
 	return at;
 }
 
-/* The writer is open. */
+/* Between pmcpin_rb_begin() and _end(). */
 void pmcpin_records_decode(struct pmcpin_decoder *decoder, const void *at, const void *end)
 {
 	if (pmcpin_pebs.info.format >= PEBS_FORMAT_ADAPTIVE)

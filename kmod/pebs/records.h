@@ -8,7 +8,7 @@
 
 /**
  * struct pmcpin_decoder - what one thread's records mean, while it is on a CPU
- * @writer: where they go
+ * @rb: where they go
  * @counters: those that sample
  * @bad_record: a record named none of them, or was malformed
  * @pid: as in a record
@@ -18,7 +18,7 @@
  * @of: by counter: its index and fields, as in a record, and how many records it has had
  */
 struct pmcpin_decoder {
-	struct pmcpin_writer *writer;
+	struct pmcpin_rb *rb;
 	u64 counters;
 	bool bad_record;
 	u32 pid, tid, execs, cpu;

@@ -19,69 +19,69 @@ static unsigned long pages_for(u32 capacity)
 
 static void wake_readers(struct irq_work *work)
 {
-	wake_up_interruptible_poll(&container_of(work, struct pmcpin_writer, wake)->readers,
+	wake_up_interruptible_poll(&container_of(work, struct pmcpin_rb, wake)->readers,
 				   EPOLLIN | EPOLLRDNORM);
 }
 
 /* Nothing writes to it any more. */
-void pmcpin_writer_free(struct pmcpin_writer *writer)
+void pmcpin_rb_free(struct pmcpin_rb *rb)
 {
 	might_sleep();
-	irq_work_sync(&writer->wake);
-	vfree(writer->ring);
-	put_pid_ns(writer->pids);
-	atomic_long_sub(pages_for(writer->capacity), &writer->cred->user->locked_vm);
-	put_cred(writer->cred);
-	kfree(writer);
+	irq_work_sync(&rb->wake);
+	vfree(rb->ring);
+	put_pid_ns(rb->pids);
+	atomic_long_sub(pages_for(rb->capacity), &rb->cred->user->locked_vm);
+	put_cred(rb->cred);
+	kfree(rb);
 }
 
-static struct pmcpin_writer *create(u32 capacity)
+static struct pmcpin_rb *create(u32 capacity)
 {
-	struct pmcpin_writer *writer = kzalloc(sizeof(*writer), GFP_KERNEL_ACCOUNT);
+	struct pmcpin_rb *rb = kzalloc(sizeof(*rb), GFP_KERNEL_ACCOUNT);
 	unsigned long locked;
 
 	BUILD_BUG_ON(sizeof(struct pmcpin_ring) != PAGE_SIZE);
-	if (!writer)
+	if (!rb)
 		return NULL;
-	writer->capacity = capacity;
-	writer->lock = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED;
-	init_waitqueue_head(&writer->readers);
-	init_irq_work(&writer->wake, wake_readers);
-	writer->pids = get_pid_ns(task_active_pid_ns(current));
-	writer->cred = get_current_cred();
+	rb->capacity = capacity;
+	rb->lock = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED;
+	init_waitqueue_head(&rb->readers);
+	init_irq_work(&rb->wake, wake_readers);
+	rb->pids = get_pid_ns(task_active_pid_ns(current));
+	rb->cred = get_current_cred();
 
-	locked = atomic_long_add_return(pages_for(capacity), &writer->cred->user->locked_vm);
+	locked = atomic_long_add_return(pages_for(capacity), &rb->cred->user->locked_vm);
 	if (locked <= rlimit(RLIMIT_MEMLOCK) / PAGE_SIZE || capable(CAP_IPC_LOCK))
-		writer->ring = __vmalloc(PMCPIN_RING_SIZE(capacity),
-					 GFP_MAPPED_PAGE | __GFP_ZERO | __GFP_NOWARN);
-	if (!writer->ring) {
-		pmcpin_writer_free(writer);
+		rb->ring = __vmalloc(PMCPIN_RING_SIZE(capacity),
+				     GFP_MAPPED_PAGE | __GFP_ZERO | __GFP_NOWARN);
+	if (!rb->ring) {
+		pmcpin_rb_free(rb);
 		return NULL;
 	}
-	writer->ring->capacity = capacity;
-	return writer;
+	rb->ring->capacity = capacity;
+	return rb;
 }
 
-static int insert_pages(const struct pmcpin_writer *writer, struct vm_area_struct *vma)
+static int insert_pages(const struct pmcpin_rb *rb, struct vm_area_struct *vma)
 {
 	int err = 0;
 
 	vm_flags_mod(vma, VM_DONTEXPAND | VM_DONTDUMP, 0);
-	for (unsigned long at = 0; !err && at < PMCPIN_RING_SIZE(writer->capacity); at += PAGE_SIZE)
+	for (unsigned long at = 0; !err && at < PMCPIN_RING_SIZE(rb->capacity); at += PAGE_SIZE)
 		err = vm_insert_page(vma, vma->vm_start + at,
-				     vmalloc_to_page((void *)writer->ring + at));
+				     vmalloc_to_page((void *)rb->ring + at));
 	return err;
 }
 
 /*
- * Maps *@writer, which is made if it is NULL and then never changes. A set's mutex
+ * Maps *@rb, which is made if it is NULL and then never changes. A set's mutex
  * cannot guard that: it nests outside perf's locks, and those outside mmap_lock.
  */
-int pmcpin_writer_map(struct pmcpin_writer **writer, struct vm_area_struct *vma)
+int pmcpin_rb_map(struct pmcpin_rb **rb, struct vm_area_struct *vma)
 {
 	size_t capacity = (vma_pages(vma) - 1) * PAGE_SIZE / sizeof(struct pmcpin_pebs_record);
 	/* Pairs with the cmpxchg() below. */
-	struct pmcpin_writer *found = smp_load_acquire(writer), *made;
+	struct pmcpin_rb *found = smp_load_acquire(rb), *made;
 	int err;
 
 	if (!(vma->vm_flags & VM_SHARED) || !is_power_of_2(capacity) ||
@@ -95,48 +95,46 @@ int pmcpin_writer_map(struct pmcpin_writer **writer, struct vm_area_struct *vma)
 		return -ENOMEM;
 	/* After a failure, the caller unmaps what was inserted, and that frees the pages. */
 	err = insert_pages(made, vma);
-	if (!err && cmpxchg(writer, NULL, made))
+	if (!err && cmpxchg(rb, NULL, made))
 		err = -EBUSY;
 	if (err)
-		pmcpin_writer_free(made);
+		pmcpin_rb_free(made);
 	return err;
 }
 
-static bool is_ready(const struct pmcpin_writer *writer, u32 head)
+static bool is_ready(const struct pmcpin_rb *rb, u32 head)
 {
-	const struct pmcpin_ring *ring = writer->ring;
+	const struct pmcpin_ring *ring = rb->ring;
 
-	return head - READ_ONCE(ring->tail) >=
-	       clamp(READ_ONCE(ring->watermark), 1U, writer->capacity);
+	return head - READ_ONCE(ring->tail) >= clamp(READ_ONCE(ring->watermark), 1U, rb->capacity);
 }
 
-__poll_t pmcpin_writer_poll(struct pmcpin_writer *writer, struct file *file, poll_table *table)
+__poll_t pmcpin_rb_poll(struct pmcpin_rb *rb, struct file *file, poll_table *table)
 {
-	poll_wait(file, &writer->readers, table);
+	poll_wait(file, &rb->readers, table);
 	/* Pairs with wq_has_sleeper(): it sees us, or we see its records. */
 	smp_mb();
-	return is_ready(writer, READ_ONCE(writer->ring->head)) ? EPOLLIN | EPOLLRDNORM : 0;
+	return is_ready(rb, READ_ONCE(rb->ring->head)) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
-void pmcpin_writer_open(struct pmcpin_writer *writer)
+void pmcpin_rb_begin(struct pmcpin_rb *rb)
 {
 	u32 tail;
 
 	lockdep_assert_irqs_disabled();
-	arch_spin_lock(&writer->lock);
+	arch_spin_lock(&rb->lock);
 	/* The reader is done with what it has released. */
-	tail = smp_load_acquire(&writer->ring->tail);
-	writer->limit =
-		writer->head - tail > writer->capacity ? writer->head : tail + writer->capacity;
+	tail = smp_load_acquire(&rb->ring->tail);
+	rb->limit = rb->head - tail > rb->capacity ? rb->head : tail + rb->capacity;
 }
 
-void pmcpin_writer_close(struct pmcpin_writer *writer)
+void pmcpin_rb_end(struct pmcpin_rb *rb)
 {
-	u32 head = writer->head;
+	u32 head = rb->head;
 
 	/* Publishes the records. */
-	smp_store_release(&writer->ring->head, head);
-	arch_spin_unlock(&writer->lock);
-	if (wq_has_sleeper(&writer->readers) && is_ready(writer, head))
-		irq_work_queue(&writer->wake);
+	smp_store_release(&rb->ring->head, head);
+	arch_spin_unlock(&rb->lock);
+	if (wq_has_sleeper(&rb->readers) && is_ready(rb, head))
+		irq_work_queue(&rb->wake);
 }

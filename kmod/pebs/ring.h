@@ -9,7 +9,7 @@
 #include <linux/spinlock.h>
 
 /**
- * struct pmcpin_writer - our side of a ring
+ * struct pmcpin_rb - the kernel's side of a ring buffer
  * @ring: user space may write anything to it, so only its tail and watermark are read,
  *	and for poll() its head
  * @capacity: as published
@@ -23,7 +23,7 @@
  * @cred: whose user is charged for the ring, which may outlive a process
  * @pids: the namespace of the records' ids
  */
-struct pmcpin_writer {
+struct pmcpin_rb {
 	struct pmcpin_ring *ring;
 	u32 capacity;
 	arch_spinlock_t lock;
@@ -37,31 +37,31 @@ struct pmcpin_writer {
 	struct pid_namespace *pids;
 };
 
-int pmcpin_writer_map(struct pmcpin_writer **writer, struct vm_area_struct *vma);
-void pmcpin_writer_free(struct pmcpin_writer *writer);
-__poll_t pmcpin_writer_poll(struct pmcpin_writer *writer, struct file *file, poll_table *table);
+int pmcpin_rb_map(struct pmcpin_rb **rb, struct vm_area_struct *vma);
+void pmcpin_rb_free(struct pmcpin_rb *rb);
+__poll_t pmcpin_rb_poll(struct pmcpin_rb *rb, struct file *file, poll_table *table);
 
 /* The three below come between these. */
-void pmcpin_writer_open(struct pmcpin_writer *writer);
-void pmcpin_writer_close(struct pmcpin_writer *writer);
+void pmcpin_rb_begin(struct pmcpin_rb *rb);
+void pmcpin_rb_end(struct pmcpin_rb *rb);
 
-static inline void pmcpin_writer_lose(struct pmcpin_writer *writer, unsigned int index, u64 nr)
+static inline void pmcpin_rb_lose(struct pmcpin_rb *rb, unsigned int index, u64 nr)
 {
-	writer->lost[index] += nr;
-	WRITE_ONCE(writer->ring->lost[index], writer->lost[index]);
+	rb->lost[index] += nr;
+	WRITE_ONCE(rb->ring->lost[index], rb->lost[index]);
 }
 
-static inline void pmcpin_writer_skid(struct pmcpin_writer *writer, unsigned int index)
+static inline void pmcpin_rb_skid(struct pmcpin_rb *rb, unsigned int index)
 {
-	WRITE_ONCE(writer->ring->skidded[index], ++writer->skidded[index]);
+	WRITE_ONCE(rb->ring->skidded[index], ++rb->skidded[index]);
 }
 
 /* Room for a record, which the caller fills in; or NULL if the ring is full. */
-static inline struct pmcpin_pebs_record *pmcpin_writer_next(struct pmcpin_writer *writer)
+static inline struct pmcpin_pebs_record *pmcpin_rb_next(struct pmcpin_rb *rb)
 {
-	if (unlikely(writer->head == writer->limit))
+	if (unlikely(rb->head == rb->limit))
 		return NULL;
-	return &writer->ring->records[writer->head++ & (writer->capacity - 1)];
+	return &rb->ring->records[rb->head++ & (rb->capacity - 1)];
 }
 
 #endif /* PMCPIN_RING_H */

@@ -93,9 +93,9 @@ static void drain(struct store *store)
 
 	if (end == area->buffer)
 		return;
-	pmcpin_writer_open(store->decoder.writer);
+	pmcpin_rb_begin(store->decoder.rb);
 	pmcpin_records_decode(&store->decoder, area->buffer, end);
-	pmcpin_writer_close(store->decoder.writer);
+	pmcpin_rb_end(store->decoder.rb);
 	WRITE_ONCE(area->index, area->buffer);
 }
 
@@ -145,11 +145,11 @@ static void describe_thread(struct store *store, const struct pmcpin_context *co
 	const struct pmcpin_pebs_counters *sampling = &context->program->sampling;
 	struct pmcpin_decoder *decoder = &store->decoder;
 
-	decoder->writer = context->set->writer;
+	decoder->rb = context->set->rb;
 	decoder->counters = sampling->counters;
 	decoder->bad_record = false;
-	decoder->pid = task_tgid_nr_ns(current, decoder->writer->pids);
-	decoder->tid = task_pid_nr_ns(current, decoder->writer->pids);
+	decoder->pid = task_tgid_nr_ns(current, decoder->rb->pids);
+	decoder->tid = task_pid_nr_ns(current, decoder->rb->pids);
 	decoder->execs = context->execs;
 	decoder->cpu = smp_processor_id();
 
@@ -187,7 +187,7 @@ void pmcpin_store_start(struct pmcpin_context *context)
 	store->atom = context->program->core_type->caps.uarch->atom;
 	/* A batch should not overrun a small ring. */
 	area->threshold =
-		area->buffer + size * min(THRESHOLD_RECORDS, store->decoder.writer->capacity / 2);
+		area->buffer + size * min(THRESHOLD_RECORDS, store->decoder.rb->capacity / 2);
 	area->maximum = area->buffer + rounddown(BUFFER_SIZE, size) - size;
 
 	store->found.enable = exchange(MSR_IA32_PEBS_ENABLE, 0);
@@ -235,10 +235,10 @@ static void rewrite(struct pmcpin_pmc *pmc, s64 value)
 static void set_delay(struct store *store, struct pmcpin_pmc *pmc, u64 delay, u32 period)
 {
 	if (unlikely(delay >= period)) {
-		pmcpin_writer_open(store->decoder.writer);
-		pmcpin_writer_lose(store->decoder.writer, store->decoder.of[bit_of(pmc)].index,
-				   delay / period);
-		pmcpin_writer_close(store->decoder.writer);
+		pmcpin_rb_begin(store->decoder.rb);
+		pmcpin_rb_lose(store->decoder.rb, store->decoder.of[bit_of(pmc)].index,
+			       delay / period);
+		pmcpin_rb_end(store->decoder.rb);
 		delay %= period;
 	}
 	pmc->delay = delay;

@@ -36,7 +36,7 @@ const struct pmcpin_core_type *pmcpin_core_type_identify(void)
 	return core_type;
 }
 
-/* One table of registers serves all core types, and a user names a core type by its type. */
+/* One table of registers serves all core types, and a user has to be able to tell them apart. */
 static bool __init can_join(const struct pmcpin_caps *caps, const struct pmcpin_caps *other)
 {
 	return caps->type && other->type && caps->type != other->type &&

@@ -104,7 +104,7 @@ struct pmcpin_core_type {
 
 /**
  * struct pmcpin_vendor - what differs between Intel and AMD
- * @probe_cpu: fills in a zeroed caps for the CPU that it runs on
+ * @probe_cpu: fills in the zeroed capabilities of the CPU that it runs on
  * @describe: once the core types and the counters are known, fills in the rest of the table
  * @check_event: checks an event on a general counter, and adds what else it needs
  */

@@ -29,7 +29,7 @@ struct pmcpin_pebs_counters {
  * struct pmcpin_program - what a set asks of one core type
  * @counters: the counters that it uses
  * @claims: those and its auxiliary registers
- * @core_type: the core type
+ * @core_type: that type
  * @next: the program for another core type, allocated; or NULL
  * @pairs: the even counters that are merged with the next
  * @slow_load: loading it takes more than writing the controls and each counter

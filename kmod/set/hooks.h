@@ -3,6 +3,8 @@
 #ifndef PMCPIN_SET_HOOKS_H
 #define PMCPIN_SET_HOOKS_H
 
+#include <linux/types.h>
+
 struct pmcpin_context;
 
 /* The bits of &pmcpin_context.features. Their hooks run in this order. */
@@ -33,7 +35,9 @@ struct pmcpin_hooks {
 	void (*on[NR_HOOKS])(struct pmcpin_context *context);
 };
 
-void pmcpin_call_hooks(struct pmcpin_context *context, enum pmcpin_hook hook);
+extern u8 pmcpin_features_with[NR_HOOKS];
+
+void __pmcpin_call_hooks(struct pmcpin_context *context, enum pmcpin_hook hook);
 void pmcpin_hooks_init(const struct pmcpin_hooks *table);
 
 #endif /* PMCPIN_SET_HOOKS_H */

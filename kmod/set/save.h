@@ -18,7 +18,7 @@ extern unsigned long pmcpin_max_unsaved;
 void pmcpin_save_slowly(struct pmcpin_context *context, struct pmcpin_pmc *pmc);
 
 /* A context has at least one counter. The caller then notes whether they run on. */
-static __always_inline void pmcpin_save(struct pmcpin_context *context, bool hooked)
+static __always_inline void pmcpin_save(struct pmcpin_context *context, bool plain)
 {
 	struct pmcpin_pmc *pmc = context->first;
 
@@ -26,17 +26,16 @@ static __always_inline void pmcpin_save(struct pmcpin_context *context, bool hoo
 	if (unlikely(jiffies - __this_cpu_read(pmcpin_unsaved_since) > pmcpin_max_unsaved))
 		pmcpin_set_disturb(context->set, PMCPIN_DISTURBED_GAP);
 
-	while (likely(!hooked)) {
+	if (!plain)
+		return pmcpin_save_slowly(context, pmc);
+	do {
 		u64 delta = pmcpin_core_read(pmc->ecx) - pmc->raw;
 
 		if (unlikely(delta > S32_MAX))
-			break;
+			return pmcpin_save_slowly(context, pmc);
 		pmc->raw += delta;
 		WRITE_ONCE(pmc->total, pmc->total + delta);
-		if (++pmc == context->end)
-			return;
-	}
-	pmcpin_save_slowly(context, pmc);
+	} while (++pmc != context->end);
 }
 
 static __always_inline void pmcpin_note_running(void)

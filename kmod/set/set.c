@@ -14,27 +14,6 @@ static DEFINE_RAW_SPINLOCK(sets_lock);
 /* The last context may go where nothing can be freed. */
 static LLIST_HEAD(sets_to_free);
 
-static const struct pmcpin_hooks *hooks __ro_after_init;
-
-/* @table has a row for each feature. */
-void __init pmcpin_hooks_init(const struct pmcpin_hooks *table)
-{
-	hooks = table;
-}
-
-/* A hook may add a later feature, whose hook then runs too. */
-void pmcpin_call_hooks(struct pmcpin_context *context, enum pmcpin_hook hook)
-{
-	unsigned long left = context->features, i;
-
-	lockdep_assert_irqs_disabled();
-	for (; left; left = context->features & ~1UL << i) {
-		i = __ffs(left);
-		if (hooks[i].on[hook])
-			hooks[i].on[hook](context);
-	}
-}
-
 struct pmcpin_set *pmcpin_set_create(void)
 {
 	struct pmcpin_set *set = kzalloc(sizeof(*set) + cpumask_size(), GFP_KERNEL_ACCOUNT);
@@ -285,7 +264,7 @@ unsigned int pmcpin_set_nr_threads(struct pmcpin_set *set)
 	return nr;
 }
 
-/* For the callers that the scheduler or an interrupt may be among. */
+/* The scheduler's callbacks and interrupt handlers take this lock too. */
 static void lock_set(struct pmcpin_set *set) __acquires(&set->lock)
 {
 	lockdep_assert_irqs_disabled();

@@ -45,12 +45,12 @@ enum pmcpin_mode {
  * @set: holds a reference while a thread has the context
  * @program: that for the core type where it last ran
  * @epoch: of the CPU where it was last checked and loaded, or zero
- * @mode: as of that check, or of the thread's last request
+ * @mode: &enum pmcpin_mode as of that check, or of the thread's last request
+ * @features: a bit for each &enum pmcpin_feature; zero in a plain set
  * @before_exec: counting begins at the next exec
  * @granted: the thread may use rdpmc
- * @features: a bit for each &enum pmcpin_feature; zero in a plain set
  * @tallies: the page's for the owner, else @unpublished
- * @first: the first pmc of @program
+ * @first: the first counter of @program
  * @end: just past its last
  * @cpu: where it last ran, or -1
  * @execs: see &pmcpin_pebs_record.execs
@@ -69,10 +69,10 @@ struct pmcpin_context {
 	struct pmcpin_set *set;
 	const struct pmcpin_program *program;
 	u64 epoch;
-	enum pmcpin_mode mode;
+	u8 mode;
+	u8 features;
 	bool before_exec;
 	bool granted;
-	u8 features;
 	struct pmcpin_tallies *tallies;
 	struct pmcpin_pmc *first;
 	struct pmcpin_pmc *end;
@@ -99,7 +99,7 @@ struct pmcpin_sums {
  * struct pmcpin_set - what one open file holds
  * @plan: see below
  * @page: read-only to user space, so it is our own record of the state and the events too
- * @writer: from the ring's first mapping until the file is released
+ * @rb: from the ring's first mapping until the file is released
  * @flags: as on the page
  * @features: those that each context begins with; written with @plan
  * @running: the set has been started; written by the owner, or with @whole under @mutex
@@ -129,7 +129,7 @@ struct pmcpin_sums {
 struct pmcpin_set {
 	struct pmcpin_plan plan;
 	struct pmcpin_page *page;
-	struct pmcpin_writer *writer;
+	struct pmcpin_rb *rb;
 	u32 flags;
 	u8 features;
 	bool running;
@@ -169,6 +169,18 @@ static inline bool pmcpin_is_owner(const struct pmcpin_context *context)
 static inline bool pmcpin_is_counting(const struct pmcpin_context *context)
 {
 	return context->mode == PMCPIN_MODE_COUNTING;
+}
+
+/* The two fields are neighbours, so this is one comparison. */
+static __always_inline bool pmcpin_is_plain(const struct pmcpin_context *context)
+{
+	return likely(context->mode == PMCPIN_MODE_COUNTING && context->features == 0);
+}
+
+static __always_inline void pmcpin_call_hooks(struct pmcpin_context *context, enum pmcpin_hook hook)
+{
+	if (context->features & pmcpin_features_with[hook])
+		__pmcpin_call_hooks(context, hook);
 }
 
 static inline void pmcpin_context_use(struct pmcpin_context *context,

@@ -9,7 +9,8 @@
  *	another set has run here		load() them
  *	anything else				check_and_load()
  *
- * Where @hooked is a constant, a plain set's copy of the code has no test for features.
+ * A context that counts and has no features is plain. Each entry point tests that once, and
+ * has its own copy of the code for it.
  */
 
 #include <linux/smp.h>
@@ -40,25 +41,30 @@ static __always_inline bool unchanged(const struct pmcpin_context *context)
 }
 
 static __always_inline void stop_counters(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
-					  bool hooked)
+					  bool plain)
 {
-	if (unlikely(!pmcpin_is_counting(context)))
+	if (!plain && !pmcpin_is_counting(context))
 		return;
 	if (unlikely(!pmcpin_core_stop(&cpu->core, context->program)))
 		pmcpin_cpu_reprogrammed(cpu);
-	if (unlikely(hooked))
+	if (!plain)
 		pmcpin_call_hooks(context, HOOK_STOP);
-	pmcpin_save(context, hooked);
+	pmcpin_save(context, plain);
 	pmcpin_note_stopped();
 }
 
-static __always_inline void start_counters(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
-					   const struct pmcpin_program *program, bool hooked)
+static noinline void stop_any(struct pmcpin_context *context)
 {
-	if (unlikely(!pmcpin_is_counting(context)))
+	stop_counters(this_cpu_ptr(&pmcpin_cpu), context, false);
+}
+
+static __always_inline void start_counters(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
+					   const struct pmcpin_program *program, bool plain)
+{
+	if (!plain && !pmcpin_is_counting(context))
 		return;
 	pmcpin_note_running();
-	if (unlikely(hooked))
+	if (!plain)
 		pmcpin_call_hooks(context, HOOK_START);
 	if (unlikely(!pmcpin_core_start(&cpu->core, program)))
 		pmcpin_cpu_reprogrammed(cpu);
@@ -79,36 +85,38 @@ static bool join(struct pmcpin_cpu *cpu, struct pmcpin_set *set)
 }
 
 static __always_inline void write_registers(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
-					    bool hooked)
+					    bool plain)
 {
 	const struct pmcpin_program *program = context->program;
-	struct pmcpin_pmc *pmc = context->first, *end = context->end;
+	struct pmcpin_pmc *pmc, *end;
 
-	if (!hooked || !program->slow_load) {
+	if (plain || !program->slow_load) {
 		if (unlikely(!pmcpin_core_prepare(&cpu->core, program)))
 			pmcpin_cpu_recover(cpu);
+		pmc = context->first;
+		end = context->end;
 		do
 			pmcpin_core_write(pmc->counter, pmc->raw);
 		while (++pmc != end);
 	}
-	if (hooked)
+	if (!plain)
 		pmcpin_call_hooks(context, HOOK_LOAD);
 	cpu->held = context;
-	start_counters(cpu, context, program, hooked);
+	start_counters(cpu, context, program, plain);
 }
 
-static noinline void load_hooked(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
+static noinline void load_any(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
 {
-	write_registers(cpu, context, true);
+	write_registers(cpu, context, false);
 }
 
 static noinline void load(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
 {
 	trace_pmcpin_load(context);
-	if (unlikely(context->features))
-		load_hooked(cpu, context);
+	if (pmcpin_is_plain(context))
+		write_registers(cpu, context, true);
 	else
-		write_registers(cpu, context, false);
+		load_any(cpu, context);
 }
 
 /* Marks the set with @why, unless the context is stopped anyway. */
@@ -133,16 +141,14 @@ void pmcpin_switch_cannot_count(struct pmcpin_context *context, u32 why)
 /* Adds up the counters and leaves them running. That also finds one that perf has cleared. */
 void pmcpin_switch_save(struct pmcpin_context *context)
 {
-	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
-
 	if (!context || !pmcpin_is_counting(context))
 		return;
 	/* A counter that samples can be added up only while it stands. */
 	if (context->features & BIT(FEATURE_PEBS)) {
-		stop_counters(cpu, context, true);
-		start_counters(cpu, context, context->program, true);
+		stop_any(context);
+		start_counters(this_cpu_ptr(&pmcpin_cpu), context, context->program, false);
 	} else {
-		pmcpin_save(context, context->features);
+		pmcpin_save(context, !context->features);
 		pmcpin_note_running();
 	}
 }
@@ -212,7 +218,7 @@ static noinline void repair(struct pmcpin_cpu *cpu, struct pmcpin_context *conte
 }
 
 static __always_inline void restore(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
-				    bool hooked)
+				    bool plain)
 {
 	if (unlikely(context->epoch != cpu->epoch))
 		check_and_load(cpu, context);
@@ -221,7 +227,7 @@ static __always_inline void restore(struct pmcpin_cpu *cpu, struct pmcpin_contex
 	else if (unlikely(!unchanged(context)))
 		repair(cpu, context);
 	else
-		start_counters(cpu, context, context->program, hooked);
+		start_counters(cpu, context, context->program, plain);
 }
 
 /* HOOK_SCHED_IN. Unless the context is inert, its set's end has yet to come here and undo that. */
@@ -232,22 +238,22 @@ void pmcpin_call_sched_in_hooks(struct pmcpin_context *context)
 }
 
 static __always_inline void enter(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
-				  bool hooked)
+				  bool plain)
 {
 	cpu->active = context;
 	user_return_notifier_register(&cpu->on_return);
-	restore(cpu, context, hooked);
-	if (hooked)
+	restore(cpu, context, plain);
+	if (!plain)
 		pmcpin_call_sched_in_hooks(context);
 }
 
 static __always_inline void leave(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
-				  bool hooked)
+				  bool plain)
 {
 	lockdep_assert_irqs_disabled();
-	if (hooked)
+	if (!plain)
 		pmcpin_call_hooks(context, HOOK_SCHED_OUT);
-	stop_counters(cpu, context, hooked);
+	stop_counters(cpu, context, plain);
 	pmcpin_pce_revoke();
 	user_return_notifier_unregister(&cpu->on_return);
 	cpu->active = NULL;
@@ -255,15 +261,14 @@ static __always_inline void leave(struct pmcpin_cpu *cpu, struct pmcpin_context 
 		pmcpin_cpu_give_back(cpu);
 }
 
-/* Like the next, this suits any context, and is slower than the callback's own copy. */
 noinline void pmcpin_switch_attach(struct pmcpin_context *context)
 {
-	enter(this_cpu_ptr(&pmcpin_cpu), context, context->features);
+	enter(this_cpu_ptr(&pmcpin_cpu), context, false);
 }
 
 static noinline void leave_any(struct pmcpin_context *context)
 {
-	leave(this_cpu_ptr(&pmcpin_cpu), context, context->features);
+	leave(this_cpu_ptr(&pmcpin_cpu), context, false);
 }
 
 void pmcpin_switch_detach(struct pmcpin_context *context)
@@ -278,10 +283,10 @@ static void sched_in(struct preempt_notifier *notifier, int id)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	if (unlikely(context->features))
-		pmcpin_switch_attach(context);
+	if (pmcpin_is_plain(context))
+		enter(this_cpu_ptr(&pmcpin_cpu), context, true);
 	else
-		enter(this_cpu_ptr(&pmcpin_cpu), context, false);
+		pmcpin_switch_attach(context);
 	local_irq_restore(flags);
 }
 
@@ -291,10 +296,10 @@ static void sched_out(struct preempt_notifier *notifier, struct task_struct *nex
 	struct pmcpin_context *context = container_of(notifier, struct pmcpin_context, notifier);
 
 	context->tallies->switches++;
-	if (unlikely(context->features))
-		leave_any(context);
+	if (pmcpin_is_plain(context))
+		leave(this_cpu_ptr(&pmcpin_cpu), context, true);
 	else
-		leave(this_cpu_ptr(&pmcpin_cpu), context, false);
+		leave_any(context);
 }
 
 struct preempt_ops pmcpin_switch_ops __ro_after_init = {
@@ -336,7 +341,10 @@ static void return_to_user(struct user_return_notifier *notifier)
 void pmcpin_switch_pause(struct pmcpin_context *context)
 {
 	lockdep_assert_irqs_disabled();
-	stop_counters(this_cpu_ptr(&pmcpin_cpu), context, context->features);
+	if (pmcpin_is_plain(context))
+		stop_counters(this_cpu_ptr(&pmcpin_cpu), context, true);
+	else
+		stop_any(context);
 	if (pmcpin_is_counting(context))
 		context->mode = PMCPIN_MODE_STOPPED;
 }
@@ -346,7 +354,10 @@ void pmcpin_switch_resume(struct pmcpin_context *context)
 {
 	lockdep_assert_irqs_disabled();
 	context->mode = wanted_mode(context);
-	restore(this_cpu_ptr(&pmcpin_cpu), context, context->features);
+	if (pmcpin_is_plain(context))
+		restore(this_cpu_ptr(&pmcpin_cpu), context, true);
+	else
+		restore(this_cpu_ptr(&pmcpin_cpu), context, false);
 }
 
 /* After any other. */
@@ -359,7 +370,7 @@ static bool refresh(struct pmcpin_cpu *cpu, struct pmcpin_context *context, stru
 {
 	if (!context || context->set != set)
 		return false;
-	stop_counters(cpu, context, context->features);
+	stop_any(context);
 	check_and_load(cpu, context);
 	return true;
 }
@@ -400,7 +411,7 @@ static void harvest_cpu(void *unused)
 		return;
 	/* Loading them anew is what keeps the topdown slots from wrapping. */
 	if (context->features & BIT(FEATURE_TOPDOWN)) {
-		stop_counters(cpu, context, true);
+		stop_any(context);
 		load(cpu, context);
 	} else {
 		pmcpin_switch_save(context);
