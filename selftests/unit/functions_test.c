@@ -31,13 +31,14 @@ static bool build_with(const char *compiler)
 /* Reports on one sample at each byte of a library: any note, the functions, and the JSON. */
 static bool sample_all_of(const char *path)
 {
-	struct sampled_event event = { .name = "all", .encoding = encoding_of(NULL, NULL) };
+	struct sampled_event event = { .name = "all" };
 	struct profile profile = { .name = "a", .nr_events = 1, .nr_shown = 1000 };
 	struct binary *binary;
 	FILE *file;
 
 	if (shell("stat -c %%s %s", path))
 		return false;
+	init_event(&event);
 	binary = find_binary(&profile.symbolizer, realpath(path, NULL), "12345678");
 	for (long offset = strtol(printed, NULL, 10); offset--;)
 		count_sample(&event, &(struct pmcpin_pebs_record){},

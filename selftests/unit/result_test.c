@@ -8,9 +8,8 @@
 #include <sys/syscall.h>
 
 #include "../lib/printed.h"
-#include "stat/delivery.h"
+#include "stat/series.h"
 #include "kselftest_harness.h"
-#include "stat/plan.h"
 #include "util/signals.h"
 
 #define SAMPLE "selftests/unit/data/stat-v1.json"
@@ -35,7 +34,7 @@ static bool plan_for(const char *model, struct result *result, const char *event
 	plan_result(result, &options, true, false);
 	for (unsigned int i = 0; i < result->nr_counts; i++) {
 		result->counts[i].ecx = PMCPIN_PMC(i);
-		add_sample(&result->counts[i].samples, values[i]);
+		append_value(result->counts[i].runs, values[i]);
 	}
 	return true;
 }
@@ -66,12 +65,12 @@ FIXTURE_TEARDOWN(result)
 
 TEST_F(result, repeats_give_a_measured_median_and_the_spread)
 {
-	struct samples *samples = &self->result.counts[0].samples;
+	struct column *runs = self->result.counts[0].runs;
 
 	self->result.repeats = 4;
-	add_sample(samples, 9000000000);
-	add_sample(samples, 1500000);
-	add_sample(samples, 3000001);
+	append_value(runs, 9000000000);
+	append_value(runs, 1500000);
+	append_value(runs, 3000001);
 	PRINT(print_table, &self->result);
 	EXPECT_TRUE(shows(" 3,000,000  instructions  pmc0    spread 299950.00%% in 4 runs"));
 	PRINT(print_csv, &self->result, ",");
@@ -112,11 +111,11 @@ TEST_F(result, topdown_is_that_of_the_run_with_the_median_of_slots)
 	ASSERT_TRUE(plan_for("sapphirerapids", result, PMCPIN_TOPDOWN_EVENTS, &slots));
 	ASSERT_EQ(1, result->nr_counts);
 	result->counts->ecx = PMCPIN_SLOTS;
-	add_sample(&result->metrics.samples, 0x000000ff);
-	add_sample(&result->counts->samples, 1000);
-	add_sample(&result->metrics.samples, 0x0000ff00);
-	add_sample(&result->counts->samples, 5000);
-	add_sample(&result->metrics.samples, 0x33000000cc000033);
+	append_value(result->metrics.runs, 0x000000ff);
+	append_value(result->counts->runs, 1000);
+	append_value(result->metrics.runs, 0x0000ff00);
+	append_value(result->counts->runs, 5000);
+	append_value(result->metrics.runs, 0x33000000cc000033);
 	PRINT(print_table, result);
 	EXPECT_TRUE(shows(" 20.0%%  retiring\n") && shows(" 80.0%%  backend_bound\n"));
 	EXPECT_TRUE(shows(" 20.0%%    memory_bound\n") && shows(" 60.0%%    core_bound\n"));
@@ -124,8 +123,8 @@ TEST_F(result, topdown_is_that_of_the_run_with_the_median_of_slots)
 	EXPECT_TRUE(shows("\n,metrics,retiring,,,3,1,20.000000,%% of slots,true,"));
 
 	/* A run without a slot has no shares, and not four of zero. */
-	result->counts->samples.values[1] = 0;
-	result->counts->samples.values[2] = 0;
+	set_value(result->counts->runs, 1, 0);
+	set_value(result->counts->runs, 2, 0);
 	PRINT(print_table, result);
 	EXPECT_TRUE(shows("<not counted>  topdown\n"));
 	PRINT(print_json, result);
@@ -134,9 +133,10 @@ TEST_F(result, topdown_is_that_of_the_run_with_the_median_of_slots)
 
 TEST_F(result, an_interval_has_its_own_ratio_and_no_verdict)
 {
-	add_sample(&self->result.interval_ends, 1500000000);
-	add_sample(&self->result.counts[0].intervals, 40);
-	add_sample(&self->result.counts[1].intervals, 10);
+	append_value(self->result.interval_ends, 1500000000);
+	append_value(self->result.counts[0].intervals, 40);
+	append_value(self->result.counts[1].intervals, 10);
+	end_row(&self->result.intervals);
 	PRINT(print_csv, &self->result, ",");
 	EXPECT_TRUE(shows("\n40,pmc0,instructions,,,,1,4.000000,IPC,,,,gzip"));
 	EXPECT_TRUE(shows("'a b',,,1.500000\n"));
@@ -177,7 +177,7 @@ TEST_F(result, any_bytes_give_valid_json_and_a_harmless_table)
 
 TEST_F(result, every_form_shows_that_it_is_incomplete)
 {
-	self->result.counts[1].samples.nr = 0;
+	set_empty(self->result.counts[1].runs, 0);
 	add_problem(&self->result.problems, "lost", "cure", "cause");
 	PRINT(print_table, &self->result);
 	EXPECT_TRUE(shows("<not counted>  cycles\n") && shows("INCOMPLETE: cause.\n"));
@@ -306,7 +306,8 @@ TEST_F_TIMEOUT(result, unfinished_json_keeps_up_at_a_linear_cost, 20)
 	snprintf(path, sizeof(path), "%s/r", self->folder);
 	prepare_output(&delivery.output, path);
 	for (unsigned int i = 1; i <= nr; i++) {
-		add_sample(&self->result.interval_ends, i);
+		append_value(self->result.interval_ends, i);
+		end_row(&self->result.intervals);
 		ASSERT_TRUE(deliver_intervals(&delivery, &self->result));
 	}
 	ASSERT_EQ(0, shell("cat $T/r"));

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/cli.h"
 #include "data/comparison.h"
-#include "util/json_out.h"
-#include "subcommands.h"
+#include "data/loaders.h"
+#include "util/table.h"
 #include "util/text.h"
+#include "subcommands.h"
 
 #define DIFF_VERSION	1
 #define EXIT_REGRESSION 1
@@ -67,29 +67,22 @@ static double per_cent(const struct change *change)
 
 static void print_changes(const struct comparison *comparison)
 {
-	static const char row[] = "%-*s %17s %17s %15s %10s %13s  %s\n";
-	int width = strlen("event");
+	struct table table = {};
 
-	for (unsigned int i = 0; i < comparison->nr_changes; i++) {
-		int length = (int)strlen(comparison->changes[i].name);
-
-		if (length > width)
-			width = length;
-	}
-	printf(row, width, "event", "old", "new", "change", "", "allowed", "verdict");
+	table_layout(&table, "%-*s %17s %17s %15s %10s %13s  %s");
+	table_cells(&table, STRINGS("event", "old", "new", "change", "", "allowed", "verdict"));
 	for (unsigned int i = 0; i < comparison->nr_changes; i++) {
 		const struct change *change = &comparison->changes[i];
-		char *absolute = format_text("%c%s", change->new < change->old ? '-' : '+',
-					     with_commas(distance(change)).text);
-		char *relative = format_text("%+.3f%%", per_cent(change));
 
-		printf(row, width, change->name, with_commas(change->old).text,
-		       with_commas(change->new).text, absolute,
-		       isfinite(per_cent(change)) ? relative : "",
-		       with_commas(change->allowed).text, verdicts[change->verdict]);
-		free(relative);
-		free(absolute);
+		table_cells(&table, STRINGS(change->name, with_commas(change->old).text,
+					    with_commas(change->new).text));
+		table_cell(&table, "%c%s", change->new < change->old ? '-' : '+',
+			   with_commas(distance(change)).text);
+		table_cell(&table, isfinite(per_cent(change)) ? "%+.3f%%" : "", per_cent(change));
+		table_cells(&table,
+			    STRINGS(with_commas(change->allowed).text, verdicts[change->verdict]));
 	}
+	table_print(stdout, &table);
 	for (unsigned int i = 0; i < comparison->notes.nr; i++)
 		printf("note: %s\n", comparison->notes.list[i].text);
 }
@@ -111,7 +104,7 @@ static void print_changes_as_json(const struct comparison *comparison)
 		put_number(object, "allowed", change->allowed);
 		put_text(object, "verdict", verdicts[change->verdict]);
 	}
-	put_problems(document, "problems", &comparison->obstacles);
+	put_problems(document, "problems", &comparison->problems);
 	put_problems(document, "notes", &comparison->notes);
 	print_document(stdout, document);
 }
@@ -139,16 +132,16 @@ int diff_main(int argc, char **argv)
 	if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
 		usage_error("only one of the files can be standard input");
 
-	read_saved(&comparison.old, argv[optind]);
-	read_saved(&comparison.new, argv[optind + 1]);
+	load_result(&comparison.old, argv[optind]);
+	load_result(&comparison.new, argv[optind + 1]);
 	compare(&comparison);
 
 	if (json)
 		print_changes_as_json(&comparison);
 	else if (comparison.verdict != NOT_COMPARABLE)
 		print_changes(&comparison);
-	for (unsigned int i = 0; i < comparison.obstacles.nr; i++)
-		complain("not comparable: %s", comparison.obstacles.list[i].text);
+	for (unsigned int i = 0; i < comparison.problems.nr; i++)
+		complain("not comparable: %s", comparison.problems.list[i].text);
 	if (comparison.verdict == NOT_COMPARABLE)
 		return EXIT_TROUBLE;
 	return comparison.verdict == REGRESSED ? EXIT_REGRESSION : EXIT_SUCCESS;

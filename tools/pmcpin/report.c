@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/output.h"
+#include "data/loaders.h"
 #include "profile/profile.h"
-#include "subcommands.h"
+#include "report/formats.h"
+#include "util/output.h"
 #include "util/text.h"
 #include "util/words.h"
-#include "report/charts.h"
-#include "report/forms.h"
+#include "subcommands.h"
 
 #define DEFAULT_WORST 10
 #define MAX_WORST     10000
@@ -73,24 +73,24 @@ static const struct option options[] = {
 	{},
 };
 
-typedef void form_t(FILE *file, const struct analysis *analysis);
+typedef void format_t(FILE *file, const struct analysis *analysis);
 
 struct request {
 	struct choices choices;
-	form_t *form;
+	format_t *format;
 	const char *output;
 	bool is_chart;
 	const char *only_for_csv; /* the name of such an option, if one was given */
 };
 
-static void choose_form(struct request *request, form_t *form)
+static void choose_format(struct request *request, format_t *format)
 {
-	if (request->form != report_as_text && request->form != form)
+	if (request->format != report_as_text && request->format != format)
 		usage_error("give only one of --json, --html and --svg, or else --brstack");
-	request->form = form;
+	request->format = format;
 }
 
-static form_t *chart_called(const char *name)
+static format_t *chart_called(const char *name)
 {
 	if (!strcmp(name, "timeline"))
 		return draw_timeline;
@@ -136,17 +136,17 @@ static void parse_options(struct request *request, int argc, char **argv)
 			choices->has_slow_above = true;
 			break;
 		case 'j':
-			choose_form(request, report_as_json);
+			choose_format(request, report_as_json);
 			break;
 		case OPTION_HTML:
-			choose_form(request, report_as_html);
+			choose_format(request, report_as_html);
 			break;
 		case OPTION_SVG:
-			choose_form(request, chart_called(optarg));
+			choose_format(request, chart_called(optarg));
 			request->is_chart = true;
 			break;
 		case OPTION_BRSTACK:
-			choose_form(request, report_as_brstack);
+			choose_format(request, report_as_brstack);
 			break;
 		case OPTION_SYMFS:
 			choices->symfs = optarg;
@@ -167,47 +167,32 @@ static bool is_same_file(const char *first, const char *second)
 	       a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-/* A file that cannot be told by its inode has zeros there, and is told by its path. */
-struct identity {
-	dev_t device;
-	ino_t inode;
-	const char *path;
-};
-
-static int by_identity(const void *left, const void *right)
-{
-	const struct identity *a = left, *b = right;
-
-	if (a->device != b->device)
-		return a->device < b->device ? -1 : 1;
-	if (a->inode != b->inode)
-		return a->inode < b->inode ? -1 : 1;
-	return a->inode ? 0 : strcmp(a->path, b->path);
-}
-
 static void check_paths(char **paths, int nr, const char *output)
 {
-	struct identity *files = must(calloc(nr, sizeof(*files)));
+	struct groups files;
 
+	init_groups(&files, 0, 3);
 	for (int i = 0; i < nr; i++) {
 		AUTO_FREE char *description = format_text("%s.json", paths[i]);
 		const char *path = strcmp(paths[i], "-") ? paths[i] : "/dev/stdin";
+		uint64_t keys[3] = {};
 		struct stat file;
 
 		if (is_same_file(output, path) || is_same_file(output, description))
 			die("the report would replace %s, which it reads; give -o another name",
 			    printable(output));
-		files[i].path = paths[i];
-		if (!stat(path, &file) && S_ISREG(file.st_mode))
-			files[i] = (struct identity){ file.st_dev, file.st_ino, paths[i] };
-	}
-	qsort(files, nr, sizeof(*files), by_identity);
-	for (int i = 1; i < nr; i++) {
-		if (!by_identity(&files[i - 1], &files[i]))
+		/* A regular file is known by its inode, and any other by its path. */
+		if (!stat(path, &file) && S_ISREG(file.st_mode)) {
+			keys[0] = file.st_dev;
+			keys[1] = file.st_ino;
+		} else {
+			keys[2] = 1 + text_value(files.table.columns[3], paths[i]);
+		}
+		if (add_to_group(&files, keys, 1) != (uint32_t)i)
 			die("%s is given twice, and would count twice; give it once",
-			    printable(files[i].path));
+			    printable(paths[i]));
 	}
-	free(files);
+	free_groups(&files);
 }
 
 /* The notes are in the report too, but only text on standard output is sure to be read. */
@@ -216,7 +201,7 @@ static void repeat_note(const struct request *request, const struct output *outp
 {
 	AUTO_FREE char *shown = printable(text);
 
-	if (request->form != report_as_text || output->fd != STDOUT_FILENO)
+	if (request->format != report_as_text || output->fd != STDOUT_FILENO)
 		complain("%s: %s", kind, shown);
 }
 
@@ -233,11 +218,11 @@ static void report_profile(FILE *file, const struct request *request, const stru
 	load_profile(&profile, path);
 	for (unsigned int i = 0; i < profile.problems.nr; i++)
 		repeat_note(request, output, "warning", profile.problems.list[i].text);
-	(request->form == report_as_json ? profile_as_json : profile_as_text)(file, &profile);
+	(request->format == report_as_json ? profile_as_json : profile_as_text)(file, &profile);
 }
 
-static void report_samples(FILE *file, const struct request *request, const struct output *output,
-			   char **paths, int nr)
+static void report_recordings(FILE *file, const struct request *request,
+			      const struct output *output, char **paths, int nr)
 {
 	static struct analysis analysis;
 
@@ -246,19 +231,18 @@ static void report_samples(FILE *file, const struct request *request, const stru
 			die("%s is from pmcpin record, and cannot be merged; give it alone",
 			    printable(paths[i]));
 	}
-	load_samples(&analysis.samples, paths, nr);
+	load_recordings(&analysis.dataset, paths, nr);
 	analyze(&analysis, &request->choices);
 	if (request->is_chart && !analysis.by)
 		die("there are no numbers to draw; keep a column such as tsc_ticks");
-	if (!request->is_chart && request->form != report_as_brstack)
+	if (!request->is_chart && request->format != report_as_brstack)
 		find_branches(&analysis, &request->choices);
 
-	for (unsigned int i = 0; i < analysis.samples.nr_notes; i++)
-		repeat_note(request, output, "note", analysis.samples.notes[i]);
-	if (request->form == report_as_brstack && !analysis.samples.snapshots.recorded)
-		die("there are no branches; record them with %s, and keep FILE.json beside FILE",
-		    "pmcpin_recorder_add_branches()");
-	request->form(file, &analysis);
+	for (unsigned int i = 0; i < analysis.dataset.nr_notes; i++)
+		repeat_note(request, output, "note", analysis.dataset.notes[i]);
+	if (request->format == report_as_brstack && !analysis.dataset.snapshots.recorded)
+		die("there are no branches; record them with pmcpin_recorder_add_branches(), and keep FILE.json beside FILE");
+	request->format(file, &analysis);
 }
 
 int report_main(int argc, char **argv)
@@ -277,7 +261,7 @@ int report_main(int argc, char **argv)
 	if (argc - optind == 1 && is_profile(argv[optind]))
 		report_profile(file, &request, &output, argv[optind]);
 	else
-		report_samples(file, &request, &output, argv + optind, argc - optind);
+		report_recordings(file, &request, &output, argv + optind, argc - optind);
 	if (ferror(file) || fclose(file))
 		must(NULL);
 	return write_output(&output, text, size) ? EXIT_SUCCESS : EXIT_TROUBLE;

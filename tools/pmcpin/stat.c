@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "util/cli.h"
-#include "stat/plan.h"
 #include "node/probe.h"
 #include "stat/series.h"
 #include "util/signals.h"

@@ -1,69 +1,177 @@
 // SPDX-License-Identifier: MIT
+/* What diff decides. The arithmetic is in integers, so that a count exactly at its limit passes. */
+#include <ctype.h>
 #include <stdlib.h>
-#include <inttypes.h>
 #include <string.h>
 
-#include "util/cli.h"
+#include "util/array.h"
+#include "util/words.h"
 #include "comparison.h"
 
-static void compare_facts(struct comparison *comparison)
+#define DECIMALS	 6
+#define HUNDRED_PER_CENT 100000000 /* with those decimals */
+
+static bool append_digit(uint64_t *number, int digit)
 {
-	const struct saved *old = &comparison->old, *new = &comparison->new;
+	return !__builtin_mul_overflow(*number, 10, number) &&
+	       !__builtin_add_overflow(*number, digit - '0', number);
+}
 
-	for (size_t i = 0; i < NR_FACTS; i++) {
-		const struct saved_fact *fact = &old->facts[i];
+/* Read a number up to @end, and multiply it by ten for each of the decimals that it may have. */
+static bool parse_decimal(const char *text, const char *end, int decimals, uint64_t *number)
+{
+	bool fraction = false, digits = false;
 
-		if (!strcmp(fact->text, new->facts[i].text))
+	*number = 0;
+	for (; text < end; text++) {
+		if (*text == '.' && !fraction && decimals) {
+			fraction = true;
 			continue;
-		add_problem(fact->must_agree ? &comparison->obstacles : &comparison->notes,
-			    "differs", fact->must_agree ? "measure both alike" : NULL,
-			    "the %s is %s in %s, but %s in %s", fact->name, fact->text, old->path,
-			    new->facts[i].text, new->path);
+		}
+		decimals -= fraction;
+		if (!isdigit((unsigned char)*text) || decimals < 0 || !append_digit(number, *text))
+			return false;
+		digits = true;
 	}
+	while (decimals--) {
+		if (!append_digit(number, '0'))
+			return false;
+	}
+	return digits;
+}
+
+struct tolerance parse_tolerance(char *text)
+{
+	char *equals = strrchr(text, '='), *amount = equals ? equals + 1 : text;
+	char *end = strchr(amount, '\0');
+	struct tolerance tolerance = { .relative = end > amount && end[-1] == '%' };
+
+	if (equals == text || !parse_decimal(amount, end - tolerance.relative,
+					     tolerance.relative ? DECIMALS : 0, &tolerance.amount))
+		usage_error("a tolerance looks like 0.5%%, 2000 or cycles=3%%, not '%s'", text);
+	if (equals) {
+		*equals = '\0';
+		tolerance.event = text;
+	}
+	return tolerance;
+}
+
+static bool is_for(const struct tolerance *tolerance, const char *event)
+{
+	return tolerance->event && !strcasecmp(tolerance->event, event);
+}
+
+/*
+ * The change that is allowed from @old. An event's own tolerances replace the default ones.
+ * Of two absolute or two relative ones the later holds, and of one of each the wider.
+ */
+static uint64_t allowance(const struct comparison *comparison, const char *event, uint64_t old)
+{
+	const struct tolerance *tolerances = comparison->tolerances;
+	unsigned int nr = comparison->nr_tolerances;
+	unsigned __int128 relative = 0;
+	uint64_t absolute = 0;
+	bool has_own = false;
+
+	for (unsigned int i = 0; i < nr; i++)
+		has_own |= is_for(&tolerances[i], event);
+	for (unsigned int i = 0; i < nr; i++) {
+		const struct tolerance *tolerance = &tolerances[i];
+
+		if (has_own ? !is_for(tolerance, event) : !!tolerance->event)
+			continue;
+		if (tolerance->relative)
+			relative = (unsigned __int128)old * tolerance->amount / HUNDRED_PER_CENT;
+		else
+			absolute = tolerance->amount;
+	}
+	if (relative > UINT64_MAX)
+		return UINT64_MAX;
+	return relative > absolute ? (uint64_t)relative : absolute;
+}
+
+static void compare_fact(struct comparison *comparison, const char *name, bool must_agree,
+			 const char *old, const char *new)
+{
+	old = old ?: "unknown";
+	new = new ?: "unknown";
+	if (strcmp(old, new) != 0)
+		add_problem(must_agree ? &comparison->problems : &comparison->notes, "differs",
+			    must_agree ? "measure both alike" : NULL,
+			    "the %s is %s in %s, but %s in %s", name, old,
+			    comparison->old.sources->name, new, comparison->new.sources->name);
+}
+
+static void compare_sources(struct comparison *comparison)
+{
+	static const struct {
+		const char *name;
+		enum fact fact;
+		bool must_agree;
+	} facts[] = {
+		{ "CPU vendor", CPU_VENDOR, true },
+		{ "CPU family", CPU_FAMILY, true },
+		{ "CPU model", CPU_MODEL, true },
+		{ "CPU name", CPU_NAME, true },
+		{ "CPU stepping", CPU_STEPPING, false },
+		{ "microcode", CPU_MICROCODE, false },
+		{ "hypervisor", HYPERVISOR, false },
+		{ "kernel", KERNEL_RELEASE, false },
+		{ "host", HOST_NAME, false },
+	};
+	const struct source *old = comparison->old.sources, *new = comparison->new.sources;
+
+	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
+		compare_fact(comparison, facts[i].name, facts[i].must_agree,
+			     old->machine.facts[facts[i].fact], new->machine.facts[facts[i].fact]);
+	compare_fact(comparison, "type of core", true, old->core_types, new->core_types);
+	compare_fact(comparison, "list of whole CPUs", true, old->cpus, new->cpus);
+	compare_fact(comparison, "exit status", true, old->status, new->status);
+	compare_fact(comparison, "command", false, old->command, new->command);
 }
 
 /* A command that fails early counts less, which must not pass for an improvement. */
 static void check_status(struct comparison *comparison)
 {
-	uint64_t status = comparison->old.status;
-	bool normal = status == comparison->status;
-	char cure[80];
+	const struct source *old = comparison->old.sources, *new = comparison->new.sources;
+	const char *status = old->status ?: "0";
+	bool normal = strtoull(status, NULL, 10) == comparison->status;
+	AUTO_FREE char *cure =
+		format_text("mend it, or give --status=%s if that is normal", status);
 
-	sprintf(cure, "mend it, or give --status=%" PRIu64 " if that is normal", status);
-	/* Statuses that differ are an obstacle already. */
-	if (status && status == comparison->new.status)
-		add_problem(normal ? &comparison->notes : &comparison->obstacles, "status",
+	/* Statuses that differ are a problem already. */
+	if (strcmp(status, "0") != 0 && !strcmp(status, new->status ?: "0"))
+		add_problem(normal ? &comparison->notes : &comparison->problems, "status",
 			    normal ? NULL : cure,
-			    "the command exited with status %" PRIu64 " in both %s and %s", status,
-			    comparison->old.path, comparison->new.path);
+			    "the command exited with status %s in both %s and %s", status,
+			    old->name, new->name);
 }
 
 /* A name may occur more than once. This skips that many, and returns NULL if there is no other. */
-static const struct saved_count *find(const struct saved *saved, const char *name, size_t skip)
+static const struct column *find(const struct dataset *dataset, const char *name, size_t skip)
 {
-	for (size_t i = 0; i < saved->nr_counts; i++) {
-		if (!strcasecmp(saved->counts[i].name, name) && !skip--)
-			return &saved->counts[i];
+	for_each_column(column, dataset) {
+		if (!strcasecmp(column->name, name) && !skip--)
+			return column;
 	}
 	return NULL;
 }
 
-/* The count in @other that corresponds to one in @saved, or NULL after adding an obstacle. */
-static const struct saved_count *partner(struct comparison *comparison, const struct saved *saved,
-					 size_t index, const struct saved *other)
+/* The column of @other that corresponds to one of @own, or NULL after adding a problem. */
+static const struct column *counterpart(struct comparison *comparison, const struct dataset *own,
+					const struct column *column, const struct dataset *other)
 {
-	const char *name = saved->counts[index].name;
-	const struct saved_count *found;
+	const struct column *found;
 	size_t earlier = 0;
 
-	for (size_t i = 0; i < index; i++)
-		earlier += !strcasecmp(saved->counts[i].name, name);
-	found = find(other, name, earlier);
-	if (found && found->counted)
+	while (find(own, column->name, earlier) != column)
+		earlier++;
+	found = find(other, column->name, earlier);
+	if (found && summarize(found).count)
 		return found;
-	add_problem(&comparison->obstacles, "missing",
+	add_problem(&comparison->problems, "missing",
 		    "count the same events, or choose some with -e", "%s has no count of '%s'",
-		    other->path, name);
+		    other->sources->name, column->name);
 	return NULL;
 }
 
@@ -81,68 +189,67 @@ static void check_name(const struct comparison *comparison, const char *name)
 {
 	if (name && !find(&comparison->old, name, 0) && !find(&comparison->new, name, 0))
 		die("neither result has the event '%s'; spell it as they do, such as '%s'", name,
-		    comparison->old.counts[0].name);
+		    comparison->old.columns[0]->name);
 }
 
-static void compare_counts(struct comparison *comparison, const struct saved_count *old,
-			   const struct saved_count *new)
+static void compare_columns(struct comparison *comparison, const struct column *old,
+			    const struct column *new)
 {
-	struct change change = { .name = old->name, .old = old->value, .new = new->value };
+	struct change change = { .name = old->name, .old = median_of(old), .new = median_of(new) };
 
 	if (strcmp(old->encoding, new->encoding) != 0)
-		add_problem(&comparison->obstacles, "encoding", "measure both alike",
+		add_problem(&comparison->problems, "encoding", "measure both alike",
 			    "'%s' is encoded as (%s) in %s, but as (%s) in %s", old->name,
-			    old->encoding, comparison->old.path, new->encoding,
-			    comparison->new.path);
+			    old->encoding, comparison->old.sources->name, new->encoding,
+			    comparison->new.sources->name);
 
-	change.allowed =
-		allowance(comparison->tolerances, comparison->nr_tolerances, old->name, old->value);
+	change.allowed = allowance(comparison, old->name, change.old);
 	if (change.new > change.old && change.new - change.old > change.allowed)
 		change.verdict = REGRESSED;
 	if (change.new < change.old && change.old - change.new > change.allowed)
 		change.verdict = IMPROVED;
 	if (change.verdict > comparison->verdict)
 		comparison->verdict = change.verdict;
-	comparison->changes[comparison->nr_changes++] = change;
+	*APPEND(comparison->changes, comparison->nr_changes) = change;
 }
 
 static void compare_events(struct comparison *comparison)
 {
-	const struct saved *old = &comparison->old, *new = &comparison->new;
+	const struct dataset *old = &comparison->old, *new = &comparison->new;
 
 	for (unsigned int i = 0; i < comparison->nr_chosen; i++)
 		check_name(comparison, comparison->chosen[i]);
 	for (unsigned int i = 0; i < comparison->nr_tolerances; i++)
 		check_name(comparison, comparison->tolerances[i].event);
 
-	comparison->changes = must(calloc(old->nr_counts, sizeof(*comparison->changes)));
-	for (size_t i = 0; i < old->nr_counts; i++) {
-		const struct saved_count *found;
+	for_each_column(column, old) {
+		const struct column *found = is_chosen(comparison, column->name) ?
+						     counterpart(comparison, old, column, new) :
+						     NULL;
 
-		if (!is_chosen(comparison, old->counts[i].name))
-			continue;
-		found = partner(comparison, old, i, new);
 		if (found)
-			compare_counts(comparison, &old->counts[i], found);
+			compare_columns(comparison, column, found);
 	}
-	for (size_t i = 0; i < new->nr_counts; i++) {
-		if (is_chosen(comparison, new->counts[i].name))
-			partner(comparison, new, i, old);
+	for_each_column(column, new) {
+		if (is_chosen(comparison, column->name))
+			counterpart(comparison, new, column, old);
 	}
 }
 
 void compare(struct comparison *comparison)
 {
-	if (comparison->old.flaw)
-		add_problem(&comparison->obstacles, "unusable", NULL, "%s", comparison->old.flaw);
-	if (comparison->new.flaw)
-		add_problem(&comparison->obstacles, "unusable", NULL, "%s", comparison->new.flaw);
-	if (!comparison->obstacles.nr) {
-		compare_facts(comparison);
+	if (comparison->old.sources->unusable)
+		add_problem(&comparison->problems, "unusable", NULL, "%s",
+			    comparison->old.sources->unusable);
+	if (comparison->new.sources->unusable)
+		add_problem(&comparison->problems, "unusable", NULL, "%s",
+			    comparison->new.sources->unusable);
+	if (!comparison->problems.nr) {
+		compare_sources(comparison);
 		check_status(comparison);
 		compare_events(comparison);
 	}
-	if (comparison->obstacles.nr) {
+	if (comparison->problems.nr) {
 		comparison->verdict = NOT_COMPARABLE;
 		comparison->nr_changes = 0;
 	}

@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: MIT */
-/* Two saved results, event by event. */
+/* Two datasets, column by column, and how far a value may move between them. */
 #ifndef COMPARISON_H
 #define COMPARISON_H
 
 #include "util/problems.h"
-#include "saved.h"
-#include "tolerance.h"
+#include "statistics.h"
+
+struct tolerance {
+	const char *event; /* NULL for the default */
+	bool relative;
+	uint64_t amount; /* a count, or if relative, millionths of a per cent */
+};
+
+/* [EVENT=]N or [EVENT=]N.N%, or a usage error. This cuts @text after the event. */
+struct tolerance parse_tolerance(char *text);
 
 /* From best to worst. */
 enum verdict {
@@ -23,15 +31,15 @@ struct change {
 
 struct comparison {
 	/* What is asked. */
-	struct saved old, new;
+	struct dataset old, new;
 	struct tolerance *tolerances;
 	const char **chosen; /* the events to compare; all of them if there is none */
 	uint64_t status;     /* an exit status that is no failure, beside 0 */
 	unsigned int nr_tolerances, nr_chosen;
 
-	/* What compare() finds. There are no changes if there are obstacles. */
+	/* What compare() finds. There are no changes if there are problems. */
 	enum verdict verdict;
-	struct problems obstacles, notes;
+	struct problems problems, notes;
 	struct change *changes;
 	unsigned int nr_changes;
 };

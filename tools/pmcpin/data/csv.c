@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+/* Reading CSV. */
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,6 +13,10 @@
 #define MAX_ROW	    ((size_t)64 << 10)
 #define BUFFER_SIZE (4 * MAX_ROW)
 #define SAFE_DIGITS 19 /* so many always fit in 64 bits */
+
+#define DIGITS "0123456789"
+/* The last are the bytes of the no-break spaces and the apostrophe that some locales group with. */
+#define MARKS ".,'_ \xc2\xa0\xe2\x80\xaf\x99"
 
 void csv_die(const struct csv *csv, const char *format, ...)
 {
@@ -180,4 +186,56 @@ bool csv_next(struct csv *csv)
 			choose_separator(csv);
 	} while (!split_row(csv));
 	return true;
+}
+
+/* pandas writes a column with empty cells as doubles. Three zeros could be a group of thousands. */
+static bool is_zero_fraction(const char *text, uint64_t whole)
+{
+	return (*text == '.' || *text == ',') && whole < 1ULL << 53 &&
+	       (!strcmp(text + 1, "0") || !strcmp(text + 1, "00"));
+}
+
+static enum reading classify(const char *text)
+{
+	const char *start = text + (*text == '-'), *rest = start + strspn(start, DIGITS MARKS);
+
+	if (!strspn(start, DIGITS))
+		return NO_NUMBER;
+	if (!*rest)
+		return start == text ? FORMATTED : NEGATIVE;
+	if ((*rest == 'e' || *rest == 'E') && rest[1] && !rest[1 + strspn(rest + 1, "+-" DIGITS)])
+		return ROUNDED;
+	return NO_NUMBER;
+}
+
+enum reading read_number(const char *text, uint64_t *value)
+{
+	uint64_t number;
+	char *end;
+
+	if (!isdigit((unsigned char)*text))
+		return classify(text);
+	errno = 0;
+	number = strtoull(text, &end, 10);
+	if (errno)
+		return TOO_LARGE;
+	if (*end && !is_zero_fraction(end, number))
+		return classify(text);
+	*value = number;
+	return WHOLE;
+}
+
+const char *number_trouble(enum reading reading)
+{
+	static const char *const troubles[] = {
+		[TOO_LARGE] = "does not fit in 64 bits; mend or delete the line",
+		[ROUNDED] =
+			"has an exponent, so digits may be lost; use the original file, or delete the column",
+		[FORMATTED] =
+			"is grouped or has a fraction; save the column as plain whole numbers, or delete it",
+		[NEGATIVE] = "is negative, which no count is; mend the line, or delete the column",
+		[NO_NUMBER] = "is not a number; mend or delete the line",
+	};
+
+	return troubles[reading];
 }

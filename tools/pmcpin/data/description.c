@@ -1,14 +1,25 @@
 // SPDX-License-Identifier: MIT
-/* The FILE.json that the recorder saves beside FILE. A report needs none of it. */
+/*
+ * The FILE.json that the recorder saves beside FILE; a report can do without it. Columns of one
+ * name are pooled only if these descriptions agree on what they count. The others become columns
+ * of their own, each named after the first file that has it.
+ */
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "util/array.h"
 #include "util/json_in.h"
 #include "util/text.h"
 #include "util/words.h"
-#include "samples.h"
+#include "loaders.h"
 
 #define DESCRIPTION_VERSION 1
+
+/* The recorder measures the TSC's rate, so two files from one node differ a little. */
+#define RATE_TOLERANCE 1000
+
+#define CPUID_STEPPING 0xfULL
 
 static char *copy_member(struct json_object *object, const char *key)
 {
@@ -17,23 +28,7 @@ static char *copy_member(struct json_object *object, const char *key)
 	return text ? must(strdup(text)) : NULL;
 }
 
-static void describe(struct source *source, struct json_object *document)
-{
-	struct json_object *node = typed_member(document, "node", json_type_object);
-
-	source->description = document;
-	source->described = true;
-	source->host = copy_member(node, "host");
-	source->cpu = copy_member(node, "cpu");
-	source->kernel = copy_member(node, "kernel");
-	source->guest = json_object_get_boolean(typed_member(node, "guest", json_type_boolean));
-	source->tsc_hz = number_member(node, "tsc_hz");
-	source->saved = copy_member(document, "saved");
-	source->keep = copy_member(document, "keep");
-	source->dropped = number_member(document, "dropped");
-}
-
-void open_description(struct samples *samples, struct source *source)
+void open_description(struct dataset *dataset, struct source *source)
 {
 	AUTO_FREE char *path = format_text("%s.json", source->path);
 	struct json_object *document;
@@ -41,53 +36,32 @@ void open_description(struct samples *samples, struct source *source)
 	if (!strcmp(source->path, "-") || access(path, F_OK))
 		return;
 	document = json_object_from_file(path);
-	if (number_member(document, "version") == DESCRIPTION_VERSION &&
-	    typed_member(document, "samples", json_type_int)) {
-		describe(source, document);
+	if (number_member(document, "version") != DESCRIPTION_VERSION ||
+	    !typed_member(document, "samples", json_type_int)) {
+		add_note(dataset,
+			 "%s.json is no description that this version can read, and is ignored",
+			 source->name);
+		json_object_put(document);
 		return;
 	}
-	add_note(samples, "%s.json is no description that this version can read, and is ignored",
-		 source->name);
-	json_object_put(document);
+	read_machine(&source->machine, document, recording_shape);
+	source->description = document;
+	source->described = true;
+	source->saved = copy_member(document, "saved");
+	source->keep = copy_member(document, "keep");
+	source->dropped = number_member(document, "dropped");
 }
 
-static void add_finding(struct samples *samples, struct finding finding)
+/* This takes over @cause and @text. */
+static void add_finding(struct dataset *dataset, const struct source *source, char *cause,
+			char *text, uint64_t nr_samples)
 {
-	size_t nr = samples->nr_findings++;
-
-	if (!(nr & (nr - 1)))
-		samples->findings =
-			must(reallocarray(samples->findings, 2 * nr + 1, sizeof(struct finding)));
-	samples->findings[nr] = finding;
-	add_note(samples, "%s: %s", finding.source->name, finding.text);
+	*APPEND(dataset->findings, dataset->nr_findings) =
+		(struct finding){ source, cause, text, nr_samples };
+	add_note(dataset, "%s: %s", source->name, text);
 }
 
-/* Whatever its cause, since later recorders may know more. */
-static struct finding saved_finding(const struct source *source, struct json_object *object)
-{
-	const char *text = text_member(object, "text") ?: "saving found a fault in some samples";
-
-	return (struct finding){
-		.source = source,
-		.cause = copy_member(object, "cause"),
-		.text = must(strdup(text)),
-		.nr_samples = number_member(object, "samples"),
-	};
-}
-
-static struct finding dropped_finding(const struct source *source)
-{
-	char *text = format_text("the recorder (keeping '%s') dropped %s sample%s, %s",
-				 source->keep ?: "?", with_commas(source->dropped).text,
-				 plural(source->dropped), "not counted here");
-
-	return (struct finding){ .source = source,
-				 .cause = must(strdup("dropped")),
-				 .text = text,
-				 .nr_samples = source->dropped };
-}
-
-void close_description(struct samples *samples, struct source *source)
+void close_description(struct dataset *dataset, struct source *source)
 {
 	struct json_object *document = source->description;
 	struct json_object *findings = typed_member(document, "findings", json_type_array);
@@ -95,48 +69,190 @@ void close_description(struct samples *samples, struct source *source)
 
 	if (!document)
 		return;
-	for (size_t i = 0; findings && i < json_object_array_length(findings); i++)
-		add_finding(samples, saved_finding(source, json_object_array_get_idx(findings, i)));
+	/* Every cause is taken, since later recorders may know more of them. */
+	for (size_t i = 0; findings && i < json_object_array_length(findings); i++) {
+		struct json_object *finding = json_object_array_get_idx(findings, i);
+
+		add_finding(dataset, source, copy_member(finding, "cause"),
+			    copy_member(finding, "text") ?:
+				    format_text("saving found a fault in some samples"),
+			    number_member(finding, "samples"));
+	}
 	if (saved != source->nr)
-		add_note(samples,
+		add_note(dataset,
 			 "%s has %s sample%s, but was saved with %s, so it was edited or cut",
 			 source->name, with_commas(source->nr).text, plural(source->nr),
 			 with_commas(saved).text);
 	if (source->dropped)
-		add_finding(samples, dropped_finding(source));
+		add_finding(
+			dataset, source, format_text("dropped"),
+			format_text(
+				"the recorder (keeping '%s') dropped %s sample%s, not counted here",
+				source->keep ?: "?", with_commas(source->dropped).text,
+				plural(source->dropped)),
+			source->dropped);
 	if (json_object_object_get(document, "branches"))
-		read_snapshots(samples, source, json_object_object_get(document, "branches"));
+		read_snapshots(dataset, source, json_object_object_get(document, "branches"));
 	json_object_put(document);
 	source->description = NULL;
 }
 
-void compare_descriptions(struct samples *samples)
+static bool same_rate(uint64_t hz, uint64_t first_hz)
+{
+	return hz <= first_hz + first_hz / RATE_TOLERANCE &&
+	       hz >= first_hz - first_hz / RATE_TOLERANCE;
+}
+
+/* The recorder adds " #N" to an event that has the name of an earlier column. */
+static struct json_object *find_event(const struct source *source, const char *name, enum role role)
+{
+	struct json_object *events = typed_member(source->description, "events", json_type_array);
+	struct json_object *found = NULL;
+
+	for (size_t i = events && role == MEASURE ? json_object_array_length(events) : 0; i--;) {
+		struct json_object *event = json_object_array_get_idx(events, i);
+		const char *own = text_member(event, "name") ?: "";
+		char *numbered = format_text("%s #%zu", own, i + 1);
+
+		if (!strcmp(name, own) || !strcasecmp(name, numbered) ||
+		    (!found && !strcasecmp(name, own)))
+			found = event;
+		free(numbered);
+	}
+	return found;
+}
+
+static uint64_t hex_member(struct json_object *object, const char *key)
+{
+	return strtoull(text_member(object, key) ?: "", NULL, 16);
+}
+
+/* A fixed counter has no encoding, yet counts the same as its event does on another counter. */
+static uint64_t config_of(struct json_object *event)
+{
+	static const uint64_t architectural[] = { 0xc0, 0x3c };
+	const char *counter = text_member(event, "counter") ?: "";
+	uint64_t config = hex_member(event, "config"), n;
+
+	if (config || strncmp(counter, "fixed", strlen("fixed")) != 0)
+		return config;
+	n = strtoull(counter + strlen("fixed"), NULL, 10);
+	return n < ARRAY_SIZE(architectural) ? architectural[n] : (n + 1) << 8;
+}
+
+static bool counts_mode(struct json_object *event, const char *mode)
+{
+	return json_object_get_boolean(typed_member(event, mode, json_type_boolean));
+}
+
+static char *describe_event(const struct source *source, struct json_object *event)
+{
+	char *const *facts = source->machine.facts;
+	uint64_t model = strtoull(facts[CPU_SIGNATURE] ?: "", NULL, 16) & ~CPUID_STEPPING;
+	char *text = format_text("config 0x%" PRIx64, config_of(event));
+
+	if (hex_member(event, "aux"))
+		append(&text, ", ", "aux 0x%" PRIx64, hex_member(event, "aux"));
+	if (counts_mode(event, "user"))
+		append(&text, ", ", "user");
+	if (counts_mode(event, "kernel"))
+		append(&text, ", ", "kernel");
+	if (text_member(event, "type"))
+		append(&text, ", ", "%s", text_member(event, "type"));
+	if (facts[CPU_NAME])
+		append(&text, ", ", "%s", facts[CPU_NAME]);
+	if (model)
+		append(&text, ", ", "signature 0x%" PRIx64, model);
+	return text;
+}
+
+/* What is not known agrees with anything; compare_descriptions() notes that. */
+static bool agrees(const struct column *column, const char *event, uint64_t tsc_hz)
+{
+	if (tsc_hz && column->tsc_hz)
+		return same_rate(tsc_hz, column->tsc_hz);
+	return !event || !column->encoding || !strcmp(event, column->encoding);
+}
+
+static void note_kept_apart(struct dataset *dataset, const struct column *column)
+{
+	const struct column *first = column->first;
+
+	if (column->encoding)
+		add_note(dataset, "'%s' is (%s) in %s, but (%s) in %s, so that is apart, as '%s'",
+			 first->name, first->encoding, first->described_by->name, column->encoding,
+			 column->described_by->name, column->name);
+	else
+		add_note(dataset,
+			 "the TSCs of %s and %s differ in rate, so those are apart, as '%s'",
+			 first->described_by->name, column->described_by->name, column->name);
+}
+
+struct column *pooled_column(struct dataset *dataset, struct source *source, struct column *first,
+			     const char *name)
+{
+	bool is_ticks = !strcasecmp(name, "tsc_ticks"), apart;
+	struct json_object *event = is_ticks ? NULL : find_event(source, name, first->role);
+	AUTO_FREE char *text = event ? describe_event(source, event) : NULL;
+	uint64_t tsc_hz = is_ticks ? machine_number(&source->machine, TSC_HZ) : 0;
+	struct column *column = first;
+
+	while (column->next && !agrees(column, text, tsc_hz))
+		column = column->next;
+	apart = !agrees(column, text, tsc_hz);
+	if (apart) {
+		AUTO_FREE char *own = format_text("%s (%s)", first->name, source->name);
+
+		column->next = add_column(dataset, own, first->role);
+		column = column->next;
+		column->first = first->first;
+	}
+	if (!column->described_by && (text || tsc_hz)) {
+		column->described_by = source;
+		column->encoding = text ? must(strdup(text)) : NULL;
+		column->tsc_hz = tsc_hz;
+		column->counts_kernel = counts_mode(event, "kernel");
+	}
+	if (!text && !tsc_hz && !column->undescribed_by)
+		column->undescribed_by = source;
+	if (apart)
+		note_kept_apart(dataset, column);
+	if (is_ticks)
+		source->ticks = column;
+	return column;
+}
+
+void compare_descriptions(struct dataset *dataset)
 {
 	const struct source *first = NULL, *other_cpu = NULL, *noted = NULL;
 	bool one_rate = true;
 
-	for (unsigned int i = 0; i < samples->nr_sources; i++) {
-		const struct source *source = &samples->sources[i];
+	for (unsigned int i = 0; i < dataset->nr_sources; i++) {
+		const struct source *source = &dataset->sources[i];
+		uint64_t tsc_hz = machine_number(&source->machine, TSC_HZ);
 
-		if (!source->tsc_hz) {
+		if (!tsc_hz) {
 			one_rate = false;
 			continue;
 		}
 		first = first ?: source;
-		one_rate &= same_rate(source->tsc_hz, first->tsc_hz);
-		if (!other_cpu && strcmp(source->cpu ?: "", first->cpu ?: "") != 0)
+		dataset->tsc_hz = dataset->tsc_hz ?: tsc_hz;
+		one_rate &= same_rate(tsc_hz, dataset->tsc_hz);
+		if (!other_cpu && strcmp(source->machine.facts[CPU_NAME] ?: "",
+					 first->machine.facts[CPU_NAME] ?: "") != 0)
 			other_cpu = source;
 	}
 	if (other_cpu)
-		add_note(samples, "%s and %s are from different CPUs", first->name,
+		add_note(dataset, "%s and %s are from different CPUs", first->name,
 			 other_cpu->name);
-	for (const struct column *column = samples->columns; column->name; column++) {
+	for_each_column(column, dataset) {
 		if (!column->described_by || !column->undescribed_by ||
 		    column->undescribed_by == noted)
 			continue;
 		noted = column->undescribed_by;
-		add_note(samples, "%s has no description of '%s', so it is pooled by names alone",
+		add_note(dataset, "%s has no description of '%s', so it is pooled by names alone",
 			 noted->name, column->name);
 	}
-	samples->tsc_hz = first && one_rate ? first->tsc_hz : 0;
+	if (!one_rate)
+		dataset->tsc_hz = 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* docs/branches.md has the format. A file's branches are read whole, or not at all. */
+/* Reads a recording's LBR snapshots, whole or not at all. docs/branches.md has the format. */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "util/json_in.h"
 #include "util/text.h"
 #include "util/words.h"
-#include "samples.h"
+#include "dataset.h"
 
 #define BRANCHES_VERSION 1
 
@@ -108,44 +108,41 @@ static bool read_snapshot(struct snapshot *snapshot, struct json_object *object)
 
 static int by_ticks(const void *a, const void *b)
 {
-	uint64_t x = ((const struct snapshot *)a)->keys[KEY_TICKS];
-	uint64_t y = ((const struct snapshot *)b)->keys[KEY_TICKS];
-
-	return (x > y) - (x < y);
+	return compare_numbers(((const struct snapshot *)a)->keys[KEY_TICKS],
+			       ((const struct snapshot *)b)->keys[KEY_TICKS]);
 }
 
 static int by_row(const void *a, const void *b)
 {
-	uint32_t x = ((const struct snapshot *)a)->row, y = ((const struct snapshot *)b)->row;
-
-	return (x > y) - (x < y);
+	return compare_numbers(((const struct snapshot *)a)->row,
+			       ((const struct snapshot *)b)->row);
 }
 
 /* The ticks are known to agree. A spreadsheet may have spoilt the start, or lost a column. */
 static bool is_of_row(const struct snapshot *snapshot, const struct column *const *keys,
 		      uint32_t row)
 {
-	bool telling = false;
+	bool identified = false;
 
 	for (int i = KEY_START; i < NR_KEYS; i++) {
 		if (!keys[i] || !has_value(keys[i], row))
 			continue;
 		if (value_at(keys[i], row) != snapshot->keys[i])
 			return false;
-		telling |= i != KEY_THREAD;
+		identified |= i != KEY_THREAD;
 	}
-	return telling;
+	return identified;
 }
 
 /* Not by position, since rows may have been sorted or deleted. Returns how many are kept. */
-static size_t match_rows(const struct samples *samples, const struct source *source,
+static size_t match_rows(const struct dataset *dataset, const struct source *source,
 			 struct snapshot *list, size_t nr)
 {
 	const struct column *keys[NR_KEYS];
 	size_t kept = 0;
 
 	for (int i = 0; i < NR_KEYS; i++)
-		keys[i] = find_column(samples, key_names[i]);
+		keys[i] = find_column(dataset, key_names[i]);
 	keys[KEY_TICKS] = source->ticks;
 	qsort(list, nr, sizeof(*list), by_ticks);
 	for (uint32_t row = source->first; keys[KEY_TICKS] && row - source->first < source->nr;
@@ -176,8 +173,8 @@ static size_t match_rows(const struct samples *samples, const struct source *sou
 	return kept;
 }
 
-/* Two that fit one row cannot be told apart. Returns how many are left. */
-static size_t drop_rivals(struct snapshot *list, size_t nr)
+/* Two snapshots that fit one row cannot be told apart. Returns how many are left. */
+static size_t drop_ambiguous(struct snapshot *list, size_t nr)
 {
 	size_t kept = 0;
 
@@ -190,57 +187,59 @@ static size_t drop_rivals(struct snapshot *list, size_t nr)
 	return kept;
 }
 
-static void note_losses(struct samples *samples, const struct source *source,
+static void note_losses(struct dataset *dataset, const struct source *source,
 			struct json_object *branches, size_t unmatched)
 {
 	uint64_t missed = number_member(branches, "missed");
 	uint64_t refused = number_member(branches, "refused");
 
-	samples->snapshots.missed += missed;
+	dataset->snapshots.missed += missed;
 	if (missed)
-		add_note(samples, "%s: there is no snapshot of %s sample%s above the threshold; %s",
+		add_note(dataset, "%s: there is no snapshot of %s sample%s above the threshold; %s",
 			 source->name, with_commas(missed).text, plural(missed),
 			 refused ? "the module refused some, so keep the set recording branches" :
 				   "raise it, or make room for more");
 	if (unmatched)
-		add_note(samples, "%s: no one line fits %s snapshot%s, left out here; %s",
-			 source->name, with_commas(unmatched).text, plural(unmatched),
-			 "keep tsc_ticks, tsc_start and tag as they were saved");
+		add_note(
+			dataset,
+			"%s: no one line fits %s snapshot%s, left out here; keep tsc_ticks, tsc_start and tag as they were saved",
+			source->name, with_commas(unmatched).text, plural(unmatched));
 }
 
-void read_snapshots(struct samples *samples, const struct source *source,
+void read_snapshots(struct dataset *dataset, const struct source *source,
 		    struct json_object *branches)
 {
 	struct json_object *mappings = typed_member(branches, "mappings", json_type_array);
 	struct json_object *saved = typed_member(branches, "snapshots", json_type_array);
-	bool sound = number_member(branches, "version") == BRANCHES_VERSION && mappings && saved;
-	size_t nr = sound ? json_object_array_length(saved) : 0, kept;
+	bool valid = number_member(branches, "version") == BRANCHES_VERSION && mappings && saved;
+	size_t nr = valid ? json_object_array_length(saved) : 0, kept;
 	struct address_space *space = must(calloc(1, sizeof(*space)));
-	struct snapshots *all = &samples->snapshots;
+	struct snapshots *all = &dataset->snapshots;
 	struct snapshot *list;
 
 	all->list = must(reallocarray(all->list, all->nr + nr + 1, sizeof(*list)));
 	list = all->list + all->nr;
-	for (size_t i = 0; sound && i < json_object_array_length(mappings); i++)
-		sound = read_mapping(&all->symbolizer, space,
+	for (size_t i = 0; valid && i < json_object_array_length(mappings); i++)
+		valid = read_mapping(&all->symbolizer, space,
 				     json_object_array_get_idx(mappings, i));
-	for (size_t i = 0; sound && i < nr; i++) {
+	for (size_t i = 0; valid && i < nr; i++) {
 		list[i] = (struct snapshot){ .space = space };
-		sound = read_snapshot(&list[i], json_object_array_get_idx(saved, i));
+		valid = read_snapshot(&list[i], json_object_array_get_idx(saved, i));
 	}
-	if (!sound || !nr) {
+	if (!valid || !nr) {
 		free(space->mappings);
 		free(space);
 	}
-	if (!sound) {
-		add_note(samples, "%s.json: the branches are damaged or of a later version, %s",
-			 source->name, "and are ignored");
+	if (!valid) {
+		add_note(dataset,
+			 "%s.json: the branches are damaged or of a later version, and are ignored",
+			 source->name);
 		return;
 	}
-	kept = drop_rivals(list, match_rows(samples, source, list, nr));
+	kept = drop_ambiguous(list, match_rows(dataset, source, list, nr));
 	all->nr += kept;
 	all->recorded = true;
-	note_losses(samples, source, branches, nr - kept);
+	note_losses(dataset, source, branches, nr - kept);
 }
 
 const struct snapshot *snapshot_of(const struct snapshots *snapshots, uint32_t row)

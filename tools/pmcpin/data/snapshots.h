@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* The snapshots of branches that were saved with the samples. */
-#ifndef REPORT_SNAPSHOTS_H
-#define REPORT_SNAPSHOTS_H
+/* The snapshots of the last branch records (LBR) that were saved with the samples. */
+#ifndef SNAPSHOTS_H
+#define SNAPSHOTS_H
 
 #include <pmcpin/branches.h>
 
 #include "symbols/symbolizer.h"
 
 struct json_object;
-struct samples;
+struct dataset;
 struct source;
 
 /* What tells its sample from the others. */
@@ -40,10 +40,10 @@ struct snapshots {
 };
 
 /* Take in the member "branches" of a file's description, or else leave a note. */
-void read_snapshots(struct samples *samples, const struct source *source,
+void read_snapshots(struct dataset *dataset, const struct source *source,
 		    struct json_object *branches);
 
 /* NULL if it has none. */
 const struct snapshot *snapshot_of(const struct snapshots *snapshots, uint32_t row);
 
-#endif /* REPORT_SNAPSHOTS_H */
+#endif /* SNAPSHOTS_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
+/* The one quantile routine, and the ranking of rows. */
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "util/cli.h"
 #include "statistics.h"
@@ -76,11 +77,7 @@ static void count_in_windows(struct column column, struct rows rows, struct sele
 /* More samples are worth more buckets, which save passes. */
 static unsigned int bits_per_pass(uint32_t count)
 {
-	unsigned int bits = bits_of(count >> 8);
-
-	return bits < MIN_BUCKET_BITS ? MIN_BUCKET_BITS :
-	       bits > MAX_BUCKET_BITS ? MAX_BUCKET_BITS :
-					bits;
+	return MIN(MAX(bits_of(count >> 8), MIN_BUCKET_BITS), MAX_BUCKET_BITS);
 }
 
 void find_quantiles(const struct column *column, struct rows rows, const struct summary *summary,
@@ -145,41 +142,45 @@ struct summary summarize_rows(const struct column *column, struct rows rows)
 	return summary;
 }
 
-static int higher_first(const void *left, const void *right, void *column)
+static int by_rank(const void *left, const void *right, void *data)
 {
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	const struct ranking *ranking = data;
+	int order = compare_numbers(value_at(ranking->column, b), value_at(ranking->column, a));
 
-	if (value_at(column, a) != value_at(column, b))
-		return value_at(column, a) > value_at(column, b) ? -1 : 1;
-	return (a > b) - (a < b);
+	return order			  ?:
+		       ranking->tie_break ? ranking->tie_break(a, b, ranking->data) :
+					    compare_numbers(a, b);
 }
 
-static void keep_highest(const struct column *column, struct rows *rows, uint32_t limit)
+static void keep_first(struct ranking *ranking, struct rows *rows, uint32_t limit)
 {
-	qsort_r(rows->list, rows->nr, sizeof(*rows->list), higher_first, (void *)column);
-	if (rows->nr > limit)
-		rows->nr = limit;
+	qsort_r(rows->list, rows->nr, sizeof(*rows->list), by_rank, ranking);
+	rows->nr = MIN(rows->nr, limit);
 }
 
-struct rows highest_rows(const struct column *column, struct rows rows, uint32_t limit)
+/* Once @limit candidates have been sorted, a row must come before the last of them. */
+struct rows rank_rows(struct ranking ranking, struct rows rows, uint32_t limit)
 {
-	size_t room = 2 * (size_t)(limit < rows.nr ? limit : rows.nr) + 1;
-	struct rows highest = { .list = must(calloc(room, sizeof(uint32_t))) };
-	uint64_t bar = 0;
-	bool full = false;
+	size_t capacity = 2 * (size_t)MIN(limit, rows.nr) + 1;
+	struct rows first = { .list = must(calloc(capacity, sizeof(uint32_t))) };
+	const struct column *column = ranking.column;
+	const uint32_t *last = NULL;
+	uint64_t lowest = 0;
 
 	for (uint32_t i = 0; limit && i < rows.nr; i++) {
 		uint32_t row = row_at(rows, i);
 
-		if (!has_value(column, row) || (full && value_at(column, row) <= bar))
+		if (!has_value(column, row) || value_at(column, row) < lowest ||
+		    (last && by_rank(&row, last, &ranking) > 0))
 			continue;
-		highest.list[highest.nr++] = row;
-		if (highest.nr == room) {
-			keep_highest(column, &highest, limit);
-			bar = value_at(column, highest.list[limit - 1]);
-			full = true;
+		first.list[first.nr++] = row;
+		if (first.nr == capacity) {
+			keep_first(&ranking, &first, limit);
+			last = &first.list[limit - 1];
+			lowest = value_at(column, *last);
 		}
 	}
-	keep_highest(column, &highest, limit);
-	return highest;
+	keep_first(&ranking, &first, limit);
+	return first;
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Exact order statistics of a column, with no copy of it. Empty cells take no part. */
-#ifndef REPORT_STATISTICS_H
-#define REPORT_STATISTICS_H
+#ifndef STATISTICS_H
+#define STATISTICS_H
 
-#include "samples.h"
+#include "dataset.h"
 
-/* Those in @list or, if that is NULL, those from @first on. */
+/* The rows in @list or, if that is NULL, those from @first on. */
 struct rows {
 	uint32_t *list;
 	uint32_t first, nr;
@@ -30,13 +30,24 @@ enum {
 
 extern const char *const percentile_names[NR_PERCENTILES];
 
-/* All is 0 without a count. */
+/* Percentiles are by nearest rank, so each was really measured. All is 0 without a count. */
 struct summary {
 	uint32_t count;
 	uint64_t min, max, percentiles[NR_PERCENTILES];
 };
 
 struct summary summarize_rows(const struct column *column, struct rows rows);
+
+static inline struct summary summarize(const struct column *column)
+{
+	return summarize_rows(column, (struct rows){ .nr = column->nr });
+}
+
+/* Of an even number of values, it is the lower of the middle two. */
+static inline uint64_t median_of(const struct column *column)
+{
+	return summarize(column).percentiles[P50];
+}
 
 /**
  * find_quantiles() - for each share, the least value that at least so many samples do not exceed
@@ -50,7 +61,20 @@ struct summary summarize_rows(const struct column *column, struct rows rows);
 void find_quantiles(const struct column *column, struct rows rows, const struct summary *summary,
 		    const uint32_t *shares, unsigned int nr, uint64_t *values);
 
-/* The @limit highest, in falling order and the earlier of equals first. Free the list. */
-struct rows highest_rows(const struct column *column, struct rows rows, uint32_t limit);
+/* By falling value in @column. Equal rows go by @tie_break if that is set, or else by position. */
+struct ranking {
+	const struct column *column;
+	int (*tie_break)(uint32_t a, uint32_t b, const void *data);
+	const void *data;
+};
 
-#endif /* REPORT_STATISTICS_H */
+/* The first @limit rows in that order. The caller frees the list. */
+struct rows rank_rows(struct ranking ranking, struct rows rows, uint32_t limit);
+
+static inline struct rows highest_rows(const struct column *column, struct rows rows,
+				       uint32_t limit)
+{
+	return rank_rows((struct ranking){ .column = column }, rows, limit);
+}
+
+#endif /* STATISTICS_H */

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
+/* This machine and its PMU, as text and as JSON. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "data/machine.h"
 #include "core_types.h"
 #include "identity.h"
 #include "sysroot.h"
@@ -15,43 +16,23 @@
 #define CPUINFO "/proc/cpuinfo"
 #define DMI	"/sys/class/dmi/id/"
 
-enum fact {
-	CPU_NAME,
-	CPU_VENDOR,
-	CPU_FAMILY,
-	CPU_MODEL,
-	CPU_STEPPING,
-	CPU_MICROCODE,
-	CPU_ONLINE,
-	MACHINE_VENDOR,
-	MACHINE_PRODUCT,
-	MACHINE_FIRMWARE,
-	KERNEL_RELEASE,
-	KERNEL_BUILD,
-	MODULE_VERSION,
-	MODULE_SOURCE,
-	NR_FACTS
-};
-
-static const struct source {
-	const char *object, *key; /* in JSON */
+static const struct {
 	const char *path, *field; /* without a field, the first line */
-	bool is_number;
-} sources[NR_FACTS] = {
-	[CPU_NAME] = { "cpu", "name", CPUINFO, "model name", false },
-	[CPU_VENDOR] = { "cpu", "vendor", CPUINFO, "vendor_id", false },
-	[CPU_FAMILY] = { "cpu", "family", CPUINFO, "cpu family", true },
-	[CPU_MODEL] = { "cpu", "model", CPUINFO, "model", true },
-	[CPU_STEPPING] = { "cpu", "stepping", CPUINFO, "stepping", true },
-	[CPU_MICROCODE] = { "cpu", "microcode", CPUINFO, "microcode", false },
-	[CPU_ONLINE] = { "cpu", "online", SYS_CPU "/online", NULL, false },
-	[MACHINE_VENDOR] = { "machine", "vendor", DMI "sys_vendor", NULL, false },
-	[MACHINE_PRODUCT] = { "machine", "product", DMI "product_name", NULL, false },
-	[MACHINE_FIRMWARE] = { "machine", "firmware", DMI "bios_version", NULL, false },
-	[KERNEL_RELEASE] = { "kernel", "release", "/proc/sys/kernel/osrelease", NULL, false },
-	[KERNEL_BUILD] = { "kernel", "build", "/proc/sys/kernel/version", NULL, false },
-	[MODULE_VERSION] = { "module", "version", "/sys/module/pmcpin/version", NULL, false },
-	[MODULE_SOURCE] = { "module", "srcversion", "/sys/module/pmcpin/srcversion", NULL, false },
+} fact_files[NR_FACTS] = {
+	[CPU_NAME] = { CPUINFO, "model name" },
+	[CPU_VENDOR] = { CPUINFO, "vendor_id" },
+	[CPU_FAMILY] = { CPUINFO, "cpu family" },
+	[CPU_MODEL] = { CPUINFO, "model" },
+	[CPU_STEPPING] = { CPUINFO, "stepping" },
+	[CPU_MICROCODE] = { CPUINFO, "microcode" },
+	[CPU_ONLINE] = { SYS_CPU "/online", NULL },
+	[DMI_VENDOR] = { DMI "sys_vendor", NULL },
+	[DMI_PRODUCT] = { DMI "product_name", NULL },
+	[DMI_FIRMWARE] = { DMI "bios_version", NULL },
+	[KERNEL_RELEASE] = { "/proc/sys/kernel/osrelease", NULL },
+	[KERNEL_BUILD] = { "/proc/sys/kernel/version", NULL },
+	[MODULE_VERSION] = { "/sys/module/pmcpin/version", NULL },
+	[MODULE_SOURCE] = { "/sys/module/pmcpin/srcversion", NULL },
 };
 
 /* A list of these ends with zeros. */
@@ -84,11 +65,17 @@ static const struct feature branch_details[] = {
 	{},
 };
 
-static char *read_fact(enum fact fact)
+/* Read the facts of a shape that are still unknown. */
+static void read_facts(struct machine *machine, const struct fact_member *shape)
 {
-	const struct source *source = &sources[fact];
+	for (const struct fact_member *member = shape; member->key; member++) {
+		const char *path = fact_files[member->fact].path,
+			   *field = fact_files[member->fact].field;
 
-	return source->field ? node_field(source->path, source->field) : node_line(source->path);
+		if (!machine->facts[member->fact])
+			machine->facts[member->fact] =
+				field ? node_field(path, field) : node_line(path);
+	}
 }
 
 int node_is_guest(void)
@@ -113,7 +100,7 @@ static char *feature_name(const struct feature *features, uint64_t bit)
 	return format_text("0x%" PRIx64, bit);
 }
 
-/* Likewise. It is NULL unless the CPU is hybrid and sysfs tells. */
+/* The caller frees the result, which is NULL unless the CPU is hybrid and sysfs tells. */
 static char *list_cpus_of(uint32_t type)
 {
 	struct cpus cpus = cpus_of_type(type);
@@ -125,14 +112,13 @@ void print_fact(const char *label, const char *format, ...)
 {
 	AUTO_FREE char *text = NULL;
 	va_list arguments;
-	char *shown;
+	AUTO_FREE char *shown = NULL;
 
 	va_start(arguments, format);
 	text = vformat_text(format, arguments);
 	va_end(arguments);
 	shown = printable(text);
 	printf("%-12s%s\n", label, shown);
-	free(shown);
 }
 
 static void print_counters(const char *label, uint32_t general, uint32_t fixed, unsigned int width)
@@ -178,7 +164,7 @@ static const char *why_no_branches(const struct pmcpin_lbr_info *lbr)
 	return lbr->kind ? NULL : "the module is too old to record them; upgrade it";
 }
 
-static const char *stack_kind(const struct pmcpin_lbr_info *lbr)
+static const char *lbr_name(const struct pmcpin_lbr_info *lbr)
 {
 	if (lbr->kind == PMCPIN_LBR_LEGACY)
 		return "legacy";
@@ -187,19 +173,19 @@ static const char *stack_kind(const struct pmcpin_lbr_info *lbr)
 	return lbr->kind == PMCPIN_LBR_AMD_V2 ? "amd-v2" : "unknown";
 }
 
-static void print_branch_stack(const struct pmcpin_lbr_info *lbr)
+static void print_lbr(const struct pmcpin_lbr_info *lbr)
 {
-	AUTO_FREE char *kind = NULL;
+	AUTO_FREE char *stack = NULL;
 	AUTO_FREE char *registers = NULL;
 
 	if (why_no_branches(lbr)) {
 		print_fact("Branches:", "%s", why_no_branches(lbr));
 		return;
 	}
-	append(&kind, "", "%s LBR, %u deep", stack_kind(lbr), lbr->depth);
+	append(&stack, "", "%s LBR, %u deep", lbr_name(lbr), lbr->depth);
 	if (lbr->kind == PMCPIN_LBR_LEGACY)
-		append(&kind, ", ", "format %u", lbr->format);
-	print_fact("Branches:", "%s", kind);
+		append(&stack, ", ", "format %u", lbr->format);
+	print_fact("Branches:", "%s", stack);
 	print_features("  Filters:", BRANCH_FILTERS, lbr->filters);
 	print_features("  Details:", branch_details, lbr->features);
 	if (lbr->tos_msr)
@@ -247,24 +233,26 @@ static void print_pmu(const struct pmcpin_info *info)
 	print_features("Features:", pmu_features, info->features);
 	for (unsigned int i = 0; i < info->nr_core_types; i++)
 		print_core(&info->cores[i]);
-	print_branch_stack(&info->lbr);
+	print_lbr(&info->lbr);
 	print_sampling(info);
 }
 
 void print_identity(const struct pmcpin_info *info)
 {
-	char *facts[NR_FACTS];
+	struct machine machine = {};
+	char **facts = machine.facts;
 
+	read_facts(&machine, info_shape);
 	for (enum fact i = 0; i < NR_FACTS; i++)
-		facts[i] = read_fact(i) ?: format_text("unknown");
+		facts[i] = facts[i] ?: format_text("unknown");
 
 	print_fact("CPU:", "%s", facts[CPU_NAME]);
 	print_fact("", "%s family %s, model %s, stepping %s, microcode %s", facts[CPU_VENDOR],
 		   facts[CPU_FAMILY], facts[CPU_MODEL], facts[CPU_STEPPING], facts[CPU_MICROCODE]);
 	print_fact("Online:", "%s", facts[CPU_ONLINE]);
 	if (node_has(DMI))
-		print_fact("Machine:", "%s %s, firmware %s", facts[MACHINE_VENDOR],
-			   facts[MACHINE_PRODUCT], facts[MACHINE_FIRMWARE]);
+		print_fact("Machine:", "%s %s, firmware %s", facts[DMI_VENDOR], facts[DMI_PRODUCT],
+			   facts[DMI_FIRMWARE]);
 	print_fact("Kernel:", "%s %s", facts[KERNEL_RELEASE], facts[KERNEL_BUILD]);
 	if (node_has("/sys/module/pmcpin"))
 		print_fact("Module:", "%s, srcversion %s", facts[MODULE_VERSION],
@@ -274,9 +262,7 @@ void print_identity(const struct pmcpin_info *info)
 	print_fact("Library:", "%s", pmcpin_version());
 	if (info)
 		print_pmu(info);
-
-	for (enum fact i = 0; i < NR_FACTS; i++)
-		free(facts[i]);
+	free_machine(&machine);
 }
 
 static const char *vendor_name(const struct pmcpin_info *info)
@@ -301,12 +287,12 @@ static void put_msr(struct json_object *object, const char *key, uint32_t msr)
 		put_text(object, key, NULL);
 }
 
-static void put_branch_stack(struct json_object *object, const struct pmcpin_lbr_info *lbr)
+static void put_lbr(struct json_object *object, const struct pmcpin_lbr_info *lbr)
 {
 	put_text(object, "unavailable", why_no_branches(lbr));
 	if (why_no_branches(lbr))
 		return;
-	put_text(object, "kind", stack_kind(lbr));
+	put_text(object, "kind", lbr_name(lbr));
 	put_number(object, "depth", lbr->depth);
 	put_optional(object, "format", lbr->kind == PMCPIN_LBR_LEGACY, lbr->format);
 	put_features(put_array(object, "filters"), BRANCH_FILTERS, lbr->filters);
@@ -353,28 +339,22 @@ static void put_pmu(struct json_object *pmu, const struct pmcpin_info *info)
 		put_features(put_array(object, "traits"), core_traits, core->features);
 		put_counters(object, "sampling", core->general_sampling, core->fixed_sampling);
 	}
-	put_branch_stack(put_object(pmu, "branches"), &info->lbr);
+	put_lbr(put_object(pmu, "branches"), &info->lbr);
 	put_sampling(put_object(pmu, "sampling"), &info->pebs);
 }
 
-static void put_fact(struct json_object *document, enum fact fact)
+/* Complete the machine from the files of this node, add it to the document, and free it. */
+static void put_node(struct json_object *document, struct machine *machine,
+		     const struct fact_member *shape)
 {
-	const struct source *source = &sources[fact];
-	struct json_object *object = json_object_object_get(document, source->object) ?:
-					     put_object(document, source->object);
-	AUTO_FREE char *text = read_fact(fact);
-
-	if (!source->is_number)
-		put_text(object, source->key, text);
-	else
-		put_optional(object, source->key, text && isdigit((unsigned char)*text),
-			     strtoul(text ?: "", NULL, 10));
+	read_facts(machine, shape);
+	put_machine(document, machine, shape);
+	free_machine(machine);
 }
 
 void put_identity(struct json_object *document, const struct pmcpin_info *info)
 {
-	for (enum fact i = 0; i < NR_FACTS; i++)
-		put_fact(document, i);
+	put_node(document, &(struct machine){}, info_shape);
 	put_text(put_object(document, "library"), "version", pmcpin_version());
 	if (info)
 		put_pmu(put_object(document, "pmu"), info);
@@ -385,21 +365,20 @@ void put_identity(struct json_object *document, const struct pmcpin_info *info)
 void put_origin(struct json_object *document, const struct pmcpin_cpu *cpu)
 {
 	const struct pmcpin_info *info = pmcpin_cpu_info(cpu);
-	struct json_object *object;
+	struct machine machine = {};
 	struct utsname system;
 
 	uname(&system);
-	put_text(document, "host", system.nodename);
-	put_text(document, "kernel", system.release);
-	put_bool(document, "hypervisor", info->features & PMCPIN_FEATURE_HYPERVISOR);
-	object = put_object(document, "cpu");
-	put_text(object, "vendor", vendor_name(info));
-	put_number(object, "family", info->family);
-	put_number(object, "model", info->model);
-	put_number(object, "stepping", info->stepping);
-	put_fact(document, CPU_NAME);
-	put_fact(document, CPU_MICROCODE);
-	put_text(object, "table", pmcpin_cpu_table(cpu));
+	machine.facts[HOST_NAME] = format_text("%s", system.nodename);
+	machine.facts[KERNEL_RELEASE] = format_text("%s", system.release);
+	machine.facts[HYPERVISOR] =
+		format_text(info->features & PMCPIN_FEATURE_HYPERVISOR ? "true" : "false");
+	machine.facts[CPU_VENDOR] = format_text("%s", vendor_name(info));
+	machine.facts[CPU_FAMILY] = format_text("%u", info->family);
+	machine.facts[CPU_MODEL] = format_text("%u", info->model);
+	machine.facts[CPU_STEPPING] = format_text("%u", info->stepping);
+	put_node(document, &machine, result_shape);
+	put_text(json_object_object_get(document, "cpu"), "table", pmcpin_cpu_table(cpu));
 }
 
 void put_command(struct json_object *document, char *const *command, time_t date)

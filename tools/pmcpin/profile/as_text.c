@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* A profile as text. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,11 +10,6 @@
 #include "profile.h"
 
 #define UNKNOWN "(unknown)"
-
-static void print_line(const struct printer *printer, char *text)
-{
-	emit(printer, &(struct section){ .text = text });
-}
 
 static void print_heading(const struct printer *printer, const struct profile *profile)
 {
@@ -26,11 +22,11 @@ static void print_heading(const struct printer *printer, const struct profile *p
 	if (number_member(profile->end, "status"))
 		append(&text, ", ", "which ended with status %" PRIu64,
 		       number_member(profile->end, "status"));
-	print_line(printer, text);
+	print_section(printer, NULL, text, NULL);
 	for (unsigned int i = 0; i < profile->problems.nr; i++)
-		print_line(printer, format_text("Warning: %s.", profile->problems.list[i].text));
+		say(printer, "Warning: %s.", profile->problems.list[i].text);
 	for (unsigned int i = 0; i < profile->notes.nr; i++)
-		print_line(printer, format_text("Note: %s.", profile->notes.list[i].text));
+		say(printer, "Note: %s.", profile->notes.list[i].text);
 }
 
 static char *title_of(const struct sampled_event *event, const char *what)
@@ -43,186 +39,120 @@ static char *title_of(const struct sampled_event *event, const char *what)
 
 static void print_summary(const struct printer *printer, const struct sampled_event *event)
 {
-	struct section section = { .title = title_of(event, "") };
+	char *title = title_of(event, "");
 
 	if (event->period)
-		append(&section.title, ": ", "%s sample%s, one in %s events; %s lost",
+		append(&title, ": ", "%s sample%s, one in %s events; %s lost",
 		       with_commas(event->samples).text, plural(event->samples),
 		       with_commas(event->period).text, with_commas(event->lost).text);
 	else
-		append(&section.title, ": ", "not sampled");
+		append(&title, ": ", "not sampled");
 	if (event->skidded)
-		append(&section.title, "; ", "%s skidded into the kernel",
+		append(&title, "; ", "%s skidded into the kernel",
 		       with_commas(event->skidded).text);
 	if (event->has_total)
-		append(&section.title, "; ", "%s%s counted", event->approximate ? "about " : "",
+		append(&title, "; ", "%s%s counted", event->approximate ? "about " : "",
 		       with_commas(event->total).text);
-	emit(printer, &section);
+	print_section(printer, title, NULL, NULL);
 }
 
-static void begin_table(struct section *section, char *title, size_t shown, size_t nr)
+static void add_code(struct table *table, const struct place *place, bool is_line)
 {
-	*section = (struct section){ .title = title };
-	if (shown < nr)
-		append(&section->title, " ", "(%zu of %s)", shown, with_commas(nr).text);
-	add_figure(section, "samples");
-	add_figure(section, "share");
-}
+	const struct origin *origin = &place->origin;
 
-static void begin_row(struct section *section, const struct sampled_event *event, uint64_t samples)
-{
-	add_number(section, samples);
-	add_figure(section, "%.2f%%", 100.0 * (double)samples / (double)event->samples);
-}
-
-static void add_line(struct section *section, const struct place *place)
-{
-	if (place->file)
-		add_words(section, "%s:%u", basename(place->file), place->line);
-	else
-		add_words(section, "%s0x%" PRIx64,
-			  place->binary && place->binary->path[0] == '/' ? "+" : "", place->offset);
-}
-
-static void add_origin(struct section *section, const struct origin *origin)
-{
-	if (origin->file)
-		add_words(section, "%s:%u", basename(origin->file), origin->line);
-	else if (origin->offset)
-		add_words(section, "+0x%" PRIx64, origin->offset);
-	else
-		add_words(section, "-");
-}
-
-static void print_spots(const struct printer *printer, const struct profile *profile,
-			const struct sampled_event *event, const struct tally *spots)
-{
-	size_t shown = rows_shown(profile, spots);
-	bool lines = spots == &event->lines;
-	struct section section;
-
-	if (!shown)
+	if (is_line && place->file)
+		table_cell(table, "%s:%u", basename(place->file), place->line);
+	else if (is_line)
+		table_cell(table, "%s0x%" PRIx64,
+			   place->binary && place->binary->path[0] == '/' ? "+" : "",
+			   place->offset);
+	table_cells(table, STRINGS(function_label(place) ?: UNKNOWN,
+				   place->binary ? basename(place->binary->path) : UNKNOWN));
+	if (is_line)
 		return;
-	begin_table(&section, title_of(event, lines ? "Hot lines of " : "Hot functions of "), shown,
-		    spots->nr);
-	if (lines)
-		add_words(&section, "line");
-	add_words(&section, "function");
-	add_words(&section, "object");
-	if (!lines)
-		add_words(&section, "declared");
-	end_headings(&section);
-	for (size_t i = 0; i < shown; i++) {
-		const struct spot *spot = spots->all[i];
-		const struct place *place = spot->place;
-
-		begin_row(&section, event, spot->samples);
-		if (lines)
-			add_line(&section, place);
-		add_words(&section, "%s", function_label(place) ?: UNKNOWN);
-		add_words(&section, "%s", place->binary ? basename(place->binary->path) : UNKNOWN);
-		if (!lines)
-			add_origin(&section, &place->origin);
-	}
-	emit(printer, &section);
+	if (origin->file)
+		table_cell(table, "%s:%u", basename(origin->file), origin->line);
+	else if (origin->offset)
+		table_cell(table, "+0x%" PRIx64, origin->offset);
+	else
+		table_cell(table, "-");
 }
 
-static void add_latency_headings(struct section *section)
-{
-	add_figure(section, "cycles");
-	add_figure(section, "mean");
-	add_figure(section, "max");
-}
-
-static void add_latency(struct section *section, const struct latency *latency)
-{
-	add_number(section, latency->sum);
-	add_figure(section, "%.1f", (double)latency->sum / (double)(latency->samples ?: 1));
-	add_number(section, latency->max);
-}
-
-static void add_datum(struct section *section, const struct sampled_event *event,
-		      const struct datum *datum)
+static void add_latency(struct table *table, const struct sampled_event *event,
+			const struct hot_row *row)
 {
 	AUTO_FREE char *sources = NULL;
 
-	begin_row(section, event, datum->samples);
-	for (uint32_t left = datum->sources; left; left &= left - 1) {
-		AUTO_FREE char *name = source_name(event->encoding, __builtin_ctz(left));
+	for (uint32_t left = row->sources; left; left &= left - 1)
+		append(&sources, ", ", "%s",
+		       source_name(event->encoding, __builtin_ctz(left)).text);
+	table_number(table, row->latency_sum);
+	table_cell(table, "%.1f", (double)row->latency_sum / (double)(row->nr_latencies ?: 1));
+	table_cells(table, STRINGS(with_commas(row->latency_max).text, sources ?: "-"));
+}
 
-		append(&sources, ", ", "%s", name);
-	}
-	if (event->has_latency) {
-		add_latency(section, &datum->latency);
-		add_words(section, "%s", sources ?: "-");
-	}
-	add_figure(section, "%u", datum->pid);
-	add_figure(section, "0x%" PRIx64, datum->address);
-	if (datum->variable)
-		add_words(section, "%.120s+%" PRIu64, datum->variable, datum->in_variable);
+static void add_address(struct table *table, const struct hot_row *row)
+{
+	table_cell(table, "%u", row->pid);
+	table_cell(table, "0x%" PRIx64, row->address);
+	if (row->variable)
+		table_cell(table, "%.120s+%" PRIu64, row->variable, row->in_variable);
 	else
-		add_words(section, "%s", datum->binary ? basename(datum->binary->path) : UNKNOWN);
+		table_cell(table, "%s", row->binary ? basename(row->binary->path) : UNKNOWN);
 }
 
-static void print_data(const struct printer *printer, const struct profile *profile,
-		       const struct sampled_event *event)
+static void print_rows(const struct printer *printer, const struct sampled_event *event,
+		       const struct hot_table *hot, const char *what)
 {
-	size_t shown = rows_shown(profile, &event->data);
-	struct section section;
+	bool lines = hot == &event->lines, addresses = hot == &event->data;
+	bool latencies = hot == &event->sources || (addresses && event->has_latency);
+	struct table table = {};
+	char *title;
 
-	if (!shown)
+	if (!hot->nr)
 		return;
-	begin_table(&section,
-		    title_of(event, event->has_latency ? "Data by latency of " : "Hot data of "),
-		    shown, event->data.nr);
-	if (event->has_latency) {
-		add_latency_headings(&section);
-		add_words(&section, "source");
+	title = title_of(event, what);
+	if (hot->nr < hot->nr_in_all)
+		append(&title, " ", "(%u of %s)", hot->nr, with_commas(hot->nr_in_all).text);
+	table_headings(&table, RIGHT, STRINGS("samples", "share"));
+	if (hot->rows->place)
+		table_headings(&table, LEFT,
+			       STRINGS(lines ? "line" : NULL, "function", "object",
+				       lines ? NULL : "declared"));
+	if (latencies) {
+		table_headings(&table, RIGHT, STRINGS("cycles", "mean", "max"));
+		table_heading(&table, LEFT, "source");
 	}
-	add_figure(&section, "pid");
-	add_figure(&section, "address");
-	add_words(&section, "in");
-	end_headings(&section);
-	for (size_t i = 0; i < shown; i++)
-		add_datum(&section, event, event->data.all[i]);
-	emit(printer, &section);
-}
-
-static void print_by_source(const struct printer *printer, const struct sampled_event *event)
-{
-	struct section section = {};
-
-	for (unsigned int code = 0; code < NR_SOURCES; code++) {
-		const struct latency *latency = &event->by_source[code];
-		AUTO_FREE char *name = source_name(event->encoding, code);
-
-		if (!latency->samples)
-			continue;
-		if (!section.title) {
-			begin_table(&section, title_of(event, "Sources of "), 0, 0);
-			add_latency_headings(&section);
-			add_words(&section, "source");
-			end_headings(&section);
-		}
-		begin_row(&section, event, latency->samples);
-		add_latency(&section, latency);
-		add_words(&section, "%s", name);
+	if (addresses) {
+		table_headings(&table, RIGHT, STRINGS("pid", "address"));
+		table_heading(&table, LEFT, "in");
 	}
-	emit(printer, &section);
+	for (const struct hot_row *row = hot->rows; row < hot->rows + hot->nr; row++) {
+		table_number(&table, row->samples);
+		table_cell(&table, "%.2f%%", 100.0 * (double)row->samples / (double)event->samples);
+		if (row->place)
+			add_code(&table, row->place, lines);
+		if (latencies)
+			add_latency(&table, event, row);
+		if (addresses)
+			add_address(&table, row);
+	}
+	print_section(printer, title, NULL, &table);
 }
 
 void profile_as_text(FILE *file, const struct profile *profile)
 {
-	const struct printer printer = { .file = file, .print = print_text_section };
+	const struct printer printer = { .file = file };
 
 	print_heading(&printer, profile);
 	for (unsigned int i = 0; i < profile->nr_events; i++) {
 		const struct sampled_event *event = &profile->events[i];
 
 		print_summary(&printer, event);
-		print_spots(&printer, profile, event, &event->functions);
-		print_spots(&printer, profile, event, &event->lines);
-		print_data(&printer, profile, event);
-		print_by_source(&printer, event);
+		print_rows(&printer, event, &event->functions, "Hot functions of ");
+		print_rows(&printer, event, &event->lines, "Hot lines of ");
+		print_rows(&printer, event, &event->data,
+			   event->has_latency ? "Data by latency of " : "Hot data of ");
+		print_rows(&printer, event, &event->sources, "Sources of ");
 	}
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reads a file as far as it is whole. A chunk counts entirely or not at all. */
+/* Reads a file of pmcpin record as far as it is whole. A chunk counts entirely or not at all. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 #include "util/words.h"
 #include "profile.h"
 
-/* Of Intel's selectors. */
+/* Event codes and bits of Intel's PERFEVTSEL. */
 #define CODE_INSTRUCTIONS 0xc0
 #define CODE_UOPS	  0xc2
 #define MODIFIERS	  0x10ff840000
@@ -80,6 +80,7 @@ static bool take_start(struct profile *profile, struct json_object *start)
 
 	if (!nr || nr > ARRAY_SIZE(profile->events))
 		return false;
+	read_machine(&profile->machine, start, result_shape);
 	for (size_t i = 0; i < nr; i++) {
 		struct json_object *object = json_object_array_get_idx(events, i);
 		struct sampled_event *event = &profile->events[i];
@@ -89,7 +90,10 @@ static bool take_start(struct profile *profile, struct json_object *start)
 		event->period = number_member(object, "period");
 		event->approximate =
 			event->period && reload_drops_events(text_member(object, "config"));
-		event->encoding = encoding_of(start, event->core_type);
+		event->encoding =
+			encoding_of(&profile->machine, number_member(start, "pebs_format"),
+				    event->core_type);
+		init_event(event);
 		if (!event->name)
 			return false;
 	}
@@ -107,8 +111,9 @@ static bool take_object(struct reader *reader, struct json_object *object)
 		return false;
 	binary = find_binary(&reader->profile->symbolizer, path, id ?: "unknown");
 	if (!id && !binary->trouble)
-		binary->trouble = format_text("%s was gone, changed or out of reach %s", path,
-					      "during the recording, so it has no names");
+		binary->trouble = format_text(
+			"%s was gone, changed or out of reach during the recording, so it has no names",
+			path);
 	reader->objects =
 		must(reallocarray(reader->objects, reader->nr_objects + 2, sizeof(void *)));
 	reader->objects[++reader->nr_objects] = binary;
@@ -284,10 +289,10 @@ void load_profile(struct profile *profile, const char *path)
 		die("%s is %s before it says what was sampled; record it again", profile->name,
 		    fault);
 	if (progress != GOING_ON)
-		add_problem(&profile->problems, progress == CUT_OFF ? "cut-off" : "damaged", NULL,
-			    "%s is %s after %s bytes, so later samples, the totals and %s",
-			    profile->name, fault, with_commas(reader.whole_bytes).text,
-			    "any word of uncounted threads or disturbed counters are missing");
+		add_problem(
+			&profile->problems, progress == CUT_OFF ? "cut-off" : "damaged", NULL,
+			"%s is %s after %s bytes, so later samples, the totals and any word of uncounted threads or disturbed counters are missing",
+			profile->name, fault, with_commas(reader.whole_bytes).text);
 	else if (getc(reader.file) != EOF)
 		add_problem(&profile->problems, "damaged", NULL,
 			    "%s goes on after its end, and the rest was not read", profile->name);

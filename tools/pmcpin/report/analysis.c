@@ -1,19 +1,23 @@
 // SPDX-License-Identifier: MIT
-#include <string.h>
+/* The steps of a report, and the sorting of samples into clean and disturbed ones. */
+#include <sys/param.h>
 
 #include "util/text.h"
 #include "util/words.h"
 #include "analysis.h"
 
-const struct column *chosen_column(const struct analysis *analysis, const char *option,
-				   const char *name, bool may_be_text)
+#define MAX_GROUPS 4096
+
+/* The column that an option names. If there is none, this dies with a list of the columns. */
+static const struct column *chosen_column(const struct analysis *analysis, const char *option,
+					  const char *name, bool may_be_text)
 {
-	const struct column *found = find_column(&analysis->samples, name);
+	const struct column *found = find_column(&analysis->dataset, name);
 	char *names = NULL;
 
 	if (found && (may_be_text || summary_of(analysis, found)->count))
 		return found;
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+	for_each_column(column, &analysis->dataset) {
 		if (may_be_text || summary_of(analysis, column)->count)
 			append(&names, ", ", "%s", column->name);
 	}
@@ -21,12 +25,14 @@ const struct column *chosen_column(const struct analysis *analysis, const char *
 	    found ? " with numbers" : "", option, printable(names ?: "(none)"));
 }
 
-struct rows rows_of_kind(const struct analysis *analysis, unsigned int mask, unsigned int kind)
+/* The rows whose flags, under @mask, are @flags. The caller frees the list. */
+static struct rows flagged_rows(const struct analysis *analysis, unsigned int mask,
+				unsigned int flags)
 {
 	struct rows rows = { .list = must(calloc(analysis->all.nr, sizeof(uint32_t))) };
 
 	for (uint32_t row = 0; row < analysis->all.nr; row++) {
-		if ((analysis->kinds[row] & mask) == kind)
+		if ((analysis->flags[row] & mask) == flags)
 			rows.list[rows.nr++] = row;
 	}
 	return rows;
@@ -34,53 +40,55 @@ struct rows rows_of_kind(const struct analysis *analysis, unsigned int mask, uns
 
 const char *kind_name(const struct analysis *analysis, uint32_t row)
 {
-	unsigned int kind = analysis->kinds[row];
+	unsigned int flags = analysis->flags[row];
 
-	if (kind & SLOW)
-		return kind & DISTURBED ? "slow+disturbed" : "slow";
-	if (kind & DISTURBED)
+	if (flags & SLOW)
+		return flags & DISTURBED ? "slow+disturbed" : "slow";
+	if (flags & DISTURBED)
 		return "disturbed";
-	return kind & UNTALLIED || !analysis->has_tallies ? "unknown" : "clean";
+	return flags & MAYBE_DISTURBED || !analysis->knows_disturbances ? "unknown" : "clean";
 }
 
-static void apply_tally(struct analysis *analysis, const struct column *column)
+static void flag_disturbed(struct analysis *analysis, const struct column *column)
 {
-	analysis->has_tallies = true;
+	analysis->knows_disturbances = true;
 	for (uint32_t row = 0; row < analysis->all.nr; row++) {
 		if (value_at(column, row))
-			analysis->kinds[row] = DISTURBED;
-		else if (!has_value(column, row) && !analysis->kinds[row])
-			analysis->kinds[row] = UNTALLIED;
+			analysis->flags[row] = DISTURBED;
+		else if (!has_value(column, row) && !analysis->flags[row])
+			analysis->flags[row] = MAYBE_DISTURBED;
 	}
 }
 
 static void separate_disturbed(struct analysis *analysis)
 {
-	struct samples *samples = &analysis->samples;
-	uint32_t untallied;
+	struct dataset *dataset = &analysis->dataset;
+	uint32_t unknown;
 
-	analysis->kinds = must(calloc(samples->nr, 1));
+	analysis->flags = must(calloc(dataset->nr, 1));
 	analysis->clean = analysis->all;
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
-		if (column->role == TALLY)
-			apply_tally(analysis, column);
+	for_each_column(column, &analysis->dataset) {
+		if (column->role == DISTURBANCE)
+			flag_disturbed(analysis, column);
 	}
-	if (!analysis->has_tallies)
+	if (!analysis->knows_disturbances)
 		return;
 
-	analysis->clean = rows_of_kind(analysis, DISTURBED | UNTALLIED, 0);
-	analysis->disturbed = rows_of_kind(analysis, DISTURBED, DISTURBED);
-	untallied = samples->nr - analysis->clean.nr - analysis->disturbed.nr;
-	if (untallied)
-		add_note(samples, "an empty tally makes %s sample%s neither clean nor disturbed",
-			 with_commas(untallied).text, plural(untallied));
-	if (!find_column(samples, "kernel_entries"))
-		add_note(samples, "without the column 'kernel_entries', interrupts do not show");
+	analysis->clean = flagged_rows(analysis, DISTURBED | MAYBE_DISTURBED, 0);
+	analysis->disturbed = flagged_rows(analysis, DISTURBED, DISTURBED);
+	unknown = dataset->nr - analysis->clean.nr - analysis->disturbed.nr;
+	if (unknown)
+		add_note(
+			dataset,
+			"an empty count of disturbances makes %s sample%s neither clean nor disturbed",
+			with_commas(unknown).text, plural(unknown));
+	if (!find_column(dataset, "kernel_entries"))
+		add_note(dataset, "without the column 'kernel_entries', interrupts do not show");
 }
 
 static void summarize_apart(struct analysis *analysis, const struct column *column)
 {
-	size_t i = index_of(analysis, column);
+	unsigned int i = column->index;
 
 	analysis->of_clean[i] = analysis->of_all[i];
 	if (analysis->clean.nr < analysis->all.nr)
@@ -88,14 +96,37 @@ static void summarize_apart(struct analysis *analysis, const struct column *colu
 	analysis->of_disturbed[i] = summarize_rows(column, analysis->disturbed);
 }
 
+static void find_groups(struct analysis *analysis, const char *name)
+{
+	const struct column *label = find_column(&analysis->dataset, "label");
+	const struct column *tag = find_column(&analysis->dataset, "tag");
+	const struct column *column = name  ? chosen_column(analysis, "--group", name, true) :
+				      label ?:
+					      tag;
+	/* A group for each sample shows nothing, unless the groups have names. */
+	uint32_t limit = MIN(MAX_GROUPS, analysis->all.nr - 1);
+
+	analysis->grouped_by = column;
+	if (!name && label && tag)
+		analysis->nr_groups = split_rows(label, tag, limit, &analysis->groups);
+	if (column && !analysis->nr_groups)
+		analysis->nr_groups =
+			split_rows(column, NULL, column->role == TEXT ? MAX_GROUPS : limit,
+				   &analysis->groups);
+}
+
 void analyze(struct analysis *analysis, const struct choices *choices)
 {
-	analysis->all.nr = analysis->samples.nr;
+	unsigned int nr_columns = analysis->dataset.nr_columns;
+
+	analysis->of_all = must(calloc(nr_columns, sizeof(struct summary)));
+	analysis->of_clean = must(calloc(nr_columns, sizeof(struct summary)));
+	analysis->of_disturbed = must(calloc(nr_columns, sizeof(struct summary)));
+	analysis->all.nr = analysis->dataset.nr;
 	separate_disturbed(analysis);
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+	for_each_column(column, &analysis->dataset) {
 		if (column->role != TEXT)
-			analysis->of_all[index_of(analysis, column)] =
-				summarize_rows(column, analysis->all);
+			analysis->of_all[column->index] = summarize(column);
 	}
 
 	analysis->by = choices->by ? chosen_column(analysis, "--by", choices->by, false) :
@@ -103,19 +134,20 @@ void analyze(struct analysis *analysis, const struct choices *choices)
 	if (choices->slow_by)
 		analysis->slow.column =
 			chosen_column(analysis, "--slow-by", choices->slow_by, false);
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+	for_each_column(column, &analysis->dataset) {
 		if (column->role == MEASURE || column == analysis->by ||
 		    column == analysis->slow.column)
 			summarize_apart(analysis, column);
 	}
 	find_slow(analysis, choices);
-	find_groups(analysis, choices->group);
 	if (analysis->by) {
-		struct rows interrupted = rows_of_kind(analysis, DISTURBED | SLOW, DISTURBED);
+		struct rows disturbed = flagged_rows(analysis, DISTURBED | SLOW, DISTURBED);
 
 		analysis->worst = highest_rows(analysis->by, analysis->all, choices->nr_worst);
-		analysis->interrupted = highest_rows(analysis->by, interrupted, choices->nr_worst);
-		free(interrupted.list);
+		analysis->worst_disturbed =
+			highest_rows(analysis->by, disturbed, choices->nr_worst);
+		free(disturbed.list);
 		contrast_tail(analysis);
 	}
+	find_groups(analysis, choices->group);
 }

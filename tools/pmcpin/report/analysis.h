@@ -3,7 +3,7 @@
 #ifndef REPORT_ANALYSIS_H
 #define REPORT_ANALYSIS_H
 
-#include "data/statistics.h"
+#include "data/groups.h"
 
 /* The user's choices. A column that is not named is chosen from the data. */
 struct choices {
@@ -15,9 +15,9 @@ struct choices {
 
 /* What is known of a sample, as bits. */
 enum {
-	DISTURBED = 1, /* a tally is above zero */
+	DISTURBED = 1, /* it has a kernel entry, a context switch or a migration */
 	SLOW = 2,
-	UNTALLIED = 4, /* a tally is empty and none is above zero, so it is not known to be clean */
+	MAYBE_DISTURBED = 4, /* none of those is above zero, but a cell for them is empty */
 };
 
 struct slow {
@@ -33,21 +33,6 @@ struct slow {
 	/* Without @rows: those above a gap that are too many to be slow, and the value below it. */
 	uint32_t nr_frequent;
 	uint64_t frequent_above;
-};
-
-struct group {
-	const struct column *column; /* of its key; NULL for the samples without one */
-	uint64_t key;
-	uint32_t nr, nr_disturbed, nr_slow;
-	struct summary summary; /* of @by */
-};
-
-#define MAX_GROUPS 4096
-
-struct groups {
-	const struct column *column; /* NULL if there is nothing to group by */
-	struct group *list;	     /* largest first */
-	unsigned int nr;	     /* 0 if there are too many, or every sample is its own */
 };
 
 /* The clean samples from p25 to p75 of @by, and those beyond p99, p99.9 and p99.99. */
@@ -66,22 +51,21 @@ struct contrast {
 
 struct tail {
 	uint32_t sizes[NR_BANDS];
-	struct contrast contrasts[CSV_MAX_CELLS]; /* the strongest first */
+	struct contrast *contrasts; /* the strongest first */
 	unsigned int nr;
 };
 
 struct common_branch {
 	const struct place *from, *to;
 	uint32_t nr_slow, nr_other; /* the samples whose snapshots have it */
-	uint64_t ages;		    /* the sum of its indices in the slow ones */
+	const struct snapshot *last_seen;
+	uint64_t ages; /* the sum of its indices in the slow ones */
 };
 
-#define MAX_COMMON 5
-
 struct branches {
-	uint32_t nr_slow, nr_other;		 /* samples with a snapshot */
-	struct rows shown;			 /* the slowest, then the worst of the others */
-	struct common_branch common[MAX_COMMON]; /* the most telling first */
+	uint32_t nr_slow, nr_other;   /* samples with a snapshot */
+	struct rows shown;	      /* the slowest, then the worst of the others */
+	struct common_branch *common; /* the one that best marks the slow samples first */
 	unsigned int nr_common;
 };
 
@@ -91,49 +75,42 @@ static inline bool in_kernel(const struct place *place)
 }
 
 struct analysis {
-	struct samples samples;
-	uint8_t *kinds; /* by row */
-	bool has_tallies;
-	/* Without tallies, all count as clean. */
+	struct dataset dataset;
+	uint8_t *flags;		 /* by row */
+	bool knows_disturbances; /* some column counts them; if none does, all rows are clean */
 	struct rows all, clean, disturbed;
-	/* By column. The last two leave out identities and tallies, unless an option names one. */
-	struct summary of_all[CSV_MAX_CELLS], of_clean[CSV_MAX_CELLS], of_disturbed[CSV_MAX_CELLS];
+	/* By column. The last two are only for measures, and for columns that an option names. */
+	struct summary *of_all, *of_clean, *of_disturbed;
 
 	const struct column *by; /* what makes a sample bad; NULL if no column has numbers */
 	struct rows worst;
-	struct rows interrupted; /* the worst of those that are disturbed and not slow */
+	struct rows worst_disturbed;	 /* without the slow ones */
+	const struct column *grouped_by; /* NULL if there is nothing to group by */
+	struct group *groups;
+	uint32_t nr_groups; /* 0 if there are too many, or every sample is its own */
 	struct slow slow;
-	struct groups groups;
 	struct tail tail;
 	struct branches branches;
 };
 
-static inline size_t index_of(const struct analysis *analysis, const struct column *column)
-{
-	return column - analysis->samples.columns;
-}
-
 static inline const struct summary *summary_of(const struct analysis *analysis,
 					       const struct column *column)
 {
-	return &analysis->of_all[index_of(analysis, column)];
+	return &analysis->of_all[column->index];
 }
 
-static inline const struct summary *clean_summary_of(const struct analysis *analysis,
-						     const struct column *column)
+static inline uint32_t count_flagged(const struct analysis *analysis, struct rows rows,
+				     unsigned int flag)
 {
-	return &analysis->of_clean[index_of(analysis, column)];
+	uint32_t nr = 0;
+
+	for (uint32_t i = 0; i < rows.nr; i++)
+		nr += !!(analysis->flags[row_at(rows, i)] & flag);
+	return nr;
 }
 
-/* analysis.c: fill in all the rest from @samples. */
+/* analysis.c: fill in all the rest from @dataset. */
 void analyze(struct analysis *analysis, const struct choices *choices);
-
-/* The column that an option names, or death with a list of those that there are. */
-const struct column *chosen_column(const struct analysis *analysis, const char *option,
-				   const char *name, bool may_be_text);
-
-/* The rows whose kind, under @mask, is @kind. Free the list. */
-struct rows rows_of_kind(const struct analysis *analysis, unsigned int mask, unsigned int kind);
 
 /* "clean", "disturbed", "slow", "slow+disturbed" or "unknown". */
 const char *kind_name(const struct analysis *analysis, uint32_t row);
@@ -141,13 +118,12 @@ const char *kind_name(const struct analysis *analysis, uint32_t row);
 /* slow.c: whether some samples would be slow by this column, were all of them clean. */
 bool has_gap(const struct analysis *analysis, const struct column *column);
 
-/* The steps of analyze(), in guess.c, slow.c, groups.c and tail.c. */
+/* The steps of analyze(), in guess.c, slow.c and tail.c. */
 const struct column *guess_column(struct analysis *analysis);
 void find_slow(struct analysis *analysis, const struct choices *choices);
-void find_groups(struct analysis *analysis, const char *name);
 void contrast_tail(struct analysis *analysis);
 
-/* branches.c: a further step, for the forms that name branches. It reads the binaries. */
+/* branches.c: a further step, for the formats that name branches. It reads the binaries. */
 void find_branches(struct analysis *analysis, const struct choices *choices);
 
 #endif /* REPORT_ANALYSIS_H */

@@ -2,8 +2,8 @@
 /* One page that needs no other file, and runs no script. */
 #include "util/text.h"
 #include "util/words.h"
-#include "charts.h"
-#include "forms.h"
+#include "formats.h"
+#include "plot.h"
 #include "sections.h"
 
 static const char head[] =
@@ -34,36 +34,6 @@ static const char head[] =
 	".words { text-align: left }\n"
 	"</style>\n";
 
-static void put_element(FILE *file, const char *name, const char *attributes, const char *text)
-{
-	fprintf(file, "<%s%s>", name, attributes);
-	put_markup(file, text);
-	fprintf(file, "</%s>", name);
-}
-
-static void print_section(FILE *file, const struct section *section)
-{
-	if (section->title)
-		put_element(file, "h2", "", section->title);
-	if (section->text)
-		put_element(file, "p", "", section->text);
-	fputc('\n', file);
-	if (!section->width)
-		return;
-
-	fputs("<div><table>\n", file);
-	for (size_t i = 0; i < section->nr_cells; i++) {
-		if (i % section->width == 0)
-			fputs("<tr>", file);
-		put_element(file, i < section->width ? "th" : "td",
-			    section->cells[i].is_number ? "" : " class='words'",
-			    section->cells[i].text);
-		if ((i + 1) % section->width == 0)
-			fputs("</tr>\n", file);
-	}
-	fputs("</table></div>\n", file);
-}
-
 static void put_card(FILE *file, const char *colour, uint64_t number, const char *what,
 		     const char *detail)
 {
@@ -82,7 +52,7 @@ static void put_cards(FILE *file, const struct analysis *analysis)
 	put_card(file, BLUE, analysis->all.nr, "samples", "");
 	if (analysis->slow.column)
 		put_card(file, RED, analysis->slow.rows.nr, "slow", "");
-	if (analysis->has_tallies)
+	if (analysis->knows_disturbances)
 		put_card(file, ORANGE, analysis->disturbed.nr - analysis->slow.nr_disturbed,
 			 "disturbed", analysis->slow.nr_disturbed ? ", not slow" : "");
 	for (size_t i = 0; by && i < ARRAY_SIZE(shown); i++) {
@@ -96,11 +66,12 @@ static void put_cards(FILE *file, const struct analysis *analysis)
 
 void report_as_html(FILE *file, const struct analysis *analysis)
 {
-	const struct printer printer = { file, analysis, print_section };
+	const struct printer printer = { file, analysis, .html = true };
 
 	fputs(head, file);
-	put_element(file, "title", "", analysis->samples.sources->name);
-	fputs("\n<body>\n<header><h1>pmcpin report</h1>\n", file);
+	fputs("<title>", file);
+	put_markup(file, analysis->dataset.sources->name);
+	fputs("</title>\n<body>\n<header><h1>pmcpin report</h1>\n", file);
 	print_sources(&printer);
 	fputs("</header>\n<aside>\n", file);
 	print_notes(&printer);
@@ -111,7 +82,7 @@ void report_as_html(FILE *file, const struct analysis *analysis)
 		draw_timeline(file, analysis);
 	print_slow(&printer);
 	print_branches(&printer);
-	print_interrupted(&printer);
+	print_worst_disturbed(&printer);
 	print_percentiles(&printer);
 	if (analysis->by)
 		draw_percentiles(file, analysis);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* docs/report.md has the format. Members may be added, but none may change its meaning. */
+/* A report as JSON, which docs/report.md defines. Members may be added, but never changed. */
 #include "util/json_out.h"
-#include "forms.h"
+#include "formats.h"
 #include "histogram.h"
 
 #define REPORT_VERSION 1
@@ -20,8 +20,8 @@ static void put_summary(struct json_object *object, const struct summary *summar
 
 static void put_columns(struct json_object *array, const struct analysis *analysis)
 {
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
-		size_t i = index_of(analysis, column);
+	for_each_column(column, &analysis->dataset) {
+		unsigned int i = column->index;
 		struct json_object *object;
 
 		if (column->role == TEXT)
@@ -30,32 +30,32 @@ static void put_columns(struct json_object *array, const struct analysis *analys
 		put_text(object, "name", column->name);
 		put_summary(object, &analysis->of_all[i]);
 		put_number(object, "missing", analysis->all.nr - analysis->of_all[i].count);
-		if (column->role == MEASURE && analysis->has_tallies) {
+		if (column->role == MEASURE && analysis->knows_disturbances) {
 			put_summary(put_object(object, "clean"), &analysis->of_clean[i]);
 			put_summary(put_object(object, "disturbed"), &analysis->of_disturbed[i]);
 		}
 	}
 }
 
-static void put_files(struct json_object *array, const struct samples *samples)
+static void put_files(struct json_object *array, const struct dataset *dataset)
 {
-	for (unsigned int i = 0; i < samples->nr_sources; i++) {
-		const struct source *source = &samples->sources[i];
+	for (unsigned int i = 0; i < dataset->nr_sources; i++) {
+		const struct source *source = &dataset->sources[i];
 		struct json_object *object = put_object(array, NULL);
 
 		put_text(object, "path", source->path);
 		put_number(object, "samples", source->nr);
 		put_optional(object, "dropped", source->described, source->dropped);
 		put_text(object, "keep", source->keep);
-		put_text(object, "host", source->host);
-		put_text(object, "cpu", source->cpu);
+		put_text(object, "host", source->machine.facts[HOST_NAME]);
+		put_text(object, "cpu", source->machine.facts[CPU_NAME]);
 	}
 }
 
-static void put_findings(struct json_object *array, const struct samples *samples)
+static void put_findings(struct json_object *array, const struct dataset *dataset)
 {
-	for (unsigned int i = 0; i < samples->nr_findings; i++) {
-		const struct finding *finding = &samples->findings[i];
+	for (unsigned int i = 0; i < dataset->nr_findings; i++) {
+		const struct finding *finding = &dataset->findings[i];
 		struct json_object *object = put_object(array, NULL);
 
 		put_text(object, "file", finding->source->path);
@@ -119,14 +119,13 @@ static void put_samples(struct json_object *array, const struct analysis *analys
 	for (uint32_t i = 0; i < rows.nr; i++) {
 		struct json_object *object = put_object(array, NULL), *values;
 		uint32_t row = row_at(rows, i);
-		const struct snapshot *snapshot = snapshot_of(&analysis->samples.snapshots, row);
+		const struct snapshot *snapshot = snapshot_of(&analysis->dataset.snapshots, row);
 
-		put_text(object, "file", source_of(&analysis->samples, row)->path);
-		put_number(object, "line", value_at(&analysis->samples.lines, row));
+		put_text(object, "file", source_of(&analysis->dataset, row)->path);
+		put_number(object, "line", value_at(&analysis->dataset.lines, row));
 		put_text(object, "kind", kind_name(analysis, row));
 		values = put_object(object, "values");
-		for (const struct column *column = analysis->samples.columns; column->name;
-		     column++)
+		for_each_column(column, &analysis->dataset)
 			put_value(values, column->name, column, has_value(column, row),
 				  value_at(column, row));
 		if (snapshot)
@@ -139,9 +138,9 @@ static void put_branches(struct json_object *object, const struct analysis *anal
 	const struct branches *branches = &analysis->branches;
 	struct json_object *array;
 
-	put_number(object, "snapshots", analysis->samples.snapshots.nr);
+	put_number(object, "snapshots", analysis->dataset.snapshots.nr);
 	put_number(object, "slow", branches->nr_slow);
-	put_number(object, "missed", analysis->samples.snapshots.missed);
+	put_number(object, "missed", analysis->dataset.snapshots.missed);
 	array = put_array(object, "common");
 	for (unsigned int i = 0; i < branches->nr_common; i++) {
 		struct json_object *entry = put_object(array, NULL);
@@ -178,18 +177,20 @@ static void put_slow(struct json_object *object, const struct analysis *analysis
 	put_samples(put_array(object, "samples"), analysis, listed);
 }
 
-static void put_groups(struct json_object *array, const struct groups *groups)
+static void put_groups(struct json_object *array, const struct analysis *analysis)
 {
-	for (unsigned int i = 0; i < groups->nr; i++) {
-		const struct group *group = &groups->list[i];
+	for (uint32_t i = 0; i < analysis->nr_groups; i++) {
+		const struct group *group = &analysis->groups[i];
 		struct json_object *object = put_object(array, NULL);
+		struct summary summary = analysis->by ? summarize_rows(analysis->by, group->rows) :
+							(struct summary){};
 
-		put_name(object, "column", group->column ?: groups->column);
+		put_name(object, "column", group->column ?: analysis->grouped_by);
 		put_value(object, "key", group->column, group->column, group->key);
-		put_number(object, "samples", group->nr);
-		put_number(object, "disturbed", group->nr_disturbed);
-		put_number(object, "slow", group->nr_slow);
-		put_summary(object, &group->summary);
+		put_number(object, "samples", group->rows.nr);
+		put_number(object, "disturbed", count_flagged(analysis, group->rows, DISTURBED));
+		put_number(object, "slow", count_flagged(analysis, group->rows, SLOW));
+		put_summary(object, &summary);
 	}
 }
 
@@ -227,27 +228,27 @@ static void put_histogram(struct json_object *array, const struct analysis *anal
 void report_as_json(FILE *file, const struct analysis *analysis)
 {
 	struct json_object *document = new_document(REPORT_VERSION), *notes;
-	const struct samples *samples = &analysis->samples;
+	const struct dataset *dataset = &analysis->dataset;
 
 	put_columns(put_array(document, "columns"), analysis);
-	put_number(document, "samples", samples->nr);
-	put_optional(document, "clean", analysis->has_tallies, analysis->clean.nr);
-	put_optional(document, "disturbed", analysis->has_tallies, analysis->disturbed.nr);
-	put_optional(document, "tsc_hz", samples->tsc_hz, samples->tsc_hz);
-	put_files(put_array(document, "files"), samples);
-	put_findings(put_array(document, "findings"), samples);
+	put_number(document, "samples", dataset->nr);
+	put_optional(document, "clean", analysis->knows_disturbances, analysis->clean.nr);
+	put_optional(document, "disturbed", analysis->knows_disturbances, analysis->disturbed.nr);
+	put_optional(document, "tsc_hz", dataset->tsc_hz, dataset->tsc_hz);
+	put_files(put_array(document, "files"), dataset);
+	put_findings(put_array(document, "findings"), dataset);
 	notes = put_array(document, "notes");
-	for (unsigned int i = 0; i < samples->nr_notes; i++)
-		put_text(notes, NULL, samples->notes[i]);
+	for (unsigned int i = 0; i < dataset->nr_notes; i++)
+		put_text(notes, NULL, dataset->notes[i]);
 
 	put_slow(put_object(document, "slow"), analysis);
 	put_name(document, "by", analysis->by);
 	put_samples(put_array(document, "worst"), analysis, analysis->worst);
-	put_samples(put_array(document, "worst_disturbed"), analysis, analysis->interrupted);
-	put_groups(put_array(document, "groups"), &analysis->groups);
+	put_samples(put_array(document, "worst_disturbed"), analysis, analysis->worst_disturbed);
+	put_groups(put_array(document, "groups"), analysis);
 	put_tail(put_array(document, "tail"), &analysis->tail);
 	put_histogram(put_array(document, "histogram"), analysis);
-	if (samples->snapshots.recorded)
+	if (dataset->snapshots.recorded)
 		put_branches(put_object(document, "branches"), analysis);
 	print_document(file, document);
 }

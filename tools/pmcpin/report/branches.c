@@ -1,20 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Which snapshots to show, and which branches the slow samples have in common. */
-#include <string.h>
+#include <sys/param.h>
 
-#include "util/words.h"
+#include "util/array.h"
 #include "analysis.h"
 
-/* A branch in one sample. */
-struct sighting {
-	const struct place *from, *to;
-	uint32_t row;
-	unsigned int age; /* its index in the snapshot */
-};
+#define MAX_COMMON 5
 
-static void name_addresses(struct samples *samples)
+static void name_addresses(struct dataset *dataset)
 {
-	struct snapshots *snapshots = &samples->snapshots;
+	struct snapshots *snapshots = &dataset->snapshots;
 	struct symbolizer *symbolizer = &snapshots->symbolizer;
 	bool unmapped = false;
 
@@ -32,14 +27,15 @@ static void name_addresses(struct samples *samples)
 	}
 	for (const struct binary *binary = symbolizer->binaries; binary; binary = binary->next) {
 		if (binary->trouble)
-			add_note(samples, "%s", binary->trouble);
+			add_note(dataset, "%s", binary->trouble);
 	}
 	if (unmapped)
-		add_note(samples, "%s, as after a dlclose() or in generated code",
-			 "some addresses are in no file that is sure to have been there");
+		add_note(
+			dataset,
+			"some addresses are in no file that is sure to have been there, as after a dlclose() or in generated code");
 }
 
-/* Those before a gap may be from another sample. */
+/* The branches before a gap may be from another sample. */
 static unsigned int nr_since_gap(const struct pmcpin_branches *branches)
 {
 	if (branches->flags & PMCPIN_SNAPSHOT_GAP)
@@ -51,88 +47,76 @@ static unsigned int nr_since_gap(const struct pmcpin_branches *branches)
 	return branches->nr;
 }
 
-static int compare(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int compare_places(const struct place *a, const struct place *b)
 {
-	return compare(a->offset, b->offset) ?: compare((uintptr_t)a, (uintptr_t)b);
+	return compare_numbers(a->offset, b->offset) ?: compare_numbers((uintptr_t)a, (uintptr_t)b);
 }
 
-static int by_branch(const void *first, const void *second)
+/* The share of the slow samples that have the branch minus that of the others, scaled. */
+static int64_t lead_of(const struct branches *branches, const struct common_branch *branch)
 {
-	const struct sighting *a = first, *b = second;
-	int order = compare_places(a->from, b->from) ?: compare_places(a->to, b->to);
-
-	return order ?: (compare(a->row, b->row) ?: compare(b->age, a->age));
+	return (int64_t)branch->nr_slow * (branches->nr_other ?: 1) -
+	       (int64_t)branch->nr_other * branches->nr_slow;
 }
 
-/* Of those that tell the slow samples apart equally well, the earliest is the way in. */
-static bool tells_more(const struct branches *branches, const struct common_branch *a,
-		       const struct common_branch *b)
+/* Of branches that mark the slow samples equally well, the earliest is the way into the path. */
+static int by_lead(const void *left, const void *right, void *branches)
 {
-	int64_t others = branches->nr_other ?: 1;
-	int64_t lead = ((int64_t)a->nr_slow - b->nr_slow) * others -
-		       ((int64_t)a->nr_other - b->nr_other) * branches->nr_slow;
+	const struct common_branch *a = left, *b = right;
+	int order = compare_numbers(lead_of(branches, b), lead_of(branches, a));
 
-	return lead ? lead > 0 : a->ages * b->nr_slow > b->ages * a->nr_slow;
-}
-
-static void consider(struct branches *branches, const struct common_branch *new)
-{
-	uint64_t others = branches->nr_other ?: 1;
-	unsigned int at = branches->nr_common;
-
-	/* In half of the slow samples, and in a greater share of them than of the others. */
-	if (!new->nr_slow || 2ULL * new->nr_slow < branches->nr_slow ||
-	    new->nr_slow * others <= (uint64_t)new->nr_other * branches->nr_slow)
-		return;
-	for (; at && tells_more(branches, new, &branches->common[at - 1]); at--) {
-		if (at < MAX_COMMON)
-			branches->common[at] = branches->common[at - 1];
-	}
-	if (at < MAX_COMMON)
-		branches->common[at] = *new;
-	branches->nr_common += branches->nr_common < MAX_COMMON;
+	order = order ?: compare_numbers(b->ages * a->nr_slow, a->ages * b->nr_slow);
+	order = order ?: compare_places(a->from, b->from);
+	return order ?: compare_places(a->to, b->to);
 }
 
 static void find_common(struct analysis *analysis)
 {
-	const struct snapshots *snapshots = &analysis->samples.snapshots;
-	struct sighting *all = must(calloc(snapshots->nr, PMCPIN_MAX_BRANCHES * sizeof(*all)));
-	size_t nr = 0;
+	const struct snapshots *snapshots = &analysis->dataset.snapshots;
+	struct branches *branches = &analysis->branches;
+	struct common_branch *branch;
+	struct groups groups;
+	uint32_t nr = 0;
 
-	for (size_t i = 0; i < snapshots->nr; i++) {
-		const struct snapshot *each = &snapshots->list[i];
+	init_groups(&groups, 0, 2);
+	for (const struct snapshot *each = snapshots->list; each < snapshots->list + snapshots->nr;
+	     each++) {
+		bool slow = analysis->flags[each->row] & SLOW;
 
-		for (unsigned int j = nr_since_gap(&each->branches); j--;)
-			all[nr++] = (struct sighting){ each->from[j], each->to[j], each->row, j };
-	}
-	qsort(all, nr, sizeof(*all), by_branch);
+		for (unsigned int age = nr_since_gap(&each->branches); age--;) {
+			const struct place *from = each->from[age], *to = each->to[age];
+			uint32_t i =
+				add_to_group(&groups,
+					     (uint64_t[]){ (uintptr_t)from, (uintptr_t)to }, 1);
 
-	for (size_t i = 0; i < nr;) {
-		struct common_branch branch = { .from = all[i].from, .to = all[i].to };
-
-		for (size_t first = i;
-		     i < nr && all[i].from == branch.from && all[i].to == branch.to; i++) {
-			bool slow = analysis->kinds[all[i].row] & SLOW;
-
-			if (i > first && all[i].row == all[i - 1].row)
+			if (i == nr)
+				*APPEND(branches->common, nr) =
+					(struct common_branch){ .from = from, .to = to };
+			branch = &branches->common[i];
+			if (branch->last_seen == each)
 				continue;
-			branch.nr_slow += slow;
-			branch.nr_other += !slow;
-			branch.ages += slow ? all[i].age : 0;
+			branch->last_seen = each;
+			branch->nr_slow += slow;
+			branch->nr_other += !slow;
+			branch->ages += slow ? age : 0;
 		}
-		consider(&analysis->branches, &branch);
 	}
-	free(all);
+	free_groups(&groups);
+
+	/* Keep those in half of the slow samples, and in a greater share of them than of others. */
+	for (uint32_t i = 0; i < nr; i++) {
+		branch = &branches->common[i];
+		if (2ULL * branch->nr_slow >= branches->nr_slow && lead_of(branches, branch) > 0)
+			branches->common[branches->nr_common++] = *branch;
+	}
+	if (branches->nr_common)
+		qsort_r(branches->common, branches->nr_common, sizeof(*branch), by_lead, branches);
+	branches->nr_common = MIN(branches->nr_common, MAX_COMMON);
 }
 
 void find_branches(struct analysis *analysis, const struct choices *choices)
 {
-	struct snapshots *snapshots = &analysis->samples.snapshots;
+	struct snapshots *snapshots = &analysis->dataset.snapshots;
 	struct branches *branches = &analysis->branches;
 	const struct rows *slow = &analysis->slow.rows;
 	struct rows others = {}, *shown = &branches->shown, worst;
@@ -140,25 +124,23 @@ void find_branches(struct analysis *analysis, const struct choices *choices)
 	if (!snapshots->nr)
 		return;
 	snapshots->symbolizer.root = choices->symfs;
-	name_addresses(&analysis->samples);
+	name_addresses(&analysis->dataset);
 
-	others.list = must(calloc(snapshots->nr, sizeof(uint32_t)));
 	for (size_t i = 0; i < snapshots->nr; i++) {
-		if (!(analysis->kinds[snapshots->list[i].row] & SLOW))
-			others.list[others.nr++] = snapshots->list[i].row;
+		if (!(analysis->flags[snapshots->list[i].row] & SLOW))
+			*APPEND(others.list, others.nr) = snapshots->list[i].row;
 	}
 	branches->nr_other = others.nr;
 	branches->nr_slow = snapshots->nr - others.nr;
 	find_common(analysis);
 
-	shown->list = must(calloc(snapshots->nr, sizeof(uint32_t)));
 	for (uint32_t i = 0; i < slow->nr && shown->nr < choices->nr_worst; i++) {
 		if (snapshot_of(snapshots, row_at(*slow, i)))
-			shown->list[shown->nr++] = row_at(*slow, i);
+			*APPEND(shown->list, shown->nr) = row_at(*slow, i);
 	}
 	worst = highest_rows(analysis->by, others, choices->nr_worst - shown->nr);
 	for (uint32_t i = 0; i < worst.nr; i++)
-		shown->list[shown->nr++] = row_at(worst, i);
+		*APPEND(shown->list, shown->nr) = row_at(worst, i);
 	free(worst.list);
 	free(others.list);
 }

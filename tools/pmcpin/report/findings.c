@@ -1,24 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* The top of a report: what was read, and what it shows, a sentence or two for each. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "util/text.h"
 #include "util/words.h"
 #include "sections.h"
 
 #define MAX_SOURCES_NAMED 8
-
-static __attribute__((format(printf, 2, 3))) void say(const struct printer *printer,
-						      const char *format, ...)
-{
-	struct section section = {};
-	va_list args;
-
-	va_start(args, format);
-	section.text = vformat_text(format, args);
-	va_end(args);
-	emit(printer, &section);
-}
 
 /* Such as "1,200 samples". */
 static struct short_text in_samples(uint32_t nr)
@@ -32,38 +21,39 @@ static struct short_text in_samples(uint32_t nr)
 
 void print_sources(const struct printer *printer)
 {
-	const struct samples *samples = &printer->analysis->samples;
+	const struct dataset *dataset = &printer->analysis->dataset;
 
-	if (samples->nr_sources > MAX_SOURCES_NAMED) {
-		say(printer, "%u files: %s", samples->nr_sources, in_samples(samples->nr).text);
+	if (dataset->nr_sources > MAX_SOURCES_NAMED) {
+		say(printer, "%u files: %s", dataset->nr_sources, in_samples(dataset->nr).text);
 		return;
 	}
-	for (unsigned int i = 0; i < samples->nr_sources; i++) {
-		const struct source *source = &samples->sources[i];
+	for (unsigned int i = 0; i < dataset->nr_sources; i++) {
+		const struct source *source = &dataset->sources[i];
 		char *text = format_text("%s: %s", source->name, in_samples(source->nr).text);
+		uint64_t tsc_hz = machine_number(&source->machine, TSC_HZ);
+		char *const *facts = source->machine.facts;
 
-		if (source->host)
-			append(&text, " from ", "%s%s", source->host,
-			       source->guest ? " (a guest)" : "");
-		if (source->cpu)
-			append(&text, ", ", "%s", source->cpu);
-		if (source->kernel)
-			append(&text, ", ", "Linux %s", source->kernel);
-		if (source->tsc_hz)
-			append(&text, ", ", "TSC at %.3f GHz", (double)source->tsc_hz / 1e9);
+		if (facts[HOST_NAME])
+			append(&text, " from ", "%s%s", facts[HOST_NAME],
+			       strcmp(facts[HYPERVISOR] ?: "", "true") ? "" : " (a guest)");
+		if (facts[CPU_NAME])
+			append(&text, ", ", "%s", facts[CPU_NAME]);
+		if (facts[KERNEL_RELEASE])
+			append(&text, ", ", "Linux %s", facts[KERNEL_RELEASE]);
+		if (tsc_hz)
+			append(&text, ", ", "TSC at %.3f GHz", (double)tsc_hz / 1e9);
 		if (source->saved)
 			append(&text, ", ", "saved %s", source->saved);
-		say(printer, "%s", text);
-		free(text);
+		print_section(printer, NULL, text, NULL);
 	}
 }
 
 void print_notes(const struct printer *printer)
 {
-	const struct samples *samples = &printer->analysis->samples;
+	const struct dataset *dataset = &printer->analysis->dataset;
 
-	for (unsigned int i = 0; i < samples->nr_notes; i++)
-		say(printer, "Note: %s.", samples->notes[i]);
+	for (unsigned int i = 0; i < dataset->nr_notes; i++)
+		say(printer, "Note: %s.", dataset->notes[i]);
 }
 
 static void say_slow(const struct printer *printer)
@@ -79,7 +69,7 @@ static void say_slow(const struct printer *printer)
 		       in_samples(slow->rows.nr).text, name,
 		       with_commas(value_at(slow->column, slow->rows.list[slow->rows.nr - 1])).text,
 		       with_commas(summary_of(analysis, slow->column)->percentiles[P50]).text,
-		       slow->judges_disturbed || !analysis->has_tallies ? "" : "clean ",
+		       slow->judges_disturbed || !analysis->knows_disturbances ? "" : "clean ",
 		       with_commas(slow->above).text);
 	} else if (slow->nr_frequent) {
 		append(&text, "",
@@ -106,8 +96,7 @@ static void say_slow(const struct printer *printer)
 	if (!slow->is_work)
 		append(&text, " ",
 		       "Only a count of instructions would tell a slow path from a stall.");
-	say(printer, "%s", text);
-	free(text);
+	print_section(printer, NULL, text, NULL);
 }
 
 void print_findings(const struct printer *printer)
@@ -118,7 +107,7 @@ void print_findings(const struct printer *printer)
 
 	if (slow->column)
 		say_slow(printer);
-	if (!analysis->has_tallies)
+	if (!analysis->knows_disturbances)
 		say(printer, "Disturbed: unknown, as there is no column kernel_entries.");
 	else if (!disturbed)
 		say(printer, "Disturbed: %s.", slow->nr_disturbed ? "no others" : "none");
@@ -126,7 +115,7 @@ void print_findings(const struct printer *printer)
 		say(printer,
 		    "Disturbed: %s%s that an interrupt, a fault, a system call or a switch hit.",
 		    slow->nr_disturbed ? "another " : "", in_samples(disturbed).text);
-	if (slow->nr_unexplained && analysis->has_tallies)
+	if (slow->nr_unexplained && analysis->knows_disturbances)
 		say(printer,
 		    "Unexplained: %s, neither slow nor disturbed, with %s as high as a slow one's. Stalls, SMIs or a hypervisor do that.",
 		    in_samples(slow->nr_unexplained).text, analysis->by->name);

@@ -25,7 +25,7 @@ static const char times[] = " time ticks ns us ms nsec usec msec nanos micros mi
 static const char ids[] = " seq seqno seqnum sequence id idx index row line iter iteration run ";
 static const char stamps[] = " pid tid cpu core timestamp ts epoch date start begin end ";
 
-/* Words are parted by anything but letters, and in camelCase. */
+/* Words are separated by anything but letters, and in camelCase. */
 static bool has_word(const char *name, const char *words)
 {
 	const unsigned char *at = (const unsigned char *)name;
@@ -49,7 +49,7 @@ static bool has_word(const char *name, const char *words)
 }
 
 /* Nearly always up or nearly always down, since threads may write a little out of order. */
-static bool runs_one_way(const struct analysis *analysis, const struct column *column)
+static bool is_monotonic(const struct analysis *analysis, const struct column *column)
 {
 	uint32_t count = summary_of(analysis, column)->count, rises = 0, falls = 0;
 	uint64_t last = 0;
@@ -76,26 +76,26 @@ static enum likelihood likelihood_of(const struct analysis *analysis, const stru
 
 	if (column->role != MEASURE)
 		return NO_MEASURE;
-	if (column->event)
+	if (column->encoding)
 		return ANY_MEASURE;
 	if (has_word(name, durations))
 		return DURATION;
 	if (has_word(name, ids) || has_word(name, stamps) ||
-	    (!has_slow && runs_one_way(analysis, column)))
+	    (!has_slow && is_monotonic(analysis, column)))
 		return IDENTIFIER;
 	return has_word(name, times) ? TIME : ANY_MEASURE;
 }
 
 const struct column *guess_column(struct analysis *analysis)
 {
-	const struct column *best = find_column(&analysis->samples, "tsc_ticks"), *slow = NULL;
+	const struct column *best = find_column(&analysis->dataset, "tsc_ticks"), *slow = NULL;
 	enum likelihood best_likelihood = NO_MEASURE;
-	bool best_has_slow = false, has_rival = false;
+	bool best_has_slow = false, has_tie = false;
 
 	if (best && summary_of(analysis, best)->count)
 		return best;
 	best = NULL;
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+	for_each_column(column, &analysis->dataset) {
 		enum likelihood likelihood;
 		bool has_slow;
 
@@ -107,19 +107,19 @@ const struct column *guess_column(struct analysis *analysis)
 			slow = column;
 		if (best && likelihood < best_likelihood)
 			continue;
-		has_rival = best && likelihood == best_likelihood;
-		if (!has_rival || (has_slow && !best_has_slow)) {
+		has_tie = best && likelihood == best_likelihood;
+		if (!has_tie || (has_slow && !best_has_slow)) {
 			best = column;
 			best_likelihood = likelihood;
 			best_has_slow = has_slow;
 		}
 	}
 	if (slow && !best_has_slow)
-		add_note(&analysis->samples,
+		add_note(&analysis->dataset,
 			 "samples are ranked by '%s', but some stand out in '%s'; see --by",
 			 best->name, slow->name);
-	else if (has_rival && best->role == MEASURE && !best->event)
-		add_note(&analysis->samples, "samples are ranked by '%s'; --by chooses another",
+	else if (has_tie && best->role == MEASURE && !best->encoding)
+		add_note(&analysis->dataset, "samples are ranked by '%s'; --by chooses another",
 			 best->name);
 	return best;
 }

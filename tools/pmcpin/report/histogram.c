@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Choosing the bins of a histogram, and counting the samples in them. */
 #include <math.h>
 
 #include "histogram.h"

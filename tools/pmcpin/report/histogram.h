@@ -5,7 +5,8 @@
 
 #include "analysis.h"
 
-#define MAX_BINS 64
+#define MAX_BINS     64
+#define NR_TEXT_BINS 20 /* in text and in JSON */
 
 /* Most values are near the minimum. Where so many of them belong is worked out once. */
 #define NR_LOW_VALUES 8192
@@ -20,9 +21,9 @@ enum series {
 
 static inline enum series series_of(const struct analysis *analysis, uint32_t row)
 {
-	if (analysis->kinds[row] & SLOW)
+	if (analysis->flags[row] & SLOW)
 		return SLOW_SERIES;
-	return analysis->kinds[row] & DISTURBED ? DISTURBED_SERIES : OTHER_SERIES;
+	return analysis->flags[row] & DISTURBED ? DISTURBED_SERIES : OTHER_SERIES;
 }
 
 struct bin {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Axes, labels and legends in SVG. */
 #include <math.h>
 #include <string.h>
 

@@ -1,70 +1,98 @@
 // SPDX-License-Identifier: MIT
+/* A section of a report, as HTML or for a terminal, to which no byte of it may be a command. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "util/cli.h"
 #include "util/text.h"
+#include "util/words.h"
+#include "plot.h"
 #include "sections.h"
 
-static void add_cell(struct section *section, char *text, bool is_number)
-{
-	size_t nr = section->nr_cells++;
+#define LINE_WIDTH 100
 
-	if (!(nr & (nr - 1)))
-		section->cells =
-			must(reallocarray(section->cells, 2 * nr + 1, sizeof(struct cell)));
-	section->cells[nr].text = text;
-	section->cells[nr].is_number = is_number;
+static void print_wrapped(FILE *file, const char *raw)
+{
+	AUTO_FREE char *text = printable(raw);
+	const char *rest = text, *space;
+
+	while (strlen(rest) > LINE_WIDTH && (space = memrchr(rest, ' ', LINE_WIDTH))) {
+		fprintf(file, "%.*s\n  ", (int)(space - rest), rest);
+		rest = space + 1;
+	}
+	fprintf(file, "%s\n", rest);
 }
 
-void add_words(struct section *section, const char *format, ...)
+static void put_element(FILE *file, const char *name, const char *attributes, const char *text)
+{
+	fprintf(file, "<%s%s>", name, attributes);
+	put_markup(file, text);
+	fprintf(file, "</%s>", name);
+}
+
+static void put_html_table(FILE *file, struct table *table)
+{
+	size_t width = table->nr_columns;
+
+	fputs("<div><table>\n", file);
+	for (size_t i = 0; i < table->nr_cells; i++) {
+		bool is_number = table->columns[i % width].alignment == RIGHT && *table->cells[i];
+
+		if (i % width == 0)
+			fputs("<tr>", file);
+		put_element(file, i < width ? "th" : "td", is_number ? "" : " class='words'",
+			    table->cells[i]);
+		if ((i + 1) % width == 0)
+			fputs("</tr>\n", file);
+	}
+	fputs("</table></div>\n", file);
+	table_free(table);
+}
+
+void print_section(const struct printer *printer, char *title, char *text, struct table *table)
+{
+	FILE *file = printer->file;
+
+	if (printer->html) {
+		if (title)
+			put_element(file, "h2", "", title);
+		if (text)
+			put_element(file, "p", "", text);
+		fputc('\n', file);
+	} else {
+		if (title) {
+			fputc('\n', file);
+			print_wrapped(file, title);
+		}
+		if (text)
+			print_wrapped(file, text);
+	}
+	if (table && table->nr_cells)
+		(printer->html ? put_html_table : table_print)(file, table);
+	free(title);
+	free(text);
+}
+
+void say(const struct printer *printer, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	add_cell(section, vformat_text(format, args), false);
+	print_section(printer, NULL, vformat_text(format, args), NULL);
 	va_end(args);
 }
 
-void add_figure(struct section *section, const char *format, ...)
+char *line_of(const struct dataset *dataset, uint32_t row)
 {
-	va_list args;
+	char *text =
+		dataset->nr_sources > 1 ? format_text("%s", source_of(dataset, row)->name) : NULL;
 
-	va_start(args, format);
-	add_cell(section, vformat_text(format, args), true);
-	va_end(args);
-}
-
-void add_number(struct section *section, uint64_t number)
-{
-	add_figure(section, "%s", with_commas(number).text);
-}
-
-void add_value(struct section *section, const struct column *column, uint64_t value)
-{
-	/* An id has no commas, so that it can be searched for. */
-	if (column->role == TEXT)
-		add_words(section, "%.255s", column->texts[value]);
-	else if (column->role == IDENTITY)
-		add_figure(section, "%" PRIu64, value);
-	else
-		add_number(section, value);
-}
-
-void emit(const struct printer *printer, struct section *section)
-{
-	printer->print(printer->file, section);
-	for (size_t i = 0; i < section->nr_cells; i++)
-		free(section->cells[i].text);
-	free(section->cells);
-	free(section->title);
-	free(section->text);
+	append(&text, ":", "%" PRIu64, value_at(&dataset->lines, row));
+	return text;
 }
 
 double nanoseconds_per_unit(const struct analysis *analysis, const struct column *column)
 {
-	uint64_t hz = analysis->samples.tsc_hz;
+	uint64_t hz = analysis->dataset.tsc_hz;
 
 	return hz && !strcasecmp(column->name, "tsc_ticks") ? 1e9 / (double)hz : 0;
 }

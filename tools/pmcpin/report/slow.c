@@ -3,7 +3,7 @@
  * Which samples took a slow path. Time cannot tell, since interrupts, SMIs and
  * hypervisors stretch it too. A count of user instructions can, even in a
  * sample that an interrupt hit. The slow ones are the few that a gap in that
- * count parts from the rest.
+ * count separates from the rest.
  */
 #include <fnmatch.h>
 #include <math.h>
@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/cli.h"
+#include "util/array.h"
 #include "analysis.h"
 
 #define RARITY	    100 /* at most one sample in so many is slow */
@@ -62,7 +62,7 @@ static const struct column *default_column(const struct analysis *analysis)
 	const struct column *best = NULL;
 	size_t best_rank = SIZE_MAX;
 
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+	for_each_column(column, &analysis->dataset) {
 		size_t rank = work_rank(column);
 
 		if (rank == ARRAY_SIZE(work_events) || !summary_of(analysis, column)->count)
@@ -87,13 +87,13 @@ static bool is_gap(uint64_t median, uint64_t below, uint64_t above)
 	return width >= MIN_GAP && width >= below / 4 && width >= below - median;
 }
 
-/* How many of @count may be slow. What a recorder dropped for not being among the worst was not. */
-static uint32_t most_slow(const struct samples *samples, uint32_t count)
+/* How many of @count may be slow. A recorder that kept the worst dropped no slow sample. */
+static uint32_t most_slow(const struct dataset *dataset, uint32_t count)
 {
 	uint64_t recorded = count;
 
-	for (unsigned int i = 0; i < samples->nr_sources; i++) {
-		const struct source *source = &samples->sources[i];
+	for (unsigned int i = 0; i < dataset->nr_sources; i++) {
+		const struct source *source = &dataset->sources[i];
 
 		if (source->keep && !strncmp(source->keep, "worst", strlen("worst")))
 			recorded += source->dropped;
@@ -135,7 +135,7 @@ bool has_gap(const struct analysis *analysis, const struct column *column)
 	const struct summary *summary = summary_of(analysis, column);
 
 	return find_gap(column, analysis->all, summary,
-			most_slow(&analysis->samples, summary->count)) != UINT64_MAX;
+			most_slow(&analysis->dataset, summary->count)) != UINT64_MAX;
 }
 
 /* So that "none is slow" does not hide a long path that is not rare. */
@@ -178,7 +178,7 @@ static void count_unexplained(struct analysis *analysis)
 	for (uint32_t i = 0; of_slow.count && i < analysis->clean.nr; i++) {
 		uint32_t row = row_at(analysis->clean, i);
 
-		slow->nr_unexplained += !(analysis->kinds[row] & SLOW) && has_value(by, row) &&
+		slow->nr_unexplained += !(analysis->flags[row] & SLOW) && has_value(by, row) &&
 					has_value(slow->column, row) &&
 					value_at(by, row) >= of_slow.min;
 	}
@@ -189,7 +189,7 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	struct slow *slow = &analysis->slow;
 	const struct column *column = slow->column ?: default_column(analysis);
 	const struct summary *summary;
-	struct rows judged, found;
+	struct rows judged, found = {};
 
 	if (!column)
 		return;
@@ -199,21 +199,21 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	slow->nr_unjudged = analysis->all.nr - summary_of(analysis, column)->count;
 
 	judged = slow->judges_disturbed ? analysis->all : analysis->clean;
-	summary = (slow->judges_disturbed ? summary_of : clean_summary_of)(analysis, column);
+	summary = &(slow->judges_disturbed ? analysis->of_all : analysis->of_clean)[column->index];
 	slow->nr_passed_over = summary_of(analysis, column)->count - summary->count;
 	slow->above = choices->slow_above;
 	if (!choices->has_slow_above)
 		slow->above = find_gap(column, judged, summary,
-				       most_slow(&analysis->samples, summary->count));
+				       most_slow(&analysis->dataset, summary->count));
 	for (uint32_t i = 0; i < judged.nr; i++) {
 		uint32_t row = row_at(judged, i);
 
 		if (value_at(column, row) > slow->above) {
-			analysis->kinds[row] |= SLOW;
-			slow->nr_disturbed += analysis->kinds[row] & DISTURBED;
+			*APPEND(found.list, found.nr) = row;
+			analysis->flags[row] |= SLOW;
+			slow->nr_disturbed += analysis->flags[row] & DISTURBED;
 		}
 	}
-	found = rows_of_kind(analysis, SLOW, SLOW);
 	slow->rows = highest_rows(column, found, found.nr);
 	free(found.list);
 	count_unexplained(analysis);

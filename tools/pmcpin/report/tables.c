@@ -12,30 +12,27 @@
 #define MAX_SLOW_SHOWN	 100
 #define MAX_GROUPS_SHOWN 40
 
-static void add_summary_headings(struct section *section)
+static void add_summary_headings(struct table *table)
 {
-	add_figure(section, "count");
-	add_figure(section, "min");
-	for (int i = 0; i < NR_PERCENTILES; i++)
-		add_figure(section, "%s", percentile_names[i]);
-	add_figure(section, "max");
-	end_headings(section);
+	table_headings(table, RIGHT, STRINGS("count", "min"));
+	table_headings(table, RIGHT, percentile_names, NR_PERCENTILES);
+	table_heading(table, RIGHT, "max");
 }
 
 /* Multiplied by @scale, unless that is 0. */
-static void add_summary(struct section *section, const struct summary *summary, double scale)
+static void add_summary(struct table *table, struct summary summary, double scale)
 {
-	uint64_t values[NR_PERCENTILES + 2] = { summary->min, [NR_PERCENTILES + 1] = summary->max };
+	uint64_t values[NR_PERCENTILES + 2] = { summary.min, [NR_PERCENTILES + 1] = summary.max };
 
-	memcpy(values + 1, summary->percentiles, sizeof(summary->percentiles));
-	add_number(section, summary->count);
+	memcpy(values + 1, summary.percentiles, sizeof(summary.percentiles));
+	table_number(table, summary.count);
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
 		double scaled = round((double)values[i] * scale);
 
-		if (!summary->count || scaled >= 0x1p64)
-			add_figure(section, "-");
+		if (!summary.count || scaled >= 0x1p64)
+			table_cell(table, "-");
 		else
-			add_number(section, scale ? (uint64_t)scaled : values[i]);
+			table_number(table, scale ? (uint64_t)scaled : values[i]);
 	}
 }
 
@@ -47,44 +44,56 @@ static bool is_shown(const struct analysis *analysis, const struct column *colum
 	if (column == analysis->by || column->role == MEASURE || column->role == TEXT)
 		return true;
 	return strcasecmp(column->name, "tsc_start") != 0 &&
-	       (summary->min != summary->max || (column->role == TALLY && summary->max));
+	       (summary->min != summary->max || (column->role == DISTURBANCE && summary->max));
 }
 
-static void print_samples(const struct printer *printer, char *title, struct rows rows, uint32_t of)
+/* An id has no commas, so that it can be searched for. */
+static void add_value(struct table *table, const struct column *column, uint64_t value)
+{
+	if (column->role == TEXT)
+		table_cell(table, "%.255s", column->texts[value]);
+	else if (column->role == IDENTITY)
+		table_cell(table, "%" PRIu64, value);
+	else
+		table_number(table, value);
+}
+
+static void print_samples(const struct printer *printer, const char *what, const struct column *by,
+			  struct rows rows, uint32_t of)
 {
 	const struct analysis *analysis = printer->analysis;
-	const struct samples *samples = &analysis->samples;
-	struct section section = { .title = title };
+	struct table table = {};
+	char *title;
 
+	if (!rows.nr)
+		return;
+	title = format_text("%s, by %s", what, by->name);
 	if (rows.nr < of)
-		append(&section.title, " ", "(%u of %s)", rows.nr, with_commas(of).text);
-	add_figure(&section, "line");
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+		append(&title, " ", "(%u of %s)", rows.nr, with_commas(of).text);
+	table_heading(&table, RIGHT, "line");
+	for_each_column(column, &analysis->dataset) {
 		if (is_shown(analysis, column))
-			(column->role == TEXT ? add_words : add_figure)(&section, "%s",
-									column->name);
+			table_heading(&table, column->role == TEXT ? LEFT : RIGHT, "%s",
+				      column->name);
 	}
-	add_words(&section, "kind");
-	end_headings(&section);
+	table_heading(&table, LEFT, "kind");
 
 	for (uint32_t i = 0; i < rows.nr; i++) {
 		uint32_t row = row_at(rows, i);
-		bool several = samples->nr_sources > 1;
+		AUTO_FREE char *line = line_of(&analysis->dataset, row);
 
-		add_figure(&section, "%s%s%" PRIu64, several ? source_of(samples, row)->name : "",
-			   several ? ":" : "", value_at(&samples->lines, row));
-		for (const struct column *column = analysis->samples.columns; column->name;
-		     column++) {
+		table_cell(&table, "%s", line);
+		for_each_column(column, &analysis->dataset) {
 			if (!is_shown(analysis, column))
 				continue;
 			if (has_value(column, row))
-				add_value(&section, column, value_at(column, row));
+				add_value(&table, column, value_at(column, row));
 			else
-				(column->role == TEXT ? add_words : add_figure)(&section, "-");
+				table_cell(&table, "-");
 		}
-		add_words(&section, "%s", kind_name(analysis, row));
+		table_cell(&table, "%s", kind_name(analysis, row));
 	}
-	emit(printer, &section);
+	print_section(printer, title, NULL, &table);
 }
 
 void print_slow(const struct printer *printer)
@@ -94,196 +103,182 @@ void print_slow(const struct printer *printer)
 
 	if (shown.nr > MAX_SLOW_SHOWN)
 		shown.nr = MAX_SLOW_SHOWN;
-	if (shown.nr)
-		print_samples(printer, format_text("Slow samples, by %s", slow->column->name),
-			      shown, slow->rows.nr);
+	print_samples(printer, "Slow samples", slow->column, shown, slow->rows.nr);
 }
 
-void print_interrupted(const struct printer *printer)
+void print_worst_disturbed(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 
-	if (analysis->interrupted.nr)
-		print_samples(printer, format_text("Disturbed samples, by %s", analysis->by->name),
-			      analysis->interrupted,
-			      analysis->disturbed.nr - analysis->slow.nr_disturbed);
+	print_samples(printer, "Disturbed samples", analysis->by, analysis->worst_disturbed,
+		      analysis->disturbed.nr - analysis->slow.nr_disturbed);
 }
 
 void print_worst(const struct printer *printer)
 {
-	const struct analysis *analysis = printer->analysis;
-
-	if (analysis->worst.nr)
-		print_samples(printer,
-			      format_text("Worst samples of any kind, by %s", analysis->by->name),
-			      analysis->worst, 0);
+	print_samples(printer, "Worst samples of any kind", printer->analysis->by,
+		      printer->analysis->worst, 0);
 }
 
 void print_percentiles(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
-	struct section section = {};
+	struct table table = {};
 
 	if (!analysis->by)
 		return;
-	section.title = format_text("Percentiles");
-	add_words(&section, "column");
-	add_summary_headings(&section);
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+	table_heading(&table, LEFT, "column");
+	add_summary_headings(&table);
+	for_each_column(column, &analysis->dataset) {
 		double scale = nanoseconds_per_unit(analysis, column);
 
 		if (column->role == TEXT || (column->role == IDENTITY && column != analysis->by))
 			continue;
-		add_words(&section, "%s", column->name);
-		add_summary(&section, summary_of(analysis, column), 0);
+		table_cell(&table, "%s", column->name);
+		add_summary(&table, *summary_of(analysis, column), 0);
 		if (scale) {
-			add_words(&section, "  in ns");
-			add_summary(&section, summary_of(analysis, column), scale);
+			table_cell(&table, "  in ns");
+			add_summary(&table, *summary_of(analysis, column), scale);
 		}
 	}
-	emit(printer, &section);
+	print_section(printer, format_text("Percentiles"), NULL, &table);
 }
 
 void print_clean_and_disturbed(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
-	struct section section = {};
+	struct table table = {};
 
 	if (!analysis->disturbed.nr || !analysis->by || analysis->by->role != MEASURE)
 		return;
-	section.title = format_text("Clean against disturbed");
-	add_words(&section, "column");
-	add_words(&section, "samples");
-	add_summary_headings(&section);
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+	table_headings(&table, LEFT, STRINGS("column", "samples"));
+	add_summary_headings(&table);
+	for_each_column(column, &analysis->dataset) {
 		if (column->role != MEASURE)
 			continue;
-		add_words(&section, "%s", column->name);
-		add_words(&section, "clean");
-		add_summary(&section, clean_summary_of(analysis, column), 0);
-		add_words(&section, "%s", "");
-		add_words(&section, "disturbed");
-		add_summary(&section, &analysis->of_disturbed[index_of(analysis, column)], 0);
+		table_cells(&table, STRINGS(column->name, "clean"));
+		add_summary(&table, analysis->of_clean[column->index], 0);
+		table_cells(&table, STRINGS("", "disturbed"));
+		add_summary(&table, analysis->of_disturbed[column->index], 0);
 	}
-	emit(printer, &section);
+	print_section(printer, format_text("Clean against disturbed"), NULL, &table);
 }
 
-static void add_mean(struct section *section, double mean)
+static void add_mean(struct table *table, double mean)
 {
 	if (isnan(mean))
-		add_figure(section, "-");
+		table_cell(table, "-");
 	else if (mean < 100 || mean >= 0x1p53)
-		add_figure(section, "%.3g", mean < 0.001 ? 0 : mean);
+		table_cell(table, "%.3g", mean < 0.001 ? 0 : mean);
 	else
-		add_number(section, (uint64_t)round(mean));
+		table_number(table, (uint64_t)round(mean));
 }
 
-static void add_contrast(struct section *section, const struct contrast *contrast)
+static void add_contrast(struct table *table, const struct contrast *contrast)
 {
-	add_words(section, "%s", contrast->column->name);
+	table_cell(table, "%s", contrast->column->name);
 	for (int band = 0; band < NR_BANDS; band++)
-		add_mean(section, contrast->means[band]);
+		add_mean(table, contrast->means[band]);
 	if (!contrast->sets_apart)
-		add_words(section, "%s", isnan(contrast->ratio) ? "unknown" : "no");
+		table_cell(table, "%s", isnan(contrast->ratio) ? "unknown" : "no");
 	else if (isinf(contrast->ratio))
-		add_words(section, "yes, from 0");
+		table_cell(table, "yes, from 0");
 	else
-		add_words(section, "yes, %.1f times", contrast->ratio);
+		table_cell(table, "yes, %.1f times", contrast->ratio);
 }
 
 void print_tail(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 	const struct tail *tail = &analysis->tail;
-	struct section section = {};
+	struct table table = {};
 
 	if (!tail->nr)
 		return;
-	section.title = format_text("What sets the tail of %s apart", analysis->by->name);
-	section.text =
-		format_text("Means of the %ssamples around the median, and beyond each percentile.",
-			    analysis->has_tallies ? "clean " : "");
-	add_words(&section, "column");
-	add_figure(&section, "p25-p75");
+	table_heading(&table, LEFT, "column");
+	table_heading(&table, RIGHT, "p25-p75");
 	for (int i = P99; i < NR_PERCENTILES; i++)
-		add_figure(&section, ">%s", percentile_names[i]);
-	add_words(&section, "sets it apart");
-	end_headings(&section);
+		table_heading(&table, RIGHT, ">%s", percentile_names[i]);
+	table_heading(&table, LEFT, "sets it apart");
 	for (unsigned int i = 0; i < tail->nr; i++)
-		add_contrast(&section, &tail->contrasts[i]);
-	add_words(&section, "(samples)");
+		add_contrast(&table, &tail->contrasts[i]);
+	table_cell(&table, "(samples)");
 	for (int band = 0; band < NR_BANDS; band++)
-		add_number(&section, tail->sizes[band]);
-	add_words(&section, "%s", "");
-	emit(printer, &section);
+		table_number(&table, tail->sizes[band]);
+	table_cell(&table, "%s", "");
+	print_section(
+		printer, format_text("What sets the tail of %s apart", analysis->by->name),
+		format_text("Means of the %ssamples around the median, and beyond each percentile.",
+			    analysis->knows_disturbances ? "clean " : ""),
+		&table);
 }
 
-static void add_group(struct section *section, const struct analysis *analysis,
+static void add_group(struct table *table, const struct analysis *analysis,
 		      const struct group *group)
 {
 	if (!group->column)
-		add_words(section, "(none)");
+		table_cell(table, "(none)");
 	else if (group->column->role == TEXT)
-		add_value(section, group->column, group->key);
+		add_value(table, group->column, group->key);
 	else
-		add_words(section, "%s%" PRIu64,
-			  group->column == analysis->groups.column ? "" : "tag ", group->key);
+		table_cell(table, "%s%" PRIu64, group->column == analysis->grouped_by ? "" : "tag ",
+			   group->key);
 	if (analysis->slow.rows.nr)
-		add_number(section, group->nr_slow);
+		table_number(table, count_flagged(analysis, group->rows, SLOW));
 	if (analysis->disturbed.nr)
-		add_number(section, group->nr_disturbed);
+		table_number(table, count_flagged(analysis, group->rows, DISTURBED));
 	if (analysis->by)
-		add_summary(section, &group->summary, 0);
+		add_summary(table, summarize_rows(analysis->by, group->rows), 0);
 	else
-		add_number(section, group->nr);
+		table_number(table, group->rows.nr);
 }
 
 void print_groups(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
-	const struct groups *groups = &analysis->groups;
-	struct section section = {};
+	const struct column *column = analysis->grouped_by;
+	struct table table = {};
+	char *title;
 
-	if (!groups->column)
+	if (!column)
 		return;
-	section.title = format_text("%s for each %s", analysis->by ? analysis->by->name : "Samples",
-				    groups->column->name);
-	if (!groups->nr) {
-		append(&section.text, "", "Too many samples differ in %s; try --group.",
-		       groups->column->name);
-		emit(printer, &section);
+	title = format_text("%s for each %s", analysis->by ? analysis->by->name : "Samples",
+			    column->name);
+	if (!analysis->nr_groups) {
+		print_section(printer, title,
+			      format_text("Too many samples differ in %s; try --group.",
+					  column->name),
+			      NULL);
 		return;
 	}
-	if (groups->nr > MAX_GROUPS_SHOWN)
-		append(&section.title, " ", "(the largest %d of %u)", MAX_GROUPS_SHOWN, groups->nr);
-	add_words(&section, "%s", groups->column->name);
-	if (analysis->slow.rows.nr)
-		add_figure(&section, "slow");
-	if (analysis->disturbed.nr)
-		add_figure(&section, "disturbed");
+	if (analysis->nr_groups > MAX_GROUPS_SHOWN)
+		append(&title, " ", "(the largest %d of %u)", MAX_GROUPS_SHOWN,
+		       analysis->nr_groups);
+	table_heading(&table, LEFT, "%s", column->name);
+	table_headings(&table, RIGHT,
+		       STRINGS(analysis->slow.rows.nr ? "slow" : NULL,
+			       analysis->disturbed.nr ? "disturbed" : NULL));
 	if (analysis->by)
-		add_summary_headings(&section);
+		add_summary_headings(&table);
 	else
-		add_figure(&section, "count");
-	end_headings(&section);
-	for (unsigned int i = 0; i < groups->nr && i < MAX_GROUPS_SHOWN; i++)
-		add_group(&section, analysis, &groups->list[i]);
-	emit(printer, &section);
+		table_heading(&table, RIGHT, "count");
+	for (uint32_t i = 0; i < analysis->nr_groups && i < MAX_GROUPS_SHOWN; i++)
+		add_group(&table, analysis, &analysis->groups[i]);
+	print_section(printer, title, NULL, &table);
 }
 
 void print_files(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
-	const struct samples *samples = &analysis->samples;
-	struct section section = {};
+	const struct dataset *dataset = &analysis->dataset;
+	struct table table = {};
 
-	if (samples->nr_sources < 2 || !analysis->by)
+	if (dataset->nr_sources < 2 || !analysis->by)
 		return;
-	section.title = format_text("%s for each file", analysis->by->name);
-	add_words(&section, "file");
-	add_summary_headings(&section);
-	for (unsigned int i = 0; i < samples->nr_sources; i++) {
-		const struct source *source = &samples->sources[i];
+	table_heading(&table, LEFT, "file");
+	add_summary_headings(&table);
+	for (unsigned int i = 0; i < dataset->nr_sources; i++) {
+		const struct source *source = &dataset->sources[i];
 		struct rows rows = { .first = source->first, .nr = source->nr };
 		const struct column *column = analysis->by->first;
 		struct summary summary = summarize_rows(column, rows);
@@ -293,10 +288,10 @@ void print_files(const struct printer *printer)
 			summary = summarize_rows(column, rows);
 		}
 		if (column == analysis->by || !summary.count)
-			add_words(&section, "%s", source->name);
+			table_cell(&table, "%s", source->name);
 		else
-			add_words(&section, "%s, in '%s'", source->name, column->name);
-		add_summary(&section, &summary, 0);
+			table_cell(&table, "%s, in '%s'", source->name, column->name);
+		add_summary(&table, summary, 0);
 	}
-	emit(printer, &section);
+	print_section(printer, format_text("%s for each file", analysis->by->name), NULL, &table);
 }

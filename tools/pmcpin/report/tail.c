@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "util/cli.h"
+#include "util/array.h"
 #include "analysis.h"
 
 /* A counter sets a tail apart if its mean there is higher by this factor, and by this much. */
@@ -20,7 +20,7 @@
 static uint8_t *find_bands(const struct analysis *analysis)
 {
 	static const uint32_t quartiles[] = { MILLION / 4, 3 * MILLION / 4 };
-	const struct summary *summary = clean_summary_of(analysis, analysis->by);
+	const struct summary *summary = &analysis->of_clean[analysis->by->index];
 	uint8_t *sets = must(calloc((size_t)analysis->clean.nr + 1, 1));
 	uint64_t middle[ARRAY_SIZE(quartiles)], starts[NR_BANDS];
 
@@ -94,12 +94,12 @@ static int stronger_first(const void *left, const void *right)
 		return b->sets_apart - a->sets_apart;
 	if (first != second)
 		return first > second ? -1 : 1;
-	return (a->column > b->column) - (a->column < b->column);
+	return compare_numbers(a->column->index, b->column->index);
 }
 
 void contrast_tail(struct analysis *analysis)
 {
-	const struct summary *summary = clean_summary_of(analysis, analysis->by);
+	const struct summary *summary = &analysis->of_clean[analysis->by->index];
 	struct tail *tail = &analysis->tail;
 	double means[NR_BANDS];
 	uint8_t *sets;
@@ -108,10 +108,12 @@ void contrast_tail(struct analysis *analysis)
 		return;
 	sets = find_bands(analysis);
 	find_means(analysis, sets, analysis->by, means, tail->sizes);
-	for (const struct column *column = analysis->samples.columns; column->name; column++) {
+	for_each_column(column, &analysis->dataset) {
 		if (column->role == MEASURE && column != analysis->by)
-			tail->contrasts[tail->nr++] = contrast_column(analysis, sets, column);
+			*APPEND(tail->contrasts, tail->nr) =
+				contrast_column(analysis, sets, column);
 	}
 	free(sets);
-	qsort(tail->contrasts, tail->nr, sizeof(*tail->contrasts), stronger_first);
+	if (tail->nr)
+		qsort(tail->contrasts, tail->nr, sizeof(*tail->contrasts), stronger_first);
 }

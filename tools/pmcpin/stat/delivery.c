@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
+/* Writing a result, or its intervals, in the format that was asked for. */
 #include <stdlib.h>
 
 #include "util/cli.h"
-#include "delivery.h"
+#include "series.h"
 
 /* JSON is saved again when it has grown by this part, or if saving takes this part of the time. */
 #define GROWTH	   16
@@ -37,7 +38,7 @@ bool deliver_result(struct delivery *delivery, const struct result *result)
 static bool save_unfinished(struct delivery *delivery, const struct result *result)
 {
 	static struct problems unfinished;
-	unsigned int nr = result->interval_ends.nr;
+	unsigned int nr = result->intervals.nr;
 	uint64_t start = monotonic_ns();
 	struct result so_far = *result;
 	bool written;
@@ -64,8 +65,6 @@ bool deliver_intervals(struct delivery *delivery, struct result *result)
 		return !delivery->output.path || save_unfinished(delivery, result);
 	written = deliver(delivery, result, false);
 	result->begun = true;
-	result->interval_ends.nr = 0;
-	for (unsigned int i = 0; i < result->nr_counts; i++)
-		result->counts[i].intervals.nr = 0;
+	drop_rows(&result->intervals);
 	return written;
 }

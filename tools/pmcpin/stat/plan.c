@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
+/* What stat will count: the events, their groups, and the columns of the result. */
 #include <stdlib.h>
 
-#include "util/cli.h"
+#include "util/array.h"
 #include "node/core_types.h"
-#include "plan.h"
 #include "node/probe.h"
+#include "util/words.h"
+#include "result.h"
 
 #define HYBRID_TOPDOWN_EVENTS "cpu_core/slots/,cpu_core/topdown-metrics/"
 
@@ -50,10 +52,18 @@ static void plan_groups(struct result *result, bool split)
 	result->nr_groups = nr_groups;
 }
 
-static void add_count(struct result *result, const struct count *count)
+static struct count with_columns(struct result *result, struct count count)
 {
-	result->counts = must(reallocarray(result->counts, result->nr_counts + 1, sizeof(*count)));
-	result->counts[result->nr_counts++] = *count;
+	AUTO_FREE char *name = count_label(&count);
+
+	count.runs = add_column(&result->runs, name, MEASURE);
+	count.intervals = add_column(&result->intervals, name, MEASURE);
+	return count;
+}
+
+static void add_count(struct result *result, struct count count)
+{
+	*APPEND(result->counts, result->nr_counts) = with_columns(result, count);
 }
 
 /* @whole, or for a number below its nr_events, that type's part of it. */
@@ -81,27 +91,22 @@ static void add_cpu(struct result *result, const struct count *whole, int cpu)
 
 		part.cpu = cpu;
 		if (type == (n < whole->nr_events ? part.event->type : PMCPIN_EVERY_TYPE))
-			add_count(result, &part);
+			add_count(result, part);
 	}
 }
 
 static void add_event(struct result *result, const struct count *whole)
 {
-	const struct pmcpin_event *event = whole->event;
-
-	if (event->pin == PMCPIN_METRICS) {
+	if (whole->event->pin == PMCPIN_METRICS) {
 		if (result->metrics.event)
 			usage_error("topdown is asked for twice");
-		result->metrics = *whole;
+		result->metrics = with_columns(result, *whole);
 		return;
 	}
 
-	add_count(result, whole);
-	for (unsigned int n = 0; whole->nr_events > 1 && n < whole->nr_events; n++) {
-		struct count part = part_of(result, whole, n);
-
-		add_count(result, &part);
-	}
+	add_count(result, *whole);
+	for (unsigned int n = 0; whole->nr_events > 1 && n < whole->nr_events; n++)
+		add_count(result, part_of(result, whole, n));
 	for (int cpu = -1; result->per_cpu && cpus_step(result->cpus, &cpu);)
 		add_cpu(result, whole, cpu);
 }
@@ -139,5 +144,8 @@ void plan_result(struct result *result, struct event_options *events, bool split
 	plan_groups(result, split);
 	result->types = check_core_types(result->list, type, result->cpus);
 	plan_counts(result);
+	for (int i = 0; i < NR_TIMES; i++)
+		result->times[i] = add_column(&result->runs, time_names[i], MEASURE);
+	result->interval_ends = add_column(&result->intervals, "end", IDENTITY);
 	recognize_events(result);
 }

@@ -97,7 +97,7 @@ struct ratio ratio_of(const struct result *result, const struct count *count, in
 {
 	double value = (double)value_in(count, interval);
 
-	if (interval == WHOLE_RUN && !count->samples.nr)
+	if (interval == WHOLE_RUN && !summarize(count->runs).count)
 		return (struct ratio){};
 	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
 		const struct count *base = base_for(result, count, rule);

@@ -1,46 +1,15 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
-#include <string.h>
-
+/* The figures and names that all formats of a result share. */
 #include "util/cli.h"
 #include "node/core_types.h"
 #include "result.h"
 
 const char *const time_names[NR_TIMES] = { "elapsed", "user", "system" };
 
-void add_sample(struct samples *samples, uint64_t value)
-{
-	samples->values = must(reallocarray(samples->values, samples->nr + 1, sizeof(value)));
-	samples->values[samples->nr++] = value;
-}
-
-static int ascending(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-struct summary summarize(const struct samples *samples)
-{
-	struct summary summary = {};
-	size_t nr = samples->nr;
-	uint64_t *sorted;
-
-	if (!nr)
-		return summary;
-	sorted = must(calloc(nr, sizeof(*sorted)));
-	memcpy(sorted, samples->values, nr * sizeof(*sorted));
-	qsort(sorted, nr, sizeof(*sorted), ascending);
-	summary = (struct summary){ sorted[0], sorted[(nr - 1) / 2], sorted[nr - 1] };
-	free(sorted);
-	return summary;
-}
-
 uint64_t value_in(const struct count *count, int interval)
 {
-	return interval == WHOLE_RUN ? summarize(&count->samples).median :
-				       count->intervals.values[interval];
+	return interval == WHOLE_RUN ? median_of(count->runs) :
+				       value_at(count->intervals, interval);
 }
 
 char *count_label(const struct count *count)
@@ -54,14 +23,14 @@ char *count_label(const struct count *count)
 	return format_text("%s", name);
 }
 
-static const struct samples *find_slots(const struct result *result)
+static const struct column *find_slots(const struct result *result)
 {
 	for (unsigned int i = 0; i < result->nr_counts; i++) {
 		const struct count *count = &result->counts[i];
 
 		if (count->ecx == PMCPIN_SLOTS && count->group == result->metrics.group &&
 		    type_of(count) == type_of(&result->metrics))
-			return &count->samples;
+			return count->runs;
 	}
 	return NULL;
 }
@@ -69,17 +38,18 @@ static const struct samples *find_slots(const struct result *result)
 /* The medians of the shares would come from different runs, and not add up. */
 bool topdown_of(const struct result *result, struct pmcpin_topdown *topdown)
 {
-	const struct samples *metrics = &result->metrics.samples;
-	const struct samples *slots = metrics->nr ? find_slots(result) : NULL;
+	const struct column *metrics = result->metrics.runs;
+	const struct column *slots =
+		metrics && summarize(metrics).count ? find_slots(result) : NULL;
 	struct pmcpin_topdown_sample sample;
 	unsigned int run = 0, level;
 
 	if (!slots)
 		return false;
-	sample.slots = summarize(slots).median;
-	while (slots->values[run] != sample.slots)
+	sample.slots = median_of(slots);
+	while (!has_value(slots, run) || value_at(slots, run) != sample.slots)
 		run++;
-	sample.metrics = metrics->values[run];
+	sample.metrics = value_at(metrics, run);
 	level = topdown_level(pmcpin_cpu_info(result->cpu), type_of(&result->metrics));
 	return !pmcpin_topdown_decode(topdown, NULL, &sample, level, NULL);
 }

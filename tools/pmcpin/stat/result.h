@@ -1,35 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* What stat has measured, and the three forms in which it is printed. */
+/* What stat has measured, and the three formats in which it is printed. */
 #ifndef RESULT_H
 #define RESULT_H
 
-#include <pmcpin.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <time.h>
-
+#include "data/statistics.h"
 #include "launch/launch.h"
 #include "util/clock.h"
 #include "util/cpus.h"
 #include "util/problems.h"
 
-#define RESULT_VERSION 1
-
-/* One value from each repeat or interval, in their order. */
-struct samples {
-	uint64_t *values;
-	unsigned int nr;
-};
-
-/* The median of an even number is the lower of the middle two, so it was really measured. */
-struct summary {
-	uint64_t min, median, max;
-};
-
 #define ALL_CPUS (-1)
 
 /**
- * struct count - one row of a result: an event, or after it a part of that event
+ * struct count - one line of a result: an event, or after it a part of that event
  * @event: the first of the list's events that it sums
  * @index: that event's place in the list
  * @nr_events: how many it sums; an event of a hybrid is in the list once for each type of core
@@ -38,8 +21,8 @@ struct summary {
  * @generic: perf's name for what it counts, if ratios need one; else NULL
  * @group: the events of a group are counted in the same runs
  * @ecx: the counter of @event; %PMCPIN_NO_ECX until its group has run
- * @samples: its counts
- * @intervals: its count in each of &result.interval_ends
+ * @runs: its column of &result.runs, which is empty in the runs of other groups
+ * @intervals: its column of &result.intervals
  * @in_intervals: the sum over all intervals, printed ones too
  */
 struct count {
@@ -50,7 +33,7 @@ struct count {
 	const char *generic;
 	unsigned int group;
 	uint32_t ecx;
-	struct samples samples, intervals;
+	struct column *runs, *intervals;
 	uint64_t in_intervals;
 };
 
@@ -84,17 +67,20 @@ struct result {
 	int status, signal;   /* of the last run */
 	struct count *counts;
 	unsigned int nr_counts;
-	struct count metrics; /* topdown's register, which is no count; it may have no event */
-	struct samples nanoseconds[NR_TIMES];
-	struct samples interval_ends; /* nanoseconds from the start, for those not yet printed */
-	bool begun;		      /* some intervals have been printed */
-	struct problems problems;     /* the result is complete if there are none */
+	struct count metrics;	  /* topdown's register, which is no count; it may have no event */
+	struct dataset runs;	  /* a row for each run of the command */
+	struct dataset intervals; /* a row for each interval that has not been printed yet */
+	struct column *times[NR_TIMES]; /* of @runs, in nanoseconds */
+	struct column *interval_ends;	/* of @intervals, in nanoseconds from the start */
+	bool begun;			/* some intervals have been printed */
+	struct problems problems;	/* the result is complete if there are none */
 };
 
-void add_sample(struct samples *samples, uint64_t value);
-
-/* All zeros without a sample. */
-struct summary summarize(const struct samples *samples);
+/*
+ * plan.c: fill in a result that has its CPU and, if it is of whole CPUs, those. The events are in
+ * one group unless @split, and @topdown adds its own. Dies if they cannot be counted.
+ */
+void plan_result(struct result *result, struct event_options *events, bool split, bool topdown);
 
 /* The count in an interval, or for %WHOLE_RUN the median. */
 uint64_t value_in(const struct count *count, int interval);

@@ -59,15 +59,15 @@ static void finish_row(FILE *file, const struct result *result, const struct cou
 	print_number(file, count->cpu != ALL_CPUS, count->cpu, separator);
 	fputs(separator, file);
 	if (interval != WHOLE_RUN)
-		fprintf(file, "%.6f", in_seconds(result->interval_ends.values[interval]));
+		fprintf(file, "%.6f", in_seconds(value_at(result->interval_ends, interval)));
 	fputc('\n', file);
 }
 
 static void print_count(FILE *file, const struct result *result, const struct count *count,
 			int interval, const char *separator)
 {
-	struct summary summary = summarize(&count->samples);
-	bool total = interval == WHOLE_RUN, counted = total && count->samples.nr;
+	struct summary summary = summarize(count->runs);
+	bool total = interval == WHOLE_RUN, counted = total && summary.count;
 	/* A part has a name of its own, lest a reader take it for the whole. */
 	AUTO_FREE char *label = count_label(count);
 
@@ -77,7 +77,7 @@ static void print_count(FILE *file, const struct result *result, const struct co
 	print_text(file, label, separator);
 	print_number(file, counted, summary.min, separator);
 	print_number(file, counted, summary.max, separator);
-	print_number(file, total, count->samples.nr, separator);
+	print_number(file, total, summary.count, separator);
 	finish_row(file, result, count, interval, ratio_of(result, count, interval), separator);
 }
 
@@ -94,7 +94,7 @@ static void print_topdown(FILE *file, const struct result *result, const char *s
 		print_text(file, pmcpin_counter_name(PMCPIN_METRICS).text, separator);
 		print_text(file, pmcpin_share_name(share), separator);
 		fprintf(file, "%s%s", separator, separator);
-		print_number(file, true, result->metrics.samples.nr, separator);
+		print_number(file, true, summarize(result->metrics.runs).count, separator);
 		finish_row(file, result, &result->metrics, WHOLE_RUN, ratio, separator);
 	}
 }
@@ -103,7 +103,7 @@ void print_csv_intervals(FILE *file, const struct result *result, const char *se
 {
 	for (size_t i = 0; i < ARRAY_SIZE(columns) && !result->begun; i++)
 		fprintf(file, "%s%s", columns[i], i + 1 < ARRAY_SIZE(columns) ? separator : "\n");
-	for (unsigned int interval = 0; interval < result->interval_ends.nr; interval++) {
+	for (unsigned int interval = 0; interval < result->intervals.nr; interval++) {
 		for (unsigned int i = 0; i < result->nr_counts; i++)
 			print_count(file, result, &result->counts[i], (int)interval, separator);
 	}

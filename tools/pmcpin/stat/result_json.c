@@ -3,6 +3,7 @@
  * A result as JSON. docs/command.md defines the format. Within a version, members
  * may be added, but none may go or change its meaning.
  */
+#include "data/loaders.h"
 #include "node/core_types.h"
 #include "node/identity.h"
 #include "util/json_out.h"
@@ -11,22 +12,24 @@
 #include "util/words.h"
 #include "userlib/core/counters.h"
 
-static void put_values(struct json_object *object, const char *key, const struct samples *samples)
+static void put_values(struct json_object *object, const char *key, const struct column *column)
 {
 	struct json_object *array = put_array(object, key);
 
-	for (unsigned int i = 0; i < samples->nr; i++)
-		put_number(array, NULL, samples->values[i]);
+	for (uint32_t row = 0; row < column->nr; row++) {
+		if (has_value(column, row))
+			put_number(array, NULL, value_at(column, row));
+	}
 }
 
-static void put_samples(struct json_object *object, const struct samples *samples)
+static void put_runs(struct json_object *object, const struct column *column)
 {
-	struct summary summary = summarize(samples);
+	struct summary summary = summarize(column);
 
-	put_optional(object, "value", samples->nr, summary.median);
-	put_optional(object, "min", samples->nr, summary.min);
-	put_optional(object, "max", samples->nr, summary.max);
-	put_values(object, "samples", samples);
+	put_optional(object, "value", summary.count, summary.percentiles[P50]);
+	put_optional(object, "min", summary.count, summary.min);
+	put_optional(object, "max", summary.count, summary.max);
+	put_values(object, "samples", column);
 }
 
 static void put_count(struct json_object *object, const struct result *result,
@@ -38,7 +41,7 @@ static void put_count(struct json_object *object, const struct result *result,
 	put_text(object, "name", event->name);
 	put_text(object, "counter",
 		 count->ecx == PMCPIN_NO_ECX ? NULL : pmcpin_counter_name(count->ecx).text);
-	put_samples(object, &count->samples);
+	put_runs(object, count->runs);
 	put_hex(object, "config", event->config);
 	put_hex(object, "aux", event->aux);
 	put_bool(object, "user", event->flags & PMCPIN_COUNT_USER);
@@ -55,7 +58,7 @@ static void put_count(struct json_object *object, const struct result *result,
 	}
 	put_text(object, "type", type_name(type_of(count)));
 	put_optional(object, "cpu", count->cpu != ALL_CPUS, count->cpu);
-	put_values(object, "intervals", &count->intervals);
+	put_values(object, "intervals", count->intervals);
 }
 
 static void put_counts(struct json_object *counters, const struct result *result)
@@ -106,15 +109,6 @@ static void put_scope(struct json_object *document, const struct result *result)
 	put_text(document, "core_types", types);
 }
 
-static void put_invocation(struct json_object *document, const struct result *result)
-{
-	put_command(document, result->command, result->date);
-	put_number(document, "exit_status", result->status);
-	put_optional(document, "signal", result->signal, result->signal);
-	put_number(document, "repeats", result->repeats);
-	put_text(document, "label", result->label);
-}
-
 void print_json(FILE *file, const struct result *result)
 {
 	struct json_object *document = new_document(RESULT_VERSION);
@@ -123,12 +117,16 @@ void print_json(FILE *file, const struct result *result)
 
 	put_counts(counters, result);
 	for (int i = 0; i < NR_TIMES; i++)
-		put_samples(put_object(times, time_names[i]), &result->nanoseconds[i]);
-	put_values(document, "interval_ends", &result->interval_ends);
+		put_runs(put_object(times, time_names[i]), result->times[i]);
+	put_values(document, "interval_ends", result->interval_ends);
 	put_topdown(document, result);
 	put_bool(document, "complete", !result->problems.nr);
 	put_problems(document, "problems", &result->problems);
-	put_invocation(document, result);
+	put_command(document, result->command, result->date);
+	put_number(document, "exit_status", result->status);
+	put_optional(document, "signal", result->signal, result->signal);
+	put_number(document, "repeats", result->repeats);
+	put_text(document, "label", result->label);
 	put_scope(document, result);
 	put_origin(document, result->cpu);
 	print_document(file, document);

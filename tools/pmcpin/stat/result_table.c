@@ -6,11 +6,12 @@
 
 #include "node/core_types.h"
 #include "result.h"
+#include "util/table.h"
 #include "util/text.h"
 #include "util/words.h"
 #include "userlib/core/counters.h"
 
-#define VALUE_WIDTH 18
+#define VALUE_COLUMN "%18s"
 
 static void print_heading(FILE *file, const struct result *result)
 {
@@ -35,74 +36,73 @@ static void print_heading(FILE *file, const struct result *result)
 	fputc('\n', file);
 }
 
-static void print_spread(FILE *file, const struct samples *samples)
+static void append_spread(char **text, struct summary runs)
 {
-	struct summary summary = summarize(samples);
-	double range = (double)(summary.max - summary.min);
+	uint64_t median = runs.percentiles[P50], range = runs.max - runs.min;
 
-	if (summary.median || summary.max == summary.min)
-		fprintf(file, "  spread %6.2f%%", 100 * range / (double)(summary.median ?: 1));
+	if (median || !range)
+		append(text, "  ", "spread %6.2f%%", 100 * (double)range / (double)(median ?: 1));
 	else
-		fprintf(file, "  spread %7s", "-");
-	fprintf(file, " in %u run%s", samples->nr, plural(samples->nr));
+		append(text, "  ", "spread %7s", "-");
+	append(text, " ", "in %u run%s", runs.count, plural(runs.count));
 }
 
-static void print_count(FILE *file, const struct result *result, const struct count *count,
-			int interval, int name_width)
+static void add_count(struct table *table, const struct result *result, const struct count *count,
+		      int interval)
 {
 	struct ratio ratio = ratio_of(result, count, interval);
+	struct summary runs = summarize(count->runs);
 	AUTO_FREE char *label = count_label(count);
-	AUTO_FREE char *name = printable(label);
+	AUTO_FREE char *remarks = NULL;
 	bool spread = result->repeats > 1;
 
-	if (interval == WHOLE_RUN && !count->samples.nr) {
-		fprintf(file, "%*s  %s\n", VALUE_WIDTH, "<not counted>", name);
+	if (interval != WHOLE_RUN) {
+		table_cell(table, "%.3f s", in_seconds(value_at(result->interval_ends, interval)));
+	} else if (!runs.count) {
+		table_cells(table, STRINGS("<not counted>", label, ""));
 		return;
 	}
-	fprintf(file, "%*s  %-*s  %-*s", VALUE_WIDTH, with_commas(value_in(count, interval)).text,
-		name_width, name, spread || ratio.unit || result->nr_groups > 1 ? 6 : 0,
-		count->nr_events > 1 ? "sum" : pmcpin_counter_name(count->ecx).text);
+	append(&remarks, "", "%-*s", spread || ratio.unit || result->nr_groups > 1 ? 6 : 0,
+	       count->nr_events > 1 ? "sum" : pmcpin_counter_name(count->ecx).text);
 	if (result->nr_groups > 1)
-		fprintf(file, "  group %u", count->group + 1);
+		append(&remarks, "  ", "group %u", count->group + 1);
 	if (spread)
-		print_spread(file, &count->samples);
+		append_spread(&remarks, runs);
 	if (ratio.unit)
-		fprintf(file, "  # %8.3f %s", ratio.value, ratio.unit);
-	fprintf(file, "%s\n", count->event->traits & PMCPIN_EVENT_UNCHECKED ? "  (unchecked)" : "");
+		append(&remarks, "  ", "# %8.3f %s", ratio.value, ratio.unit);
+	if (count->event->traits & PMCPIN_EVENT_UNCHECKED)
+		append(&remarks, "  ", "(unchecked)");
+	table_cells(table, STRINGS(with_commas(value_in(count, interval)).text, label, remarks));
 }
 
 static void print_counts(FILE *file, const struct result *result, int interval)
 {
-	size_t name_width = 0;
+	struct table table = {};
 
-	for (unsigned int i = 0; i < result->nr_counts; i++) {
-		AUTO_FREE char *label = count_label(&result->counts[i]);
-
-		if (strlen(label) > name_width)
-			name_width = strlen(label);
-	}
-	for (unsigned int i = 0; i < result->nr_counts; i++) {
-		if (interval != WHOLE_RUN)
-			fprintf(file, "%10.3f s",
-				in_seconds(result->interval_ends.values[interval]));
-		print_count(file, result, &result->counts[i], interval, (int)name_width);
-	}
+	if (interval != WHOLE_RUN)
+		table_layout(&table, "%12s");
+	table_layout(&table, VALUE_COLUMN "  %-*s  %s");
+	for (unsigned int i = 0; i < result->nr_counts; i++)
+		add_count(&table, result, &result->counts[i], interval);
+	table_print(file, &table);
 }
 
-static void print_share(FILE *file, const struct pmcpin_topdown *topdown, unsigned int share)
+static void add_share(struct table *table, const struct pmcpin_topdown *topdown, unsigned int share)
 {
-	fprintf(file, "%*.1f%%  %s%s\n", VALUE_WIDTH - 1, 100 * topdown->shares[share],
-		share < PMCPIN_HEAVY_OPERATIONS ? "" : "  ", pmcpin_share_name(share));
+	table_cell(table, "%.1f%%", 100 * topdown->shares[share]);
+	table_cell(table, "%s%s", share < PMCPIN_HEAVY_OPERATIONS ? "" : "  ",
+		   pmcpin_share_name(share));
 }
 
-static void print_topdown(FILE *file, const struct result *result)
+/* Print the title of the shares, and add them to @table. */
+static void add_topdown(FILE *file, struct table *table, const struct result *result)
 {
 	const char *type = type_name(type_of(&result->metrics));
 	struct pmcpin_topdown topdown;
 	double error = 0;
 
 	if (!topdown_of(result, &topdown)) {
-		fprintf(file, "%*s  topdown\n\n", VALUE_WIDTH, "<not counted>");
+		table_cells(table, STRINGS("<not counted>", "topdown"));
 		return;
 	}
 	for (unsigned int share = 0; share < topdown.nr_shares; share++)
@@ -110,43 +110,48 @@ static void print_topdown(FILE *file, const struct result *result)
 	fprintf(file, "Shares of the slots%s%s, each within %.1f points:\n",
 		type ? ", for only the part that ran on " : "", type ?: "", 100 * error);
 	for (unsigned int share = 0; share < PMCPIN_HEAVY_OPERATIONS; share++) {
-		print_share(file, &topdown, share);
+		add_share(table, &topdown, share);
 		if (topdown.nr_shares > PMCPIN_HEAVY_OPERATIONS) {
-			print_share(file, &topdown, PMCPIN_HEAVY_OPERATIONS + 2 * share);
-			print_share(file, &topdown, PMCPIN_LIGHT_OPERATIONS + 2 * share);
+			add_share(table, &topdown, PMCPIN_HEAVY_OPERATIONS + 2 * share);
+			add_share(table, &topdown, PMCPIN_LIGHT_OPERATIONS + 2 * share);
 		}
 	}
-	fputc('\n', file);
 }
 
-static void print_times(FILE *file, const struct result *result)
+static void add_times(struct table *table, const struct result *result)
 {
 	for (int i = 0; i < (*result->command ? NR_TIMES : TIME_ELAPSED + 1); i++) {
-		const struct samples *samples = &result->nanoseconds[i];
+		AUTO_FREE char *label = format_text("seconds %s", time_names[i]);
+		struct summary runs = summarize(result->times[i]);
 
-		fprintf(file, "%*.6f  seconds %s", VALUE_WIDTH,
-			in_seconds(summarize(samples).median), time_names[i]);
-		if (i == TIME_ELAPSED && samples->nr > 1)
-			print_spread(file, samples);
-		fputc('\n', file);
+		if (i == TIME_ELAPSED && runs.count > 1)
+			append_spread(&label, runs);
+		table_cell(table, "%.6f", in_seconds(runs.percentiles[P50]));
+		table_cell(table, "%s", label);
 	}
 }
 
 void print_table_intervals(FILE *file, const struct result *result)
 {
-	for (unsigned int i = 0; i < result->interval_ends.nr; i++)
+	for (unsigned int i = 0; i < result->intervals.nr; i++)
 		print_counts(file, result, (int)i);
 }
 
 void print_table(FILE *file, const struct result *result)
 {
+	struct table table = {};
+
 	print_table_intervals(file, result);
 	print_heading(file, result);
 	print_counts(file, result, WHOLE_RUN);
 	fputc('\n', file);
-	if (result->metrics.event)
-		print_topdown(file, result);
-	print_times(file, result);
+	table_layout(&table, VALUE_COLUMN "  %s");
+	if (result->metrics.event) {
+		add_topdown(file, &table, result);
+		table_cells(&table, STRINGS("", ""));
+	}
+	add_times(&table, result);
+	table_print(file, &table);
 	fputc('\n', file);
 
 	if (result->signal)

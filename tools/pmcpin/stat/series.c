@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* The runs behind one result: every repeat runs the command once for each group of events. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,15 +19,15 @@ struct series {
 };
 
 /* Add a problem if this run is no fair sample, or if no other should follow. */
-static void judge_run(const struct series *series, unsigned int run, const struct outcome *outcome)
+static void check_run(const struct series *series, unsigned int run, const struct outcome *outcome)
 {
 	struct problems *problems = &series->result->problems;
 	int first_status = series->result->status;
 
 	if (series->result->cpus)
-		find_disturbances(series->sets.flaws.disturbed, problems);
+		find_disturbances(series->sets.combined.disturbed, problems);
 	else
-		find_problems(&series->launch, &series->sets.flaws, problems);
+		find_problems(&series->launch, &series->sets.combined, problems);
 	if (series->nr_runs == 1)
 		return;
 	if (interruption())
@@ -43,10 +44,10 @@ static void judge_run(const struct series *series, unsigned int run, const struc
 }
 
 /* What a run with a problem counted is kept only where there is nothing better. */
-static void keep(const struct result *result, struct samples *samples, uint64_t value)
+static void keep(const struct result *result, struct column *column, uint64_t value)
 {
-	if (!result->problems.nr || !samples->nr)
-		add_sample(samples, value);
+	if (!result->problems.nr || !summarize(column).count)
+		append_value(column, value);
 }
 
 static void record_run(struct result *result, unsigned int group, const struct sets *sets,
@@ -55,30 +56,28 @@ static void record_run(struct result *result, unsigned int group, const struct s
 	result->status = outcome->status;
 	result->signal = outcome->signal;
 	for (int i = 0; i < NR_TIMES; i++)
-		keep(result, &result->nanoseconds[i], outcome->nanoseconds[i]);
-	if (sets->flaws.disturbed)
-		return;
-	for (unsigned int i = 0; i < result->nr_counts; i++) {
-		struct count *count = &result->counts[i];
+		keep(result, result->times[i], outcome->nanoseconds[i]);
+	for (unsigned int i = 0; i <= result->nr_counts && !sets->combined.disturbed; i++) {
+		struct count *count = i < result->nr_counts ? &result->counts[i] : &result->metrics;
 
-		if (count->group == group)
-			keep(result, &count->samples, value_from(sets, count));
+		if (count->event && count->group == group)
+			keep(result, count->runs, value_from(sets, count));
 	}
-	if (result->metrics.event && result->metrics.group == group)
-		keep(result, &result->metrics.samples, value_from(sets, &result->metrics));
+	end_row(&result->runs);
 }
 
 /* The counters run on, so the intervals add up to the total. There is only one group. */
 static void record_interval(struct result *result, const struct sets *sets, uint64_t elapsed)
 {
-	add_sample(&result->interval_ends, elapsed);
+	append_value(result->interval_ends, elapsed);
 	for (unsigned int i = 0; i < result->nr_counts; i++) {
 		struct count *count = &result->counts[i];
 		uint64_t total = value_from(sets, count);
 
-		add_sample(&count->intervals, total - count->in_intervals);
+		append_value(count->intervals, total - count->in_intervals);
 		count->in_intervals = total;
 	}
+	end_row(&result->intervals);
 }
 
 /* While a reader stalls, no interval ends: the next one covers those that it missed. */
@@ -133,7 +132,7 @@ static bool run_once(struct series *series, unsigned int run)
 		count_command(series, group, &outcome);
 	check_inputs(&series->inputs, &result->problems);
 	if (outcome.started) {
-		judge_run(series, run, &outcome);
+		check_run(series, run, &outcome);
 		record_run(result, group, &series->sets, &outcome);
 	} else if (interruption()) {
 		add_problem(&result->problems, "interrupted", "let all of them finish",
@@ -148,7 +147,7 @@ static bool run_once(struct series *series, unsigned int run)
 	return outcome.started;
 }
 
-static void judge_topdown(struct result *result)
+static void check_topdown(struct result *result)
 {
 	struct pmcpin_topdown topdown;
 
@@ -186,6 +185,6 @@ bool run_series(struct result *result, const struct launch *launch, struct deliv
 		return false;
 	for (unsigned int run = 1; run < series.nr_runs && !result->problems.nr; run++)
 		run_once(&series, run);
-	judge_topdown(result);
+	check_topdown(result);
 	return true;
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Opening and reading the sets of one run of stat. */
 #include <string.h>
 
 #include "launch/events.h"
@@ -37,7 +38,7 @@ bool open_sets(struct sets *sets, const struct result *result, unsigned int grou
 		must(calloc(result->per_cpu ? cpus_count(result->cpus) : 1, sizeof(*sets->all)));
 	/* A type for which this group has no event is counted in another. */
 	if (nr_types == pmcpin_cpu_info(result->cpu)->nr_core_types)
-		sets->harmless = PMCPIN_DISTURBED_CORE_TYPE;
+		sets->ignored = PMCPIN_DISTURBED_CORE_TYPE;
 
 	if (!result->per_cpu)
 		err = open_set(sets, result, launch, ALL_CPUS, &why);
@@ -73,11 +74,11 @@ bool read_sets(struct sets *sets)
 {
 	for (struct one_set *one = sets->all; one < sets->all + sets->nr; one++) {
 		read_totals(one->set, &one->totals);
-		sets->flaws.disturbed |= one->totals.disturbed & ~sets->harmless;
+		sets->combined.disturbed |= one->totals.disturbed & ~sets->ignored;
 	}
-	sets->flaws.lost = sets->all->totals.lost;
-	sets->flaws.nr_threads = sets->all->totals.nr_threads;
-	return !sets->flaws.disturbed;
+	sets->combined.lost = sets->all->totals.lost;
+	sets->combined.nr_threads = sets->all->totals.nr_threads;
+	return !sets->combined.disturbed;
 }
 
 /* Where the sets have an event of the list. */

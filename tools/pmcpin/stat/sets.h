@@ -12,8 +12,8 @@
  * @nr_events: their number
  * @all: each set, with its CPU or %ALL_CPUS, and what read_sets() last found
  * @nr: their number
- * @harmless: the PMCPIN_DISTURBED_* that take nothing from the result
- * @flaws: what is wrong with the totals of any of them; it has no values
+ * @ignored: the PMCPIN_DISTURBED_* that do not make the result wrong
+ * @combined: the disturbances and the lost threads of all the sets; it has no values
  */
 struct sets {
 	unsigned int subset[PMCPIN_MAX_EVENTS], nr_events;
@@ -23,8 +23,8 @@ struct sets {
 		struct pmcpin_totals totals;
 	} *all;
 	unsigned int nr;
-	uint32_t harmless;
-	struct pmcpin_totals flaws;
+	uint32_t ignored;
+	struct pmcpin_totals combined;
 };
 
 /* Sets of whole CPUs are stopped at first. After a refusal this complains, and leaves none. */

@@ -55,7 +55,8 @@ void table_number(struct table *table, uint64_t number)
 	table_cell(table, "%s", with_commas(number).text);
 }
 
-void table_headings(struct table *table, enum alignment alignment, const char **texts, size_t nr)
+void table_headings(struct table *table, enum alignment alignment, const char *const *texts,
+		    size_t nr)
 {
 	for (size_t i = 0; i < nr; i++) {
 		if (texts[i])
@@ -63,7 +64,7 @@ void table_headings(struct table *table, enum alignment alignment, const char **
 	}
 }
 
-void table_cells(struct table *table, const char **texts, size_t nr)
+void table_cells(struct table *table, const char *const *texts, size_t nr)
 {
 	for (size_t i = 0; i < nr; i++) {
 		if (texts[i])

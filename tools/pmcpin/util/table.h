@@ -42,8 +42,9 @@ void table_number(struct table *table, uint64_t number);
  * skipped, which suits an optional column.
  */
 #define STRINGS(...) (const char *[]){ __VA_ARGS__ }, ARRAY_SIZE(((const char *[]){ __VA_ARGS__ }))
-void table_headings(struct table *table, enum alignment alignment, const char **texts, size_t nr);
-void table_cells(struct table *table, const char **texts, size_t nr);
+void table_headings(struct table *table, enum alignment alignment, const char *const *texts,
+		    size_t nr);
+void table_cells(struct table *table, const char *const *texts, size_t nr);
 
 /* No line ends in padding. This also frees the table, and leaves it as zeros. */
 void table_print(FILE *file, struct table *table);

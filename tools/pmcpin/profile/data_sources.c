@@ -2,8 +2,6 @@
 /* Where a load found its data. Codes whose meaning varies among these CPUs have no name. */
 #include <string.h>
 
-#include "util/cli.h"
-#include "util/json_in.h"
 #include "profile.h"
 
 #define FORMAT_LION_COVE 6
@@ -49,17 +47,17 @@ static const struct encoding lion_cove = {
 
 static const struct encoding unknown = { .mask = NR_SOURCES - 1 };
 
-const struct encoding *encoding_of(struct json_object *start, const char *core_type)
+const struct encoding *encoding_of(const struct machine *machine, uint64_t pebs_format,
+				   const char *core_type)
 {
 	/* Lunar Lake and Arrow Lake. */
 	static const uint8_t models[] = { 0xbd, 0xc5, 0xc6 };
-	struct json_object *cpu = typed_member(start, "cpu", json_type_object);
 
-	if (number_member(cpu, "family") != 6)
+	if (machine_number(machine, CPU_FAMILY) != 6)
 		return &unknown;
-	if (core_type && memchr(models, (int)number_member(cpu, "model"), sizeof(models)))
+	if (core_type && memchr(models, (int)machine_number(machine, CPU_MODEL), sizeof(models)))
 		return strcmp(core_type, "cpu_core") ? &classic : &lion_cove;
-	return number_member(start, "pebs_format") < FORMAT_LION_COVE ? &classic : &unknown;
+	return pebs_format < FORMAT_LION_COVE ? &classic : &unknown;
 }
 
 /* The first of the codes that have the same name. */
@@ -73,8 +71,13 @@ unsigned int source_code(const struct encoding *encoding, uint64_t source)
 	return code;
 }
 
-char *source_name(const struct encoding *encoding, unsigned int code)
+struct short_text source_name(const struct encoding *encoding, unsigned int code)
 {
-	return encoding->names[code] ? format_text("%s", encoding->names[code]) :
-				       format_text("0x%x", code);
+	struct short_text name;
+
+	if (encoding->names[code])
+		snprintf(name.text, sizeof(name.text), "%s", encoding->names[code]);
+	else
+		snprintf(name.text, sizeof(name.text), "0x%x", code);
+	return name;
 }

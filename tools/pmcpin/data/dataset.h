@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The column store. A row is a sample of a recording, a run or an interval of stat, or a group
+ * of a profile's samples. To add a row, append to some of the columns and call end_row().
+ */
+#ifndef DATASET_H
+#define DATASET_H
+
+#include "machine.h"
+#include "snapshots.h"
+
+enum role {
+	MEASURE,     /* a time, a count, or any number under an unknown name */
+	IDENTITY,    /* says which sample it is */
+	DISTURBANCE, /* counts kernel entries, context switches or migrations */
+	TEXT,	     /* its values are indices of @texts */
+};
+
+/* An empty cell has the value 0. Most columns need neither @high nor @empty, and have NULL. */
+struct column {
+	char *name;
+	enum role role;
+	unsigned int index; /* in its dataset */
+	uint32_t nr;	    /* of cells */
+	size_t capacity;
+	uint32_t *low, *high; /* the halves of each value */
+	uint8_t *empty;	      /* a bit for each empty cell */
+
+	/* Files that count different things under one name get a column each; these link them. */
+	struct column *first, *next;
+	/* What it counts, from the first file that says so; else NULL or 0. */
+	const struct source *described_by;
+	const struct source *undescribed_by; /* the first file that does not say */
+	char *encoding;
+	uint64_t tsc_hz;
+	bool counts_kernel;
+
+	char **texts;
+	size_t nr_texts;
+	struct lh_table *text_indices;
+};
+
+/* A file, and what it says about its rows. What it does not say is NULL or 0. */
+struct source {
+	const char *path;
+	char *name;	    /* for messages */
+	uint32_t first, nr; /* its rows */
+	struct machine machine;
+
+	/* Of a recording, mostly from the FILE.json beside it. */
+	const struct column *ticks;
+	struct json_object *description; /* only while the file is being read */
+	char *saved, *keep;
+	bool described;
+	uint64_t dropped;
+
+	/* Of a result of stat. */
+	char *core_types, *cpus, *status, *command;
+	char *unusable; /* why it cannot be compared with anything */
+};
+
+/* What the recorder found wrong with some samples. */
+struct finding {
+	const struct source *source;
+	char *cause, *text;
+	uint64_t nr_samples;
+};
+
+/* Starts as zeros. */
+struct dataset {
+	struct column **columns;
+	unsigned int nr_columns;
+	uint32_t nr; /* of rows */
+
+	/* The rest is for a dataset that was loaded from files. */
+	struct source *sources;
+	unsigned int nr_sources;
+	struct column lines; /* each row's line in its file */
+	uint64_t tsc_hz;     /* 0 unless all files agree on it */
+	struct snapshots snapshots;
+	struct finding *findings; /* each is a note too */
+	char **notes;		  /* what the reader of a report has to know about the files */
+	unsigned int nr_findings, nr_notes;
+};
+
+#define for_each_column(each, dataset)                                                      \
+	for (struct column * each, **each##_at = (dataset)->columns;                        \
+	     each##_at - (dataset)->columns < (dataset)->nr_columns && (each = *each##_at); \
+	     each##_at++)
+
+static inline int compare_numbers(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static inline bool has_value(const struct column *column, uint32_t row)
+{
+	return !column->empty || !(column->empty[row / 8] & 1U << row % 8);
+}
+
+static inline uint64_t value_at(const struct column *column, uint32_t row)
+{
+	return column->low[row] | (column->high ? (uint64_t)column->high[row] << 32 : 0);
+}
+
+/* NULL if there is none. Case does not matter, unless it tells two columns apart. */
+struct column *find_column(const struct dataset *dataset, const char *name);
+
+/* Its cells in the rows so far are empty. */
+struct column *add_column(struct dataset *dataset, const char *name, enum role role);
+
+/* For the two functions below. */
+void widen_column(struct column *column);
+void grow_column(struct column *column);
+
+/* Change a cell that has a value. */
+static inline void set_value(struct column *column, uint32_t row, uint64_t value)
+{
+	if (value > UINT32_MAX && !column->high)
+		widen_column(column);
+	if (column->high)
+		column->high[row] = value >> 32;
+	column->low[row] = (uint32_t)value;
+}
+
+static inline void append_value(struct column *column, uint64_t value)
+{
+	if (column->nr == column->capacity)
+		grow_column(column);
+	set_value(column, column->nr++, value);
+}
+
+void set_empty(struct column *column, uint32_t row);
+
+/* The value that stands for @text in the column. Each different text is stored once. */
+uint64_t text_value(struct column *column, const char *text);
+
+/* The columns that got no value for this row get an empty cell. */
+void end_row(struct dataset *dataset);
+
+/* The first keeps the columns. The second is for a dataset that no file was loaded into. */
+void drop_rows(struct dataset *dataset);
+void free_dataset(struct dataset *dataset);
+
+/* A @path of "-" is standard input. */
+void add_sources(struct dataset *dataset, char **paths, unsigned int nr);
+const struct source *source_of(const struct dataset *dataset, uint32_t row);
+
+__attribute__((format(printf, 2, 3))) void add_note(struct dataset *dataset, const char *format,
+						    ...);
+
+#endif /* DATASET_H */

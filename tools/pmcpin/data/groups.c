@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+/* Grouping by a hash table with linear probing, which is at most half full. */
+#include <stdlib.h>
+
+#include "util/cli.h"
+#include "groups.h"
+
+#define FIRST_SLOT_BITS 6
+#define GOLDEN_RATIO_64 0x9e3779b97f4a7c15ULL
+
+static struct column **key_columns(const struct groups *groups)
+{
+	return groups->table.columns + groups->table.nr_columns - groups->nr_keys;
+}
+
+/* The slot of the group that has these keys, or else the free one where it belongs. */
+static uint32_t *find_slot(const struct groups *groups, const uint64_t *keys)
+{
+	struct column **columns = key_columns(groups);
+	uint64_t hash = 0;
+
+	for (unsigned int i = 0; i < groups->nr_keys; i++)
+		hash = (hash ^ hash >> 32 ^ keys[i]) * GOLDEN_RATIO_64;
+	for (;; hash += 1ULL << (64 - groups->slot_bits)) {
+		uint32_t *slot = &groups->slots[hash >> (64 - groups->slot_bits)];
+		unsigned int i = 0;
+
+		while (*slot && i < groups->nr_keys && value_at(columns[i], *slot - 1) == keys[i])
+			i++;
+		if (!*slot || i == groups->nr_keys)
+			return slot;
+	}
+}
+
+static void rehash(struct groups *groups, unsigned int slot_bits)
+{
+	uint64_t keys[MAX_KEYS];
+
+	free(groups->slots);
+	groups->slots = must(calloc(1ULL << slot_bits, sizeof(*groups->slots)));
+	groups->slot_bits = slot_bits;
+	for (uint32_t row = 0; row < groups->table.nr; row++) {
+		for (unsigned int i = 0; i < groups->nr_keys; i++)
+			keys[i] = value_at(key_columns(groups)[i], row);
+		*find_slot(groups, keys) = row + 1;
+	}
+}
+
+void init_groups(struct groups *groups, unsigned int nr_aggregates, unsigned int nr_keys)
+{
+	*groups = (struct groups){ .nr_keys = nr_keys };
+	for (unsigned int i = 0; i < 1 + nr_aggregates + nr_keys; i++)
+		add_column(&groups->table, "", i <= nr_aggregates ? MEASURE : IDENTITY);
+	rehash(groups, FIRST_SLOT_BITS);
+}
+
+void free_groups(struct groups *groups)
+{
+	free_dataset(&groups->table);
+	free(groups->slots);
+}
+
+uint32_t add_to_group(struct groups *groups, const uint64_t *keys, uint64_t weight)
+{
+	struct dataset *table = &groups->table;
+	uint32_t *slot = find_slot(groups, keys), row = *slot - 1;
+
+	if (!*slot) {
+		row = table->nr;
+		for_each_column(column, table)
+			append_value(column, column->role == IDENTITY ? *keys++ : 0);
+		end_row(table);
+		*slot = row + 1;
+		if (table->nr >> (groups->slot_bits - 1))
+			rehash(groups, groups->slot_bits + 1);
+	}
+	set_value(table->columns[GROUP_SIZE], row, group_value(groups, row, GROUP_SIZE) + weight);
+	return row;
+}
+
+/* Add a row of split_rows() to its group, and set the column and the key of @group. */
+static uint32_t add_row(struct groups *groups, const struct column *column,
+			const struct column *fallback, uint32_t row, struct group *group)
+{
+	if (!has_value(column, row))
+		column = fallback && has_value(fallback, row) ? fallback : NULL;
+	*group = (struct group){ column, column ? value_at(column, row) : 0, {} };
+	return add_to_group(groups, (uint64_t[]){ column ? column->index + 1 : 0, group->key }, 1);
+}
+
+static int larger_first(const void *left, const void *right)
+{
+	const struct group *a = left, *b = right;
+
+	return compare_numbers(b->rows.nr, a->rows.nr) ?: compare_numbers(a->key, b->key);
+}
+
+uint32_t split_rows(const struct column *column, const struct column *fallback, uint32_t limit,
+		    struct group **list)
+{
+	struct groups groups;
+	struct group found;
+	uint32_t nr;
+
+	init_groups(&groups, 0, 2);
+	for (uint32_t row = 0; row < column->nr && groups.table.nr <= limit; row++)
+		add_row(&groups, column, fallback, row, &found);
+	nr = groups.table.nr <= limit ? groups.table.nr : 0;
+	if (nr) {
+		*list = must(calloc(nr, sizeof(**list)));
+		for (uint32_t i = 0; i < nr; i++)
+			(*list)[i].rows.list =
+				must(calloc(group_value(&groups, i, GROUP_SIZE), sizeof(uint32_t)));
+		for (uint32_t row = 0; row < column->nr; row++) {
+			struct group *group =
+				*list + add_row(&groups, column, fallback, row, &found);
+
+			group->column = found.column;
+			group->key = found.key;
+			group->rows.list[group->rows.nr++] = row;
+		}
+		qsort(*list, nr, sizeof(**list), larger_first);
+	}
+	free_groups(&groups);
+	return nr;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The one group-by. It takes its input a row at a time, so that need not be stored. */
+#ifndef GROUPS_H
+#define GROUPS_H
+
+#include "statistics.h"
+
+#define MAX_KEYS 4
+
+/*
+ * @table has a row for each different key, in the order of their first appearance. Its columns
+ * are the group's size, then the caller's aggregates, which start at 0, and then the keys.
+ */
+struct groups {
+	struct dataset table;
+	unsigned int nr_keys;
+	unsigned int slot_bits;
+	uint32_t *slots; /* a hash table of rows, counted from 1 */
+};
+
+#define GROUP_SIZE 0
+
+void init_groups(struct groups *groups, unsigned int nr_aggregates, unsigned int nr_keys);
+void free_groups(struct groups *groups);
+
+/* Add @weight to the size of the group that has these keys, and return its row. */
+uint32_t add_to_group(struct groups *groups, const uint64_t *keys, uint64_t weight);
+
+static inline uint64_t group_value(const struct groups *groups, uint32_t row, unsigned int column)
+{
+	return value_at(groups->table.columns[column], row);
+}
+
+/* The rows that have one value in a column. */
+struct group {
+	const struct column *column; /* NULL for the rows that have no value */
+	uint64_t key;
+	struct rows rows;
+};
+
+/*
+ * Split the rows by @column or, where that is empty, by @fallback, which may be NULL. Returns
+ * the number of groups in *list, which has the largest first; or 0 if there are over @limit.
+ */
+uint32_t split_rows(const struct column *column, const struct column *fallback, uint32_t limit,
+		    struct group **list);
+
+#endif /* GROUPS_H */
