@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Asking for branches, and their filters and entries as text. */
+/* Starting to record last branches (LBR), and their filters and entries as text. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,19 +26,6 @@ static const struct filter {
 	{ NULL, 0, "that" },
 };
 
-static const char malformed[] =
-	"the branch filter %#x is not valid; give any, cond, call, return, indirect or stack alone";
-static const char unknown_name[] =
-	"'%.*s' is not a branch filter; use any, cond, call, return, indirect, stack, u and k";
-static const char unsupported[] =
-	"this CPU cannot record %s; choose from the filters that pmcpin info lists";
-static const char no_privilege[] =
-	"recording the kernel's branches needs CAP_PERFMON; run as root, or record user mode only";
-static const char locked_down[] =
-	"kernel lockdown forbids recording the kernel's branches; record user mode only";
-static const char on_valgrind[] =
-	"under Valgrind the CPU takes Valgrind's branches, not the program's; run without it";
-
 static const struct filter *filter_for(uint32_t flag)
 {
 	const struct filter *filter = filters;
@@ -55,6 +42,16 @@ const char *pmcpin_branches_name(uint32_t flag)
 
 int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpin_error *why)
 {
+	static const char malformed[] =
+		"the branch filter %#x is not valid; give any, cond, call, return, indirect or stack alone";
+	static const char unsupported[] =
+		"this CPU cannot record %s; choose from the filters that pmcpin info lists";
+	static const char no_privilege[] =
+		"recording the kernel's branches needs CAP_PERFMON; run as root, or record user mode only";
+	static const char locked_down[] =
+		"kernel lockdown forbids recording the kernel's branches; record user mode only";
+	static const char on_valgrind[] =
+		"under Valgrind the CPU takes Valgrind's branches, not the program's; run without it";
 	struct pmcpin_request request = { .size = sizeof(request), .flags = filter, .index = -1 };
 	int err, reason;
 
@@ -80,6 +77,8 @@ int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpi
 
 int pmcpin_branches_parse(const char *names, uint32_t *filter, struct pmcpin_error *why)
 {
+	static const char unknown_name[] =
+		"'%.*s' is not a branch filter; use any, cond, call, return, indirect, stack, u and k";
 	uint32_t flags = 0;
 
 	names = names ?: "";

@@ -4,7 +4,7 @@
 
 #include <pmcpin/branches.h>
 
-/* As perf writes it. */
+/* A branch's prediction, as perf writes it. */
 static inline char pmcpin_prediction_of(const struct pmcpin_branch *branch)
 {
 	if (branch->flags & PMCPIN_BRANCH_MISPREDICTED)

@@ -2,10 +2,12 @@
 /* Lists of CPUs such as "2,4-7", from the user and from sysfs. */
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cpulist.h"
 #include "device.h"
+#include "util/input.h"
 
 static const char write_so[] = "write numbers and ranges with commas between, as in 2,4-7";
 
@@ -76,12 +78,13 @@ int pmcpin_parse_cpus(const char *cpus, void *mask, size_t size, struct pmcpin_e
 static bool has_type(const struct cpus *cpus, uint32_t type)
 {
 	struct cpus theirs = { 0 };
-	char path[64], list[4096];
+	char path[64], *list;
+	size_t size;
 
 	snprintf(path, sizeof(path), PERF_PMUS "/%s/cpus", pmcpin_core_type_name(type) ?: "cpu");
-	pmcpin_read_sysfs(path, list, sizeof(list));
-	if (pmcpin_parse_cpus(list, &theirs, sizeof(theirs), NULL) < 0)
-		return false;
+	list = pmcpin_read_file(path, PMCPIN_MAX_CPUS * sizeof("8191"), &size);
+	pmcpin_parse_cpus(list, &theirs, sizeof(theirs), NULL);
+	free(list);
 	for (size_t i = 0; i < LENGTH(theirs.words); i++)
 		if (theirs.words[i] & cpus->words[i])
 			return true;

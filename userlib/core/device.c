@@ -4,18 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "device.h"
-
-static const char no_permission[] =
-	"no permission to open %s; run as root, or join the group pmcpin and log in again";
-static const char no_node[] =
-	"the module is loaded, but %s is missing here; in a container, pass the device in";
-static const char no_pmu[] =
-	"this machine has no PMU; run on Intel or AMD hardware, or give the guest a virtual PMU";
+#include "util/input.h"
 
 static bool advertises_pmu(bool guest)
 {
@@ -52,28 +47,34 @@ static bool has_pmu(void)
 	return advertises_pmu(guest);
 }
 
-void pmcpin_read_sysfs(const char *path, char *text, size_t size)
+static bool file_has(const char *path, const char *word)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+	size_t size;
+	char *text = pmcpin_read_file(path, 64, &size);
+	bool found = text && strstr(text, word);
 
-	if (fd >= 0)
-		close(fd);
-	text[length < 0 ? 0 : length] = '\0';
+	free(text);
+	return found;
 }
 
 /* The sysctl also reads 1 for a watchdog that got no counter, or that needs none. */
 static bool watchdog_holds_counters(void)
 {
-	char setting[16], state[16];
+	static const char state[] = "/sys/class/misc/pmcpin/watchdog";
 
-	pmcpin_read_sysfs("/proc/sys/kernel/nmi_watchdog", setting, sizeof(setting));
-	pmcpin_read_sysfs("/sys/class/misc/pmcpin/watchdog", state, sizeof(state));
-	return *setting == '1' && !strstr(state, "absent") && !strstr(state, "counterless");
+	return file_has("/proc/sys/kernel/nmi_watchdog", "1") && !file_has(state, "absent") &&
+	       !file_has(state, "counterless");
 }
 
 int pmcpin_fail_open(struct pmcpin_error *why, int err, bool has_pmu, bool module_loaded)
 {
+	static const char no_permission[] =
+		"no permission to open %s; run as root, or join the group pmcpin and log in again";
+	static const char no_node[] =
+		"the module is loaded, but %s is missing here; in a container, pass the device in";
+	static const char no_pmu[] =
+		"this machine has no PMU; run on Intel or AMD hardware, or give the guest a virtual PMU";
+
 	if (err == EACCES || err == EPERM)
 		return pmcpin_fail(why, EACCES, PMCPIN_REASON_NO_PERMISSION, -1, no_permission,
 				   PMCPIN_DEVICE);

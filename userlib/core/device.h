@@ -10,9 +10,6 @@
 
 #define PERF_PMUS "/sys/bus/event_source/devices"
 
-/* Read a short file into a string, which is empty after a failure. */
-void pmcpin_read_sysfs(const char *path, char *text, size_t size);
-
 /* Returns a file descriptor, or else the negative errno of pmcpin_fail_open(). */
 int pmcpin_device_open(struct pmcpin_error *why);
 int pmcpin_fail_open(struct pmcpin_error *why, int err, bool has_pmu, bool module_loaded);

@@ -20,17 +20,17 @@ struct note {
 	uint64_t run;	      /* see run_of(); zero for an inheritor */
 };
 
-/* For the model of storage, see pmcpin_owned. */
+/* For the TLS model, see pmcpin_owned. */
 static __thread struct {
 	unsigned int next;
 	volatile struct note notes[NR_NOTES];
 	uint64_t switches, drift; /* of an inheritor, up to its last sample */
 } latest __attribute__((tls_model("initial-exec")));
 
-/* Drift for each slot. */
+/* The most drift per slot that the process has seen. */
 static _Atomic float worst;
 
-/* It differs between sets, and across a reset or a change. */
+/* An identifier that differs between sets, and across a reset or a change. */
 static uint64_t run_of(const struct pmcpin_set *set)
 {
 	return set->serial << 32 | (set->page->resets + set->page->changes);

@@ -25,7 +25,7 @@ static inline uint64_t drift_on(const struct pmcpin_page *page, uint32_t flags)
 	return load_whole(flags & PMCPIN_TOTALS_OWN ? &page->drift : &page->total_drift);
 }
 
-/* Read the two registers, and remember the sample's drift: in a set's owner, and in an inheritor. */
+/* Read the two registers and remember the sample's drift, as a set's owner or as an inheritor. */
 struct pmcpin_topdown_sample pmcpin_sample_own(void);
 struct pmcpin_topdown_sample pmcpin_sample_inherited(void);
 
@@ -39,14 +39,14 @@ struct pmcpin_topdown_sample pmcpin_sample_among(const struct pmcpin_set *set, c
 void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void *values,
 			uint64_t least);
 
-/* Whether it is among this thread's latest. */
+/* Whether a sample is among this thread's latest. */
 bool pmcpin_is_noted(const struct pmcpin_topdown_sample *sample);
 
 /* Whether they were read from different sets, or with a reset or a change between them. */
 bool pmcpin_known_apart(const struct pmcpin_topdown_sample *before,
 			const struct pmcpin_topdown_sample *after);
 
-/* In slots, of which a 255th may have gone to the wrong share. */
+/* The drift in slots, of which a 255th may have gone to the wrong share. */
 double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,
 			    const struct pmcpin_topdown_sample *after);
 

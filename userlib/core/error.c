@@ -71,7 +71,7 @@ static const char *disturbance_sentence(uint32_t disturbed)
 		return "the thread left the CPU whose counters it reads; keep it confined to that CPU, and reset";
 	if (disturbed & PMCPIN_DISTURBED_GUEST)
 		return "a thread ran a virtual machine, which ended its sampling; sample that with perf kvm";
-	/* A caller may accept counts that are only incomplete, so wrong counts are reported first. */
+	/* A caller may accept counts that are only incomplete, so wrong counts come first. */
 	if (disturbed == PMCPIN_DISTURBED_CORE_TYPE)
 		return "the counts are incomplete, since a thread ran on a type of core that no event is for; confine it to one type, or give events for each";
 	if ((disturbed & ~PMCPIN_DISTURBED_CORE_TYPE) == PMCPIN_DISTURBED_GAP)

@@ -6,8 +6,8 @@
 #include "set.h"
 
 /*
- * Programs allocate meters, so the structure cannot grow. No core has so many counters that
- * the last two of its starts are in use.
+ * Programs allocate meters, so the structure cannot grow. The set's identity is kept in the last
+ * two entries of starts[], since no core has enough counters to use them.
  */
 #define SPARE (PMCPIN_MAX_COUNTERS - 1)
 

@@ -22,7 +22,7 @@ static const struct rule {
 #include "models.def"
 };
 
-static const struct pmcpin_register registers[] = {
+static const struct pmcpin_aux_register registers[] = {
 #define REGISTER(...) { __VA_ARGS__ },
 #include "models.def"
 };
@@ -67,7 +67,7 @@ const struct pmcpin_table *pmcpin_table_for(const struct pmcpin_info *info)
 	return NULL;
 }
 
-bool pmcpin_view(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type)
+bool pmcpin_cpu_of_type(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type)
 {
 	const struct pmcpin_core_info *core = pmcpin_core_of(&cpu->info, type);
 
@@ -86,8 +86,8 @@ uint64_t pmcpin_table_bit(const struct pmcpin_table *table)
 	return table ? 1ULL << (table - tables) : 0;
 }
 
-const struct pmcpin_register *pmcpin_table_register(const struct pmcpin_table *table,
-						    unsigned int index)
+const struct pmcpin_aux_register *pmcpin_table_register(const struct pmcpin_table *table,
+							unsigned int index)
 {
 	return table && index < table->nr_registers ? &registers[table->first_register + index] :
 						      NULL;

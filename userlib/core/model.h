@@ -49,8 +49,8 @@ struct pmcpin_cpu {
 	bool named;			  /* it is a model, and not this machine */
 };
 
-/* A selector that counts by what is in an auxiliary register. */
-struct pmcpin_register {
+/* An event that needs an auxiliary register, such as an offcore-response MSR. */
+struct pmcpin_aux_register {
 	uint16_t selector, msr;
 };
 
@@ -58,11 +58,11 @@ struct pmcpin_register {
 const struct pmcpin_table *pmcpin_table_at(unsigned int index);
 const struct pmcpin_table *pmcpin_table_for(const struct pmcpin_info *info); /* its cores[0] */
 const struct pmcpin_table *pmcpin_table_of_type(const struct pmcpin_table *core, uint32_t type);
-const struct pmcpin_register *pmcpin_table_register(const struct pmcpin_table *table,
-						    unsigned int index);
+const struct pmcpin_aux_register *pmcpin_table_register(const struct pmcpin_table *table,
+							unsigned int index);
 
-/* Describe a CPU as if it had one of its types only. Returns false if it lacks that. */
-bool pmcpin_view(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type);
+/* Describe a CPU as if it had only one of its core types. Returns false if it lacks that type. */
+bool pmcpin_cpu_of_type(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, uint32_t type);
 
 /* A mask of the counters that can count an encoding. */
 uint64_t pmcpin_legal_counters(const struct pmcpin_cpu *cpu, uint64_t config);
@@ -71,10 +71,10 @@ uint32_t pmcpin_table_counters(const struct pmcpin_table *table, uint64_t config
 uint32_t pmcpin_amd_counters(const struct pmcpin_info *info, uint64_t config);
 uint64_t pmcpin_table_bit(const struct pmcpin_table *table);
 
-/* Something like &pmcpin_table.constrained that holds for all of a CPU, with a table or not. */
+/* As &pmcpin_table.constrained, but valid for every core type, and for a CPU with no table. */
 const uint8_t *pmcpin_constrained(const struct pmcpin_cpu *cpu);
 
-/* Unless this is true, any general counter will do. It is what keeps set-up cheap. */
+/* Unless this is true, any general counter will do. This shortcut keeps an open cheap. */
 static inline bool may_be_constrained(const uint8_t *constrained, uint32_t config)
 {
 	uint8_t when = constrained[config & SELECT_CODE];

@@ -30,7 +30,7 @@ static void own(struct pmcpin_set *set)
 
 static void become_owner(struct pmcpin_set *set)
 {
-	/* The set would end with its file. */
+	/* Closing the file at an exec would end the set. */
 	if (set->flags & PMCPIN_KEEP_ON_EXEC)
 		fcntl(set->fd, F_SETFD, 0);
 	if (set->by_ioctl && !(set->flags & PMCPIN_NO_RDPMC) && pmcpin_on_valgrind())
@@ -55,7 +55,7 @@ static void unmap_page(const struct pmcpin_page *page)
 		munmap((void *)page, PAGE_BYTES);
 }
 
-/* Give up all but the structure, which then reads as a set that is not open. */
+/* Release everything but the structure, which then reads as a set that is not open. */
 static void release(struct pmcpin_set *set)
 {
 	const struct pmcpin_page *page = set->page;
@@ -170,7 +170,7 @@ static int check_counter(const struct pmcpin_group *group, int index, const stru
 					 legal);
 }
 
-/* Refuse a raw event on a counter that cannot count it, and give it the core type that it implies. */
+/* Refuse a raw event on a counter that cannot count it, and give it its implied core type. */
 static __attribute__((noinline)) int check_constraints(int fd, struct pmcpin_group *group,
 						       struct pmcpin_error *why)
 {
@@ -190,7 +190,7 @@ static __attribute__((noinline)) int check_constraints(int fd, struct pmcpin_gro
 		else if (!type)
 			err = pmcpin_fail_reason(why, EINVAL, PMCPIN_REASON_WHICH_CORE_TYPE, i,
 						 pmcpin_group_name(group, i));
-		else if (pmcpin_view(&view, cpu, type))
+		else if (pmcpin_cpu_of_type(&view, cpu, type))
 			err = check_counter(group, i, &view, why);
 	}
 	return err;
@@ -248,7 +248,7 @@ int pmcpin_attach(struct pmcpin_set *set, struct pmcpin_error *why)
 	const struct pmcpin_page *former = set->page, *page = former;
 	int err;
 
-	/* The zeros stay unless this succeeds: they are what keeps a child from reading. */
+	/* A forked child keeps its page of zeros unless this succeeds, so that it cannot read. */
 	if (former->state == PMCPIN_STATE_FORKED) {
 		err = map_page(set->fd, &page, why);
 		if (err)
@@ -278,7 +278,7 @@ int pmcpin_close(struct pmcpin_set *set)
 		if (err && set != pmcpin_owned && has_owner(set->page))
 			return err;
 	}
-	/* The end has audited the set, and its totals can still be had. */
+	/* Ending the set has checked the PMU, and the totals can still be read. */
 	prepare_recorders(set, STEP_CLOSE);
 
 	/*

@@ -5,11 +5,6 @@
 
 #include "set.h"
 
-static const char bad_capacity[] =
-	"a ring cannot hold %u records; choose a power of two from %u to %u";
-static const char too_large[] =
-	"a ring of %zu KiB exceeds RLIMIT_MEMLOCK or the memory; raise ulimit -l, or shrink it";
-
 static int malformed(struct pmcpin_error *why, const char *text)
 {
 	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_MALFORMED, -1, "%s", text);
@@ -18,6 +13,8 @@ static int malformed(struct pmcpin_error *why, const char *text)
 int pmcpin_sampling_copy(struct pmcpin_sampling *sampling, const struct pmcpin_sampling *given,
 			 struct pmcpin_error *why)
 {
+	static const char bad_capacity[] =
+		"a ring cannot hold %u records; choose a power of two from %u to %u";
 	int err = copy_struct_in(sampling, sizeof(*sampling), given, SAMPLING_SIZE_VER0);
 	uint32_t capacity, any = 0;
 
@@ -41,6 +38,9 @@ int pmcpin_sampling_copy(struct pmcpin_sampling *sampling, const struct pmcpin_s
 int pmcpin_map_ring(struct pmcpin_set *set, const struct pmcpin_sampling *sampling,
 		    struct pmcpin_error *why)
 {
+	static const char too_large[] =
+		"a ring of %zu KiB exceeds RLIMIT_MEMLOCK or the memory; raise ulimit -l, or shrink it";
+
 	for (uint32_t capacity = sampling->capacity ?: PMCPIN_DEFAULT_RING;; capacity /= 2) {
 		size_t size = PMCPIN_RING_SIZE(capacity);
 		void *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, set->fd,

@@ -7,29 +7,6 @@
 
 #define NR_REASONS (PMCPIN_REASON_PEBS_GUEST + 1)
 
-static const char no_counter[] =
-	"this CPU has no counter %s for '%.*s', only %d general and %d fixed; choose from %s";
-static const char would_fault[] =
-	"'%.*s' needs %s, which another type of core lacks; use another, or PMCPIN_NO_RDPMC";
-static const char no_type[] = "this machine has no %s cores; name a type that it has, or none";
-static const char bad_bit[] =
-	"'%.*s' sets the forbidden selector bit %d%s; use 0x%llx as its encoding";
-static const char bad_extras[] = "'%.*s' has a preset that is not allowed; set it to 0";
-static const char no_aux[] =
-	"'%.*s' has no value for its auxiliary register; add offcore_rsp=, frontend= or ldlat=";
-static const char bad_aux[] =
-	"'%.*s' has the auxiliary value %#llx, which it does not take here; use a named event";
-static const char withheld[] =
-	"firmware or a tool is using %s; choose another counter, or stop that user";
-static const char watchdog[] =
-	"the NMI watchdog holds the counters; run: sysctl kernel.nmi_watchdog=0";
-static const char unbacked[] =
-	"only %d of %s count at once, since the hypervisor's host is using the rest; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
-static const char many_inheritors[] =
-	"room for too many inheritors was asked for; ask for at most %d";
-static const char unknown_reason[] =
-	"the module refused with reason %d (%s); install a library that is as new as the module";
-
 int pmcpin_fail_nr_counters(struct pmcpin_error *why)
 {
 	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_NR_COUNTERS, -1,
@@ -40,6 +17,9 @@ int pmcpin_fail_nr_counters(struct pmcpin_error *why)
 int pmcpin_fail_no_counter(struct pmcpin_error *why, int index, const char *name, uint32_t ecx,
 			   const struct pmcpin_core_info *core)
 {
+	static const char no_counter[] =
+		"this CPU has no counter %s for '%.*s', only %d general and %d fixed; choose from %s";
+
 	if (ecx == PMCPIN_PMC(3) && core->features & PMCPIN_CORE_TSX)
 		return pmcpin_fail_reason(why, EOPNOTSUPP, PMCPIN_REASON_TSX, index, name);
 	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_NO_COUNTER, index, no_counter,
@@ -66,13 +46,17 @@ int pmcpin_fail_twice(struct pmcpin_error *why, int index, const char *first, co
 
 int pmcpin_fail_would_fault(struct pmcpin_error *why, int index, const char *name, uint32_t ecx)
 {
+	static const char would_fault[] =
+		"'%.*s' needs %s, which another type of core lacks; use another, or PMCPIN_NO_RDPMC";
+
 	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_WOULD_FAULT, index, would_fault, MAX_SHOWN,
 			   name, pmcpin_counter_name(ecx).text);
 }
 
 int pmcpin_fail_no_type(struct pmcpin_error *why, int index, uint32_t type)
 {
-	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_NO_CORE_TYPE, index, no_type,
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_NO_CORE_TYPE, index,
+			   "this machine has no %s cores; name a type that it has, or none",
 			   (type ? pmcpin_core_type_name(type) : NULL) ?: "such");
 }
 
@@ -88,6 +72,8 @@ static const char *const selector_bit_names[64] = {
 int pmcpin_fail_bits(struct pmcpin_error *why, int index, const char *name, uint64_t config,
 		     uint64_t allowed)
 {
+	static const char bad_bit[] =
+		"'%.*s' sets the forbidden selector bit %d%s; use 0x%llx as its encoding";
 	int bit = __builtin_ctzll(config & ~allowed);
 
 	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_CONFIG, index, bad_bit, MAX_SHOWN, name, bit,
@@ -102,12 +88,14 @@ static int fail_config(struct pmcpin_error *why, const struct pmcpin_refusal *re
 
 	if (counter->config & ~allowed)
 		return pmcpin_fail_bits(why, index, name, counter->config, allowed);
-	return pmcpin_fail(why, refusal->err, PMCPIN_REASON_CONFIG, index, bad_extras, MAX_SHOWN,
-			   name);
+	return pmcpin_fail(why, refusal->err, PMCPIN_REASON_CONFIG, index,
+			   "'%.*s' has a preset that is not allowed; set it to 0", MAX_SHOWN, name);
 }
 
 static int fail_unbacked(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
 {
+	static const char unbacked[] =
+		"only %d of %s count at once, since the hypervisor's host is using the rest; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
 	const struct pmcpin_core_info *core = refusal->core;
 	uint32_t general = core->general & ~core->general_withheld;
 	uint64_t shared = join_counters(general, core->fixed_displaced);
@@ -117,7 +105,7 @@ static int fail_unbacked(struct pmcpin_error *why, const struct pmcpin_refusal *
 			   pmcpin_counter_names(shared).text);
 }
 
-/* The reasons whose sentence needs no particulars. */
+/* The reasons whose sentence has no arguments. */
 static const char *const plain_sentences[NR_REASONS] = {
 	[PMCPIN_REASON_MALFORMED] =
 		"the flags are unknown or contradict each other, or an unused field is not 0; check them against linux/pmcpin.h",
@@ -234,6 +222,12 @@ int pmcpin_fail_reason(struct pmcpin_error *why, int err, int reason, int index,
 /* The reasons that are about one event. Returns 0 for the others. */
 static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *refusal, int index)
 {
+	static const char no_aux[] =
+		"'%.*s' has no value for its auxiliary register; add offcore_rsp=, frontend= or ldlat=";
+	static const char bad_aux[] =
+		"'%.*s' has the auxiliary value %#llx, which it does not take here; use a named event";
+	static const char withheld[] =
+		"firmware or a tool is using %s; choose another counter, or stop that user";
 	const struct pmcpin_group *group = refusal->group;
 	const char *name = pmcpin_group_name(group, index);
 	const struct pmcpin_counter *counter = &group->counters[index];
@@ -270,6 +264,10 @@ static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *ref
 
 int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
 {
+	static const char watchdog[] =
+		"the NMI watchdog holds the counters; run: sysctl kernel.nmi_watchdog=0";
+	static const char unknown_reason[] =
+		"the module refused with reason %d (%s); install a library that is as new as the module";
 	int err = refusal->err, reason = (int)refusal->request->reason;
 	int index = refusal->request->index;
 
@@ -294,7 +292,9 @@ int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *r
 	case PMCPIN_REASON_NR_COUNTERS:
 		return pmcpin_fail_nr_counters(why);
 	case PMCPIN_REASON_NR_INHERITORS:
-		return pmcpin_fail(why, err, reason, -1, many_inheritors, PMCPIN_MAX_INHERITORS);
+		return pmcpin_fail(why, err, reason, -1,
+				   "room for too many inheritors was asked for; ask for at most %d",
+				   PMCPIN_MAX_INHERITORS);
 	case PMCPIN_REASON_UNBACKED:
 		return fail_unbacked(why, refusal);
 	case PMCPIN_REASON_NR_SETS:

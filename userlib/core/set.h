@@ -24,9 +24,9 @@ struct pmcpin_set {
 	int fd;		 /* stays first: programs have pmcpin_branches_request() compiled in */
 	atomic_int refs; /* one until it is closed, and one for a thread's pmcpin_owned */
 	const struct pmcpin_page *page;
-	pmcpin_reader *read; /* what pmcpin_read() does for the owner */
-	uint32_t flags;	     /* those that it was opened with */
-	uint32_t max_inheritors;
+	pmcpin_reader *read;	    /* what pmcpin_read() does for the owner */
+	uint32_t flags;		    /* those that it was opened with */
+	uint32_t max_inheritors;    /* from their upper half, or the default */
 	bool by_ioctl;		    /* the checked read cannot use rdpmc */
 	const uint8_t *constrained; /* which raw events need checking */
 	struct pmcpin_group *group;
@@ -69,7 +69,7 @@ static inline bool subtracts(const struct pmcpin_set *set, unsigned int index)
 	       !(set->group->counters[index].flags & PMCPIN_COUNT_SAMPLE);
 }
 
-/* The module notices these some time later. It marks the others as they happen. */
+/* The module notices these disturbances late. It marks the others as they happen. */
 #define NOTICED_LATE \
 	(PMCPIN_DISTURBED_COUNTER | PMCPIN_DISTURBED_SELECTOR | PMCPIN_DISTURBED_UNBACKED)
 
@@ -119,7 +119,7 @@ static inline int check_owner(const struct pmcpin_set *set, struct pmcpin_error 
 	return set == pmcpin_owned ? 0 : pmcpin_refused(set->fd, -EPERM, &answer, NULL, why);
 }
 
-/* Sampling adds two steps: checking the caller's options, and mapping the ring before configuring. */
+/* Sampling adds two steps before configuring: checking the options, and mapping the ring. */
 int pmcpin_sampling_copy(struct pmcpin_sampling *sampling, const struct pmcpin_sampling *given,
 			 struct pmcpin_error *why);
 int pmcpin_map_ring(struct pmcpin_set *set, const struct pmcpin_sampling *sampling,

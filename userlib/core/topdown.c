@@ -9,23 +9,13 @@
 #include "drift.h"
 #include "set.h"
 
-/* What pmcpin_topdown_read() gives for a set that is marked. No real shares add up to so much. */
+/* What pmcpin_topdown_read() gives for a disturbed set. No real shares add up to so much. */
 #define DISTURBED_METRICS UINT64_MAX
 
 #define WHOLE	    255
 #define NR_LEVEL_1  4
 #define MEANINGLESS 0.5 /* an error with which a share could be anything */
 
-static const char too_short[] =
-	"a region of %llu slots is lost in the %llu before it; call pmcpin_reset() ahead of it";
-static const char drifted[] =
-	"migrations or other sets have blurred the shares; pin and reset, or use PMCPIN_NO_RDPMC";
-static const char forgotten[] =
-	"a set has drifted, and these are not the thread's latest samples; decode regions at once";
-static const char no_slots[] =
-	"no slots lie between the samples; take them in order, running, with no reset between";
-static const char not_shares[] =
-	"a sample's shares do not add up; read a running set's metrics, and never subtract them";
 static const char contradiction[] =
 	"the samples contradict each other; take both from one set, with no reset between";
 
@@ -83,6 +73,16 @@ int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_top
 			  const struct pmcpin_topdown_sample *after, unsigned int level,
 			  struct pmcpin_error *why)
 {
+	static const char too_short[] =
+		"a region of %llu slots is lost in the %llu before it; call pmcpin_reset() ahead of it";
+	static const char drifted[] =
+		"migrations or other sets have blurred the shares; pin and reset, or use PMCPIN_NO_RDPMC";
+	static const char forgotten[] =
+		"a set has drifted, and these are not the thread's latest samples; decode regions at once";
+	static const char no_slots[] =
+		"no slots lie between the samples; take them in order, running, with no reset between";
+	static const char not_shares[] =
+		"a sample's shares do not add up; read a running set's metrics, and never subtract them";
 	struct pmcpin_topdown region = { .nr_shares = level == 2 ? PMCPIN_NR_SHARES : NR_LEVEL_1 };
 	double slots, error;
 

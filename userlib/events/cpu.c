@@ -20,7 +20,7 @@
 
 #define COMMON_BITS (SELECT_CODE | SELECT_UMASK | SELECT_EDGE | SELECT_INV | SELECT_CMASK)
 
-/* After the tables' names come those of AMD's again, less the "amd". */
+/* After the tables' names come those of AMD's again, without the "amd". */
 static const struct pmcpin_table *model_at(unsigned int index, const char **name)
 {
 	const struct pmcpin_table *table;
@@ -46,7 +46,7 @@ const char *pmcpin_model_name(unsigned int index)
 	return name;
 }
 
-/* What the module would say of them, as far as a model tells. */
+/* The features that the module would report, as far as the model tells them. */
 static uint32_t features_of(const struct pmcpin_cpu *cpu, uint32_t fixed)
 {
 	const struct pmcpin_table *table = cpu->table;
@@ -56,7 +56,7 @@ static uint32_t features_of(const struct pmcpin_cpu *cpu, uint32_t fixed)
 		return cpu->info.family >= 0x17 ? PMCPIN_CORE_PAIRS : 0;
 	if (!table || !(fixed & 1U << counter_number(PMCPIN_SLOTS)))
 		return features;
-	/* Level 2 came after Ice Lake and its kin, which libpfm4 calls icl and icx. */
+	/* Level 2 came after Ice Lake and its derivatives, which libpfm4 calls icl and icx. */
 	return features | PMCPIN_CORE_TOPDOWN_1 |
 	       (starts_with(table->libpfm, "ic") ? 0 : PMCPIN_CORE_TOPDOWN_2);
 }
@@ -107,7 +107,7 @@ static int from_model(struct pmcpin_cpu *cpu, const char *model, struct pmcpin_e
 	const char *name;
 
 	for (unsigned int i = 0; (table = model_at(i, &name)) && !is_word(model, name); i++)
-		pmcpin_consider(&nearest, name);
+		pmcpin_try_spelling(&nearest, name);
 	if (!table && nearest.name[0])
 		return pmcpin_fail(why, EINVAL, PMCPIN_REASON_UNKNOWN_MODEL, -1,
 				   "unknown CPU model '%.*s'; did you mean '%s'?", MAX_SHOWN, model,
@@ -265,7 +265,7 @@ const char *pmcpin_cpu_table_of(const struct pmcpin_cpu *cpu, uint32_t type)
 {
 	struct pmcpin_cpu view;
 
-	return pmcpin_view(&view, cpu, type) ? pmcpin_cpu_table(&view) : NULL;
+	return pmcpin_cpu_of_type(&view, cpu, type) ? pmcpin_cpu_table(&view) : NULL;
 }
 
 const struct pmcpin_info *pmcpin_cpu_info(const struct pmcpin_cpu *cpu)

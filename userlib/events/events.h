@@ -58,17 +58,14 @@ int pmcpin_parse(struct pmcpin_output *out, const char *text, bool line, struct 
 
 /* Returns a file's text in UTF-8, for free(), with '\n' alone between the lines. */
 char *pmcpin_read_text(const char *path, int *err, struct pmcpin_error *why);
-/* Cut the next line off such a text, and return it less comment and spaces; at last, NULL. */
+/* Cut the next line off such a text, and return it without comment and spaces; or NULL. */
 char *pmcpin_next_line(char **text);
 
-/* pmcpin_list_split() for a list with pairs, metrics or several types of core. */
-int pmcpin_split_groups(const struct pmcpin_list *list, unsigned int *runs,
-			struct pmcpin_error *why);
+/* Leave a core type with only the counters that a set with these flags may use. */
+void pmcpin_restrict_counters(struct pmcpin_core_info *core, const struct pmcpin_info *info,
+			      uint64_t flags);
 
-/* Leave a type with the counters that a set with these flags may use. */
-void pmcpin_restrict(struct pmcpin_core_info *core, const struct pmcpin_info *info, uint64_t flags);
-
-/* Make a group, and an entry for each event, from a string that has passed pmcpin_check_string(). */
+/* Make a group, and an entry for each event, from a string that pmcpin_check_string() took. */
 int pmcpin_group_parse(struct pmcpin_group **group, struct pmcpin_entry *entries,
 		       const struct pmcpin_cpu *cpu, const char *text, size_t length,
 		       struct pmcpin_error *why);
@@ -83,8 +80,8 @@ int pmcpin_list_select(const struct pmcpin_list *list, const unsigned int *subse
 int pmcpin_list_check_cpu(const struct pmcpin_list *list, const struct pmcpin_cpu *cpu,
 			  struct pmcpin_error *why);
 /* Turn the index of an error from one of a subset into one of the list, and add file and line. */
-int pmcpin_list_blame(const struct pmcpin_list *list, const unsigned int *subset, int err,
-		      struct pmcpin_error *why);
+int pmcpin_list_locate_error(const struct pmcpin_list *list, const unsigned int *subset, int err,
+			     struct pmcpin_error *why);
 
 /* Even after a failure, the description is good enough to parse with. */
 int pmcpin_cpu_from_cpuid(struct pmcpin_cpu *cpu, struct pmcpin_error *why);
@@ -106,14 +103,6 @@ const char *pmcpin_generic_name(unsigned int index);
 static inline int fail_no_memory(struct pmcpin_error *why)
 {
 	return pmcpin_fail_system(why, ENOMEM, "allocate a list of events");
-}
-
-/* KVM offers no PMU on a hybrid, so the first type stands for the CPU. */
-static inline bool has_unbacked(const struct pmcpin_cpu *cpu)
-{
-	const struct pmcpin_core_info *core = cpu->info.cores;
-
-	return !is_hybrid(cpu) && (core->nr_unbacked || core->fixed_displaced);
 }
 
 static inline uint64_t legal_counters(const struct pmcpin_event *event)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The small words of an event: numbers, modes, counters, and each tool's names for fields. */
+/* The parts of an event: numbers, modes, counters, and each tool's words for PERFEVTSEL fields. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -75,18 +75,18 @@ static const struct field {
 	{ "msr_rsp1", IN_NANOBENCH, AUX, MSR_OFFCORE_RSP_1, ALL_BITS, false },
 };
 
-_Static_assert(LENGTH(fields) <= 64, "pmcpin_draft.fields_set is too narrow");
+_Static_assert(LENGTH(fields) <= 64, "pmcpin_parse_state.fields_set is too narrow");
 
-int pmcpin_reject(const struct pmcpin_draft *draft, const char *format, ...)
+int pmcpin_reject(const struct pmcpin_parse_state *state, const char *format, ...)
 {
-	char rest[sizeof(draft->why->text)];
+	char rest[sizeof(state->why->text)];
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(rest, sizeof(rest), format, arguments);
 	va_end(arguments);
-	return pmcpin_fail(draft->why, EINVAL, PMCPIN_REASON_SYNTAX, draft->index, "'%.*s' %s",
-			   MAX_SHOWN, draft->entry->event.name, rest);
+	return pmcpin_fail(state->why, EINVAL, PMCPIN_REASON_SYNTAX, state->index, "'%.*s' %s",
+			   MAX_SHOWN, state->entry->event.name, rest);
 }
 
 bool pmcpin_number(const char *text, unsigned int base, uint64_t *value)
@@ -134,12 +134,12 @@ uint32_t pmcpin_counter_named(const char *text, size_t length)
 	return general ? PMCPIN_PMC(number) : PMCPIN_FIXED(number);
 }
 
-int pmcpin_set_pin(struct pmcpin_draft *draft, uint32_t ecx)
+int pmcpin_set_pin(struct pmcpin_parse_state *state, uint32_t ecx)
 {
-	uint32_t *pin = &draft->entry->event.pin;
+	uint32_t *pin = &state->entry->event.pin;
 
 	if (*pin != PMCPIN_NO_ECX && *pin != ecx)
-		return pmcpin_reject(draft, "is pinned to both %s and %s; choose one",
+		return pmcpin_reject(state, "is pinned to both %s and %s; choose one",
 				     pmcpin_counter_name(*pin).text, pmcpin_counter_name(ecx).text);
 	*pin = ecx;
 	return 0;
@@ -162,7 +162,7 @@ bool pmcpin_is_field(const char *setting, enum pmcpin_notation notation)
 	return find(setting, notation);
 }
 
-static int unknown_field(struct pmcpin_draft *draft, const char *setting,
+static int unknown_field(struct pmcpin_parse_state *state, const char *setting,
 			 enum pmcpin_notation notation)
 {
 	char word[MAX_SHOWN] = "";
@@ -172,11 +172,11 @@ static int unknown_field(struct pmcpin_draft *draft, const char *setting,
 	memcpy(word, setting, shown(strcspn(setting, "=") + 1) - 1);
 	for (const struct field *field = fields; field < fields + LENGTH(fields); field++)
 		if (field->notations & notation)
-			pmcpin_consider(&nearest, field->word);
+			pmcpin_try_spelling(&nearest, field->word);
 	if (nearest.name[0])
-		return pmcpin_reject(draft, "has the unknown setting '%s'; did you mean '%s'?",
+		return pmcpin_reject(state, "has the unknown setting '%s'; did you mean '%s'?",
 				     word, nearest.name);
-	return pmcpin_reject(draft, "has the unknown setting '%s'; remove it, or write one like %s",
+	return pmcpin_reject(state, "has the unknown setting '%s'; remove it, or write one like %s",
 			     word, example);
 }
 
@@ -212,33 +212,34 @@ static const char *field_name(const struct field *field)
 	return first->word;
 }
 
-int pmcpin_set_field(struct pmcpin_draft *draft, const char *setting, enum pmcpin_notation notation)
+int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
+		     enum pmcpin_notation notation)
 {
 	const struct field *field = find(setting, notation);
-	struct pmcpin_event *event = &draft->entry->event;
+	struct pmcpin_event *event = &state->entry->event;
 	const char *text = strchr(setting, '=');
 	uint64_t value = 1, bits, placed;
 
 	if (!field)
-		return unknown_field(draft, setting, notation);
-	if (draft->fields_set >> (field - fields) & 1)
-		return pmcpin_reject(draft, "sets %s twice; leave one out", field->word);
-	draft->fields_set |= 1ULL << (field - fields);
+		return unknown_field(state, setting, notation);
+	if (state->fields_set >> (field - fields) & 1)
+		return pmcpin_reject(state, "sets %s twice; leave one out", field->word);
+	state->fields_set |= 1ULL << (field - fields);
 
-	bits = field->target == MODE ? 1 : bits_on(draft->cpu, field);
+	bits = field->target == MODE ? 1 : bits_on(state->cpu, field);
 	if (!text && bits & (bits - 1))
-		return pmcpin_reject(draft, "gives %s no value; write %s=N", field->word,
+		return pmcpin_reject(state, "gives %s no value; write %s=N", field->word,
 				     field->word);
 	if (text && notation == IN_COLONS && (is_word(text, "=y") || is_word(text, "=n")))
 		value = lower(text[1]) == 'y';
 	else if (text && !pmcpin_number(text + 1, field->hexadecimal ? 16 : 10, &value))
-		return pmcpin_reject(draft, "has a bad number for %s; write it as 12 or 0xc",
+		return pmcpin_reject(state, "has a bad number for %s; write it as 12 or 0xc",
 				     field->word);
 	if (!bits && value)
-		return pmcpin_reject(draft, "sets %s, which this CPU lacks; leave that out",
+		return pmcpin_reject(state, "sets %s, which this CPU lacks; leave that out",
 				     field->word);
 	if (!deposit(value, bits, &placed))
-		return pmcpin_reject(draft, "has too large a value for %s; the most is %#llx",
+		return pmcpin_reject(state, "has too large a value for %s; the most is %#llx",
 				     field->word, (1ULL << __builtin_popcountll(bits)) - 1);
 
 	switch (field->target) {
@@ -246,25 +247,25 @@ int pmcpin_set_field(struct pmcpin_draft *draft, const char *setting, enum pmcpi
 		/* perf lets a term replace part of a named event; the others do not. */
 		if (notation != IN_TERMS && event->config & bits &&
 		    (event->config & bits) != placed)
-			return pmcpin_reject(draft, "already sets %s; leave out '%.*s'",
+			return pmcpin_reject(state, "already sets %s; leave out '%.*s'",
 					     field_name(field), MAX_SHOWN, setting);
 		event->config = (event->config & ~bits) | placed;
-		draft->entry->numbered |= !!(bits & (SELECT_CODE | SELECT_UMASK));
+		state->entry->numbered |= !!(bits & (SELECT_CODE | SELECT_UMASK));
 		event->traits &= ~PMCPIN_EVENT_GENERIC;
 		return 0;
 	case AUX:
 		event->aux = (event->aux & ~bits) | placed;
 		event->traits &= ~PMCPIN_EVENT_GENERIC;
-		draft->entry->msr = value ? field->msr : draft->entry->msr;
+		state->entry->msr = value ? field->msr : state->entry->msr;
 		return 0;
 	case MODE:
 		if (value)
 			event->flags |= field->bits;
 		else if (field->bits != (PMCPIN_COUNT_USER | PMCPIN_COUNT_KERNEL))
-			draft->modes_off |= field->bits;
+			state->modes_off |= field->bits;
 		return 0;
 	case PIN:
-		return pmcpin_set_pin(draft, PMCPIN_PMC((uint32_t)value));
+		return pmcpin_set_pin(state, PMCPIN_PMC((uint32_t)value));
 	default:
 		return 0;
 	}

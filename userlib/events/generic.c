@@ -5,7 +5,7 @@
 #include "events.h"
 
 /* CPUs that agree on every generic event. */
-enum cpu_kind {
+enum uarch {
 	INTEL,
 	NEHALEM, /* and Westmere */
 	SANDY_BRIDGE,
@@ -14,7 +14,7 @@ enum cpu_kind {
 	ZEN1,
 	ZEN2, /* and Zen 3 */
 	ZEN4, /* and later */
-	NR_KINDS,
+	NR_UARCHS,
 };
 
 struct word {
@@ -28,7 +28,7 @@ struct word {
 
 static const struct generic_event {
 	struct word name, alias;
-	uint64_t config[NR_KINDS]; /* in the order above; 0 where there is none */
+	uint64_t config[NR_UARCHS]; /* in the order above; 0 where there is none */
 } generic_events[] = {
 	{ WORD("instructions"), WORD(""), { 0xc0, 0xc0, 0xc0, 0xc0, 0xc0, 0xc0, 0xc0, 0xc0 } },
 	{ WORD("cycles"), WORD("cpu-cycles"), { 0x3c, 0x3c, 0x3c, 0x3c, 0x76, 0x76, 0x76, 0x76 } },
@@ -52,7 +52,7 @@ static const struct generic_event {
 	  { 0, 0x1803fb1, 0x18001b1, 0, 0xd1, 0x187, 0, 0 } },
 };
 
-static enum cpu_kind intel_kind(uint32_t family, uint32_t model)
+static enum uarch intel_uarch(uint32_t family, uint32_t model)
 {
 	if (family != 6)
 		return INTEL;
@@ -75,7 +75,7 @@ static enum cpu_kind intel_kind(uint32_t family, uint32_t model)
 	}
 }
 
-static enum cpu_kind amd_kind(uint32_t family, uint32_t model)
+static enum uarch amd_uarch(uint32_t family, uint32_t model)
 {
 	switch (family) {
 	case 0x17:
@@ -106,15 +106,15 @@ const char *pmcpin_generic_name(unsigned int index)
 bool pmcpin_generic(const char *name, size_t length, const struct pmcpin_info *info,
 		    uint64_t *config)
 {
-	enum cpu_kind kind = info->vendor == PMCPIN_VENDOR_AMD ?
-				     amd_kind(info->family, info->model) :
-				     intel_kind(info->family, info->model);
+	enum uarch uarch = info->vendor == PMCPIN_VENDOR_AMD ?
+				   amd_uarch(info->family, info->model) :
+				   intel_uarch(info->family, info->model);
 
 	for (size_t i = 0; length && i < LENGTH(generic_events); i++) {
 		const struct generic_event *event = &generic_events[i];
 
 		if (matches(name, length, &event->name) || matches(name, length, &event->alias)) {
-			*config = event->config[kind];
+			*config = event->config[uarch];
 			return true;
 		}
 	}

@@ -5,7 +5,7 @@
  * Its state is global, it has no lock, and only the environment can make it act
  * for another CPU. The program may be using it too, as PAPI does. So this is a
  * private copy, in a namespace of the dynamic linker with a libc and an
- * environment of its own. The structures are those of its ABI version 0.
+ * environment of its own.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,51 +14,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "libpfm.h"
 #include "names.h"
 
 /* Naming dlmopen() would make every static link warn, and before glibc 2.34 need -ldl. */
 #pragma weak dlsym
 
-#define PFM_OS_NONE	  0
-#define PFM_PLM3	  8
-#define PFM_PMU_TYPE_CORE 1
-#define PFM_PMU_PRESENT	  1
-#define PFM_ATTR_UMASK	  1
-
-#define MAX_PMUS  2048 /* more than it has */
 #define MAX_CODES 8
 #define ANY_CODE  (-1)
-
-struct pfm_encoding {
-	uint64_t *codes;
-	char **full_name;
-	size_t size;
-	int count, event;
-};
-
-struct pfm_pmu {
-	const char *name, *description;
-	size_t size;
-	int pmu, type, nr_events, first_event, max_encoding, nr_general, nr_fixed;
-	unsigned int flags;
-};
-
-struct pfm_event {
-	const char *name, *description, *equivalent;
-	size_t size;
-	uint64_t code;
-	int pmu, data_type, index, nr_attributes, reserved;
-	unsigned int flags;
-};
-
-struct pfm_attribute {
-	const char *name, *description, *equivalent;
-	size_t size;
-	uint64_t code;
-	int type, index, control;
-	unsigned int flags;
-	uint64_t default_value;
-};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -74,10 +37,10 @@ static struct {
 	locale_t (*uselocale)(locale_t locale);
 	int (*initialize)(void);
 	void (*terminate)(void);
-	int (*encode)(const char *name, int modes, int os, struct pfm_encoding *encoding);
-	int (*pmu_info)(int pmu, struct pfm_pmu *info);
-	int (*event_info)(int event, int os, struct pfm_event *info);
-	int (*attribute_info)(int event, int attribute, int os, struct pfm_attribute *info);
+	int (*encode)(const char *name, int modes, int os, struct libpfm_encoding *encoding);
+	int (*pmu_info)(int pmu, struct libpfm_pmu *info);
+	int (*event_info)(int event, int os, struct libpfm_event *info);
+	int (*attribute_info)(int event, int attribute, int os, struct libpfm_attribute *info);
 	int (*next_event)(int event);
 } pfm;
 
@@ -108,11 +71,11 @@ static bool load(void)
 /* It also has uncore and software PMUs, and takes a forced name as a mere prefix. */
 static void find_core_pmu(const struct pmcpin_table *table)
 {
-	for (int number = 1; number < MAX_PMUS; number++) {
-		struct pfm_pmu pmu = { .size = sizeof(pmu) };
+	for (int number = 1; number < LIBPFM_MAX_PMUS; number++) {
+		struct libpfm_pmu pmu = { .size = sizeof(pmu) };
 
-		if (pfm.pmu_info(number, &pmu) || !(pmu.flags & PFM_PMU_PRESENT) ||
-		    pmu.type != PFM_PMU_TYPE_CORE ||
+		if (pfm.pmu_info(number, &pmu) || !(pmu.flags & LIBPFM_PMU_PRESENT) ||
+		    pmu.type != LIBPFM_PMU_TYPE_CORE ||
 		    (table && strcmp(pmu.name, table->libpfm) != 0))
 			continue;
 		/* The architectural events will do only if there is nothing better. */
@@ -128,7 +91,7 @@ static int prepare(const struct pmcpin_cpu *cpu)
 {
 	const struct pmcpin_table *table = cpu->table;
 
-	/* It could not be told which type of core is meant. */
+	/* It could not be told which core type is meant. */
 	if (table ? !table->libpfm[0] : is_hybrid(cpu))
 		return -ENOENT;
 	if (!pfm.tried)
@@ -156,18 +119,18 @@ static int prepare(const struct pmcpin_cpu *cpu)
 
 static int encode(const char *name, uint64_t *codes)
 {
-	struct pfm_encoding encoding = { codes, NULL, sizeof(encoding), MAX_CODES, 0 };
+	struct libpfm_encoding encoding = { codes, NULL, sizeof(encoding), MAX_CODES, 0 };
 	char full[MAX_EVENT_TEXT + 64];
 
 	snprintf(full, sizeof(full), "%s::%s", pfm.pmu, name);
-	return pfm.encode(full, PFM_PLM3, PFM_OS_NONE, &encoding) ? -ENOENT : 0;
+	return pfm.encode(full, LIBPFM_PLM3, LIBPFM_OS_NONE, &encoding) ? -ENOENT : 0;
 }
 
-static bool unit_mask(const struct pfm_event *event, int index, struct pfm_attribute *mask)
+static bool unit_mask(const struct libpfm_event *event, int index, struct libpfm_attribute *mask)
 {
-	*mask = (struct pfm_attribute){ .size = sizeof(*mask) };
-	return !pfm.attribute_info(event->index, index, PFM_OS_NONE, mask) &&
-	       mask->type == PFM_ATTR_UMASK;
+	*mask = (struct libpfm_attribute){ .size = sizeof(*mask) };
+	return !pfm.attribute_info(event->index, index, LIBPFM_OS_NONE, mask) &&
+	       mask->type == LIBPFM_ATTR_UMASK;
 }
 
 bool pmcpin_libpfm_is_pmu(const struct pmcpin_cpu *cpu, const char *name)
@@ -185,9 +148,9 @@ bool pmcpin_libpfm_is_pmu(const struct pmcpin_cpu *cpu, const char *name)
 /* One of libpfm4's names: EVENT, or EVENT:MASK if the event has masks. */
 typedef bool visitor(const char *name, const char *description, void *context);
 
-static bool visit_event(const struct pfm_event *event, visitor *visit, void *context)
+static bool visit_event(const struct libpfm_event *event, visitor *visit, void *context)
 {
-	struct pfm_attribute mask;
+	struct libpfm_attribute mask;
 	char name[MAX_EVENT_TEXT];
 	bool has_masks = false;
 
@@ -211,21 +174,14 @@ static int visit_events(const struct pmcpin_cpu *cpu, int code, visitor *visit, 
 	pthread_mutex_lock(&lock);
 	err = prepare(cpu);
 	for (int i = err ? -1 : pfm.first_event; i >= 0 && !done; i = pfm.next_event(i)) {
-		struct pfm_event event = { .size = sizeof(event) };
+		struct libpfm_event event = { .size = sizeof(event) };
 
-		if (!pfm.event_info(i, PFM_OS_NONE, &event) &&
+		if (!pfm.event_info(i, LIBPFM_OS_NONE, &event) &&
 		    (code == ANY_CODE || (int)(event.code & SELECT_CODE) == code))
 			done = visit_event(&event, visit, context);
 	}
 	pthread_mutex_unlock(&lock);
 	return err ?: done ? 0 : -ENOENT;
-}
-
-static bool is_same_name(const char *a, const char *b)
-{
-	for (; *a && fold(*a) == fold(*b); b++)
-		a++;
-	return !*a && !*b;
 }
 
 struct request {
@@ -238,7 +194,7 @@ static bool encode_if_same(const char *name, const char *description, void *cont
 	struct request *request = context;
 
 	(void)description;
-	return is_same_name(name, request->name) && !encode(name, request->codes);
+	return !compare_names(name, request->name) && !encode(name, request->codes);
 }
 
 /*
@@ -267,11 +223,11 @@ struct wanted {
 	const char *description; /* a constant of libpfm4's, which is never unloaded */
 };
 
-/* The same name is best. The same encoding will do, since AMD's names in perf are all others. */
+/* The same name is best. The same encoding will do, since perf names AMD's events differently. */
 static bool describe(const char *name, const char *description, void *context)
 {
 	struct wanted *wanted = context;
-	bool named = is_same_name(name, wanted->event->name);
+	bool named = !compare_names(name, wanted->event->name);
 	uint64_t codes[MAX_CODES] = { 0 };
 
 	if (!description || !*description)
@@ -298,14 +254,14 @@ int pmcpin_libpfm_describe(const struct pmcpin_cpu *cpu, const struct pmcpin_eve
 	return 0;
 }
 
-static bool consider(const char *name, const char *description, void *nearest)
+static bool try_spelling(const char *name, const char *description, void *nearest)
 {
 	(void)description;
-	pmcpin_consider(nearest, name);
+	pmcpin_try_spelling(nearest, name);
 	return false;
 }
 
-void pmcpin_libpfm_consider(const struct pmcpin_cpu *cpu, struct pmcpin_nearest *nearest)
+void pmcpin_libpfm_try_spellings(const struct pmcpin_cpu *cpu, struct pmcpin_nearest *nearest)
 {
-	visit_events(cpu, ANY_CODE, consider, nearest);
+	visit_events(cpu, ANY_CODE, try_spelling, nearest);
 }

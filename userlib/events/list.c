@@ -7,9 +7,7 @@
 
 #include "names.h"
 
-static const char other_cpu[] = "the events were read for %s, which this CPU is not; name no model";
-
-/* The text that one addition brought. */
+/* The names and the path from one call that added events. */
 struct pmcpin_strings {
 	struct pmcpin_strings *next;
 	char text[];
@@ -51,16 +49,16 @@ int pmcpin_list_new(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
 	return pmcpin_list_new_for(list, cpu, 0, cpu->named ? PMCPIN_NO_RDPMC : 0, why);
 }
 
-/* Unless this CPU cannot count it, as when a hypervisor hides a fixed counter. */
+/* Add an event unless this CPU cannot count it, as when a hypervisor hides a fixed counter. */
 static void add_known(struct pmcpin_list *list, const struct pmcpin_cpu *cpu, const char *name)
 {
-	struct pmcpin_draft draft = { .cpu = cpu, .entry = &list->entries[list->nr] };
+	struct pmcpin_parse_state state = { .cpu = cpu, .entry = &list->entries[list->nr] };
 
-	*draft.entry = (struct pmcpin_entry){
+	*state.entry = (struct pmcpin_entry){
 		.event = { .name = name, .flags = PMCPIN_COUNT_USER, .pin = PMCPIN_NO_ECX },
 	};
-	draft.entry->event.type = cpu->info.cores[0].type;
-	if (pmcpin_look_up(&draft, name) > 0 && !pmcpin_finish(&draft))
+	state.entry->event.type = cpu->info.cores[0].type;
+	if (pmcpin_look_up(&state, name) > 0 && !pmcpin_complete_event(&state))
 		list->nr++;
 }
 
@@ -94,7 +92,7 @@ int pmcpin_list_known(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
 	for (unsigned int i = 0; !i || i < info->nr_core_types; i++) {
 		if (info->caller_type && info->caller_type != info->cores[i].type)
 			continue;
-		pmcpin_view(&views[nr], cpu, info->cores[i].type);
+		pmcpin_cpu_of_type(&views[nr], cpu, info->cores[i].type);
 		while ((row = pmcpin_row_next(views[nr].table, row)))
 			room++;
 		nr++;
@@ -233,7 +231,8 @@ int pmcpin_list_describe(const struct pmcpin_list *list, unsigned int index, cha
 
 	if (size)
 		*text = '\0';
-	if (index >= list->nr || !pmcpin_view(&view, &list->cpu, list->entries[index].event.type))
+	if (index >= list->nr ||
+	    !pmcpin_cpu_of_type(&view, &list->cpu, list->entries[index].event.type))
 		return -ENOENT;
 	return pmcpin_libpfm_describe(&view, &list->entries[index].event, text, size);
 }
@@ -241,6 +240,9 @@ int pmcpin_list_describe(const struct pmcpin_list *list, unsigned int index, cha
 int pmcpin_list_check_cpu(const struct pmcpin_list *list, const struct pmcpin_cpu *cpu,
 			  struct pmcpin_error *why)
 {
+	static const char other_cpu[] =
+		"the events were read for %s, which this CPU is not; name no model";
+
 	for (unsigned int i = 0; i < list->nr; i++) {
 		uint32_t type = list->entries[i].event.type;
 		const char *theirs = pmcpin_cpu_table_of(&list->cpu, type);
@@ -260,8 +262,8 @@ static bool is_about_cpu(int reason)
 	       reason == PMCPIN_REASON_CPU_BUSY;
 }
 
-int pmcpin_list_blame(const struct pmcpin_list *list, const unsigned int *subset, int err,
-		      struct pmcpin_error *why)
+int pmcpin_list_locate_error(const struct pmcpin_list *list, const unsigned int *subset, int err,
+			     struct pmcpin_error *why)
 {
 	const struct pmcpin_event *event;
 
@@ -306,5 +308,5 @@ int pmcpin_list_place(const struct pmcpin_list *list, const unsigned int *subset
 	err = pmcpin_group_place(&group, entries, &list->cpu.info, list->flags, why);
 	for (int i = 0; !err && i < nr; i++)
 		ecx[i] = group.counters[i].ecx;
-	return pmcpin_list_blame(list, subset, err, why);
+	return pmcpin_list_locate_error(list, subset, err, why);
 }

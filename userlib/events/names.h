@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the notations for one event share. */
+/* Parsing one event: its notations, its fields and the sources of names. */
 #ifndef PMCPIN_EVENTS_NAMES_H
 #define PMCPIN_EVENTS_NAMES_H
 
@@ -25,8 +25,8 @@ const struct pmcpin_row *pmcpin_row_next(const struct pmcpin_table *table,
 					 const struct pmcpin_row *row);
 const char *pmcpin_row_name(const struct pmcpin_row *row);
 
-/* An event while it is being read. */
-struct pmcpin_draft {
+/* One event while it is being parsed. */
+struct pmcpin_parse_state {
 	const struct pmcpin_cpu *cpu;
 	struct pmcpin_entry *entry; /* its name is still the text as typed */
 	struct pmcpin_error *why;
@@ -40,30 +40,30 @@ struct pmcpin_draft {
 };
 
 /* Fail with "'EVENT' " and the rest of a sentence. */
-int pmcpin_reject(const struct pmcpin_draft *draft, const char *format, ...)
+int pmcpin_reject(const struct pmcpin_parse_state *state, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));
 
-/* The notations. Each cuts up text, which is a copy of the draft's name. */
-int pmcpin_read_colons(struct pmcpin_draft *draft, char *text);
-int pmcpin_read_terms(struct pmcpin_draft *draft, char *text);
-int pmcpin_read_nanobench(struct pmcpin_draft *draft, char *text);
+/* The notations. Each cuts up text, which is a copy of the event as typed. */
+int pmcpin_read_colons(struct pmcpin_parse_state *state, char *text);
+int pmcpin_read_terms(struct pmcpin_parse_state *state, char *text);
+int pmcpin_read_nanobench(struct pmcpin_parse_state *state, char *text);
 bool pmcpin_is_nanobench(const char *text);
 
 /* Encode a name that needs no libpfm4. Returns 1 if it is one, 0 if not, or a negative errno. */
-int pmcpin_look_up(struct pmcpin_draft *draft, const char *name);
+int pmcpin_look_up(struct pmcpin_parse_state *state, const char *name);
 /* Encode any name, or say what it should have been. */
-int pmcpin_resolve(struct pmcpin_draft *draft, const char *name);
+int pmcpin_resolve(struct pmcpin_parse_state *state, const char *name);
 /* Check the encoding, and work out its counters and its auxiliary register. */
-int pmcpin_finish(struct pmcpin_draft *draft);
+int pmcpin_complete_event(struct pmcpin_parse_state *state);
 
 /* The topdown counters' names, from index 0 until NULL. */
 const char *pmcpin_topdown_name(unsigned int index);
 /* Encode one, if this CPU has it. */
-bool pmcpin_topdown_look_up(struct pmcpin_draft *draft, const char *name);
+bool pmcpin_topdown_look_up(struct pmcpin_parse_state *state, const char *name);
 /* Explain an unknown name if it is about topdown; else return 0. */
-int pmcpin_topdown_refuse(const struct pmcpin_draft *draft, const char *name);
-/* pmcpin_finish() for the metrics register. */
-int pmcpin_topdown_finish(struct pmcpin_draft *draft);
+int pmcpin_topdown_refuse(const struct pmcpin_parse_state *state, const char *name);
+/* pmcpin_complete_event() for the metrics register. */
+int pmcpin_complete_metrics(struct pmcpin_parse_state *state);
 
 /* The notations that have a word for a field. */
 enum pmcpin_notation {
@@ -74,9 +74,17 @@ enum pmcpin_notation {
 
 /* Whether KEY or KEY=VALUE starts with such a word. */
 bool pmcpin_is_field(const char *setting, enum pmcpin_notation notation);
-int pmcpin_set_field(struct pmcpin_draft *draft, const char *setting,
+int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
 		     enum pmcpin_notation notation);
-int pmcpin_set_pin(struct pmcpin_draft *draft, uint32_t ecx);
+int pmcpin_set_pin(struct pmcpin_parse_state *state, uint32_t ecx);
+
+/* strcmp() for the names of events, whatever their case and separators. */
+static inline int compare_names(const char *a, const char *b)
+{
+	for (; *a && fold(*a) == fold(*b); b++)
+		a++;
+	return fold(*a) - fold(*b);
+}
 
 /* The value of a digit, or 16 for another character. */
 static inline unsigned int hex_digit(char c)
@@ -103,14 +111,14 @@ struct pmcpin_alias {
 const struct pmcpin_alias *pmcpin_alias_next(const struct pmcpin_cpu *cpu,
 					     const struct pmcpin_alias *alias);
 
-/* The search for what was meant. name stays empty while nothing is near. */
+/* The search for the nearest spelling. @name stays empty while nothing is near. */
 struct pmcpin_nearest {
 	const char *typed;
 	unsigned int distance;
 	char name[96];
 };
 
-void pmcpin_consider(struct pmcpin_nearest *nearest, const char *name);
+void pmcpin_try_spelling(struct pmcpin_nearest *nearest, const char *name);
 
 /* libpfm4. An int is 0, -ENOENT if it does not know the event, or -ELIBACC. */
 bool pmcpin_libpfm_is_pmu(const struct pmcpin_cpu *cpu, const char *name);
@@ -118,7 +126,7 @@ int pmcpin_libpfm_encode(const struct pmcpin_cpu *cpu, const char *name,
 			 struct pmcpin_event *event);
 int pmcpin_libpfm_describe(const struct pmcpin_cpu *cpu, const struct pmcpin_event *event,
 			   char *text, size_t size);
-void pmcpin_libpfm_consider(const struct pmcpin_cpu *cpu, struct pmcpin_nearest *nearest);
+void pmcpin_libpfm_try_spellings(const struct pmcpin_cpu *cpu, struct pmcpin_nearest *nearest);
 
 #pragma GCC visibility pop
 

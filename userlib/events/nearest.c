@@ -39,7 +39,7 @@ static unsigned int edits(const char *a, size_t a_length, const char *b, size_t 
 	return least(cost[a_length][b_length], limit);
 }
 
-void pmcpin_consider(struct pmcpin_nearest *nearest, const char *name)
+void pmcpin_try_spelling(struct pmcpin_nearest *nearest, const char *name)
 {
 	size_t typed = strlen(nearest->typed), length = strlen(name), common = 0;
 	size_t limit = nearest->name[0] ? nearest->distance : typed / 3 + 2;

@@ -6,8 +6,6 @@
 
 #include "names.h"
 
-static const char other_core[] =
-	"'%.*s' is for another type of core; write cpu/, or name that type's model";
 static const char bad_modifier[] = "has a bad modifier; write :u, :k or :uk";
 
 /* perf's other modifiers, which ask for sampling, groups or guests. */
@@ -17,14 +15,14 @@ static bool is_perf_modifier(const char *word)
 }
 
 /* libpfm4 would read another PMU's event, whose encoding means something else here. */
-static int check_libpfm_pmu(struct pmcpin_draft *draft, const char *pmu)
+static int check_libpfm_pmu(struct pmcpin_parse_state *state, const char *pmu)
 {
 	if (is_word(pmu, "perf") || is_word(pmu, "ix86arch") ||
-	    pmcpin_libpfm_is_pmu(draft->cpu, pmu))
+	    pmcpin_libpfm_is_pmu(state->cpu, pmu))
 		return 0;
-	return pmcpin_fail(draft->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, draft->index,
+	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
 			   "'%.*s' is not for this CPU's core PMU; leave out '%.*s::'", MAX_SHOWN,
-			   draft->entry->event.name, MAX_SHOWN, pmu);
+			   state->entry->event.name, MAX_SHOWN, pmu);
 }
 
 static bool is_setting(const char *word)
@@ -34,10 +32,11 @@ static bool is_setting(const char *word)
 }
 
 /* Right after an event, I and E may be unit masks, as in L2_LINES_IN:I. */
-static bool may_be_unit_mask(const struct pmcpin_draft *draft, const char *event, const char *word)
+static bool may_be_unit_mask(const struct pmcpin_parse_state *state, const char *event,
+			     const char *word)
 {
-	struct pmcpin_entry entry = *draft->entry;
-	struct pmcpin_draft trial = { .cpu = draft->cpu, .entry = &entry };
+	struct pmcpin_entry entry = *state->entry;
+	struct pmcpin_parse_state trial = { .cpu = state->cpu, .entry = &entry };
 	char name[MAX_EVENT_TEXT];
 
 	if (!word || !(starts_with(word, "i") || starts_with(word, "e")) ||
@@ -47,43 +46,43 @@ static bool may_be_unit_mask(const struct pmcpin_draft *draft, const char *event
 	if (pmcpin_look_up(&trial, name))
 		return true;
 	return !pmcpin_look_up(&trial, event) &&
-	       !pmcpin_libpfm_encode(draft->cpu, name, &entry.event);
+	       !pmcpin_libpfm_encode(state->cpu, name, &entry.event);
 }
 
-static int apply_setting(struct pmcpin_draft *draft, const char *word)
+static int apply_setting(struct pmcpin_parse_state *state, const char *word)
 {
 	uint32_t ecx = pmcpin_counter_named(word, strlen(word));
 	uint32_t modes = pmcpin_modes(word, strlen(word));
 
-	draft->entry->event.flags |= modes;
+	state->entry->event.flags |= modes;
 	if (ecx != PMCPIN_NO_ECX)
-		return pmcpin_set_pin(draft, ecx);
-	return modes ? 0 : pmcpin_set_field(draft, word, IN_COLONS);
+		return pmcpin_set_pin(state, ecx);
+	return modes ? 0 : pmcpin_set_field(state, word, IN_COLONS);
 }
 
 /* A name that is unknown only because of its last word has a bad setting. */
-static int explain_last_word(struct pmcpin_draft *draft, char *name, int err)
+static int explain_last_word(struct pmcpin_parse_state *state, char *name, int err)
 {
 	char *colon = strrchr(name, ':');
-	struct pmcpin_draft trial = *draft;
+	struct pmcpin_parse_state trial = *state;
 
 	if (!colon)
 		return err;
 	*colon++ = '\0';
 	trial.why = NULL;
 	if (strchr(colon, '='))
-		return pmcpin_set_field(draft, colon, IN_COLONS);
+		return pmcpin_set_field(state, colon, IN_COLONS);
 	if (starts_with(colon, "pmc") || starts_with(colon, "fix"))
-		return pmcpin_reject(draft,
+		return pmcpin_reject(state,
 				     "has a bad counter; write :PMCn or :FIXCn, as in :PMC0");
 	if (is_perf_modifier(colon) ||
 	    (pmcpin_look_up(&trial, name) && trial.entry->event.traits & PMCPIN_EVENT_GENERIC))
-		return pmcpin_reject(draft, bad_modifier);
+		return pmcpin_reject(state, bad_modifier);
 	return err;
 }
 
 /* [PMU::]NAME[:WORD]..., where a word is a setting or else a further part of the name. */
-int pmcpin_read_colons(struct pmcpin_draft *draft, char *text)
+int pmcpin_read_colons(struct pmcpin_parse_state *state, char *text)
 {
 	char name[MAX_EVENT_TEXT], *end, *pmu_end = strstr(text, "::"), *first, *word;
 	const char *last = text + strlen(text);
@@ -91,7 +90,7 @@ int pmcpin_read_colons(struct pmcpin_draft *draft, char *text)
 
 	if (pmu_end && pmu_end > text && pmu_end[2] && strchr(text, ':') == pmu_end) {
 		*pmu_end = '\0';
-		err = check_libpfm_pmu(draft, text);
+		err = check_libpfm_pmu(state, text);
 		if (err)
 			return err;
 		text = pmu_end + 2;
@@ -99,23 +98,23 @@ int pmcpin_read_colons(struct pmcpin_draft *draft, char *text)
 
 	end = stpcpy(name, strsep(&text, ":"));
 	if (!*name)
-		return pmcpin_reject(draft, "has no name; give one before the colon");
-	if (may_be_unit_mask(draft, name, text))
+		return pmcpin_reject(state, "has no name; give one before the colon");
+	if (may_be_unit_mask(state, name, text))
 		end = stpcpy(stpcpy(end, ":"), strsep(&text, ":"));
 	first = text;
 	while ((word = strsep(&text, ":"))) {
 		if (!*word)
-			return pmcpin_reject(draft, bad_modifier);
+			return pmcpin_reject(state, bad_modifier);
 		if (!is_setting(word))
 			end = stpcpy(stpcpy(end, ":"), word);
 	}
 
-	err = pmcpin_resolve(draft, name);
+	err = pmcpin_resolve(state, name);
 	if (err)
-		return explain_last_word(draft, name, err);
+		return explain_last_word(state, name, err);
 	for (word = first; !err && word && word < last; word += strlen(word) + 1)
 		if (is_setting(word))
-			err = apply_setting(draft, word);
+			err = apply_setting(state, word);
 	return err;
 }
 
@@ -134,7 +133,7 @@ static char *next_term(char **text)
 	return term;
 }
 
-static int take_label(struct pmcpin_draft *draft, const char *text, const char *value)
+static int take_label(struct pmcpin_parse_state *state, const char *text, const char *value)
 {
 	size_t length = strlen(value);
 
@@ -143,9 +142,9 @@ static int take_label(struct pmcpin_draft *draft, const char *text, const char *
 		length -= 2;
 	}
 	if (!length)
-		return pmcpin_reject(draft, "has an empty name=; give a label, or leave it out");
-	draft->label = draft->entry->event.name + (value - text);
-	draft->label_length = length;
+		return pmcpin_reject(state, "has an empty name=; give a label, or leave it out");
+	state->label = state->entry->event.name + (value - text);
+	state->label_length = length;
 	return 0;
 }
 
@@ -156,14 +155,16 @@ static bool is_core_pmu(const char *name)
 }
 
 /* A CPU that is not hybrid passes for a big core, as a hybrid with no others switched on does. */
-static int check_core_type(struct pmcpin_draft *draft, const char *pmu)
+static int check_core_type(struct pmcpin_parse_state *state, const char *pmu)
 {
-	uint32_t type = draft->cpu->info.cores[0].type ?: PMCPIN_CPU_CORE;
+	static const char other_core[] =
+		"'%.*s' is for another type of core; write cpu/, or name that type's model";
+	uint32_t type = state->cpu->info.cores[0].type ?: PMCPIN_CPU_CORE;
 
 	if (is_word(pmu, "cpu") || is_word(pmu, pmcpin_core_type_name(type) ?: "cpu"))
 		return 0;
-	return pmcpin_fail(draft->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, draft->index, other_core,
-			   MAX_SHOWN, draft->entry->event.name);
+	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index, other_core,
+			   MAX_SHOWN, state->entry->event.name);
 }
 
 static bool names_event(const char *term)
@@ -172,7 +173,7 @@ static bool names_event(const char *term)
 }
 
 /* cpu/TERM,.../[u][k] or NAME/TERM,.../[u][k] */
-int pmcpin_read_terms(struct pmcpin_draft *draft, char *text)
+int pmcpin_read_terms(struct pmcpin_parse_state *state, char *text)
 {
 	char *open = strchr(text, '/'), *close = strrchr(text, '/'), *terms = open + 1, *term;
 	const char *name = NULL, *modes = close + 1 + (close[1] == ':');
@@ -180,20 +181,20 @@ int pmcpin_read_terms(struct pmcpin_draft *draft, char *text)
 	int err = 0;
 
 	if (open == close)
-		return pmcpin_reject(draft, "lacks a slash; write cpu/event=0xc0,umask=0/");
-	draft->entry->event.flags = pmcpin_modes(modes, strlen(modes));
-	if (close[1] && !draft->entry->event.flags)
-		return pmcpin_reject(draft, "has a bad modifier; write u, k or uk after the slash");
+		return pmcpin_reject(state, "lacks a slash; write cpu/event=0xc0,umask=0/");
+	state->entry->event.flags = pmcpin_modes(modes, strlen(modes));
+	if (close[1] && !state->entry->event.flags)
+		return pmcpin_reject(state, "has a bad modifier; write u, k or uk after the slash");
 	*open = '\0';
 	*close = '\0';
 
 	if (is_core_pmu(text))
-		err = check_core_type(draft, text);
+		err = check_core_type(state, text);
 	else
 		name = text;
 	while (!err && open + 1 < close && (term = next_term(&terms))) {
 		if (!*term)
-			return pmcpin_reject(draft, "has an empty term; remove a stray comma");
+			return pmcpin_reject(state, "has an empty term; remove a stray comma");
 		if (names_event(term) && !name)
 			name = term;
 		encoded |= starts_with(term, "event=") || starts_with(term, "config=");
@@ -201,23 +202,23 @@ int pmcpin_read_terms(struct pmcpin_draft *draft, char *text)
 	if (err)
 		return err;
 
-	if (name == text && pmcpin_look_up(draft, name) == 0 &&
+	if (name == text && pmcpin_look_up(state, name) == 0 &&
 	    (encoded || names_event(open + 1)) && open + 1 < close)
-		return pmcpin_fail(draft->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, draft->index,
+		return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
 				   "'%.*s' is not for the core's own PMU; write cpu/, or use perf",
-				   MAX_SHOWN, draft->entry->event.name);
+				   MAX_SHOWN, state->entry->event.name);
 	if (name != text && encoded)
 		name = NULL;
 	if (name)
-		err = pmcpin_resolve(draft, name);
+		err = pmcpin_resolve(state, name);
 	else if (!encoded)
-		return pmcpin_reject(draft, "names no event; add a term such as event=0xc0");
+		return pmcpin_reject(state, "names no event; add a term such as event=0xc0");
 
 	for (term = open + 1; !err && term < close; term += strlen(term) + 1) {
 		if (starts_with(term, "name="))
-			err = take_label(draft, text, term + strlen("name="));
+			err = take_label(state, text, term + strlen("name="));
 		else if (term != name)
-			err = pmcpin_set_field(draft, term, IN_TERMS);
+			err = pmcpin_set_field(state, term, IN_TERMS);
 	}
 	return err;
 }
@@ -234,7 +235,7 @@ bool pmcpin_is_nanobench(const char *text)
 }
 
 /* CODE.UMASK[.SETTING]..., with both numbers in bare hexadecimal. */
-int pmcpin_read_nanobench(struct pmcpin_draft *draft, char *text)
+int pmcpin_read_nanobench(struct pmcpin_parse_state *state, char *text)
 {
 	static const char *const keys[] = { "event=0x", "umask=0x" };
 	char setting[MAX_EVENT_TEXT + 8], *colon = strchr(text, ':'), *word;
@@ -242,15 +243,15 @@ int pmcpin_read_nanobench(struct pmcpin_draft *draft, char *text)
 
 	if (colon) {
 		*colon++ = '\0';
-		draft->entry->event.flags = pmcpin_modes(colon, strlen(colon));
-		if (!draft->entry->event.flags)
-			return pmcpin_reject(draft, bad_modifier);
+		state->entry->event.flags = pmcpin_modes(colon, strlen(colon));
+		if (!state->entry->event.flags)
+			return pmcpin_reject(state, bad_modifier);
 	}
 	for (size_t i = 0; !err && i < LENGTH(keys) && (word = strsep(&text, ".")); i++) {
 		stpcpy(stpcpy(setting, keys[i]), word + starts_with(word, "0x"));
-		err = pmcpin_set_field(draft, setting, IN_TERMS);
+		err = pmcpin_set_field(state, setting, IN_TERMS);
 	}
 	while (!err && (word = strsep(&text, ".")))
-		err = pmcpin_set_field(draft, word, IN_NANOBENCH);
+		err = pmcpin_set_field(state, word, IN_NANOBENCH);
 	return err;
 }

@@ -197,7 +197,7 @@ static int open_list(struct pmcpin_set **result, const struct pmcpin_list *list,
 	err = err   ?:
 		      finish_open(result, set,
 				  configure_list(set, list, subset, n, cpu, options, why));
-	return pmcpin_list_blame(list, subset, err, why);
+	return pmcpin_list_locate_error(list, subset, err, why);
 }
 
 int pmcpin_open(struct pmcpin_set **set, const char *events, uint64_t flags,

@@ -6,13 +6,6 @@
 
 #include "names.h"
 
-static const char control_in_label[] = "has a control character in its label; remove it";
-static const char extra_text[] =
-	"has extra text; write NAME[:u|:k|:uk][@pmcN|@fixedN], with commas between";
-
-static const char numbered[] =
-	"'%.*s' may be another event on each type of core; name the type, as in cpu_core/r%llx/";
-
 struct parser {
 	struct pmcpin_output *out;
 	struct pmcpin_error *why;
@@ -58,12 +51,12 @@ static size_t word_length(const char *text)
 	return strcspn(text, ",@{}" SPACES);
 }
 
-static bool is_joint(char c, bool in_terms)
+static bool is_separator(char c, bool in_terms)
 {
 	return c == ':' || c == '=' || c == '/' || (in_terms && c == ',');
 }
 
-/* Copy an event up to its "@", less the spaces around its joints. Returns the end of the copy. */
+/* Copy an event up to its "@", without spaces around its separators. Returns the copy's end. */
 static char *copy_event(struct parser *p, char *to)
 {
 	const char *first = to;
@@ -78,7 +71,7 @@ static char *copy_event(struct parser *p, char *to)
 		if (is_space(*p->in)) {
 			next = p->in + strspn(p->in, SPACES);
 			if (to == first ||
-			    !(is_joint(to[-1], in_terms) || is_joint(*next, in_terms)))
+			    !(is_separator(to[-1], in_terms) || is_separator(*next, in_terms)))
 				return to;
 			p->in = next;
 		} else if (*p->in == '\'' || *p->in == '"') {
@@ -94,61 +87,61 @@ static char *copy_event(struct parser *p, char *to)
 	}
 }
 
-static void take_label(struct parser *p, struct pmcpin_draft *draft)
+static void take_label(struct parser *p, struct pmcpin_parse_state *state)
 {
 	size_t length = strcspn(p->in, p->grouped ? ",}" : p->line ? "" : ",");
 
 	/* In a file, a comma right after the encoding still starts another event. */
 	if (*p->in == ',')
 		return;
-	draft->label = length ? p->in : NULL;
+	state->label = length ? p->in : NULL;
 	p->in += length;
-	while (length && is_space(draft->label[length - 1]))
+	while (length && is_space(state->label[length - 1]))
 		length--;
-	draft->label_length = length;
+	state->label_length = length;
 }
 
-static int read_event(struct pmcpin_draft *draft, size_t length, bool nanobench)
+static int read_event(struct pmcpin_parse_state *state, size_t length, bool nanobench)
 {
-	struct pmcpin_event *event = &draft->entry->event;
+	struct pmcpin_event *event = &state->entry->event;
 	char text[MAX_EVENT_TEXT];
 	const char *colon = memchr(event->name, ':', length);
 	size_t bare = colon ? (size_t)(colon - event->name) : length;
 
-	/* The commonest case is also the one whose cost is promised. */
+	/* A generic name is the commonest case, and the one that cost_test limits. */
 	event->flags = colon ? pmcpin_modes(colon + 1, length - bare - 1) : 0;
 	if ((!colon || event->flags) &&
-	    pmcpin_generic(event->name, bare, &draft->cpu->info, &event->config) && event->config) {
+	    pmcpin_generic(event->name, bare, &state->cpu->info, &event->config) && event->config) {
 		event->traits = PMCPIN_EVENT_GENERIC;
 		return 0;
 	}
 
 	if (length >= sizeof(text))
-		return pmcpin_fail(draft->why, EINVAL, PMCPIN_REASON_UNKNOWN_EVENT, draft->index,
+		return pmcpin_fail(state->why, EINVAL, PMCPIN_REASON_UNKNOWN_EVENT, state->index,
 				   "'%.*s' is over %zu bytes long; put commas between events",
 				   MAX_SHOWN, event->name, sizeof(text) - 1);
 	memcpy(text, event->name, length + 1);
 	event->flags = 0;
 	if (nanobench)
-		return pmcpin_read_nanobench(draft, text);
-	return strchr(text, '/') ? pmcpin_read_terms(draft, text) : pmcpin_read_colons(draft, text);
+		return pmcpin_read_nanobench(state, text);
+	return strchr(text, '/') ? pmcpin_read_terms(state, text) : pmcpin_read_colons(state, text);
 }
 
 /* Share the offcore registers out in turn, so that as many values as there are registers fit. */
 static void choose_register(const struct pmcpin_output *out, struct pmcpin_entry *entry)
 {
-	const struct pmcpin_register *choice;
+	const struct pmcpin_aux_register *choice;
 	unsigned int fewest = ~0U;
 
 	for (unsigned int i = 0; (choice = pmcpin_table_register(out->cpu->table, i)); i++) {
 		struct pmcpin_entry trial = { .event.aux = entry->event.aux, .msr = choice->msr };
-		unsigned int rivals = 0;
+		unsigned int conflicts = 0;
 
 		for (unsigned int j = 0; j < out->nr; j++)
 			if (out->entries[j].event.type == out->cpu->info.cores[0].type)
-				rivals += aux_conflict(&trial, &out->entries[j]);
-		if (is_offcore(choice->msr) && rivals < fewest) {
-			fewest = rivals;
+				conflicts += aux_conflict(&trial, &out->entries[j]);
+		if (is_offcore(choice->msr) && conflicts < fewest) {
+			fewest = conflicts;
 			entry->msr = choice->msr;
 			entry->event.config &= ~(SELECT_CODE | SELECT_UMASK);
 			entry->event.config |= choice->selector;
@@ -156,30 +149,31 @@ static void choose_register(const struct pmcpin_output *out, struct pmcpin_entry
 	}
 }
 
-static int set_modes(const struct parser *p, struct pmcpin_draft *draft)
+static int set_modes(const struct parser *p, struct pmcpin_parse_state *state)
 {
-	uint32_t *flags = &draft->entry->event.flags;
+	uint32_t *flags = &state->entry->event.flags;
 
 	if (p->group_length)
 		*flags |= pmcpin_modes(p->group_modes + 1, p->group_length - 1);
 	*flags = *flags ?: PMCPIN_COUNT_USER;
-	if (*flags & draft->modes_off)
-		return pmcpin_reject(draft,
+	if (*flags & state->modes_off)
+		return pmcpin_reject(state,
 				     "switches off a mode that it counts; write :u, :k or :uk");
 	return 0;
 }
 
-/* Put the event's lasting name in place of its text, which ends at end. */
-static int name_event(struct parser *p, struct pmcpin_draft *draft, char *end, bool own_modes)
+/* Put the event's final name in place of its text, which ends at end. */
+static int name_event(struct parser *p, struct pmcpin_parse_state *state, char *end, bool own_modes)
 {
+	static const char control_in_label[] = "has a control character in its label; remove it";
 	char *name = p->out->names;
 
-	if (draft->label) {
-		for (size_t i = 0; i < draft->label_length; i++)
-			if ((unsigned char)draft->label[i] < ' ' && draft->label[i] != '\t')
-				return pmcpin_reject(draft, control_in_label);
-		end = (char *)memmove(name, draft->label, draft->label_length) +
-		      draft->label_length;
+	if (state->label) {
+		for (size_t i = 0; i < state->label_length; i++)
+			if ((unsigned char)state->label[i] < ' ' && state->label[i] != '\t')
+				return pmcpin_reject(state, control_in_label);
+		end = (char *)memmove(name, state->label, state->label_length) +
+		      state->label_length;
 	} else if (p->group_length && !own_modes) {
 		end = mempcpy(end, p->group_modes, p->group_length);
 	}
@@ -190,14 +184,16 @@ static int name_event(struct parser *p, struct pmcpin_draft *draft, char *end, b
 
 static int parse_event(struct parser *p)
 {
+	static const char extra_text[] =
+		"has extra text; write NAME[:u|:k|:uk][@pmcN|@fixedN], with commas between";
 	struct pmcpin_output *out = p->out;
 	struct pmcpin_entry *entry = &out->entries[out->nr];
-	struct pmcpin_draft draft = { .cpu = out->cpu, .entry = entry, .why = p->why };
+	struct pmcpin_parse_state state = { .cpu = out->cpu, .entry = entry, .why = p->why };
 	char *end = copy_event(p, out->names);
 	bool nanobench, own_modes;
 	int err;
 
-	draft.index = (int)out->nr;
+	state.index = (int)out->nr;
 	*entry = (struct pmcpin_entry){ .event = { .name = out->names, .pin = PMCPIN_NO_ECX } };
 	*end = '\0';
 	if (end == out->names)
@@ -214,18 +210,18 @@ static int parse_event(struct parser *p)
 	}
 	nanobench = pmcpin_is_nanobench(out->names);
 	if (nanobench)
-		take_label(p, &draft);
+		take_label(p, &state);
 	if (*p->in && *p->in != ',' && !(p->grouped && *p->in == '}'))
 		return malformed(p, extra_text);
 
-	err = read_event(&draft, end - out->names, nanobench);
+	err = read_event(&state, end - out->names, nanobench);
 	own_modes = entry->event.flags;
-	err = err ?: set_modes(p, &draft) ?: pmcpin_finish(&draft);
+	err = err ?: set_modes(p, &state) ?: pmcpin_complete_event(&state);
 	if (err)
 		return err;
-	if (draft.movable && is_offcore(entry->msr))
+	if (state.movable && is_offcore(entry->msr))
 		choose_register(out, entry);
-	return name_event(p, &draft, end, own_modes);
+	return name_event(p, &state, end, own_modes);
 }
 
 /* The modifier comes after a group, but its events need it first. */
@@ -262,7 +258,7 @@ static int too_many(const struct parser *p)
 			   "there are more than %u events; give fewer at a time", p->out->max);
 }
 
-/* The type of core that an event starts with, as perf or libpfm4 writes it; or 0. */
+/* The core type that an event starts with, as perf or libpfm4 writes it; or 0. */
 static uint32_t type_named(const struct pmcpin_cpu *cpu, const char *text)
 {
 	const char *name;
@@ -273,7 +269,7 @@ static uint32_t type_named(const struct pmcpin_cpu *cpu, const char *text)
 
 		if (length && text[length + strspn(text + length, SPACES)] == '/')
 			return type;
-		if (!pmcpin_view(&view, cpu, type) || !view.table)
+		if (!pmcpin_cpu_of_type(&view, cpu, type) || !view.table)
 			continue;
 		length = starts_with(text, view.table->libpfm);
 		if (length && starts_with(text + length, "::"))
@@ -291,7 +287,7 @@ static int parse_on_type(struct parser *p, uint32_t type)
 
 	if (out->nr >= out->max)
 		return too_many(p);
-	if (!pmcpin_view(&view, cpu, type))
+	if (!pmcpin_cpu_of_type(&view, cpu, type))
 		return pmcpin_fail_no_type(p->why, (int)out->nr, type);
 	out->cpu = &view;
 	err = parse_event(p);
@@ -313,7 +309,7 @@ static bool is_portable(const struct pmcpin_cpu *cpu, const struct pmcpin_entry 
 	return !entry->numbered;
 }
 
-static bool is_lacking(int reason)
+static bool is_missing(int reason)
 {
 	return reason == PMCPIN_REASON_NO_EVENT || reason == PMCPIN_REASON_UNKNOWN_EVENT ||
 	       reason == PMCPIN_REASON_NO_LIBPFM;
@@ -322,13 +318,15 @@ static bool is_lacking(int reason)
 /* Add the event for each type that has it. Like parse_event(), it leaves the last one uncounted. */
 static int parse_on_every_type(struct parser *p)
 {
+	static const char numbered[] =
+		"'%.*s' may be another event on each type of core; name the type, as in cpu_core/r%llx/";
 	struct pmcpin_output *out = p->out;
 	const struct pmcpin_info *info = &out->cpu->info;
 	const unsigned int first = out->nr;
 	struct pmcpin_error failures[PMCPIN_MAX_CORE_TYPES] = { 0 };
 	const struct parser start = *p;
 	int errs[PMCPIN_MAX_CORE_TYPES] = { 0 };
-	unsigned int blamed = 0;
+	unsigned int reported = 0;
 
 	for (unsigned int i = 0; i < info->nr_core_types; i++) {
 		struct pmcpin_entry *entry = &out->entries[out->nr];
@@ -341,8 +339,8 @@ static int parse_on_every_type(struct parser *p)
 			errs[i] = pmcpin_fail(trial.why, EINVAL, PMCPIN_REASON_WHICH_CORE_TYPE, 0,
 					      numbered, MAX_SHOWN, entry->event.name,
 					      (unsigned long long)entry->event.config);
-		if (errs[i] && !is_lacking(failures[i].reason)) {
-			blamed = i;
+		if (errs[i] && !is_missing(failures[i].reason)) {
+			reported = i;
 			out->nr = first;
 			break;
 		}
@@ -357,9 +355,9 @@ static int parse_on_every_type(struct parser *p)
 	}
 
 	if (out->nr == first)
-		return pmcpin_fail(p->why, -errs[blamed], failures[blamed].reason,
-				   failures[blamed].index < 0 ? -1 : (int)first, "%s",
-				   failures[blamed].text);
+		return pmcpin_fail(p->why, -errs[reported], failures[reported].reason,
+				   failures[reported].index < 0 ? -1 : (int)first, "%s",
+				   failures[reported].text);
 	for (unsigned int i = first; out->nr - first < info->nr_core_types && i < out->nr; i++)
 		out->entries[i].event.traits |= PMCPIN_EVENT_PARTIAL;
 	out->nr--;
@@ -378,7 +376,7 @@ static __attribute__((noinline)) int parse_hybrid_event(struct parser *p)
 	if (type)
 		return parse_on_type(p, type);
 
-	/* Bad syntax is the greater mistake, and the sentence needs the event's name. */
+	/* Parse it anyway: bad syntax is reported first, and the refusal needs the event's name. */
 	err = parse_on_type(p, info->cores[0].type);
 	if (err && (!p->why || p->why->reason == PMCPIN_REASON_SYNTAX))
 		return -EINVAL;

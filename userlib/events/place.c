@@ -2,41 +2,30 @@
 /*
  * Which event goes on which counter. This is a bipartite matching, so a list is
  * refused only if no placement exists, and its result depends on nothing but
- * the list and the CPU. Pairs are seated first, which loses nothing: where they
+ * the list and the CPU. Pairs are assigned first, which loses nothing: where they
  * exist, any counter can count any other event.
  */
 #include <errno.h>
 
 #include "events.h"
 
-static const char one_register[] =
-	"'%.*s' and '%.*s' need different values in the one %s register; count them apart";
-static const char none_left[] =
-	"no counter is left for '%.*s', which needs one of %s%s%s%s; count fewer events at once";
-static const char user_only[] = ", as Broadwell's others count nothing in user mode alone";
-
-static const char pair_taken[] =
-	"'%.*s' on %s takes the next counter too, where '%.*s' is pinned; move one of them";
-static const char no_pair[] =
-	"no even counter is left with the next one free for '%.*s'; count fewer events at once";
-
 struct matching {
 	const struct pmcpin_entry *entries;
 	uint64_t usable; /* by events that are not pinned */
 	uint64_t taken;
-	uint32_t unseated;   /* a bit for each event */
-	uint64_t visited;    /* while making room for one event */
-	uint8_t holders[64]; /* of the counters that are taken */
+	uint32_t unassigned;  /* a bit for each event */
+	uint64_t visited;     /* while making room for one event */
+	uint8_t assigned[64]; /* the event on each counter that is taken */
 };
 
 static void take(struct matching *m, unsigned int bit, unsigned int index)
 {
 	m->taken |= 1ULL << bit;
-	m->holders[bit] = index;
+	m->assigned[bit] = index;
 }
 
-/* Take a free counter, or else one whose holder can move. */
-static bool seat(struct matching *m, unsigned int index)
+/* Take a free counter, or else one whose event can move to another. */
+static bool assign(struct matching *m, unsigned int index)
 {
 	uint64_t choices = legal_counters(&m->entries[index].event) & m->usable;
 
@@ -48,7 +37,7 @@ static bool seat(struct matching *m, unsigned int index)
 		unsigned int bit = best_of(choices & ~m->visited);
 
 		m->visited |= 1ULL << bit;
-		if (seat(m, m->holders[bit])) {
+		if (assign(m, m->assigned[bit])) {
 			take(m, bit, index);
 			return true;
 		}
@@ -73,14 +62,14 @@ static int pin(struct matching *m, int index, const struct pmcpin_core_info *cor
 						 legal_counters(event));
 	if (mask & m->taken)
 		return pmcpin_fail_twice(why, index,
-					 m->entries[m->holders[best_of(mask)]].event.name,
+					 m->entries[m->assigned[best_of(mask)]].event.name,
 					 event->name, event->pin);
 	take(m, best_of(mask), index);
 	m->usable &= ~mask;
 	return 0;
 }
 
-/* The register is no counter, so it stands outside the matching. */
+/* The metrics register is not a counter, so it takes no part in the matching. */
 static int check_metrics(const struct pmcpin_entry *entries, unsigned int nr, int index,
 			 struct pmcpin_error *why)
 {
@@ -96,9 +85,13 @@ static int check_metrics(const struct pmcpin_entry *entries, unsigned int nr, in
 	return pmcpin_fail_reason(why, EINVAL, PMCPIN_REASON_TOPDOWN, index, event->name);
 }
 
-/* Keep the counter after a pinned pair's free, or find both for one that is not pinned. */
-static int seat_pair(struct matching *m, int index, uint32_t *ecx, struct pmcpin_error *why)
+/* Keep the second counter of a pinned pair free, or find both for a pair that is not pinned. */
+static int assign_pair(struct matching *m, int index, uint32_t *ecx, struct pmcpin_error *why)
 {
+	static const char pair_taken[] =
+		"'%.*s' on %s takes the next counter too, where '%.*s' is pinned; move one of them";
+	static const char no_pair[] =
+		"no even counter is left with the next one free for '%.*s'; count fewer events at once";
 	const struct pmcpin_event *event = &m->entries[index].event;
 	uint64_t choices = event->general & m->usable & (m->usable >> 1);
 	unsigned int bit = event->pin % FIXED_SHIFT;
@@ -109,11 +102,11 @@ static int seat_pair(struct matching *m, int index, uint32_t *ecx, struct pmcpin
 					   MAX_SHOWN, event->name);
 		bit = best_of(choices);
 		ecx[index] = PMCPIN_PMC(bit);
-		m->unseated &= ~(1U << index);
+		m->unassigned &= ~(1U << index);
 	} else if (m->taken >> (bit + 1) & 1) {
 		return pmcpin_fail(why, EINVAL, PMCPIN_REASON_PAIR, index, pair_taken, MAX_SHOWN,
 				   event->name, pmcpin_counter_name(bit).text, MAX_SHOWN,
-				   m->entries[m->holders[bit + 1]].event.name);
+				   m->entries[m->assigned[bit + 1]].event.name);
 	}
 	m->usable &= ~(3ULL << bit);
 	return 0;
@@ -121,27 +114,33 @@ static int seat_pair(struct matching *m, int index, uint32_t *ecx, struct pmcpin
 
 static int check_register(const struct pmcpin_entry *entries, int index, struct pmcpin_error *why)
 {
+	static const char one_register[] =
+		"'%.*s' and '%.*s' need different values in the one %s register; count them apart";
 	const struct pmcpin_entry *entry = &entries[index];
-	const char *kind = entry->msr == MSR_FRONTEND ? "front-end" : "load-latency";
+	const char *name = entry->msr == MSR_FRONTEND ? "front-end" : "load-latency";
 
 	for (int i = 0; i < index; i++)
 		if (aux_conflict(entry, &entries[i]))
 			return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_AUX_CONFLICT, index,
 					   one_register, MAX_SHOWN, entries[i].event.name,
 					   MAX_SHOWN, entry->event.name,
-					   is_offcore(entry->msr) ? "offcore" : kind);
+					   is_offcore(entry->msr) ? "offcore" : name);
 	return 0;
 }
 
 static int no_room(const struct pmcpin_entry *entry, int index, const struct pmcpin_core_info *core,
 		   struct pmcpin_error *why)
 {
+	static const char none_left[] =
+		"no counter is left for '%.*s', which needs one of %s%s%s%s; count fewer events at once";
 	const struct pmcpin_event *event = &entry->event;
 	uint64_t withheld = legal_counters(event) & withheld_counters(core);
 
 	return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_NO_ROOM, index, none_left, MAX_SHOWN,
 			   event->name, pmcpin_counter_names(legal_counters(event)).text,
-			   entry->need_os ? user_only : "",
+			   entry->need_os ?
+				   ", as Broadwell's others count nothing in user mode alone" :
+				   "",
 			   withheld ? ", and firmware or a tool is using " : "",
 			   pmcpin_counter_names(withheld).text);
 }
@@ -159,7 +158,7 @@ static int place(const struct pmcpin_entry *entries, unsigned int nr,
 		traits |= event->traits;
 		ecx[i] = event->pin;
 		if (event->pin == PMCPIN_NO_ECX)
-			m.unseated |= 1U << i;
+			m.unassigned |= 1U << i;
 		else if (event->pin == PMCPIN_METRICS)
 			err = check_metrics(entries, nr, i, why);
 		else
@@ -170,29 +169,31 @@ static int place(const struct pmcpin_entry *entries, unsigned int nr,
 			return err;
 	}
 	for (int i = 0; traits & PMCPIN_EVENT_PAIR && i < (int)nr; i++) {
-		int err = entries[i].event.traits & PMCPIN_EVENT_PAIR ? seat_pair(&m, i, ecx, why) :
-									0;
+		int err = entries[i].event.traits & PMCPIN_EVENT_PAIR ?
+				  assign_pair(&m, i, ecx, why) :
+				  0;
 
 		if (err)
 			return err;
 	}
-	for (; m.unseated; m.unseated &= m.unseated - 1) {
-		int i = __builtin_ctz(m.unseated);
+	for (; m.unassigned; m.unassigned &= m.unassigned - 1) {
+		int i = __builtin_ctz(m.unassigned);
 
 		m.visited = 0;
-		if (!seat(&m, i))
+		if (!assign(&m, i))
 			return no_room(&entries[i], i, core, why);
 	}
 
 	for (m.taken &= m.usable; m.taken; m.taken &= m.taken - 1) {
 		unsigned int bit = __builtin_ctzll(m.taken);
 
-		ecx[m.holders[bit]] = counter_at(bit);
+		ecx[m.assigned[bit]] = counter_at(bit);
 	}
 	return 0;
 }
 
-void pmcpin_restrict(struct pmcpin_core_info *core, const struct pmcpin_info *info, uint64_t flags)
+void pmcpin_restrict_counters(struct pmcpin_core_info *core, const struct pmcpin_info *info,
+			      uint64_t flags)
 {
 	for (unsigned int i = 0; !(flags & PMCPIN_NO_RDPMC) && i < info->nr_core_types; i++) {
 		core->general &= info->cores[i].general;
@@ -202,36 +203,36 @@ void pmcpin_restrict(struct pmcpin_core_info *core, const struct pmcpin_info *in
 }
 
 /* A hybrid's events are placed one core type at a time. These are the events of one type. */
-struct share {
+struct of_type {
 	unsigned int nr;
 	unsigned int indices[PMCPIN_MAX_COUNTERS];
 	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
 	uint32_t ecx[PMCPIN_MAX_COUNTERS];
 };
 
-static int place_share(struct share *share, const struct pmcpin_core_info *core,
-		       const struct pmcpin_info *info, uint64_t flags, struct pmcpin_error *why)
+static int place_on_type(struct of_type *part, const struct pmcpin_core_info *core,
+			 const struct pmcpin_info *info, uint64_t flags, struct pmcpin_error *why)
 {
 	struct pmcpin_core_info allowed = *core;
-	int err = place(share->entries, share->nr, core, share->ecx, why);
+	int err = place(part->entries, part->nr, core, part->ecx, why);
 
 	if (err || flags & PMCPIN_NO_RDPMC)
 		return err;
 
-	/* They fit on their own type, so whatever fails now is for another type's sake. */
-	pmcpin_restrict(&allowed, info, flags);
-	for (unsigned int i = 0; i < share->nr; i++) {
-		struct pmcpin_event *event = &share->entries[i].event;
+	/* They fit on their own type, so a failure now means that another type lacks a counter. */
+	pmcpin_restrict_counters(&allowed, info, flags);
+	for (unsigned int i = 0; i < part->nr; i++) {
+		struct pmcpin_event *event = &part->entries[i].event;
 		uint64_t wanted = event->pin == PMCPIN_NO_ECX ? legal_counters(event) :
 								counter_mask(event->pin);
 
 		if (event->pin == PMCPIN_METRICS ? !(allowed.features & PMCPIN_CORE_TOPDOWN_1) :
 						   !(wanted & present_counters(&allowed)))
-			return pmcpin_fail_would_fault(why, (int)i, event->name, share->ecx[i]);
+			return pmcpin_fail_would_fault(why, (int)i, event->name, part->ecx[i]);
 		event->general &= allowed.general;
 		event->fixed &= allowed.fixed;
 	}
-	return place(share->entries, share->nr, &allowed, share->ecx, why);
+	return place(part->entries, part->nr, &allowed, part->ecx, why);
 }
 
 static __attribute__((noinline)) int place_hybrid(const struct pmcpin_entry *entries,
@@ -250,22 +251,22 @@ static __attribute__((noinline)) int place_hybrid(const struct pmcpin_entry *ent
 	}
 
 	for (unsigned int type = 0; type < info->nr_core_types; type++) {
-		struct share share = { 0 };
+		struct of_type part = { 0 };
 		int err;
 
 		for (unsigned int i = 0; i < nr; i++) {
 			if (entries[i].event.type != info->cores[type].type)
 				continue;
-			share.indices[share.nr] = i;
-			share.entries[share.nr++] = entries[i];
+			part.indices[part.nr] = i;
+			part.entries[part.nr++] = entries[i];
 		}
-		err = place_share(&share, &info->cores[type], info, flags, why);
+		err = place_on_type(&part, &info->cores[type], info, flags, why);
 		if (err && why)
-			why->index = (int)share.indices[why->index];
+			why->index = (int)part.indices[why->index];
 		if (err)
 			return err;
-		for (unsigned int i = 0; i < share.nr; i++)
-			ecx[share.indices[i]] = share.ecx[i];
+		for (unsigned int i = 0; i < part.nr; i++)
+			ecx[part.indices[i]] = part.ecx[i];
 	}
 	return 0;
 }

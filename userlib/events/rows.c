@@ -27,13 +27,6 @@ const char *pmcpin_row_name(const struct pmcpin_row *row)
 	return (const char *)&names + row->name;
 }
 
-static int compare(const char *a, const char *b)
-{
-	for (; *a && fold(*a) == fold(*b); b++)
-		a++;
-	return fold(*a) - fold(*b);
-}
-
 static bool is_exact(const char *typed, const char *name)
 {
 	for (; *name && (*typed == '_') == (*name == '_'); name++)
@@ -51,13 +44,13 @@ const struct pmcpin_row *pmcpin_row_find(const struct pmcpin_table *table, const
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (compare(pmcpin_row_name(&rows[middle]), name) < 0)
+		if (compare_names(pmcpin_row_name(&rows[middle]), name) < 0)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	/* A few names differ from another only in where the dot is. */
-	for (; low < LENGTH(rows) && !compare(pmcpin_row_name(&rows[low]), name); low++)
+	for (; low < LENGTH(rows) && !compare_names(pmcpin_row_name(&rows[low]), name); low++)
 		if (rows[low].tables & pmcpin_table_bit(table) &&
 		    (!found || is_exact(name, pmcpin_row_name(&rows[low]))))
 			found = &rows[low];

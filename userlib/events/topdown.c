@@ -7,21 +7,6 @@
 /* In perf's way to name a counter that has no selector. Only the name gives the whole register. */
 #define METRICS_CONFIG 0x8000
 
-enum {
-	NO_METRICS,
-	IS_SHARE,
-	NO_COUNTER,
-};
-
-static const char *const refusals[] = {
-	[NO_METRICS] =
-		"needs the metrics register, which this core lacks; use an Intel performance core from Ice Lake on, outside a guest",
-	[IS_SHARE] =
-		"is a share of the slots, not a counter; use 'pmcpin stat --topdown', or slots,topdown-metrics with pmcpin_topdown_decode()",
-	[NO_COUNTER] =
-		"has no counter on this core; use one of the topdown events that 'pmcpin list' shows, if any",
-};
-
 /* The last three are perf's names. They are counts only where fixed counters 4 to 6 exist. */
 static const struct {
 	char name[20];
@@ -42,41 +27,44 @@ static bool has_metrics(const struct pmcpin_cpu *cpu)
 	return cpu->info.cores[0].features & PMCPIN_CORE_TOPDOWN_1;
 }
 
-bool pmcpin_topdown_look_up(struct pmcpin_draft *draft, const char *name)
+bool pmcpin_topdown_look_up(struct pmcpin_parse_state *state, const char *name)
 {
-	const struct pmcpin_cpu *cpu = draft->cpu;
+	const struct pmcpin_cpu *cpu = state->cpu;
 
 	for (size_t i = 0; cpu->info.vendor == PMCPIN_VENDOR_INTEL && i < LENGTH(events); i++) {
 		if (!is_word(name, events[i].name))
 			continue;
-		draft->metrics = events[i].config == METRICS_CONFIG;
-		draft->entry->event.config = events[i].config;
-		return draft->metrics ? has_metrics(cpu) :
+		state->metrics = events[i].config == METRICS_CONFIG;
+		state->entry->event.config = events[i].config;
+		return state->metrics ? has_metrics(cpu) :
 					pmcpin_legal_counters(cpu, events[i].config) != 0;
 	}
 	return false;
 }
 
-int pmcpin_topdown_refuse(const struct pmcpin_draft *draft, const char *name)
+static const char *refusal_for(const struct pmcpin_cpu *cpu, const char *name)
 {
-	int refusal = has_metrics(draft->cpu) ? IS_SHARE : NO_COUNTER;
-
-	if (is_word(name, "slots"))
-		refusal = NO_COUNTER;
-	else if (is_word(name, "topdown-metrics"))
-		refusal = NO_METRICS;
-	else if (!starts_with(name, "topdown-"))
-		return 0;
-	return pmcpin_fail(draft->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, draft->index,
-			   "'%.*s' %s", MAX_SHOWN, name, refusals[refusal]);
+	if (is_word(name, "topdown-metrics"))
+		return "needs the metrics register, which this core lacks; use an Intel performance core from Ice Lake on, outside a guest";
+	if (!is_word(name, "slots") && has_metrics(cpu))
+		return "is a share of the slots, not a counter; use 'pmcpin stat --topdown', or slots,topdown-metrics with pmcpin_topdown_decode()";
+	return "has no counter on this core; use one of the topdown events that 'pmcpin list' shows, if any";
 }
 
-int pmcpin_topdown_finish(struct pmcpin_draft *draft)
+int pmcpin_topdown_refuse(const struct pmcpin_parse_state *state, const char *name)
 {
-	struct pmcpin_event *event = &draft->entry->event;
+	if (!is_word(name, "slots") && !starts_with(name, "topdown-"))
+		return 0;
+	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
+			   "'%.*s' %s", MAX_SHOWN, name, refusal_for(state->cpu, name));
+}
+
+int pmcpin_complete_metrics(struct pmcpin_parse_state *state)
+{
+	struct pmcpin_event *event = &state->entry->event;
 
 	if (event->config != METRICS_CONFIG || event->aux || event->pin != PMCPIN_NO_ECX)
-		return pmcpin_reject(draft,
+		return pmcpin_reject(state,
 				     "is a register of its own; give it no counter or setting");
 	event->config = 0;
 	event->pin = PMCPIN_METRICS;

@@ -95,7 +95,7 @@ enum pmcpin_library_reason {
 };
 
 /**
- * struct pmcpin_error - why a call failed
+ * struct pmcpin_error - why a call failed; it will not grow
  * @reason: an &enum pmcpin_reason or &enum pmcpin_library_reason
  * @index: the event that it is about, from 0, or -1; the CPU for NO_CPU, CPU_TYPE and CPU_BUSY
  * @text: the cause and the cure, on one line
@@ -117,7 +117,7 @@ struct pmcpin_set;
  *	PMCPIN_INHERIT_UP_TO(), %PMCPIN_KEEP_ON_EXEC, %PMCPIN_START_ON_EXEC and %PMCPIN_NO_RDPMC
  * @why: the error
  *
- * On a hybrid CPU an event is for the type of core that it names, as in
+ * On a hybrid CPU an event is for the core type that it names, as in
  * cpu_atom/cycles/, or else for the one that the thread is confined to. Events for
  * several types need %PMCPIN_NO_RDPMC, and those of one type must be adjacent.
  *
@@ -133,7 +133,7 @@ int pmcpin_open_raw(struct pmcpin_set **set, const struct pmcpin_counter *counte
 /**
  * pmcpin_open_cpus() - pin events on whole CPUs, and count all that runs there
  * @set: receives the set, or NULL after a failure
- * @events: as for pmcpin_open(); one that names no type of core is for that of @cpus
+ * @events: as for pmcpin_open(); one that names no core type is for that of @cpus
  * @cpus: numbers and ranges with commas between, such as "2,4-7"
  * @flags: 0, or any of %PMCPIN_STOPPED, %PMCPIN_DETACHED and %PMCPIN_NO_RDPMC
  * @why: the error
@@ -236,7 +236,7 @@ uint64_t pmcpin_delta(const struct pmcpin_set *set, unsigned int index, uint64_t
 		      uint64_t after);
 
 /*
- * Return an event's name, or NULL for a bad @index. It is as listed, less spaces and "@counter",
+ * Return an event's name, or NULL for a bad @index. It is as listed, without spaces and "@counter",
  * and lasts until a change.
  */
 const char *pmcpin_name(const struct pmcpin_set *set, unsigned int index);
@@ -302,7 +302,7 @@ PMCPIN_INLINE void pmcpin_meter_pause(struct pmcpin_meter *meter, unsigned int n
 }
 
 /**
- * pmcpin_meter_check() - look for what spoils a meter's totals, by a system call
+ * pmcpin_meter_check() - look for what invalidates a meter's totals, by a system call
  * @meter: the meter
  * @set: the set that it was made for
  * @why: the error

@@ -51,26 +51,26 @@ public:
 namespace detail
 {
 
-/* Takes the error of one call, and hands it over in the way that the caller chose. */
-struct outcome {
-	pmcpin_error text;
+/* Call a C function whose last parameter is its error, and hand that over as the caller chose. */
+template <class Function, class... Arguments>
+bool call(pmcpin_error *why, Function function, Arguments... arguments)
+{
+	pmcpin_error failure;
+	int result = function(arguments..., &failure);
 
-	bool check(int result, pmcpin_error *why) const
-	{
-		if (result >= 0)
-			return true;
-		if (why) {
-			*why = text;
-			return false;
-		}
-#ifdef __cpp_exceptions
-		throw error(-result, text);
-#else
-		std::fprintf(stderr, "pmcpin: %s\n", text.text);
-		std::abort();
-#endif
+	if (result >= 0)
+		return true;
+	if (why) {
+		*why = failure;
+		return false;
 	}
-};
+#ifdef __cpp_exceptions
+	throw error(-result, failure);
+#else
+	std::fprintf(stderr, "pmcpin: %s\n", failure.text);
+	std::abort();
+#endif
+}
 
 struct release {
 	void operator()(pmcpin_set *object) const noexcept
@@ -127,10 +127,9 @@ protected:
 	template <class Create, class... Arguments>
 	void make(pmcpin_error *why, Create create, Arguments... arguments)
 	{
-		outcome call;
 		T *made;
 
-		if (call.check(create(&made, arguments..., &call.text), why))
+		if (call(why, create, &made, arguments...))
 			replace(made);
 	}
 
@@ -167,24 +166,18 @@ public:
 
 	bool change(const char *events, pmcpin_error *why = nullptr)
 	{
-		detail::outcome call;
-
-		return call.check(pmcpin_change(get(), events, &call.text), why);
+		return detail::call(why, pmcpin_change, get(), events);
 	}
 
 	bool totals(uint64_t *values, size_t n, pmcpin_error *why = nullptr) const
 	{
-		detail::outcome call;
-
-		return call.check(pmcpin_totals(get(), values, n, &call.text), why);
+		return detail::call(why, pmcpin_totals, get(), values, n);
 	}
 
 	/* As pmcpin_branches_record(). */
 	bool record_branches(uint32_t filter, pmcpin_error *why = nullptr)
 	{
-		detail::outcome call;
-
-		return call.check(pmcpin_branches_record(get(), filter, &call.text), why);
+		return detail::call(why, pmcpin_branches_record, get(), filter);
 	}
 
 	unsigned int count() const noexcept
@@ -279,20 +272,16 @@ public:
 
 	bool label(uint64_t tag, const char *text, pmcpin_error *why = nullptr)
 	{
-		detail::outcome call;
-
-		return call.check(pmcpin_recorder_label(get(), tag, text, &call.text), why);
+		return detail::call(why, pmcpin_recorder_label, get(), tag, text);
 	}
 
 	bool add_branches(set &events, uint32_t filter, uint64_t capacity, uint64_t above,
 			  const char *by = nullptr, pmcpin_error *why = nullptr)
 	{
 		pmcpin_branch_options options = { sizeof(options), filter, capacity, above, by };
-		detail::outcome call;
 
-		return call.check(pmcpin_recorder_add_branches(get(), events.get(), &options,
-							       &call.text),
-				  why);
+		return detail::call(why, pmcpin_recorder_add_branches, get(), events.get(),
+				    &options);
 	}
 
 	int get_branches(uint64_t index, pmcpin_branches &branches) const noexcept
@@ -307,16 +296,12 @@ public:
 
 	bool check(pmcpin_error *why = nullptr) const
 	{
-		detail::outcome call;
-
-		return call.check(pmcpin_recorder_check(get(), &call.text), why);
+		return detail::call(why, pmcpin_recorder_check, get());
 	}
 
 	bool save(const char *path, pmcpin_error *why = nullptr) const
 	{
-		detail::outcome call;
-
-		return call.check(pmcpin_recorder_save(get(), path, &call.text), why);
+		return detail::call(why, pmcpin_recorder_save, get(), path);
 	}
 
 	void clear() noexcept
@@ -413,14 +398,11 @@ public:
 		make(why, pmcpin_bench_new, events, options);
 	}
 
-	/* Measure code(), less a call that does nothing. It is called many times. */
+	/* Measure code(), minus a call that does nothing. It is called many times. */
 	template <class Code> bool run(Code code, pmcpin_error *why = nullptr)
 	{
-		detail::outcome call;
-
-		return call.check(pmcpin_bench_against(get(), invoke<Code>, baseline, &code,
-						       &call.text),
-				  why);
+		return detail::call(why, pmcpin_bench_against, get(), invoke<Code>, baseline,
+				    &code);
 	}
 
 	/* As pmcpin_bench_get(). */

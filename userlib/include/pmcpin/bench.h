@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Count a function or a block of code, many times over, less the cost of counting.
+ * Count a function or a block of code, many times over, minus the cost of counting.
  *
  *	if (pmcpin_bench_new(&bench, "instructions,cycles", NULL, &why) < 0)
  *		errx(1, "%s", why.text);
@@ -55,7 +55,7 @@ struct pmcpin_bench_options {
 /**
  * struct pmcpin_bench_result - one event; only the library makes these, and they may grow
  * @name: as listed, or "tsc_ticks"
- * @minimum: of the runs, less @overhead; noise can make it negative
+ * @minimum: of the runs, minus @overhead; noise can make it negative
  * @median: likewise
  * @maximum: likewise
  * @spread: from the first quartile to the third
@@ -111,7 +111,7 @@ const struct pmcpin_bench_result *pmcpin_bench_get(const struct pmcpin_bench *be
 int pmcpin_bench_print(const struct pmcpin_bench *bench, FILE *file);
 
 /*
- * Measure one function less another. @function and @baseline are each called many times, with
+ * Measure one function minus another. @function and @baseline are each called many times, with
  * @argument. Return: as pmcpin_bench_status().
  */
 int pmcpin_bench_against(struct pmcpin_bench *bench, void (*function)(void *),
@@ -124,7 +124,7 @@ static inline void pmcpin_bench_nothing(void *argument __attribute__((__unused__
 }
 
 /**
- * pmcpin_bench_function() - measure a function's body, less the call and the return
+ * pmcpin_bench_function() - measure a function's body, without the call and the return
  * @bench: the bench
  * @function: it is called many times
  * @argument: for @function

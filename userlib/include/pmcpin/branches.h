@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The last branches that a set's owner took. The module needs lbr=1.
+ * The last branches (LBR) that a set's owner took. The module needs lbr=1.
  *
  *	if (pmcpin_branches_record(set, PMCPIN_BRANCHES_ANY, &why) < 0)
  *		errx(1, "%s", why.text);

@@ -34,7 +34,7 @@ struct pmcpin_set;
  *	as the module describes it or, if that cannot be asked, as CPUID does
  * @why: the error
  *
- * A hybrid has a default type of core, in &pmcpin_info.caller_type. For this machine it
+ * A hybrid has a default core type, in &pmcpin_info.caller_type. For this machine it
  * is the one that the caller is now confined to, if any. A model such as "alderlake" has
  * all its types and defaults to %PMCPIN_CPU_CORE; "alderlake-atom" has that type alone.
  *
@@ -58,7 +58,7 @@ const char *pmcpin_cpu_table_of(const struct pmcpin_cpu *cpu, uint32_t type);
 const struct pmcpin_info *pmcpin_cpu_info(const struct pmcpin_cpu *cpu);
 
 /*
- * Return the name of a type of core: "cpu_core", "cpu_atom" or "cpu_lowpower" for a PMCPIN_CPU_*;
+ * Return the name of a core type: "cpu_core", "cpu_atom" or "cpu_lowpower" for a PMCPIN_CPU_*;
  * "cpu" for 0; else NULL.
  */
 const char *pmcpin_core_type_name(uint32_t type);
@@ -70,10 +70,10 @@ const char *pmcpin_core_type_name(uint32_t type);
 
 /**
  * struct pmcpin_event - one event of a list; only the library makes these, and they may grow
- * @name: its label if it has one; else as typed, less spaces and "@counter"
+ * @name: its label if it has one; else as typed, without spaces and "@counter"
  * @file: the file that it came from, or NULL
- * @config: its selector without the USR, OS, INT and EN bits, also if it is on a fixed counter
- * @aux: the value of its auxiliary register, or 0
+ * @config: its PERFEVTSEL value without the USR, OS, INT and EN bits, even on a fixed counter
+ * @aux: the value of its auxiliary register, such as an offcore-response MSR; or 0
  * @line: its line in @file, from 1; or 0
  * @flags: %PMCPIN_COUNT_USER, %PMCPIN_COUNT_KERNEL or both
  * @traits: PMCPIN_EVENT_*
@@ -103,11 +103,11 @@ struct pmcpin_event {
 int pmcpin_list_new(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
 		    struct pmcpin_error *why);
 
-/* In place of a type of core: each of the CPU's. */
+/* In place of a core type: each of the CPU's. */
 #define PMCPIN_EVERY_TYPE 0xffffffffU
 
 /**
- * pmcpin_list_new_for() - pmcpin_list_new() with a say in how a hybrid is used
+ * pmcpin_list_new_for() - pmcpin_list_new() with a choice of a hybrid's core types
  * @list: receives the list, or NULL after a failure
  * @cpu: the CPU; unless it is hybrid, @flags and a @type of %PMCPIN_EVERY_TYPE have no effect
  * @type: what an event that names no type is for: a PMCPIN_CPU_*; 0 for the CPU's default;
@@ -143,7 +143,7 @@ int pmcpin_list_add(struct pmcpin_list *list, const char *events, struct pmcpin_
 /* The same from the file or pipe @path, with an event on each line. "-" is standard input. */
 int pmcpin_list_add_file(struct pmcpin_list *list, const char *path, struct pmcpin_error *why);
 
-/* Return the number of events in a list, with their copies for other types of core. */
+/* Return the number of events in a list, with their copies for other core types. */
 unsigned int pmcpin_list_count(const struct pmcpin_list *list);
 
 /* Return an event, or NULL for a bad @index. It lasts until the list is added to or freed. */
@@ -176,7 +176,7 @@ int pmcpin_list_place(const struct pmcpin_list *list, const unsigned int *subset
 		      uint32_t *ecx, struct pmcpin_error *why);
 
 /**
- * pmcpin_list_split() - share the events out among as few runs as they fit in
+ * pmcpin_list_split() - split the events into as few runs as they fit in
  * @list: the list
  * @runs: receives each event's run, from 0; it must hold pmcpin_list_count() of them
  * @why: the error
@@ -200,7 +200,7 @@ int pmcpin_list_split(const struct pmcpin_list *list, unsigned int *runs, struct
  * @why: the error, whose index is one of the list
  *
  * The counters are those of pmcpin_list_place(), unless one turns out to be in use
- * by firmware or a tool. pmcpin_ecx() has the last word.
+ * by firmware or a tool. pmcpin_ecx() tells the outcome.
  *
  * Return: 0 or a negative errno.
  */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Precise samples of user mode, on Intel. The module needs pebs=1.
+ * Precise samples (PEBS) of user mode, on Intel. The module needs pebs=1.
  *
  *	static const uint32_t periods[] = { 1009, 0 };
  *	struct pmcpin_sampling sampling = { .size = sizeof(sampling), .nr_periods = 2,

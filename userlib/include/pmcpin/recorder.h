@@ -121,7 +121,7 @@ int pmcpin_recorder_get(const struct pmcpin_recorder *recorder, uint64_t index,
 			struct pmcpin_sample *sample);
 
 /**
- * pmcpin_recorder_check() - tell whether any sample lacks counts, or was dropped but for room
+ * pmcpin_recorder_check() - tell whether a sample lacks counts, or was dropped with room to spare
  * @recorder: the recorder
  * @why: the first of the findings that a saved description would list
  *
@@ -204,8 +204,8 @@ void pmcpin_record_drop_foreign(struct pmcpin_recorder *recorder);
 /* From here to pmcpin_record_begin(), all is private. Programs have it compiled in, so it stays. */
 
 /*
- * The tallies, and a uint64_t for each event behind it, hold before less after.
- * The condition is a sum of words of the page. Trouble only ever raises those, so none cancel.
+ * The tallies, and a uint64_t for each event behind it, hold start minus end.
+ * The condition is a sum of words of the page. Those only rise, so changes cannot cancel.
  * The row for the next sample has no start, which is how an end without its begin shows.
  */
 struct pmcpin_raw_sample {
