@@ -3,6 +3,7 @@
 # Tests that need no module. Included by the top Makefile.
 
 UNIT_PROGRAMS := $(patsubst selftests/%,build/%,$(basename $(wildcard selftests/unit/*_test.*)))
+UNIT_PROGRAMS += build/unit/sizes32_test build/unit/libpfm32_test
 
 UNIT_JSON := build/unit/json.o
 
@@ -10,10 +11,22 @@ $(UNIT_JSON): selftests/lib/json.c selftests/lib/json.h
 	@mkdir -p $(@D)
 	$(USER_CC) -c $< -o $@
 
+UNIT_CC = $(USER_CC) -Wno-missing-field-initializers -Wno-sign-compare -pthread \
+	-iquote userlib -isystem '$(KSELFTEST)' $(LDFLAGS)
+
 build/unit/%: selftests/unit/%.c $(UNIT_JSON) $(STATIC)
 	@mkdir -p $(@D)
-	$(USER_CC) -Wno-missing-field-initializers -Wno-sign-compare -pthread \
-		-iquote userlib -isystem '$(KSELFTEST)' $(LDFLAGS) $< $(UNIT_JSON) $(STATIC) -ljson-c -o $@
+	$(UNIT_CC) $< $(UNIT_JSON) $(STATIC) -ljson-c -o $@
+
+build/unit/%32_test: selftests/unit/%_test.c $(STATIC32)
+	@mkdir -p $(@D)
+	$(UNIT_CC) -m32 $< $(STATIC32) -o $@
+
+# Objects, not the archive: any use of events/ or measure/ by the core is an undefined symbol.
+build/unit/core_test: selftests/unit/core_test.c \
+		$(filter build/lib/core/% build/lib/util/%,$(LIB_OBJECTS))
+	@mkdir -p $(@D)
+	$(UNIT_CC) $(filter %.c %.o,$^) -o $@
 
 # It compiles the module's tables.
 build/unit/cpu_models_test: private USER_CC += -iquote kmod

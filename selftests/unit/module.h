@@ -81,8 +81,16 @@ static int configure(int fd, struct pmcpin_config *config)
 	return publish(fd);
 }
 
+static int answer(struct pmcpin_request *request, const void *whole, size_t size)
+{
+	copy_struct(request, request->size, whole, size);
+	return 0;
+}
+
 int ioctl(int fd, unsigned long command, ...)
 {
+	static const struct pmcpin_totals totals = { .nr_counters = 1, .values = { 777 } };
+	struct pmcpin_info info;
 	va_list arguments;
 	void *argument;
 
@@ -93,12 +101,10 @@ int ioctl(int fd, unsigned long command, ...)
 	switch (command) {
 	case PMCPIN_IOC_INFO:
 		module.nr_infos++;
-		*(struct pmcpin_info *)argument = module.info.vendor ? module.info : skylake();
-		return 0;
+		info = module.info.vendor ? module.info : skylake();
+		return answer(argument, &info, sizeof(info));
 	case PMCPIN_IOC_TOTALS:
-		*(struct pmcpin_totals *)argument =
-			(struct pmcpin_totals){ .nr_counters = 1, .values = { 777 } };
-		return 0;
+		return answer(argument, &totals, sizeof(totals));
 	case PMCPIN_IOC_CONFIGURE:
 	case PMCPIN_IOC_CHANGE:
 		return configure(fd, argument);
