@@ -63,10 +63,10 @@ bool pmcpin_backing_counts(void)
 {
 	struct pmcpin_limit before, after;
 
+	lockdep_assert_irqs_enabled();
 	if (likely(has_counted && !READ_ONCE(pmcpin_backing.varies)))
 		return true;
 
-	lockdep_assert_irqs_enabled();
 	local_irq_disable();
 	before = limit_of(smp_processor_id());
 	try_here(NULL);
@@ -76,8 +76,8 @@ bool pmcpin_backing_counts(void)
 	/* The host has let go of a counter here, and so probably elsewhere. */
 	if (before.counters & ~after.counters || before.nr_unbacked > after.nr_unbacked)
 		on_each_cpu_mask(&pmcpin_backing.limited, try_here, NULL, true);
-	has_counted |= !pmcpin_limit_is_zero(&after);
-	return !pmcpin_limit_is_zero(&after);
+	has_counted |= !pmcpin_limit_allows_none(&after);
+	return !pmcpin_limit_allows_none(&after);
 }
 
 static bool admits(unsigned int cpu, const struct pmcpin_plan *plan)
@@ -105,6 +105,10 @@ int __pmcpin_backing_admit(struct pmcpin_events *events, struct pmcpin_request *
 {
 	bool refused_here;
 
+	lockdep_assert_irqs_enabled();
+	/* The hypervisor hid its name, and the module was loaded before any trial could show it. */
+	if (events->flags & PMCPIN_COUNT_SAMPLE)
+		return pmcpin_refuse(request, PMCPIN_REASON_PEBS_GUEST);
 	if (READ_ONCE(pmcpin_backing.ignores_merge))
 		pmcpin_plan_unmerge(&events->plan);
 	if (all_admit(events))

@@ -25,7 +25,7 @@ static int check_privileges(struct pmcpin_request *request, const struct pmcpin_
 	return pmcpin_check_privilege(request, i);
 }
 
-/* A hypervisor may lack a register or some bits. Those of another core type are tried at load. */
+/* A hypervisor may lack a register or some bits. Another core type's are tried on first use. */
 static noinline u64 try_aux(const struct pmcpin_program *program)
 {
 	u64 refused = 0;

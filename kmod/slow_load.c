@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Hooks for counters that take more than a write and a read: narrow ones, pairs and topdown. */
+/* The hooks for auxiliary registers, narrow counters, AMD's pairs and topdown. */
 
 #include "set/cpu.h"
 #include "set/pce.h"

@@ -121,7 +121,7 @@ void pmcpin_whole_reset(struct pmcpin_set *set)
 	cpus_read_unlock();
 }
 
-/* Afterwards the caller gives up the CPUs, and frees the set's whole. */
+/* The caller then puts the lease, and frees @set->whole. */
 void pmcpin_whole_end(struct pmcpin_set *set)
 {
 	const struct cpumask *cpus = set->whole;

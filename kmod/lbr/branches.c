@@ -9,7 +9,6 @@
 #include "branches.h"
 #include "history.h"
 #include "pmu/refusal.h"
-#include "set/switch.h"
 #include "set/task.h"
 
 void pmcpin_branches_sched_in(struct pmcpin_context *context)
@@ -53,13 +52,15 @@ static void replace_history(struct pmcpin_context *owner, struct pmcpin_history 
 	struct pmcpin_history *former = owner->history;
 
 	local_irq_disable();
-	pmcpin_call_hooks(owner, HOOK_SCHED_OUT);
+	if (former)
+		pmcpin_history_unload(former);
 	owner->history = history;
 	WRITE_ONCE(owner->set->page->frozen, false);
 	owner->features &= ~BIT(FEATURE_LBR);
 	if (history)
 		owner->features |= BIT(FEATURE_LBR);
-	pmcpin_call_sched_in_hooks(owner);
+	if (history && owner->mode != PMCPIN_MODE_INERT)
+		pmcpin_history_load(history);
 	local_irq_enable();
 	kfree(former);
 }

@@ -4,7 +4,7 @@
  * that PDIR, reduced skid or PDist. The counters are those that Linux gives to precise_ip 3,
  * and PMC1 from Lion Cove on; the events are those of PDISTCounter in Intel's event files.
  *
- * This needs nothing of the kernel, so that models which cannot be booted can be tested.
+ * The unit tests compile this outside the kernel, for the models that cannot be booted.
  */
 #ifndef PMCPIN_PEBS_DISTRIBUTION_H
 #define PMCPIN_PEBS_DISTRIBUTION_H

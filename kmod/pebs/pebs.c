@@ -126,7 +126,7 @@ static enum pmcpin_reason add_counter(struct pmcpin_program *program, struct pmc
 	sampling->counters |= BIT_ULL(bit);
 	sampling->enable |= BIT_ULL(bit);
 	if (needs_long_period(caps->uarch, counter))
-		sampling->min_period |= BIT_ULL(bit);
+		sampling->long_period |= BIT_ULL(bit);
 	if (timed_loads && pmcpin_pmu.version < 5)
 		sampling->enable |= BIT_ULL(32 + bit);
 
@@ -171,6 +171,7 @@ int pmcpin_pebs_plan_build(struct pmcpin_events *events, u32 flags, struct pmcpi
 
 	if (err)
 		return err;
+	BUILD_BUG_ON(PMCPIN_MAX_COUNTERS > BITS_PER_TYPE(events->recorded_late));
 	events->recorded_late = 0;
 	for (; program && !err; program = program->next)
 		err = plan_program(program, events, request);

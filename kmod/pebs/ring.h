@@ -20,7 +20,7 @@
  * @skidded: likewise
  * @readers: those in poll()
  * @wake: wakes them, which neither an NMI nor the scheduler's callback may do
- * @cred: whose user is charged for the ring, which may outlive a process
+ * @cred: names the user who is charged for the ring, which may outlive a process
  * @pids: the namespace of the records' ids
  */
 struct pmcpin_rb {

@@ -214,11 +214,11 @@ static bool waits(bool distributed, s64 value)
  * What to load so that the record is made by the @due'th event from now, or as soon after as
  * can be: being armed cannot be restored, nor can some values.
  */
-static s64 value_for(s64 due, s64 base, bool distributed, bool min_period)
+static s64 value_for(s64 due, s64 base, bool distributed, bool long_period)
 {
 	s64 value = min(waits(distributed, -due) - due, -1LL);
 
-	if (!min_period)
+	if (!long_period)
 		return value;
 	/* Only where the base is round, as on Broadwell, does this have to be. */
 	return max(base, round_down(min(value, -(s64)PEBS_MIN_PERIOD),
@@ -269,7 +269,7 @@ static bool account(struct store *store, const struct pmcpin_context *context,
 
 	due = left - pmc->delay;
 	next = value_for(due, base, distributed,
-			 context->program->sampling.min_period & BIT_ULL(bit));
+			 context->program->sampling.long_period & BIT_ULL(bit));
 	set_delay(store, pmc, waits(distributed, next) - next - due, given->period);
 	/* It has to act the same whether or not it is written again before it starts. */
 	if (next != now || waits(distributed, next) != waiting)
@@ -306,6 +306,7 @@ void pmcpin_store_stop(struct pmcpin_context *context)
 	u32 disturbed = 0;
 	u64 status;
 
+	WARN_ON_ONCE(store->state != STORE_RUNNING);
 	set_state(store, STORE_CHANGING);
 	if (exchange(MSR_IA32_PEBS_ENABLE, 0) != sampling->enable)
 		disturbed |= PMCPIN_DISTURBED_SELECTOR;

@@ -17,8 +17,9 @@ static const struct pmcpin_core_type *find_core_type(const struct pmcpin_caps *c
 {
 	const struct pmcpin_core_type *core_type;
 
-	pmcpin_for_each_core_type(
-		core_type) if (!memcmp(&core_type->caps, caps, sizeof(*caps))) return core_type;
+	pmcpin_for_each_core_type(core_type)
+		if (!memcmp(&core_type->caps, caps, sizeof(*caps)))
+			return core_type;
 	return NULL;
 }
 
@@ -54,10 +55,9 @@ static int __init add_core_type(const struct pmcpin_caps *caps)
 	if (find_core_type(caps))
 		return 0;
 
-	pmcpin_for_each_core_type(core_type)
-	{
+	pmcpin_for_each_core_type(core_type) {
 		if (!can_join(caps, &core_type->caps)) {
-			pr_err("the CPUs' PMUs differ in a way that is not supported; take one sort offline\n");
+			pr_err("the CPUs' PMUs differ in a way that is not supported; take one core type offline\n");
 			return -EOPNOTSUPP;
 		}
 	}
@@ -106,8 +106,7 @@ static int __init probe_online_cpus(void)
 	}
 
 	pmu->nr_controls = fls64(pmu->counters & PMU_GENERAL);
-	pmcpin_for_each_core_type(core_type)
-	{
+	pmcpin_for_each_core_type(core_type) {
 		core_type->offered = core_type->caps.counters;
 		core_type->controls = core_type->caps.counters & PMU_GENERAL;
 		if (core_type->caps.counters & PMU_FIXED)

@@ -261,7 +261,8 @@ static int __init describe(void)
 	}
 	pmcpin_for_each_bit(bit, pmu->counters)
 		describe_counter(pmu, bit);
-	pmcpin_for_each_core_type(core_type) add_quirks(core_type);
+	pmcpin_for_each_core_type(core_type)
+		add_quirks(core_type);
 	return 0;
 }
 

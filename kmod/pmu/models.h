@@ -21,16 +21,16 @@ enum pdist_generation {
  * @aux_events: those that count by an auxiliary register; NULL if they are unknown
  * @pdist: zero if it follows from the format of the PEBS records
  * @lbr_depth: of the model-specific LBR, if there is one
- * @lbr_call_stack: that has a call stack mode
- * @lbr_excludes_pt: that stops while Intel PT traces
+ * @lbr_call_stack: that LBR has a call stack mode
+ * @lbr_excludes_pt: that LBR stops while Intel PT traces
  * @atom: an E-core, or a Xeon Phi
  * @reset_bug: counters must be reset by a special sequence; see intel_pmu_nhm_workaround()
  * @ht_bug: memory events also count on the sibling hyperthread; see intel_ht_bug()
  * @user_only_bug: PMC4 to 7 count nothing with USR set and OS clear; LIKWID's issues 59 and 517
  * @long_period: errata HSW11 and BDM11: INST_RETIRED.PREC_DIST is not to be loaded above -128
- * @round_period: erratum BDM55: and only with a multiple of 64
+ * @round_period: erratum BDM55: that event is to be loaded with a multiple of 64
  * @topdown_level_1: the metrics register has no second level
- * @single_latency: adaptive PEBS records do not have the access's latency apart
+ * @single_latency: adaptive PEBS records have one latency, and no field for the access's
  * @mem_loads_aux: a load's source is right only beside a helper event; see PMU_FL_MEM_LOADS_AUX
  * @cpuid_omits_counters: in a hybrid, leaf 0xA gives only what both core types have
  */

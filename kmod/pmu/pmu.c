@@ -17,8 +17,7 @@ const struct pmcpin_core_type *pmcpin_core_type_of(const struct cpumask *cpus)
 {
 	const struct pmcpin_core_type *core_type, *found = NULL;
 
-	pmcpin_for_each_core_type(core_type)
-	{
+	pmcpin_for_each_core_type(core_type) {
 		if (!cpumask_intersects(cpus,
 					&pmcpin_cpus_of_type[core_type - pmcpin_pmu.core_types]))
 			continue;
@@ -50,8 +49,8 @@ void pmcpin_pmu_describe(struct pmcpin_info *info)
 	info->pmu_version = pmu->version;
 	info->caller_type = core_type ? core_type->caps.type : 0;
 
-	pmcpin_for_each_core_type(core_type) info->cores[info->nr_core_types++] =
-		(struct pmcpin_core_info){
+	pmcpin_for_each_core_type(core_type)
+		info->cores[info->nr_core_types++] = (struct pmcpin_core_info){
 			.config_bits = core_type->caps.config_bits,
 			.type = core_type->caps.type,
 			.general = core_type->offered & PMU_GENERAL,

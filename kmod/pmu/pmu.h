@@ -63,7 +63,7 @@ struct pmcpin_register {
 };
 
 /**
- * struct pmcpin_caps - the capabilities of one CPU's PMU; there is no padding, for memcmp()
+ * struct pmcpin_caps - the capabilities of one CPU's PMU; zeroed whole, for memcmp()
  * @counters: the counters that exist
  * @config_bits: the bits of a selector that a user may choose
  * @absent_events: a bit for each of the vendor's standard events that it lacks

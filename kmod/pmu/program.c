@@ -155,9 +155,9 @@ static const struct pmcpin_core_type *core_type_of_event(const struct pmcpin_cou
 {
 	const struct pmcpin_core_type *core_type;
 
-	pmcpin_for_each_core_type(
-		core_type) if (core_type->caps.type ==
-			       PMCPIN_COUNT_TYPE(counter->flags)) return core_type;
+	pmcpin_for_each_core_type(core_type)
+		if (core_type->caps.type == PMCPIN_COUNT_TYPE(counter->flags))
+			return core_type;
 	return NULL;
 }
 

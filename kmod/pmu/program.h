@@ -11,7 +11,7 @@
  * struct pmcpin_pebs_counters - the counters of a program that sample
  * @counters: all of them
  * @enable: the value of IA32_PEBS_ENABLE
- * @min_period: those that an erratum forbids loading with a value near zero
+ * @long_period: those that an erratum forbids loading with a value near zero
  * @addressed: those whose records have a data address
  * @timed: those of them with a latency
  * @sourced: those of them with a data source
@@ -19,7 +19,7 @@
 struct pmcpin_pebs_counters {
 	u64 counters;
 	u64 enable;
-	u64 min_period;
+	u64 long_period;
 	u64 addressed;
 	u64 timed;
 	u64 sourced;
@@ -29,7 +29,7 @@ struct pmcpin_pebs_counters {
  * struct pmcpin_program - what a set asks of one core type
  * @counters: the counters that it uses
  * @claims: those and its auxiliary registers
- * @core_type: that type
+ * @core_type: the type that it is for
  * @next: the program for another core type, allocated; or NULL
  * @pairs: the even counters that are merged with the next
  * @slow_load: loading it takes more than writing the controls and each counter
@@ -76,7 +76,7 @@ struct pmcpin_plan {
  * @plan: the same, for the hardware
  * @nr: the entries of @counters in use
  * @flags: those of any counter
- * @recorded_late: of those that sample, a bit for each whose overflow only arms the record
+ * @recorded_late: a bit for each event of which PEBS records the one after the overflow
  * @cpus: those of a whole-CPU set, else NULL
  * @counters: as the user gave them, with the flags that are implied
  */

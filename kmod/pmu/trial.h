@@ -17,7 +17,7 @@ struct pmcpin_limit {
 	unsigned int nr_unbacked;
 };
 
-static inline bool pmcpin_limit_is_zero(const struct pmcpin_limit *limit)
+static inline bool pmcpin_limit_allows_none(const struct pmcpin_limit *limit)
 {
 	return limit->counters && !limit->nr;
 }

@@ -89,25 +89,29 @@ static void note_limit(struct pmcpin_cpu *cpu, struct pmcpin_limit limit)
 	assign_bit(smp_processor_id(), cpumask_bits(&pmcpin_backing.limited), limit.counters);
 }
 
-/* KVM offers no PMU on a hybrid, so a set has one program. Its owner may be changing that. */
+/*
+ * KVM offers no PMU on a hybrid, so a set has one program. If its owner is changing that, the
+ * lock has us see the new one, or else mark the set before the owner clears the marks.
+ */
 static void mark_if_over_limit(struct pmcpin_set *set)
 {
 	const struct pmcpin_limit *limit = this_cpu_ptr(&pmcpin_cpu.limit);
 
-	if (!READ_ONCE(set->dead) &&
-	    !pmcpin_limit_admits(limit, READ_ONCE(set->plan.program.claims)))
-		pmcpin_set_disturb(set, PMCPIN_DISTURBED_UNBACKED);
+	raw_spin_lock(&set->lock);
+	if (!set->dead && !pmcpin_limit_admits(limit, READ_ONCE(set->plan.program.claims)))
+		WRITE_ONCE(set->page->disturbed, set->page->disturbed | PMCPIN_DISTURBED_UNBACKED);
+	raw_spin_unlock(&set->lock);
 }
 
-/* Finds out how many counters count here. The CPU is taken, and they are stopped. */
+/* Finds out how many counters count here. They are stopped. */
 void pmcpin_cpu_find_limit(struct pmcpin_cpu *cpu)
 {
-	lockdep_assert_irqs_disabled();
+	WARN_ON_ONCE(!cpu->taken);
 	/* Once it is offline, nobody could take back what we found. */
 	if (cpu->going_down)
 		return;
 	note_limit(cpu, pmcpin_trial_limit(&cpu->core));
-	if (boot_cpu_has(X86_FEATURE_HYPERVISOR) && !pmcpin_limit_is_zero(&cpu->limit) &&
+	if (boot_cpu_has(X86_FEATURE_HYPERVISOR) && !pmcpin_limit_allows_none(&cpu->limit) &&
 	    !READ_ONCE(pmcpin_backing.ignores_merge) && pmcpin_trial_ignores_merge(&cpu->core))
 		WRITE_ONCE(pmcpin_backing.ignores_merge, true);
 	/* We cannot tell when the shortage began, and it may end before a set asks. */
@@ -122,7 +126,7 @@ void pmcpin_cpu_find_limit(struct pmcpin_cpu *cpu)
 /* Needs the lease. */
 void pmcpin_cpu_take(struct pmcpin_cpu *cpu)
 {
-	lockdep_assert_irqs_disabled();
+	WARN_ON_ONCE(cpu->taken);
 	pmcpin_core_take(&cpu->core);
 	note_withheld(cpu, cpu->core.foreign);
 	cpu->taken = true;
@@ -145,7 +149,7 @@ void pmcpin_cpu_reprogrammed(struct pmcpin_cpu *cpu)
 	pmcpin_sets_visit_here(mark_reprogrammed);
 }
 
-/* As that, where the next load is under way. */
+/* pmcpin_cpu_reprogrammed() during a load, which has to zero the counters now. */
 void pmcpin_cpu_recover(struct pmcpin_cpu *cpu)
 {
 	pmcpin_cpu_reprogrammed(cpu);
@@ -210,6 +214,7 @@ void pmcpin_cpu_down(void)
 {
 	struct pmcpin_cpu *cpu;
 
+	lockdep_assert_irqs_enabled();
 	local_irq_disable();
 	cpu = this_cpu_ptr(&pmcpin_cpu);
 	cpu->going_down = true;

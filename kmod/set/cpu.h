@@ -40,7 +40,7 @@ DECLARE_PER_CPU_ALIGNED(struct pmcpin_cpu, pmcpin_cpu);
  * struct pmcpin_backing - what the trials have shown of a hypervisor; the flags are never cleared
  * @varies: the host may take counters, or give them back, at any time
  * @ignores_merge: it does not pair AMD's counters as asked
- * @limited: those that have a &pmcpin_cpu.limit; each CPU changes its own bit
+ * @limited: the CPUs that have a &pmcpin_cpu.limit; each CPU changes its own bit
  */
 struct pmcpin_backing {
 	bool varies;

@@ -21,7 +21,7 @@ enum pmcpin_feature {
 /* Each runs on the context's CPU, with interrupts off. */
 enum pmcpin_hook {
 	HOOK_SCHED_IN,	  /* the thread has got a CPU, and its set has not ended */
-	HOOK_LOAD,	  /* the registers are to be written */
+	HOOK_LOAD,	  /* it writes what a plain load does not */
 	HOOK_START,	  /* the counters are about to start */
 	HOOK_STOP,	  /* they have stopped */
 	HOOK_SAVE,	  /* they have been added to the totals, and may still be running */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * CR4.PCE for one thread. Call these with interrupts off.
+ * CR4.PCE for one thread.
  *
  * Linux derives PCE from the mm, and rewrites CR4 from its shadow copy whenever
  * it likes; modules cannot reach that copy. So we write the register itself,
@@ -12,6 +12,7 @@
 #ifndef PMCPIN_PCE_H
 #define PMCPIN_PCE_H
 
+#include <linux/lockdep.h>
 #include <asm/processor-flags.h>
 #include <asm/special_insns.h>
 
@@ -31,6 +32,7 @@ static __always_inline void pmcpin_write_cr4(unsigned long cr4)
 /* Who has set PCE, if anyone. */
 static __always_inline enum pmcpin_pce pmcpin_pce_state(unsigned long *cr4)
 {
+	lockdep_assert_irqs_disabled();
 	*cr4 = native_read_cr4();
 	if (likely(*cr4 & X86_CR4_DE))
 		return PCE_OURS;

@@ -214,15 +214,17 @@ struct pmcpin_context *pmcpin_context_for_cpu(struct pmcpin_set *set, unsigned i
 	return context;
 }
 
-/* Begins its counts anew. It is paused, and has to be reloaded. */
+/* Begins its counts anew. It then has to be reloaded. */
 void pmcpin_context_reset(struct pmcpin_context *context)
 {
+	WARN_ON_ONCE(pmcpin_is_counting(context));
 	init_pmcs(context, true);
 }
 
-/* For a paused owner without inheritors, who then reloads. */
+/* For a paused owner, who then reloads. */
 void pmcpin_set_forget_cpus(struct pmcpin_set *set)
 {
+	WARN_ON_ONCE(set->flags & PMCPIN_INHERIT);
 	bitmap_zero(set->cpus, nr_cpu_ids);
 }
 

@@ -36,7 +36,7 @@ enum pmcpin_mode {
 	PMCPIN_MODE_COUNTING,
 };
 
-/* Those that come and go with a context's program. */
+/* The features that come and go with a context's program. */
 #define PROGRAM_FEATURES (BIT(FEATURE_SLOW_LOAD) | BIT(FEATURE_TOPDOWN) | BIT(FEATURE_PEBS))
 
 /**

@@ -230,7 +230,7 @@ static __always_inline void restore(struct pmcpin_cpu *cpu, struct pmcpin_contex
 		start_counters(cpu, context, context->program, plain);
 }
 
-/* HOOK_SCHED_IN. Unless the context is inert, its set's end has yet to come here and undo that. */
+/* Skips an inert context, for which sync_cpu() may already have called HOOK_SCHED_OUT. */
 void pmcpin_call_sched_in_hooks(struct pmcpin_context *context)
 {
 	if (context->mode != PMCPIN_MODE_INERT)
