@@ -4,6 +4,7 @@
 #include "lib/cpus.h"
 #include "lib/module.h"
 #include "lib/observer.h"
+#include "lib/perf.h"
 #include "lib/refusal.h"
 #include "lib/sampler.h"
 
@@ -106,6 +107,21 @@ static void expect_answer(struct __test_metadata *_metadata, const char *events,
 TEST_F(machine, samples_or_says_why_not)
 {
 	expect_answer(_metadata, "branches", PERIOD, 0);
+}
+
+/* It can then make no trial, which is all that shows a hypervisor that hides its name. */
+TEST_F(machine, answer_is_the_same_if_perf_had_the_counters_at_load)
+{
+	struct perf_event_attr attr = { PERF_TYPE_HARDWARE, sizeof(attr), .exclude_kernel = 1 };
+	int fd;
+
+	REQUIRE_MODULE_FILE();
+	ASSERT_EQ(0, module_unload());
+	fd = perf_open_attr(&attr);
+	ASSERT_LE(0, fd);
+	ASSERT_EQ(0, module_load(module_parameters()));
+	close(fd);
+	expect_answer(_metadata, "branches", PERIOD, self->pebs.reason);
 }
 
 TEST_F(machine, without_the_parameter_the_refusal_names_it)

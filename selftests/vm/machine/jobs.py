@@ -157,7 +157,7 @@ def other_models(kernel: str) -> list[Job]:
 COST = Job("6.12", "skylake", ("cost_test",))
 ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=900, append="isolcpus=1 nohz_full=1")
 CROWDED = Job("6.12", "crowded", ("backing_test",))
-GUEST_SAMPLING = some("6.12", "crowded", "pebs_refusal", "record_refusal")
+GUEST_SAMPLING = replace(some("6.12", "crowded", "pebs_refusal", "record_refusal"), append="nopti")
 MAIN_CPUS = ("skylake", "zen2", "zen4")
 
 OTHER_CPUS = tuple(cpu for cpu in FEATURES if cpu not in MAIN_CPUS)
