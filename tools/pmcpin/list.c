@@ -134,11 +134,11 @@ static void show_events(struct listing *listing, const struct pmcpin_list *list)
 
 static void list_events(struct listing *listing, const char *model)
 {
+	struct pmcpin_cpu *cpu = must_describe_cpu(model);
 	struct pmcpin_list *list;
 	struct pmcpin_error why;
-	struct pmcpin_cpu *cpu;
 
-	if (pmcpin_cpu_new(&cpu, model, &why) < 0 || pmcpin_list_known(&list, cpu, &why) < 0)
+	if (pmcpin_list_known(&list, cpu, &why) < 0)
 		die("%s", why.text);
 	if (listing->document)
 		put_text(listing->document, "table", pmcpin_cpu_table(cpu));
