@@ -1,22 +1,136 @@
 // SPDX-License-Identifier: MIT
 /* The runs behind one result: every repeat runs the command once for each group of events. */
-#include <stdlib.h>
 #include <string.h>
 
-#include "util/cli.h"
 #include "launch/inputs.h"
-#include "series.h"
-#include "sets.h"
+#include "node/holders.h"
+#include "util/array.h"
 #include "util/signals.h"
+#include "series.h"
+
+#define CPU_FLAGS (PMCPIN_STOPPED | PMCPIN_DETACHED | PMCPIN_NO_RDPMC)
+
+struct one_set {
+	struct pmcpin_set *set;
+	int cpu; /* or ALL_CPUS */
+	struct pmcpin_totals totals;
+};
 
 struct series {
 	struct result *result;
 	struct delivery *delivery;
 	struct launch launch;
-	struct sets sets; /* of the present run */
 	unsigned int nr_runs;
 	struct inputs inputs; /* none for a single run */
+
+	/* The present run has one set, or one for each CPU, with these events of the list. */
+	unsigned int subset[PMCPIN_MAX_EVENTS], nr_events;
+	struct one_set *sets;
+	unsigned int nr_sets;
+	uint32_t disturbed; /* the PMCPIN_DISTURBED_* of any of the sets */
 };
+
+static int open_set(struct series *series, int cpu, struct pmcpin_error *why)
+{
+	struct one_set *one = APPEND(series->sets, series->nr_sets);
+	const struct result *result = series->result;
+	struct cpus cpus;
+
+	*one = (struct one_set){ .cpu = cpu };
+	if (!result->cpus)
+		return open_launch_set(&one->set, result->list, series->subset, series->nr_events,
+				       &series->launch, why);
+	cpus = cpu == ALL_CPUS ? *result->cpus : cpus_only(cpu);
+	return pmcpin_open_list_cpus(&one->set, result->list, series->subset, series->nr_events,
+				     cpus_format(&cpus).text, CPU_FLAGS, why);
+}
+
+static void close_sets(struct series *series)
+{
+	while (series->nr_sets)
+		pmcpin_close(series->sets[--series->nr_sets].set);
+	free(series->sets);
+	series->sets = NULL;
+}
+
+/* Sets of whole CPUs are stopped at first. After a refusal this complains, and leaves none. */
+static bool open_sets(struct series *series, unsigned int group)
+{
+	const struct result *result = series->result;
+	struct pmcpin_error why;
+	int err;
+
+	series->disturbed = 0;
+	series->nr_events = select_run(result->list, result->groups, group, series->subset);
+	err = result->per_cpu ? 0 : open_set(series, ALL_CPUS, &why);
+	for (int cpu = -1; result->per_cpu && !err && cpus_step(result->cpus, &cpu);)
+		err = open_set(series, cpu, &why);
+	if (err) {
+		close_sets(series);
+		complain_of_refusal(&why);
+	}
+	return !err;
+}
+
+/* @action is pmcpin_start() or pmcpin_stop(). */
+static void switch_sets(const struct series *series, int (*action)(struct pmcpin_set *set))
+{
+	for (unsigned int i = 0; i < series->nr_sets; i++) {
+		int err = action(series->sets[i].set);
+
+		if (err)
+			die("cannot start or stop the counters: %s; see whether dmesg says why",
+			    strerror(-err));
+	}
+}
+
+/* Returns whether the values are undisturbed. */
+static bool read_sets(struct series *series)
+{
+	unsigned int nr_types = __builtin_popcount(series->result->types);
+
+	for (struct one_set *one = series->sets; one < series->sets + series->nr_sets; one++) {
+		read_totals(one->set, &one->totals);
+		/* A type of core for which this group has no event is counted in another. */
+		if (nr_types == pmcpin_cpu_info(series->result->cpu)->nr_core_types)
+			one->totals.disturbed &= ~PMCPIN_DISTURBED_CORE_TYPE;
+		series->disturbed |= one->totals.disturbed;
+	}
+	return !series->disturbed;
+}
+
+/* Where the sets have an event of the list. */
+static unsigned int index_in_set(const struct series *series, unsigned int index)
+{
+	unsigned int i = 0;
+
+	while (series->subset[i] != index)
+		i++;
+	return i;
+}
+
+static uint64_t total_of(const struct series *series, const struct count *count)
+{
+	uint64_t sum = 0;
+
+	for (const struct one_set *one = series->sets; one < series->sets + series->nr_sets;
+	     one++) {
+		if (count->cpu != ALL_CPUS && count->cpu != one->cpu)
+			continue;
+		for (unsigned int n = 0; n < count->nr_events; n++)
+			sum += one->totals.values[index_in_set(series, count->index + n)];
+	}
+	return sum;
+}
+
+static uint32_t ecx_of(const struct series *series, const struct count *count)
+{
+	const struct one_set *one = series->sets;
+
+	while (count->cpu != ALL_CPUS && count->cpu != one->cpu)
+		one++;
+	return pmcpin_ecx(one->set, index_in_set(series, count->index));
+}
 
 /* Add a problem if this run is no fair sample, or if no other should follow. */
 static void check_run(const struct series *series, unsigned int run, const struct outcome *outcome)
@@ -25,9 +139,9 @@ static void check_run(const struct series *series, unsigned int run, const struc
 	int first_status = series->result->status;
 
 	if (series->result->cpus)
-		find_disturbances(series->sets.combined.disturbed, problems);
+		find_disturbances(series->disturbed, problems);
 	else
-		find_problems(&series->launch, &series->sets.combined, problems);
+		find_problems(&series->launch, &series->sets->totals, problems);
 	if (series->nr_runs == 1)
 		return;
 	if (interruption())
@@ -50,29 +164,33 @@ static void keep(const struct result *result, struct column *column, uint64_t va
 		append_value(column, value);
 }
 
-static void record_run(struct result *result, unsigned int group, const struct sets *sets,
+static void record_run(const struct series *series, unsigned int group,
 		       const struct outcome *outcome)
 {
+	struct result *result = series->result;
+
 	result->status = outcome->status;
 	result->signal = outcome->signal;
 	for (int i = 0; i < NR_TIMES; i++)
 		keep(result, result->times[i], outcome->nanoseconds[i]);
-	for (unsigned int i = 0; i <= result->nr_counts && !sets->combined.disturbed; i++) {
+	for (unsigned int i = 0; i <= result->nr_counts && !series->disturbed; i++) {
 		struct count *count = i < result->nr_counts ? &result->counts[i] : &result->metrics;
 
 		if (count->event && count->group == group)
-			keep(result, count->runs, value_from(sets, count));
+			keep(result, count->runs, total_of(series, count));
 	}
 	end_row(&result->runs);
 }
 
 /* The counters run on, so the intervals add up to the total. There is only one group. */
-static void record_interval(struct result *result, const struct sets *sets, uint64_t elapsed)
+static void record_interval(const struct series *series, uint64_t elapsed)
 {
+	struct result *result = series->result;
+
 	append_value(result->interval_ends, elapsed);
 	for (unsigned int i = 0; i < result->nr_counts; i++) {
 		struct count *count = &result->counts[i];
-		uint64_t total = value_from(sets, count);
+		uint64_t total = total_of(series, count);
 
 		append_value(count->intervals, total - count->in_intervals);
 		count->in_intervals = total;
@@ -88,9 +206,9 @@ static bool tick(void *data, uint64_t elapsed)
 	bool written = !output->backlog_size || write_part(output, "", 0);
 
 	if (written && !output->backlog_size) {
-		if (!read_sets(&series->sets))
+		if (!read_sets(series))
 			return false;
-		record_interval(series->result, &series->sets, elapsed);
+		record_interval(series, elapsed);
 		written = deliver_intervals(series->delivery, series->result);
 	}
 	if (!written)
@@ -102,21 +220,20 @@ static bool tick(void *data, uint64_t elapsed)
 static void count_command(struct series *series, unsigned int group, struct outcome *outcome)
 {
 	struct result *result = series->result;
-	struct sets *sets = &series->sets;
 
 	for (unsigned int i = 0; i < result->nr_counts; i++) {
 		if (result->counts[i].group == group)
-			result->counts[i].ecx = ecx_from(sets, &result->counts[i]);
+			result->counts[i].ecx = ecx_of(series, &result->counts[i]);
 	}
 	if (result->cpus) {
-		switch_sets(sets, pmcpin_start);
+		switch_sets(series, pmcpin_start);
 		launch_command(&series->launch, NULL, outcome);
-		switch_sets(sets, pmcpin_stop);
+		switch_sets(series, pmcpin_stop);
 	} else {
-		launch_command(&series->launch, sets->all->set, outcome);
+		launch_command(&series->launch, series->sets->set, outcome);
 	}
-	if (read_sets(sets) && series->launch.interval)
-		record_interval(result, sets, outcome->nanoseconds[TIME_ELAPSED]);
+	if (read_sets(series) && series->launch.interval)
+		record_interval(series, outcome->nanoseconds[TIME_ELAPSED]);
 }
 
 /* Returns whether the command started. */
@@ -127,13 +244,13 @@ static bool run_once(struct series *series, unsigned int run)
 	unsigned int group = run % result->nr_groups;
 
 	/* In this order, so that no feeder of a pipe inherits a set. */
-	if (rewind_inputs(&series->inputs, &result->problems) &&
-	    open_sets(&series->sets, result, group, &series->launch) && !interruption())
+	if (rewind_inputs(&series->inputs, &result->problems) && open_sets(series, group) &&
+	    !interruption())
 		count_command(series, group, &outcome);
 	check_inputs(&series->inputs, &result->problems);
 	if (outcome.started) {
 		check_run(series, run, &outcome);
-		record_run(result, group, &series->sets, &outcome);
+		record_run(series, group, &outcome);
 	} else if (interruption()) {
 		add_problem(&result->problems, "interrupted", "let all of them finish",
 			    "a signal came before run %u of %u", run + 1, series->nr_runs);
@@ -143,7 +260,7 @@ static bool run_once(struct series *series, unsigned int run)
 	} else {
 		result->status = outcome.status;
 	}
-	close_sets(&series->sets);
+	close_sets(series);
 	return outcome.started;
 }
 
@@ -172,11 +289,11 @@ bool run_series(struct result *result, const struct launch *launch, struct deliv
 
 	/* Learn of a refusal before any time is spent. */
 	for (unsigned int group = 1; group < result->nr_groups; group++) {
-		if (!open_sets(&series.sets, result, group, launch)) {
+		if (!open_sets(&series, group)) {
 			result->status = EXIT_UNMEASURED;
 			return false;
 		}
-		close_sets(&series.sets);
+		close_sets(&series);
 	}
 
 	if (series.nr_runs > 1)
