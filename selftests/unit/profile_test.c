@@ -157,6 +157,22 @@ TEST_F(folder, a_good_checksum_does_not_excuse_nonsense)
 	EXPECT_TRUE(shows("damaged after 1,650 bytes") && shows("GT_32: 2 samples,"));
 }
 
+TEST(groups_keep_their_rows_as_they_grow)
+{
+	const uint32_t nr = 5000;
+	struct groups groups;
+
+	init_groups(&groups, 0, 2);
+	for (uint64_t i = 0; i < 3 * nr; i++) {
+		uint64_t row = i % nr, keys[] = { row % 7, row / 7 << 32 };
+
+		ASSERT_EQ(row, add_to_group(&groups, keys, 1ULL << 31));
+	}
+	EXPECT_EQ(nr, groups.table.nr);
+	EXPECT_EQ(3ULL << 31, group_value(&groups, nr - 1, GROUP_SIZE));
+	free_groups(&groups);
+}
+
 TEST_F(folder, a_newer_version_is_refused)
 {
 	bytes[offsetof(struct file_header, version)]++;

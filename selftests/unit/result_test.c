@@ -11,6 +11,7 @@
 #include "stat/series.h"
 #include "kselftest_harness.h"
 #include "util/signals.h"
+#include "util/table.h"
 
 #define SAMPLE "selftests/unit/data/stat-v1.json"
 
@@ -75,6 +76,32 @@ TEST_F(result, repeats_give_a_measured_median_and_the_spread)
 	EXPECT_TRUE(shows(" 3,000,000  instructions  pmc0    spread 299950.00%% in 4 runs"));
 	PRINT(print_csv, &self->result, ",");
 	EXPECT_TRUE(shows("\n3000000,pmc0,instructions,1500000,9000000000,4,1,1.500000,IPC,true,"));
+}
+
+TEST_F(result, runs_of_another_group_take_no_part)
+{
+	struct result *result = &self->result;
+
+	end_row(&result->runs);
+	for (int run = 0; run < 20; run++) {
+		if (run % 10 == 9)
+			append_value(result->counts[0].runs, 3000000 + run);
+		end_row(&result->runs);
+	}
+	PRINT(print_csv, result, ",");
+	EXPECT_TRUE(shows("\n3000009,pmc0,instructions,3000000,3000019,3,"));
+	PRINT(print_json, result);
+	EXPECT_TRUE(shows("\"samples\":[3000000,3000009,3000019]"));
+}
+
+TEST(a_table_fits_characters_and_ends_no_line_in_padding)
+{
+	struct table table = {};
+
+	table_layout(&table, "%-*s %3s  %-5s");
+	table_cells(&table, STRINGS("\u00e9\u00e9", "1", "x", "a", NULL, "12345", ""));
+	PRINT(table_print, &table);
+	EXPECT_STREQ("\u00e9\u00e9   1  x\na  12345\n", printed);
 }
 
 TEST_F(result, ratios_follow_the_encoding_and_stay_within_a_group_and_mode)

@@ -78,7 +78,8 @@ typedef void format_t(FILE *file, const struct analysis *analysis);
 struct request {
 	struct choices choices;
 	format_t *format;
-	const char *output;
+	const char *output_name;
+	struct output output;
 	bool is_chart;
 	const char *only_for_csv; /* the name of such an option, if one was given */
 };
@@ -152,7 +153,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 			choices->symfs = optarg;
 			break;
 		default:
-			request->output = optarg;
+			request->output_name = optarg;
 		}
 	}
 	if (optind == argc)
@@ -196,17 +197,15 @@ static void check_paths(char **paths, int nr, const char *output)
 }
 
 /* The notes are in the report too, but only text on standard output is sure to be read. */
-static void repeat_note(const struct request *request, const struct output *output,
-			const char *kind, const char *text)
+static void repeat_note(const struct request *request, const char *severity, const char *text)
 {
 	AUTO_FREE char *shown = printable(text);
 
-	if (request->format != report_as_text || output->fd != STDOUT_FILENO)
-		complain("%s: %s", kind, shown);
+	if (request->format != report_as_text || request->output.fd != STDOUT_FILENO)
+		complain("%s: %s", severity, shown);
 }
 
-static void report_profile(FILE *file, const struct request *request, const struct output *output,
-			   const char *path)
+static void report_profile(FILE *file, const struct request *request, const char *path)
 {
 	static struct profile profile;
 
@@ -217,12 +216,11 @@ static void report_profile(FILE *file, const struct request *request, const stru
 	profile.symbolizer.root = request->choices.symfs;
 	load_profile(&profile, path);
 	for (unsigned int i = 0; i < profile.problems.nr; i++)
-		repeat_note(request, output, "warning", profile.problems.list[i].text);
+		repeat_note(request, "warning", profile.problems.list[i].text);
 	(request->format == report_as_json ? profile_as_json : profile_as_text)(file, &profile);
 }
 
-static void report_recordings(FILE *file, const struct request *request,
-			      const struct output *output, char **paths, int nr)
+static void report_recordings(FILE *file, const struct request *request, char **paths, int nr)
 {
 	static struct analysis analysis;
 
@@ -239,7 +237,7 @@ static void report_recordings(FILE *file, const struct request *request,
 		find_branches(&analysis, &request->choices);
 
 	for (unsigned int i = 0; i < analysis.dataset.nr_notes; i++)
-		repeat_note(request, output, "note", analysis.dataset.notes[i]);
+		repeat_note(request, "note", analysis.dataset.notes[i]);
 	if (request->format == report_as_brstack && !analysis.dataset.snapshots.recorded)
 		die("there are no branches; record them with pmcpin_recorder_add_branches(), and keep FILE.json beside FILE");
 	request->format(file, &analysis);
@@ -247,22 +245,23 @@ static void report_recordings(FILE *file, const struct request *request,
 
 int report_main(int argc, char **argv)
 {
-	struct request request = { { .nr_worst = DEFAULT_WORST }, report_as_text, .output = "-" };
+	struct request request = { { .nr_worst = DEFAULT_WORST },
+				   report_as_text,
+				   .output_name = "-" };
 	AUTO_FREE char *text = NULL;
-	struct output output;
 	size_t size;
 	FILE *file;
 
 	parse_options(&request, argc, argv);
-	check_paths(argv + optind, argc - optind, request.output);
-	prepare_output(&output, request.output);
+	check_paths(argv + optind, argc - optind, request.output_name);
+	prepare_output(&request.output, request.output_name);
 
 	file = must(open_memstream(&text, &size));
 	if (argc - optind == 1 && is_profile(argv[optind]))
-		report_profile(file, &request, &output, argv[optind]);
+		report_profile(file, &request, argv[optind]);
 	else
-		report_recordings(file, &request, &output, argv + optind, argc - optind);
+		report_recordings(file, &request, argv + optind, argc - optind);
 	if (ferror(file) || fclose(file))
 		must(NULL);
-	return write_output(&output, text, size) ? EXIT_SUCCESS : EXIT_TROUBLE;
+	return write_output(&request.output, text, size) ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -87,8 +87,10 @@ void end_row(struct dataset *dataset)
 {
 	if (dataset->nr++ == UINT32_MAX)
 		die("there are more than %u samples; give fewer files", UINT32_MAX);
-	for_each_column(column, dataset)
-		fill_with_empty_cells(column, dataset->nr);
+	for (unsigned int i = 0, nr = dataset->nr_columns; i < nr; i++) {
+		if (dataset->columns[i]->nr < dataset->nr)
+			fill_with_empty_cells(dataset->columns[i], dataset->nr);
+	}
 }
 
 void drop_rows(struct dataset *dataset)

@@ -70,7 +70,7 @@ void close_description(struct dataset *dataset, struct source *source)
 	if (!document)
 		return;
 	/* Every cause is taken, since later recorders may know more of them. */
-	for (size_t i = 0; findings && i < json_object_array_length(findings); i++) {
+	for (size_t i = 0; i < length_of(findings); i++) {
 		struct json_object *finding = json_object_array_get_idx(findings, i);
 
 		add_finding(dataset, source, copy_member(finding, "cause"),
@@ -109,15 +109,14 @@ static struct json_object *find_event(const struct source *source, const char *n
 	struct json_object *events = typed_member(source->description, "events", json_type_array);
 	struct json_object *found = NULL;
 
-	for (size_t i = events && role == MEASURE ? json_object_array_length(events) : 0; i--;) {
+	for (size_t i = role == MEASURE ? length_of(events) : 0; i--;) {
 		struct json_object *event = json_object_array_get_idx(events, i);
 		const char *own = text_member(event, "name") ?: "";
-		char *numbered = format_text("%s #%zu", own, i + 1);
+		AUTO_FREE char *numbered = format_text("%s #%zu", own, i + 1);
 
 		if (!strcmp(name, own) || !strcasecmp(name, numbered) ||
 		    (!found && !strcasecmp(name, own)))
 			found = event;
-		free(numbered);
 	}
 	return found;
 }

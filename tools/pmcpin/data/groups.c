@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Grouping by a hash table with linear probing, which is at most half full. */
-#include <stdlib.h>
-
-#include "util/cli.h"
+#include "util/array.h"
 #include "groups.h"
 
 #define FIRST_SLOT_BITS 6
@@ -14,7 +12,7 @@ static struct column **key_columns(const struct groups *groups)
 }
 
 /* The slot of the group that has these keys, or else the free one where it belongs. */
-static uint32_t *find_slot(const struct groups *groups, const uint64_t *keys)
+static inline uint32_t *find_slot(const struct groups *groups, const uint64_t *keys)
 {
 	struct column **columns = key_columns(groups);
 	uint64_t hash = 0;
@@ -78,16 +76,6 @@ uint32_t add_to_group(struct groups *groups, const uint64_t *keys, uint64_t weig
 	return row;
 }
 
-/* Add a row of split_rows() to its group, and set the column and the key of @group. */
-static uint32_t add_row(struct groups *groups, const struct column *column,
-			const struct column *fallback, uint32_t row, struct group *group)
-{
-	if (!has_value(column, row))
-		column = fallback && has_value(fallback, row) ? fallback : NULL;
-	*group = (struct group){ column, column ? value_at(column, row) : 0, {} };
-	return add_to_group(groups, (uint64_t[]){ column ? column->index + 1 : 0, group->key }, 1);
-}
-
 static int larger_first(const void *left, const void *right)
 {
 	const struct group *a = left, *b = right;
@@ -99,28 +87,25 @@ uint32_t split_rows(const struct column *column, const struct column *fallback, 
 		    struct group **list)
 {
 	struct groups groups;
-	struct group found;
-	uint32_t nr;
+	uint32_t nr = 0;
 
 	init_groups(&groups, 0, 2);
-	for (uint32_t row = 0; row < column->nr && groups.table.nr <= limit; row++)
-		add_row(&groups, column, fallback, row, &found);
-	nr = groups.table.nr <= limit ? groups.table.nr : 0;
-	if (nr) {
-		*list = must(calloc(nr, sizeof(**list)));
-		for (uint32_t i = 0; i < nr; i++)
-			(*list)[i].rows.list =
-				must(calloc(group_value(&groups, i, GROUP_SIZE), sizeof(uint32_t)));
-		for (uint32_t row = 0; row < column->nr; row++) {
-			struct group *group =
-				*list + add_row(&groups, column, fallback, row, &found);
+	for (uint32_t row = 0; row < column->nr && nr <= limit; row++) {
+		const struct column *from = has_value(column, row) || !fallback ? column : fallback;
+		bool known = has_value(from, row);
+		uint64_t keys[] = { known ? 1 + from->index : 0, value_at(from, row) };
+		uint32_t i = add_to_group(&groups, keys, 1);
 
-			group->column = found.column;
-			group->key = found.key;
-			group->rows.list[group->rows.nr++] = row;
-		}
-		qsort(*list, nr, sizeof(**list), larger_first);
+		if (i == nr)
+			*APPEND(*list, nr) = (struct group){ known ? from : NULL, keys[1], {} };
+		*APPEND((*list)[i].rows.list, (*list)[i].rows.nr) = row;
 	}
 	free_groups(&groups);
+	if (nr > limit) {
+		while (nr)
+			free((*list)[--nr].rows.list);
+	}
+	if (nr)
+		qsort(*list, nr, sizeof(**list), larger_first);
 	return nr;
 }

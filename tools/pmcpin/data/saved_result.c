@@ -162,7 +162,7 @@ static char *why_unusable(const struct location *top)
 	struct json_object *problems = member(top, "problems", json_type_array);
 	struct json_object *signal = member(top, "signal", json_type_int);
 
-	if (problems && json_object_array_length(problems)) {
+	if (length_of(problems)) {
 		struct location first = { top->path, json_object_array_get_idx(problems, 0),
 					  " of problem 1" };
 		AUTO_FREE char *text = text_of(required(&first, "text", json_type_string));

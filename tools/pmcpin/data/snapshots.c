@@ -7,7 +7,7 @@
 #include "util/json_in.h"
 #include "util/text.h"
 #include "util/words.h"
-#include "dataset.h"
+#include "groups.h"
 
 #define BRANCHES_VERSION 1
 
@@ -139,6 +139,7 @@ static size_t match_rows(const struct dataset *dataset, const struct source *sou
 			 struct snapshot *list, size_t nr)
 {
 	const struct column *keys[NR_KEYS];
+	struct groups rows;
 	size_t kept = 0;
 
 	for (int i = 0; i < NR_KEYS; i++)
@@ -165,25 +166,18 @@ static size_t match_rows(const struct dataset *dataset, const struct source *sou
 			}
 		}
 	}
+	/* A snapshot must fit one row only, and no other such snapshot may fit that row. */
+	init_groups(&rows, 0, 1);
+	for (size_t i = 0; i < nr; i++)
+		add_to_group(&rows, (uint64_t[]){ list[i].row }, list[i].nr_matches == 1);
 	for (size_t i = 0; i < nr; i++) {
-		if (list[i].nr_matches == 1)
+		uint32_t group = add_to_group(&rows, (uint64_t[]){ list[i].row }, 0);
+
+		if (list[i].nr_matches == 1 && group_value(&rows, group, GROUP_SIZE) == 1)
 			list[kept++] = list[i];
 	}
+	free_groups(&rows);
 	qsort(list, kept, sizeof(*list), by_row);
-	return kept;
-}
-
-/* Two snapshots that fit one row cannot be told apart. Returns how many are left. */
-static size_t drop_ambiguous(struct snapshot *list, size_t nr)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0, next; i < nr; i = next) {
-		for (next = i + 1; next < nr && list[next].row == list[i].row;)
-			next++;
-		if (next == i + 1)
-			list[kept++] = list[i];
-	}
 	return kept;
 }
 
@@ -236,7 +230,7 @@ void read_snapshots(struct dataset *dataset, const struct source *source,
 			 source->name);
 		return;
 	}
-	kept = drop_ambiguous(list, match_rows(dataset, source, list, nr));
+	kept = match_rows(dataset, source, list, nr);
 	all->nr += kept;
 	all->recorded = true;
 	note_losses(dataset, source, branches, nr - kept);

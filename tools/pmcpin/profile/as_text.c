@@ -16,7 +16,7 @@ static void print_heading(const struct printer *printer, const struct profile *p
 	struct json_object *words = typed_member(profile->start, "command", json_type_array);
 	char *text = format_text("%s: samples of", profile->name);
 
-	for (size_t i = 0; words && i < json_object_array_length(words); i++)
+	for (size_t i = 0; i < length_of(words); i++)
 		append(&text, " ", "%s",
 		       json_object_get_string(json_object_array_get_idx(words, i)) ?: "");
 	if (number_member(profile->end, "status"))

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "util/array.h"
 #include "util/json_in.h"
 #include "util/text.h"
 #include "util/words.h"
@@ -54,11 +55,6 @@ static bool read_bytes(const struct reader *reader, void *to, size_t size)
 	if (ferror(reader->file))
 		die("cannot read %s: %s; copy it again", reader->profile->name, strerror(errno));
 	return whole;
-}
-
-static size_t length_of(struct json_object *array)
-{
-	return array ? json_object_array_length(array) : 0;
 }
 
 /*
@@ -114,9 +110,7 @@ static bool take_object(struct reader *reader, struct json_object *object)
 		binary->trouble = format_text(
 			"%s was gone, changed or out of reach during the recording, so it has no names",
 			path);
-	reader->objects =
-		must(reallocarray(reader->objects, reader->nr_objects + 2, sizeof(void *)));
-	reader->objects[++reader->nr_objects] = binary;
+	*APPEND(reader->objects, reader->nr_objects) = binary;
 	return true;
 }
 
@@ -129,8 +123,8 @@ static bool take_samples(struct reader *reader, const struct saved_sample *sampl
 		return false;
 	for (sample = samples; sample < end; sample++) {
 		if (sample->record.index >= profile->nr_events ||
-		    sample->code_object > reader->nr_objects ||
-		    sample->data_object > reader->nr_objects)
+		    sample->code_object >= reader->nr_objects ||
+		    sample->data_object >= reader->nr_objects)
 			return false;
 	}
 	for (sample = samples; sample < end; sample++) {
@@ -271,7 +265,7 @@ static void add_notes(struct profile *profile)
 
 void load_profile(struct profile *profile, const char *path)
 {
-	struct reader reader = { profile, .objects = must(calloc(1, sizeof(void *))) };
+	struct reader reader = { .profile = profile };
 	bool piped = !strcmp(path, "-");
 	enum progress progress;
 	const char *fault;
@@ -280,6 +274,7 @@ void load_profile(struct profile *profile, const char *path)
 	reader.file = piped ? stdin : fopen(path, "re");
 	if (!reader.file)
 		die("cannot open %s: %s; check its name", profile->name, strerror(errno));
+	*APPEND(reader.objects, reader.nr_objects) = NULL;
 	progress = read_header(&reader);
 	while (progress == GOING_ON && !profile->end)
 		progress = read_chunk(&reader);

@@ -25,15 +25,8 @@ void print_sources(const struct printer *printer);
 void print_notes(const struct printer *printer);
 void print_findings(const struct printer *printer);
 
-/* tables.c. One that has nothing to say prints nothing. */
-void print_slow(const struct printer *printer);
-void print_worst_disturbed(const struct printer *printer);
-void print_worst(const struct printer *printer);
-void print_percentiles(const struct printer *printer);
-void print_clean_and_disturbed(const struct printer *printer);
-void print_tail(const struct printer *printer);
-void print_groups(const struct printer *printer);
-void print_files(const struct printer *printer);
+/* tables.c */
+void print_tables(const struct printer *printer);
 
 /* branch_tables.c */
 void print_branch_finding(const struct printer *printer);

@@ -3,14 +3,19 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/text.h"
 #include "util/words.h"
+#include "formats.h"
+#include "histogram.h"
 #include "sections.h"
 
 /* JSON has the rest. */
 #define MAX_SLOW_SHOWN	 100
 #define MAX_GROUPS_SHOWN 40
+
+#define BAR "########################################"
 
 static void add_summary_headings(struct table *table)
 {
@@ -96,37 +101,11 @@ static void print_samples(const struct printer *printer, const char *what, const
 	print_section(printer, title, NULL, &table);
 }
 
-void print_slow(const struct printer *printer)
-{
-	const struct slow *slow = &printer->analysis->slow;
-	struct rows shown = slow->rows;
-
-	if (shown.nr > MAX_SLOW_SHOWN)
-		shown.nr = MAX_SLOW_SHOWN;
-	print_samples(printer, "Slow samples", slow->column, shown, slow->rows.nr);
-}
-
-void print_worst_disturbed(const struct printer *printer)
-{
-	const struct analysis *analysis = printer->analysis;
-
-	print_samples(printer, "Disturbed samples", analysis->by, analysis->worst_disturbed,
-		      analysis->disturbed.nr - analysis->slow.nr_disturbed);
-}
-
-void print_worst(const struct printer *printer)
-{
-	print_samples(printer, "Worst samples of any kind", printer->analysis->by,
-		      printer->analysis->worst, 0);
-}
-
-void print_percentiles(const struct printer *printer)
+static void print_percentiles(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 	struct table table = {};
 
-	if (!analysis->by)
-		return;
 	table_heading(&table, LEFT, "column");
 	add_summary_headings(&table);
 	for_each_column(column, &analysis->dataset) {
@@ -144,12 +123,12 @@ void print_percentiles(const struct printer *printer)
 	print_section(printer, format_text("Percentiles"), NULL, &table);
 }
 
-void print_clean_and_disturbed(const struct printer *printer)
+static void print_clean_and_disturbed(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 	struct table table = {};
 
-	if (!analysis->disturbed.nr || !analysis->by || analysis->by->role != MEASURE)
+	if (!analysis->disturbed.nr || analysis->by->role != MEASURE)
 		return;
 	table_headings(&table, LEFT, STRINGS("column", "samples"));
 	add_summary_headings(&table);
@@ -187,7 +166,7 @@ static void add_contrast(struct table *table, const struct contrast *contrast)
 		table_cell(table, "yes, %.1f times", contrast->ratio);
 }
 
-void print_tail(const struct printer *printer)
+static void print_tail(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 	const struct tail *tail = &analysis->tail;
@@ -233,7 +212,7 @@ static void add_group(struct table *table, const struct analysis *analysis,
 		table_number(table, group->rows.nr);
 }
 
-void print_groups(const struct printer *printer)
+static void print_groups(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 	const struct column *column = analysis->grouped_by;
@@ -267,7 +246,7 @@ void print_groups(const struct printer *printer)
 	print_section(printer, title, NULL, &table);
 }
 
-void print_files(const struct printer *printer)
+static void print_files(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 	const struct dataset *dataset = &analysis->dataset;
@@ -294,4 +273,53 @@ void print_files(const struct printer *printer)
 		add_summary(&table, summary, 0);
 	}
 	print_section(printer, format_text("%s for each file", analysis->by->name), NULL, &table);
+}
+
+static void print_histogram(const struct printer *printer)
+{
+	const struct analysis *analysis = printer->analysis;
+	struct table table = {};
+	struct histogram histogram;
+
+	fill_histogram(&histogram, analysis, analysis->by, NR_TEXT_BINS);
+	table_headings(&table, RIGHT, STRINGS("from", "to", "count", "disturbed", "slow"));
+	table_heading(&table, LEFT, "count, on a log scale");
+	for (const struct bin *bin = histogram.bins; bin < histogram.bins + histogram.nr; bin++) {
+		double share = log1p(bin->total) / log1p(histogram.highest);
+
+		table_number(&table, bin->from);
+		table_number(&table, bin->to);
+		table_number(&table, bin->total);
+		for (int i = DISTURBED_SERIES; i < NR_SERIES; i++)
+			table_cell(&table, "%s",
+				   bin->counts[i] ? with_commas(bin->counts[i]).text : "");
+		table_cell(&table, "%.*s", (int)ceil(share * (double)strlen(BAR)), BAR);
+	}
+	print_section(printer, format_text("Histogram of %s", analysis->by->name), NULL, &table);
+}
+
+/* A table that has nothing to say is left out. */
+void print_tables(const struct printer *printer)
+{
+	const struct analysis *analysis = printer->analysis;
+	const struct slow *slow = &analysis->slow;
+	struct rows slowest = { slow->rows.list, .nr = MIN(slow->rows.nr, MAX_SLOW_SHOWN) };
+
+	print_samples(printer, "Slow samples", slow->column, slowest, slow->rows.nr);
+	print_branches(printer);
+	if (analysis->by) {
+		print_samples(printer, "Disturbed samples", analysis->by, analysis->worst_disturbed,
+			      analysis->disturbed.nr - slow->nr_disturbed);
+		print_percentiles(printer);
+		if (printer->html)
+			draw_percentiles(printer->file, analysis);
+		print_clean_and_disturbed(printer);
+		if (!printer->html)
+			print_histogram(printer);
+		print_samples(printer, "Worst samples of any kind", analysis->by, analysis->worst,
+			      0);
+		print_tail(printer);
+	}
+	print_groups(printer);
+	print_files(printer);
 }

@@ -29,4 +29,10 @@ static inline uint64_t number_member(struct json_object *object, const char *key
 	return json_object_get_uint64(typed_member(object, key, json_type_int));
 }
 
+/* A missing array is empty. */
+static inline size_t length_of(struct json_object *array)
+{
+	return array ? json_object_array_length(array) : 0;
+}
+
 #endif /* JSON_IN_H */

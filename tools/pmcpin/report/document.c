@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* One page that needs no other file, and runs no script. */
+/* A report for people: as text, or as one HTML page that loads nothing and runs no script. */
 #include "util/text.h"
 #include "util/words.h"
 #include "formats.h"
@@ -80,20 +80,21 @@ void report_as_html(FILE *file, const struct analysis *analysis)
 	print_findings(&printer);
 	if (analysis->by)
 		draw_timeline(file, analysis);
-	print_slow(&printer);
-	print_branches(&printer);
-	print_worst_disturbed(&printer);
-	print_percentiles(&printer);
-	if (analysis->by)
-		draw_percentiles(file, analysis);
-	print_clean_and_disturbed(&printer);
-	print_worst(&printer);
-	print_tail(&printer);
-	print_groups(&printer);
-	print_files(&printer);
+	print_tables(&printer);
 	if (analysis->by) {
 		fputs("<h2>Histograms</h2>\n", file);
 		draw_histograms(file, analysis);
 	}
 	fputs("</body>\n</html>\n", file);
+}
+
+void report_as_text(FILE *file, const struct analysis *analysis)
+{
+	const struct printer printer = { file, analysis, .html = false };
+
+	print_sources(&printer);
+	print_notes(&printer);
+	fputc('\n', file);
+	print_findings(&printer);
+	print_tables(&printer);
 }
