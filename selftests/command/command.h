@@ -13,6 +13,7 @@
 #include "lib/device.h"
 #include "lib/events.h"
 #include "lib/eventually.h"
+#include "lib/json.h"
 #include "lib/printed.h"
 #include "lib/settings.h"
 
@@ -102,12 +103,24 @@ static inline long number_after(const char *text)
 	return shows("%s", text) ? strtol(strstr(printed, text) + strlen(text), NULL, 10) : -1;
 }
 
-/* Whether that number is @expected, by the rule of count_is(). */
-static inline bool counts(long expected, const char *text)
+/* The count of the first event in the JSON that was printed, or -1. */
+static inline long first_count(void)
+{
+	return json_integer(printed, "counters.0.value");
+}
+
+/* Whether a count that was printed is @expected, by the rule of count_is(). */
+static inline bool counts(long expected, long seen)
 {
 	static const struct event event = { .name = "pmcpin stat" };
 
-	return count_is(&event, expected, number_after(text));
+	return count_is(&event, expected, seen);
+}
+
+/* Whether the JSON that was printed has a problem with this code. */
+static inline bool has_problem(const char *code)
+{
+	return json_has(printed, "problems.*.code", "'%s'", code);
 }
 
 /*

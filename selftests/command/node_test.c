@@ -5,6 +5,7 @@
 #include "kselftest_harness.h"
 #include "lib/cpus.h"
 #include "lib/device.h"
+#include "lib/json.h"
 #include "lib/perf.h"
 #include "lib/printed.h"
 #include "lib/settings.h"
@@ -13,6 +14,8 @@
 /* 12 steps on each CPU, of 20,000 turns each. */
 #define INSTRUCTIONS (12 * (20000 * 4 + 9))
 #define BRANCHES     (12 * (20000 + 2))
+
+#define RUNS "counting.runs.*"
 
 FIXTURE(node) {
 	struct pmcpin_info info;
@@ -31,29 +34,18 @@ FIXTURE_TEARDOWN_PARENT(node)
 	EXPECT_EQ(0, settings_restore());
 }
 
-/* The sum of a member's values, wherever the JSON has it. */
-static unsigned long sum_of(const char *member)
-{
-	unsigned long sum = 0;
-
-	for (const char *at = printed; (at = strstr(at, member)); at++)
-		sum += strtoul(at + strlen(member), NULL, 10);
-	return sum;
-}
-
 /* A counter that another type of core lacks is not read by rdpmc. */
-static unsigned int times_counted(unsigned int counter, const char *event, int count, bool bare)
+static int times_counted(unsigned int counter, const char *event, int count, bool bare)
 {
-	char text[160], read[16] = "null";
-	int length = snprintf(text, sizeof(text), "\"pmc%u\",\"event\":\"%s\",\"expected\":%d,",
-			      counter, event, count);
+	char exact[80] = "", read[16] = "null";
 
 	if (bare)
 		snprintf(read, sizeof(read), "%d", count);
 	if (emulated())
-		snprintf(text + length, sizeof(text) - length,
-			 "\"tolerance\":0,\"rdpmc\":%s,\"total\":%d,", read, count);
-	return times_printed(text);
+		snprintf(exact, sizeof(exact), ",'tolerance':0,'rdpmc':%s,'total':%d", read, count);
+	return json_count(printed, RUNS ".counts.*",
+			  "{'counter':'pmc%u','event':'%s','expected':%d%s}", counter, event, count,
+			  exact);
 }
 
 /* Returns how many counts check must have taken on one type, and adds up its migrations. */
@@ -63,18 +55,14 @@ static unsigned int check_type(struct __test_metadata *_metadata,
 	uint32_t general = core->general & ~core->general_withheld;
 	uint32_t fixed = core->fixed & ~core->fixed_withheld;
 	struct pmcpin_core_info common;
-	unsigned int cpus, kinds;
+	int cpus, sets;
 
 	ASSERT_EQ(0, cpus_choose(core->type));
 	cpus = nr_cpus();
 	common = device_common_core();
-	kinds = general & ~common.general || fixed & ~common.fixed ? 2 : 1;
-	for (unsigned int i = 0; i < cpus; i++) {
-		char text[32];
-
-		snprintf(text, sizeof(text), "{\"cpu\":%d,", cpu_number(i));
-		EXPECT_EQ(3 * kinds, times_printed(text));
-	}
+	sets = general & ~common.general || fixed & ~common.fixed ? 2 : 1;
+	for (unsigned int i = 0; i < cpus; i++)
+		EXPECT_EQ(3 * sets, json_count(printed, RUNS ".cpu", "%d", cpu_number(i)));
 	for (uint32_t left = general; left; left &= left - 1) {
 		unsigned int n = __builtin_ctz(left);
 		bool bare = common.general >> n & 1;
@@ -82,7 +70,7 @@ static unsigned int check_type(struct __test_metadata *_metadata,
 		EXPECT_LE(cpus, times_counted(n, "instructions", INSTRUCTIONS, bare));
 		EXPECT_LE(cpus, times_counted(n, "branches", BRANCHES, bare));
 	}
-	*migrations += cpus > 1 ? 3 * kinds * 2 * cpus : 0;
+	*migrations += cpus > 1 ? 3 * sets * 2 * cpus : 0;
 	return 3 * (cpus + (cpus > 1)) * (__builtin_popcount(general) + __builtin_popcount(fixed));
 }
 
@@ -101,17 +89,17 @@ TEST_F(node, check_counts_on_every_counter_of_every_cpu)
 	/* As on a node with isolated CPUs, it starts with fewer than it may have. */
 	ASSERT_EQ(0, cpu_pin(0));
 	ASSERT_EQ(0, shell("pmcpin check --json"));
-	EXPECT_TRUE(shows("\"counting\":{\"ok\":true,\"error\":null,"));
-	EXPECT_TRUE(shows("\"exact\":%s", has_tallies() ? "true" : "false"));
+	EXPECT_TRUE(json_has(printed, "counting", "{'ok':true,'error':null,'exact':%s}",
+			     has_tallies() ? "true" : "false"));
 
 	/* Its sets may have shown that some counters are withheld. */
 	ASSERT_EQ(0, device_info(&self->info));
 	for (unsigned int i = 0; i < self->info.nr_core_types; i++)
 		counts += check_type(_metadata, &self->info.cores[i], &migrations);
-	EXPECT_EQ(counts, times_printed("\"rdpmc\":"));
-	EXPECT_EQ(migrations, sum_of("\"migrations\":"));
-	EXPECT_LE(4 * (times_printed("\"switches\":") - times_printed("{\"cpu\":null,")),
-		  sum_of("\"switches\":"));
+	EXPECT_EQ(counts, json_count(printed, RUNS ".counts.*.rdpmc", "*"));
+	EXPECT_EQ(migrations, json_sum(printed, RUNS ".migrations"));
+	EXPECT_LE(4 * (json_count(printed, RUNS, "*") - json_count(printed, RUNS ".cpu", "null")),
+		  json_sum(printed, RUNS ".switches"));
 	EXPECT_EQ(0, device_nr_sets());
 }
 
@@ -211,10 +199,12 @@ TEST_F(node, info_finds_a_set_that_only_a_mapping_keeps)
 	ASSERT_NE(NULL, device_map(fd));
 	close(fd);
 	ASSERT_EQ(0, shell("exec pmcpin info --json"));
-	EXPECT_TRUE(shows("\"lease\":{\"held\":true,\"sets\":1,\"cpu_sets\":0}"));
-	EXPECT_TRUE(shows("{\"pid\":%d,\"command\":\"node_test\",\"fd\":null,\"state\":\"mapped\"",
-			  getpid()));
-	EXPECT_TRUE(shows("\"general_width\":%u,", self->info.cores->general_width));
+	EXPECT_TRUE(json_has(printed, "lease", "{'held':true,'sets':1,'cpu_sets':0}"));
+	EXPECT_TRUE(json_has(printed, "holders.*",
+			     "{'pid':%d,'command':'node_test','fd':null,'state':'mapped'}",
+			     getpid()));
+	EXPECT_EQ(self->info.cores->general_width,
+		  json_integer(printed, "pmu.cores.0.general_width"));
 }
 
 TEST_F(node, info_says_what_a_user_may_not_see)

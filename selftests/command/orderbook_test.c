@@ -3,6 +3,7 @@
 #include "kselftest_harness.h"
 #include "lib/beside.h"
 #include "lib/device.h"
+#include "lib/json.h"
 #include "lib/printed.h"
 
 #define NR_MESSAGES 100000
@@ -98,21 +99,20 @@ static int mark_hit(struct __test_metadata *_metadata, FILE *samples)
 	return nr;
 }
 
-/* Every sample that the report shows, in any of its lists, must be of the right kind. */
-static void check_kinds(struct __test_metadata *_metadata)
+/* Every sample in the report's @list must be of the right kind. */
+static void check_kinds(struct __test_metadata *_metadata, const char *list)
 {
-	for (const char *at = printed; (at = strstr(at, "\"kind\":\""));) {
-		const char *tag = strstr(at, "\"tag\":");
-		unsigned long id;
-		char kind[16];
+	char path[32];
+	int nr;
 
-		at += strlen("\"kind\":\"");
-		snprintf(kind, sizeof(kind), "%.*s", (int)strcspn(at, "\""), at);
-		ASSERT_NE(NULL, tag);
-		id = strtoul(tag + strlen("\"tag\":"), NULL, 10);
-		ASSERT_GE(NR_MESSAGES, id);
-		ASSERT_STREQ(kind_names[kinds[id]], kind)
-		TH_LOG("message %lu", id);
+	snprintf(path, sizeof(path), "%s.*", list);
+	nr = json_count(printed, path, "*");
+	for (int i = 0; i < nr; i++) {
+		long id = json_integer(printed, "%s.%d.values.tag", list, i);
+
+		ASSERT_TRUE(id > 0 && id <= NR_MESSAGES);
+		ASSERT_STREQ(kind_names[kinds[id]], json_string(printed, "%s.%d.kind", list, i))
+		TH_LOG("message %ld", id);
 		reported[id] = true;
 	}
 }
@@ -135,10 +135,12 @@ TEST_F_TIMEOUT(book, the_report_tells_slow_messages_from_interrupted_ones, 120)
 
 	/* It is told nothing but how long its lists may be. */
 	ASSERT_EQ(0, shell("exec pmcpin report --json --worst %d book.csv", nr_hit));
-	EXPECT_TRUE(shows("\"samples\":%d,\"clean\":%d,\"disturbed\":%d,", NR_MESSAGES,
-			  NR_MESSAGES - nr_hit, nr_hit));
-	EXPECT_TRUE(shows("\"count\":%d,\"disturbed\":", nr_slow));
-	check_kinds(_metadata);
+	EXPECT_TRUE(json_has(printed, "", "{'samples':%d,'clean':%d,'disturbed':%d}", NR_MESSAGES,
+			     NR_MESSAGES - nr_hit, nr_hit));
+	EXPECT_EQ(nr_slow, json_integer(printed, "slow.count"));
+	check_kinds(_metadata, "slow.samples");
+	check_kinds(_metadata, "worst");
+	check_kinds(_metadata, "worst_disturbed");
 	for (int id = 1; id <= NR_MESSAGES; id++) {
 		ASSERT_TRUE(!kinds[id] || reported[id])
 		TH_LOG("message %d is %s", id, kind_names[kinds[id]]);

@@ -129,8 +129,8 @@ TEST_F(command, samples_that_skid_into_the_kernel_fail_nothing)
 	EXPECT_TRUE(shows(" skidded into the kernel; about "));
 	EXPECT_EQ(0, times_printed("Warning") + times_printed("0xffff"));
 	ASSERT_EQ(0, shell(REPORT " --json"));
-	EXPECT_TRUE(shows("\"complete\":true") && shows("\"approximate\":true"));
-	EXPECT_LT(0, number_after("\"skidded\":"));
+	EXPECT_TRUE(json_has(printed, "", "{'complete':true,'events':[{'approximate':true}]}"));
+	EXPECT_LT(0, json_integer(printed, "events.0.skidded"));
 }
 
 TEST_F(command, a_traced_command_gets_its_signals_and_gives_its_status)
@@ -203,10 +203,12 @@ TEST_F(command, info_says_which_counters_sample)
 {
 	REQUIRE_SAMPLING();
 	REQUIRE(emulated() && device_pebs().format == 4, "needs the model's Golden Cove");
-	ASSERT_EQ(0, shell("pmcpin info --json; exec pmcpin info"));
+	ASSERT_EQ(0, shell("exec pmcpin info"));
 	EXPECT_TRUE(shows("Sampling: PEBS format 4, periods from 128"));
 	EXPECT_TRUE(shows("Counters: pmc0-pmc7,fixed0-fixed2"));
-	EXPECT_TRUE(shows("\"sampling\":{\"unavailable\":null,\"format\":4,\"min_period\":128,"));
+	ASSERT_EQ(0, shell("exec pmcpin info --json"));
+	EXPECT_TRUE(json_has(printed, "pmu.sampling",
+			     "{'unavailable':null,'format':4,'min_period':128}"));
 }
 
 TEST_HARNESS_MAIN

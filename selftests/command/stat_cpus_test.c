@@ -43,23 +43,12 @@ TEST_F(command, each_cpu_has_its_part)
 	EXPECT_EQ(value_on(first) + value_on(second), csv_value("instructions"));
 }
 
-/* The sum of the numbers that follow @text, with commas between. Their number goes to *nr. */
-static long sum_after(const char *text, unsigned int *nr)
-{
-	char *at = shows("%s", text) ? strstr(printed, text) + strlen(text) : NULL;
-	long sum = 0;
-
-	for (*nr = 0; at && (!*nr || *at++ == ','); ++*nr)
-		sum += strtol(at, &at, 10);
-	return sum;
-}
-
 TEST_F(command, intervals_add_up_to_the_total_in_every_form)
 {
 	static const char work[] = "sh -c 'known-loop; sleep 0.2; known-loop'";
 	const int cpu = cpu_number(0);
-	unsigned int nr, nr_ends;
 	long sum = 0;
+	int nr;
 
 	prepare(_metadata);
 	ASSERT_EQ(0, shell(CSV "-C %d -I 40 %s", cpu, work));
@@ -71,11 +60,11 @@ TEST_F(command, intervals_add_up_to_the_total_in_every_form)
 	EXPECT_EQ(1, times_printed("value,counter,"));
 
 	ASSERT_EQ(0, shell(JSON "-C %d -I 40 %s", cpu, work));
-	EXPECT_EQ(number_after("\"value\":"), sum_after("\"intervals\":[", &nr));
-	sum_after("\"interval_ends\":[", &nr_ends);
+	EXPECT_EQ(first_count(), json_sum(printed, "counters.0.intervals.*"));
+	nr = json_count(printed, "counters.0.intervals.*", "*");
 	EXPECT_LE(3, nr);
-	EXPECT_EQ(nr, nr_ends);
-	EXPECT_TRUE(shows("\"cpus\":\"%d\"", cpu));
+	EXPECT_EQ(nr, json_count(printed, "interval_ends.*", "*"));
+	EXPECT_TRUE(json_has(printed, "cpus", "'%d'", cpu));
 
 	ASSERT_EQ(0, shell(STAT "-C %d -I 40 -o r %s", cpu, work));
 	EXPECT_EQ(0, shell("tr -d , <r | awk '%s %s'", "$2 == \"s\" { sum += $3; n++ }",
@@ -149,7 +138,7 @@ TEST_F_TIMEOUT(command, a_kill_leaves_the_intervals_in_the_file, 120)
 	} cases[] = {
 		{ "", " instructions ", 3 },
 		{ "--csv", ",instructions,", 3 },
-		{ "--json", "\"unfinished\"", 1 },
+		{ "--json", "unfinished", 1 },
 	};
 
 	prepare(_metadata);
@@ -167,6 +156,7 @@ TEST_F_TIMEOUT(command, a_kill_leaves_the_intervals_in_the_file, 120)
 		EXPECT_LE(cases[i].times, times_printed(cases[i].text));
 		EXPECT_EQ(0, times_printed("older") + times_printed(",true,"));
 	}
+	EXPECT_TRUE(has_problem("unfinished"));
 	EXPECT_EQ(2, shell("exec pmcpin diff r r 2>&1"));
 	EXPECT_TRUE(shows("was killed, so there are no totals"));
 

@@ -28,10 +28,10 @@ TEST_F(command, a_command_on_both_types_is_counted_whole)
 {
 	prepare(_metadata);
 	ASSERT_EQ(0, shell(JSON "-e branches three-of %s", beside_test("known-loop")));
-	EXPECT_TRUE(shows("\"counters\":[{\"name\":\"instructions\",\"counter\":\"fixed0\","));
-	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, "\"value\":"));
-	EXPECT_EQ(2, times_printed("\"parts\":[{"));
-	EXPECT_EQ(2, times_printed("\"type\":\"cpu_atom\""));
+	EXPECT_TRUE(json_has(printed, "counters.0", "{'name':'instructions','counter':'fixed0'}"));
+	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, first_count()));
+	EXPECT_EQ(2, json_count(printed, "counters.*.parts.0", "{}"));
+	EXPECT_EQ(2, json_count(printed, "counters.*.parts.*.type", "'cpu_atom'"));
 
 	ASSERT_EQ(0, shell(STAT "-e branches --csv -o - " ON_BOTH));
 	EXPECT_TRUE(about_loops(csv_value("instructions (cpu_core)"), 1));
@@ -57,8 +57,8 @@ TEST_F(command, a_run_that_leaves_the_counted_type_has_no_number)
 	prepare(_metadata);
 	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
 		EXPECT_EQ(125, shell("%s -j -o - " ON_BOTH " 2>/dev/null", starts[i]));
-		EXPECT_TRUE(shows("\"value\":null") && shows("\"code\":\"core-type\""));
-		EXPECT_EQ(1, times_printed("\"code\":"));
+		EXPECT_TRUE(json_has(printed, "counters.0.value", "null"));
+		EXPECT_TRUE(json_has(printed, "problems", "[{'code':'core-type'}]"));
 	}
 	EXPECT_EQ(125, shell("%s " ON_BOTH " 2>&1", starts[0]));
 	EXPECT_TRUE(shows("<not counted> cpu_core/instructions/\n") && shows("INCOMPLETE: "));
@@ -87,11 +87,11 @@ TEST_F(command, topdown_covers_the_performance_cores_and_says_so)
 {
 	prepare(_metadata);
 	ASSERT_EQ(0, shell(JSON "--topdown " ON_BOTH));
-	EXPECT_TRUE(about_loops(number_after("\"value\":"), 3));
-	EXPECT_TRUE(shows("\"topdown\":{\"level\":2,\"type\":\"cpu_core\","));
+	EXPECT_TRUE(about_loops(first_count(), 3));
+	EXPECT_TRUE(json_has(printed, "topdown", "{'level':2,'type':'cpu_core'}"));
 	/* The emulated PMU has 14 slots for each of the loop's instructions. */
 	if (emulated())
-		EXPECT_TRUE(about_loops(number_after("\"slots\":") / 14 + 4, 1));
+		EXPECT_TRUE(about_loops(json_integer(printed, "topdown.slots") / 14 + 4, 1));
 	ASSERT_EQ(0, shell(STAT "--topdown " ON_BOTH " 2>&1"));
 	EXPECT_TRUE(shows("for only the part that ran on cpu_core"));
 
@@ -114,8 +114,8 @@ TEST_F(command, whole_cpus_of_both_types_have_their_parts)
 	/* The type is that of the CPUs, wherever pmcpin is. */
 	ASSERT_EQ(0,
 		  shell("exec taskset -c $P pmcpin stat -C $E -e instructions -j -o - " ON_BOTH));
-	EXPECT_TRUE(about_loops(number_after("\"value\":"), 2));
-	EXPECT_TRUE(shows("\"core_types\":\"cpu_atom\""));
+	EXPECT_TRUE(about_loops(first_count(), 2));
+	EXPECT_STREQ("cpu_atom", json_string(printed, "core_types"));
 }
 
 TEST_F(command, diff_compares_sums_but_not_one_type_with_another)

@@ -35,10 +35,12 @@ TEST_F(command, every_run_counts_the_whole_input)
 {
 	long least;
 
-	ASSERT_EQ(0, shell(MAKE_INPUT JSON "md5sum <in | grep '\"value\"'"));
-	least = number_after("\"value\":") * 9 / 10;
-	ASSERT_EQ(0, shell("(sleep 1; cat in) | " JSON "-r 3 md5sum"));
-	EXPECT_LT(least, number_after("\"min\":"));
+	ASSERT_EQ(0, shell(MAKE_INPUT STAT "--json -o r md5sum <in"));
+	ASSERT_TRUE(show_file("r"));
+	least = first_count() * 9 / 10;
+	ASSERT_EQ(0, shell("(sleep 1; cat in) | " STAT "--json -o r -r 3 md5sum"));
+	ASSERT_TRUE(show_file("r"));
+	EXPECT_LT(least, json_integer(printed, "counters.0.min"));
 }
 
 TEST_F(command, so_is_a_fifo_a_socket_and_another_descriptor)
@@ -74,8 +76,9 @@ TEST_F(command, a_file_is_rewound_to_where_it_was)
 
 TEST_F(command, a_file_that_changes_is_marked_if_it_is_read)
 {
-	EXPECT_EQ(125, shell("seq 2 >in; " JSON "-r 3 sh -c 'wc -l >>in' <in 2>&1"));
-	EXPECT_TRUE(shows("\"code\":\"input\"") && shows("standard input is a file that changed"));
+	EXPECT_EQ(125, shell("seq 2 >in; " JSON "-r 3 sh -c 'wc -l >>in' <in 2>err"));
+	EXPECT_TRUE(has_problem("input"));
+	EXPECT_TRUE(show_file("err") && shows("standard input is a file that changed"));
 	EXPECT_EQ(0, shell(REPEAT "sh -c 'echo 3 >>in' <in"));
 }
 

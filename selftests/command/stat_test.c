@@ -13,18 +13,21 @@ TEST_F(command, a_static_loop_counts_exactly)
 {
 	ASSERT_EQ(0, shell("exec pmcpin stat --json -o r -e instructions@pmc0 -- known-loop"));
 	ASSERT_EQ(0, shell("exec cat r"));
-	EXPECT_TRUE(shows("{\"version\":1,\"counters\":[{\"name\":\"instructions\","));
-	EXPECT_TRUE(counts(KNOWN_LOOP, "\"counter\":\"pmc0\",\"value\":"));
-	EXPECT_TRUE(shows("\"complete\":true,\"problems\":[],\"command\":[\"known-loop\"]"));
-	if (in_test_machine())
-		EXPECT_TRUE(shows("\"hypervisor\":true") && shows("\"microcode\":\"0x"));
+	EXPECT_TRUE(json_has(printed, "counters", "[{'name':'instructions','counter':'pmc0'}]"));
+	EXPECT_TRUE(counts(KNOWN_LOOP, first_count()));
+	EXPECT_TRUE(json_has(printed, "", "{'version':1,'complete':true,'problems':[]}"));
+	EXPECT_TRUE(json_has(printed, "command", "['known-loop']"));
+	if (in_test_machine()) {
+		EXPECT_TRUE(json_has(printed, "hypervisor", "true"));
+		EXPECT_EQ(0, strncmp("0x", json_string(printed, "cpu.microcode"), 2));
+	}
 	EXPECT_EQ(0, shell("exec pmcpin diff r r"));
 }
 
 TEST_F(command, children_are_summed_exactly)
 {
 	ASSERT_EQ(0, shell(JSON "three-of %s", beside_test("known-loop")));
-	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, "\"value\":"));
+	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, first_count()));
 }
 
 TEST_F(command, the_default_is_a_table_on_standard_error)
@@ -42,8 +45,8 @@ TEST_F(command, events_that_do_not_fit_get_runs_of_their_own_when_asked)
 	EXPECT_TRUE(shows("add --split to use 2 runs"));
 
 	ASSERT_EQ(0, shell("exec pmcpin stat --split %s known-loop", events));
-	EXPECT_TRUE(counts(KNOWN_LOOP, ",time\n"));
-	EXPECT_TRUE(counts(KNOWN_LOOP / 2 - 1, ",\n"));
+	EXPECT_TRUE(counts(KNOWN_LOOP, number_after(",time\n")));
+	EXPECT_TRUE(counts(KNOWN_LOOP / 2 - 1, number_after(",\n")));
 	EXPECT_TRUE(shows(",2,1,,,true,") && shows(",2,2,,,true,"));
 }
 
@@ -71,7 +74,7 @@ TEST_F(command, a_result_that_cannot_be_written_is_a_failure)
 TEST_F(command, death_by_a_signal_reads_as_in_a_shell)
 {
 	EXPECT_EQ(128 + SIGKILL, shell(JSON "sh -c 'kill -KILL $$'"));
-	EXPECT_TRUE(shows("\"exit_status\":137,\"signal\":9,"));
+	EXPECT_TRUE(json_has(printed, "", "{'exit_status':137,'signal':9}"));
 }
 
 /* Run "stat sleep" on a terminal, and return once the command is running. */
@@ -165,8 +168,9 @@ TEST_F(command, signals_and_files_are_as_without_us)
 
 TEST_F(command, threads_beyond_the_limit_make_it_incomplete)
 {
-	EXPECT_EQ(125, shell(JSON "--inheritors 1 sh -c '( (:); :); :' 2>&1"));
-	EXPECT_TRUE(shows("\"complete\":false,\"problems\":[{\"code\":\"lost\""));
+	EXPECT_EQ(125, shell(JSON "--inheritors 1 sh -c '( (:); :); :' 2>err"));
+	EXPECT_TRUE(json_has(printed, "", "{'complete':false,'problems':[{'code':'lost'}]}"));
+	ASSERT_TRUE(show_file("err"));
 	EXPECT_TRUE(shows("pmcpin: 1 of the command's threads had no counters; raise --inher"));
 }
 
@@ -174,11 +178,12 @@ TEST_F(command, what_is_left_running_is_reported_or_awaited)
 {
 	/* This one lasts until pmcpin has ended, and with it the last writer. */
 	EXPECT_EQ(125, shell("mkfifo p; exec 3<>p 4<p; " JSON
-			     "sh -c 'exec 3>&-; read line <&4 &' 2>&1"));
-	EXPECT_TRUE(shows("\"code\":\"running\"") && shows("add --wait"));
+			     "sh -c 'exec 3>&-; read line <&4 &' 2>err"));
+	EXPECT_TRUE(has_problem("running"));
+	EXPECT_TRUE(show_file("err") && shows("add --wait"));
 
 	EXPECT_EQ(0, shell(JSON "--wait " STRAGGLER("known-loop")));
-	EXPECT_LT(KNOWN_LOOP, number_after("\"value\":"));
+	EXPECT_LT(KNOWN_LOOP, first_count());
 }
 
 /* A command that clears PMC0 of the first CPU, to which this pins the caller. */
@@ -200,7 +205,7 @@ TEST_F(command, a_disturbed_count_is_withheld)
 	const char *tool = counter_tool(_metadata);
 
 	EXPECT_EQ(125, shell("exec pmcpin stat -j -o - -e instructions@pmc0 %s 2>/dev/null", tool));
-	EXPECT_TRUE(shows("\"value\":null") && shows("\"code\":\"disturbed\""));
+	EXPECT_TRUE(json_has(printed, "counters.0.value", "null") && has_problem("disturbed"));
 	EXPECT_EQ(125, shell("exec pmcpin run -e instructions@pmc0 %s 2>&1", tool));
 	EXPECT_TRUE(shows("wrote to the counters"));
 }
@@ -210,7 +215,7 @@ TEST_F(command, a_disturbed_count_of_whole_cpus_is_withheld)
 	REQUIRE(!geteuid(), "needs root");
 	ASSERT_EQ(125, shell("exec pmcpin stat -C %d -I 10 -j -o - -e instructions@pmc0 %s %s",
 			     cpu_number(0), counter_tool(_metadata), "2>/dev/null"));
-	EXPECT_TRUE(shows("\"value\":null") && shows("\"code\":\"disturbed\""));
+	EXPECT_TRUE(json_has(printed, "counters.0.value", "null") && has_problem("disturbed"));
 }
 
 TEST_F(command, run_serves_hard_coded_reads_in_every_descendant)

@@ -22,20 +22,19 @@ static double real_after(const char *text)
 
 static void check_topdown(struct __test_metadata *_metadata, unsigned int nr_shares)
 {
-	char text[64];
-
 	ASSERT_EQ(0, shell(STAT "--topdown -r 2 --csv -o - known-loop"));
 	EXPECT_EQ(nr_shares, times_printed(",metrics,"));
 	for (unsigned int i = 0; i < nr_shares; i++)
 		EXPECT_TRUE(is_share(csv_cell(pmcpin_share_name(i), 0, CSV_RATIO) / 100, i));
 
 	ASSERT_EQ(0, shell(JSON "--topdown three-of %s", beside_test("known-loop")));
-	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, "\"value\":"));
-	EXPECT_TRUE(shows("\"topdown\":{\"level\":%d,", nr_shares > 4 ? 2 : 1));
-	EXPECT_EQ(0, times_printed("topdown-metrics"));
+	EXPECT_TRUE(counts(3 * KNOWN_LOOP + THREE_OF, first_count()));
+	EXPECT_EQ(nr_shares > 4 ? 2 : 1, json_integer(printed, "topdown.level"));
+	EXPECT_EQ(0, json_count(printed, "counters.*.name", "'topdown-metrics'"));
 	for (unsigned int i = 0; i < nr_shares; i++) {
-		snprintf(text, sizeof(text), "\"%s\":", pmcpin_share_name(i));
-		EXPECT_TRUE(is_share(real_after(text), i));
+		double share = json_real(printed, "topdown.shares.%s", pmcpin_share_name(i));
+
+		EXPECT_TRUE(is_share(share, i));
 	}
 
 	ASSERT_EQ(0, shell(STAT "--topdown known-loop 2>&1"));

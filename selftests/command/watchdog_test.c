@@ -6,6 +6,7 @@
 #include "kselftest_harness.h"
 #include "lib/cpus.h"
 #include "lib/device.h"
+#include "lib/json.h"
 #include "lib/perf.h"
 #include "lib/printed.h"
 #include "lib/settings.h"
@@ -62,7 +63,7 @@ TEST_F(watchdog, check_and_info_say_that_it_is_dead_and_how_to_revive_it)
 	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
 	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "1"));
 	EXPECT_EQ(0, shell("exec pmcpin info --json"));
-	EXPECT_TRUE(shows("\"watchdog\":{\"found\":\"" HOLDS));
+	EXPECT_EQ(0, strncmp(HOLDS, json_string(printed, "watchdog.found"), strlen(HOLDS)));
 	EXPECT_EQ(PMCPIN_REASON_WATCHDOG, refusal());
 }
 

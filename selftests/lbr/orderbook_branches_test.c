@@ -4,6 +4,7 @@
 
 #include "kselftest_harness.h"
 #include "lib/device.h"
+#include "lib/json.h"
 #include "lib/printed.h"
 
 /* The Makefile finds these in the example. */
@@ -57,8 +58,9 @@ TEST_F(command, info_describes_the_stack)
 			EXPECT_TRUE(shows("%s", cases[i][1]));
 	}
 	ASSERT_EQ(0, shell("exec pmcpin info --json"));
-	EXPECT_TRUE(shows("\"unavailable\":null,") && shows("\"depth\":%u,", self->lbr.depth));
-	EXPECT_TRUE(shows("\"from_msr\":\"%#x\",", self->lbr.from_msr));
+	EXPECT_TRUE(json_has(printed, "pmu.branches",
+			     "{'unavailable':null,'depth':%u,'from_msr':'%#x'}", self->lbr.depth,
+			     self->lbr.from_msr));
 }
 
 TEST_F_TIMEOUT(command, the_report_names_the_branch_into_the_slow_path, 120)

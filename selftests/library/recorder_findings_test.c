@@ -4,7 +4,9 @@
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 
+#include "lib/beside.h"
 #include "lib/peer.h"
+#include "lib/printed.h"
 #include "lib/registers.h"
 #include "recorder_ways.h"
 
@@ -41,13 +43,12 @@ static void expect_saved(struct __test_metadata *_metadata, const struct pmcpin_
 		nr++;
 	EXPECT_EQ(empty, nr);
 
-	read_and_remove(strcat(path, ".json"), text, sizeof(text));
+	strcat(path, ".json");
 	snprintf(wanted, sizeof(wanted),
-		 "\"findings\": [\n    {\"cause\": \"%s\", \"samples\": %d,", cause, samples);
-	EXPECT_NE(NULL, strstr(text, wanted))
-	TH_LOG("%s", text);
-	snprintf(wanted, sizeof(wanted), "\"}\n  ],\n  \"uncounted\": %d\n", empty);
-	EXPECT_NE(NULL, strstr(text, wanted));
+		 "{'findings':[{'cause':'%s','samples':%d}],'uncounted':%d}", cause, samples,
+		 empty);
+	EXPECT_EQ(0, shell("exec %s '' \"%s\" <%s", beside_test("json-has"), wanted, path));
+	unlink(path);
 }
 
 #define EXPECT_SAVED(...) expect_saved(_metadata, __VA_ARGS__)

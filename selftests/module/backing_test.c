@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "backing.h"
+#include "lib/json.h"
 #include "lib/module.h"
 
 /* Six events for AMD, or five for Intel, none of which has a fixed counter but cycles. */
@@ -133,8 +134,8 @@ TEST_F_TIMEOUT(backing, stat_shares_the_events_out, SLOW)
 	ASSERT_EQ(0, device_core().nr_unbacked | device_core().fixed_displaced);
 
 	ASSERT_EQ(0, shell("exec pmcpin stat --split --json -o - -e %s known-loop", EVENTS));
-	EXPECT_EQ(2, times_printed("\"value\":10000000,"));
-	EXPECT_EQ(0, times_printed("\"value\":0,"));
+	EXPECT_EQ(2, json_count(printed, "counters.*.value", "10000000"));
+	EXPECT_EQ(0, json_count(printed, "counters.*.value", "0"));
 	EXPECT_NE(0, shell("exec pmcpin stat -e %s known-loop 2>&1", EVENTS));
 	EXPECT_TRUE(shows("host is using a counter, usually for its NMI watchdog; "));
 }

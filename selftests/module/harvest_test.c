@@ -73,9 +73,9 @@ TEST_F_TIMEOUT(command, stat_of_a_busy_loop_keeps_its_wrap, 500)
 
 	isolate(_metadata, "5");
 	ASSERT_EQ(0, shell(JSON "-e " FAST " many-nops %ld", turns));
-	instructions = number_after("\"value\":");
+	instructions = first_count();
 	EXPECT_LT(turns * NOPS_PER_TURN, instructions);
-	EXPECT_TRUE(shows("\"value\":%ld,", instructions * FAST_RATE));
+	EXPECT_EQ(instructions * FAST_RATE, json_integer(printed, "counters.1.value"));
 }
 
 TEST_F(command, totals_reads_and_recordings_outlast_wraps)
@@ -209,9 +209,9 @@ TEST_F(command, stat_names_a_gap)
 	}
 	EXPECT_EQ(125, shell("pmcpin stat -C 1 -e instructions@pmc0 --json -o - -- sh -c '%s'",
 			     ">begun; until test -d done; do sleep 0.1; done"));
-	EXPECT_TRUE(shows("\"code\":\"gap\""));
-	EXPECT_TRUE(shows("harvest_seconds"));
-	EXPECT_EQ(0, times_printed("perf or a tool"));
+	EXPECT_TRUE(json_has(printed, "problems", "[{'code':'gap'}]"));
+	EXPECT_NE(NULL, strstr(json_string(printed, "problems.0.text"), "harvest_seconds"));
+	EXPECT_EQ(NULL, strstr(json_string(printed, "problems.0.text"), "perf or a tool"));
 }
 
 TEST_F(command, clearing_is_seen_in_the_upper_half_too)
