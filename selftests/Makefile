@@ -9,6 +9,7 @@
 #   library/microbench/    built in several ways, all of them linked into microbench_test
 #   lbr/sample.c           likewise, for recorder_branches_test
 #   helpers/hot/plugin.c   built twice, for helpers/hot-spots.c to load
+#   stress/fuzz/, soak/    the parts of fuzz_test and soak_test
 #   bench/                 pmcpin-bench; cost_test shares all but its main() and PAPI
 #
 # All programs go into one folder, so no two may have the same name.
@@ -65,7 +66,8 @@ INSTALL_SINGLE_RULE = $(if $(INSTALL_LIST),mkdir -p '$(INSTALL_PATH)' && cp $(IN
 .PHONY: FORCE
 
 OBJ := $(OUTPUT)/obj
-SUPPORT := $(filter-out lib/json.c,$(sort $(wildcard lib/*.c lib/*.S)))
+NEED_JSON_C := lib/json.c lib/counts.c
+SUPPORT := $(filter-out $(NEED_JSON_C),$(sort $(wildcard lib/*.c lib/*.S)))
 SUPPORT64 := $(SUPPORT:%=$(OBJ)/64/%.o) $(OBJ)/64/json.a
 SUPPORT32 := $(SUPPORT:%=$(OBJ)/32/%.o)
 
@@ -109,8 +111,8 @@ $(OBJ)/32/%.o: % $(OBJ)/flags
 	$(CC) -m32 $(FLAGS) $(CFLAGS) -c $< -o $@
 
 # An archive, so that only the programs that check JSON load json-c.
-$(OBJ)/64/json.a: $(OBJ)/64/lib/json.c.o
-	$(AR) rcs $@ $<
+$(OBJ)/64/json.a: $(NEED_JSON_C:%=$(OBJ)/64/%.o)
+	rm -f $@ && $(AR) rcs $@ $^
 
 $(C_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.c.o $(SUPPORT64) $(OUTPUT)/libpmcpin.so.0
 	$(CC) $(LINK)
@@ -173,6 +175,11 @@ $(PLUGINS:%=$(OUTPUT)/%): $(OUTPUT)/%.so: helpers/hot/plugin.c helpers/hot/spin.
 	$(CC) -O2 -g -shared -fPIC -Wl,--build-id -DNAME=$* $(LDFLAGS) $< -o $@
 
 $(OUTPUT)/hot-spots: private LINK += -Wl,--build-id -ldl
+
+parts_of = $(patsubst %,$(OBJ)/64/%.o,$(wildcard stress/$(1)/*.c))
+
+$(OUTPUT)/fuzz_test: $(call parts_of,fuzz)
+$(OUTPUT)/soak_test: $(call parts_of,soak)
 
 BENCH := $(patsubst %,$(OBJ)/64/bench/%.c.o,meter per_record rows with_pmcpin with_perf)
 

@@ -3,7 +3,7 @@
 #include <grp.h>
 #include <sys/resource.h>
 
-#include "command.h"
+#include "lib/command.h"
 
 #define RECORD	 "exec pmcpin record -e branches -c 1009 "
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"

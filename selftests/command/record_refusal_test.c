@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pmcpin record and pmcpin info say why they cannot sample, on any CPU. */
-#include "command.h"
+#include "lib/command.h"
 
 TEST_F(command, the_reason_reaches_the_user)
 {

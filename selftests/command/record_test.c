@@ -4,8 +4,8 @@
 #include <grp.h>
 #include <poll.h>
 
-#include "command.h"
 #include "helpers/hot/spin.h"
+#include "lib/command.h"
 #include "lib/eventually.h"
 
 #define RECORD	 "exec pmcpin record -e branches -c 1009 "

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pmcpin stat --cpus. The command itself stays on the first CPU. */
-#include "command.h"
+#include "lib/command.h"
 
 #define CSV	STAT "--csv -o - "
 #define LOOP_ON "taskset -c %d known-loop"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The command on a hybrid CPU. $P and $E are a CPU of each type. */
-#include "command.h"
+#include "lib/command.h"
 
 #define ON_BOTH                                                       \
 	"sh -c 'taskset -c $P known-loop; taskset -c $E known-loop; " \

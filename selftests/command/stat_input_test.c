@@ -3,7 +3,7 @@
 #include <pty.h>
 #include <sys/socket.h>
 
-#include "command.h"
+#include "lib/command.h"
 
 #define REPEAT STAT "-r 3 -o /dev/null "
 /* More than a pipe holds. */

@@ -2,7 +2,7 @@
 /* pmcpin stat and pmcpin run, on real commands. */
 #include <pty.h>
 
-#include "command.h"
+#include "lib/command.h"
 #include "lib/events.h"
 #include "lib/registers.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pmcpin stat --topdown. */
-#include "command.h"
+#include "lib/command.h"
 
 /* The shares of known-loop's slots, in 28ths, by the weights of the emulated PMU. */
 static const int loop_shares[PMCPIN_NR_SHARES] = { 8, 4, 10, 6, 2, 6, 1, 3, 7, 3, 3, 3 };

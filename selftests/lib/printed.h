@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Running a shell command, and looking at what it printed. Host tests include this too. */
+/* Running a shell command, and looking at what it printed. The unit tests use this too. */
 #ifndef SELFTESTS_PRINTED_H
 #define SELFTESTS_PRINTED_H
 
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,60 +12,14 @@
  * The latest command's standard output, with single spaces in place of runs of them.
  * JSON is also joined into one line, without indentation.
  */
-static char printed[1 << 22];
+extern char printed[1 << 22];
 
 /* Returns the exit status, or -1. */
-static inline __attribute__((format(printf, 1, 2))) int shell(const char *format, ...)
-{
-	char command[2048], *end = printed;
-	int c, last = '\n', status;
-	va_list arguments;
-	FILE *pipe;
+__attribute__((format(printf, 1, 2))) int shell(const char *format, ...);
 
-	va_start(arguments, format);
-	vsnprintf(command, sizeof(command), format, arguments);
-	va_end(arguments);
-
-	pipe = popen(command, "r");
-	if (!pipe)
-		return -1;
-	for (; (c = getc(pipe)) != EOF && end < printed + sizeof(printed) - 1; last = c) {
-		if (c == ' ' && (last == ' ' || last == '\n'))
-			continue;
-		if (c != '\n' || end == printed || printed[0] != '{')
-			*end++ = (char)c;
-	}
-	*end = '\0';
-	status = pclose(pipe);
-	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
-
-static inline unsigned int times_printed(const char *text)
-{
-	unsigned int nr = 0;
-
-	for (const char *at = printed; (at = strstr(at, text)); at++)
-		nr++;
-	return nr;
-}
+unsigned int times_printed(const char *text);
 
 /* Whether the output has this text. If not, it logs the start of the output. */
-static inline __attribute__((format(printf, 1, 2))) bool shows(const char *format, ...)
-{
-	va_list arguments;
-	char text[1024];
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-
-	if (strstr(printed, text))
-		return true;
-	fprintf(stderr, "# wanted: %s\n# in: ", text);
-	for (const char *c = printed; *c && c < printed + 4096; c++)
-		fprintf(stderr, *c == '\n' ? "%c#     " : "%c", *c);
-	fputc('\n', stderr);
-	return false;
-}
+__attribute__((format(printf, 1, 2))) bool shows(const char *format, ...);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* With SMT off, Broadwell's PMC4 to 7 count nothing in user mode alone. No event gets that zero. */
-#include "command/command.h"
+#include "lib/command.h"
 #include "lib/plan.h"
 #include "lib/refusal.h"
 #include "lib/workload.h"

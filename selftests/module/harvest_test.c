@@ -3,8 +3,8 @@
 #include <pmcpin/recorder.h>
 #include <sys/stat.h>
 
-#include "command/command.h"
 #include "lib/bystander.h"
+#include "lib/command.h"
 #include "lib/eventually.h"
 #include "lib/nops.h"
 #include "lib/observer.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Threads send made-up requests to files that they share, while they open,
- * close, map, fork, exit and migrate. Every outcome is judged.
+ * Threads send generated requests to files that they share, while they open,
+ * close, map, fork, exit and migrate. Every outcome is checked.
  *
  * PMCPIN_SEED chooses the run, and PMCPIN_FUZZ_CALLS the number of requests.
  */
@@ -12,15 +12,16 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "fuzz/check.h"
+#include "fuzz/generate.h"
 #include "fuzz/handle.h"
-#include "fuzz/invent.h"
-#include "fuzz/judge.h"
 #include "fuzz/ring.h"
 #include "lib/cpus.h"
 #include "lib/perf.h"
+#include "lib/rdpmc.h"
 
 #define NR_WORKERS  4
-#define NR_SHELVES  3
+#define NR_SHARED   3
 #define NR_CALLS    number_from("PMCPIN_FUZZ_CALLS", 15000)
 #define CHILD_CALLS 20
 #define PROGRESS    50000 /* calls from one line to the next */
@@ -28,11 +29,11 @@
 /* More inheritors than can be alive at once. */
 #define AMPLE 64
 
-/* One line of threads, each of which starts the next. */
+/* One succession of threads, each of which starts the next. */
 struct worker {
 	struct self self;
-	struct handle hand; /* what it sends requests to */
-	struct handle pocket;
+	struct handle current; /* what it sends requests to */
+	struct handle spare;
 	struct file *mapped; /* or NULL */
 	const volatile struct pmcpin_page *page;
 	struct arena *arena;
@@ -41,8 +42,8 @@ struct worker {
 };
 
 /* Where workers leave files for each other. */
-static struct handle shelves[NR_SHELVES];
-static pthread_mutex_t shelves_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct handle shared_files[NR_SHARED];
+static pthread_mutex_t shared_files_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct file *files;
 static size_t max_files;
@@ -52,17 +53,17 @@ static sem_t finished;
 
 static void do_close(struct worker *worker)
 {
-	drop(one_in(2) ? &worker->hand : &worker->pocket);
+	handle_close(one_in(2) ? &worker->current : &worker->spare);
 }
 
 static void do_ring(struct worker *worker)
 {
-	try_ring(worker->hand.fd, worker->hand.file, &worker->self);
+	try_ring(worker->current.fd, worker->current.file, &worker->self);
 }
 
 static void do_poll(struct worker *worker)
 {
-	judge_poll(worker->hand.fd, worker->hand.file);
+	check_poll(worker->current.fd, worker->current.file);
 }
 
 static void do_open(struct worker *worker)
@@ -70,39 +71,39 @@ static void do_open(struct worker *worker)
 	size_t n = nr_files++;
 
 	CHECK(n < max_files, "too many files");
-	drop(&worker->hand);
+	handle_close(&worker->current);
 	files[n].read_only = one_in(16);
-	worker->hand.file = &files[n];
-	worker->hand.fd = open(PMCPIN_DEVICE, files[n].read_only ? O_RDONLY : O_RDWR);
-	CHECK(worker->hand.fd >= 0, "open: %m");
-	hold(worker->hand.file);
+	worker->current.file = &files[n];
+	worker->current.fd = open(PMCPIN_DEVICE, files[n].read_only ? O_RDONLY : O_RDWR);
+	CHECK(worker->current.fd >= 0, "open: %m");
+	file_hold(worker->current.file);
 	if (!one_in(4))
 		do_ring(worker);
 }
 
-static void do_pocket(struct worker *worker)
+static void do_use_spare(struct worker *worker)
 {
-	exchange(&worker->hand, &worker->pocket);
+	handle_swap(&worker->current, &worker->spare);
 }
 
 static void do_swap(struct worker *worker)
 {
-	pthread_mutex_lock(&shelves_lock);
-	exchange(&worker->hand, &shelves[random_below(NR_SHELVES)]);
-	pthread_mutex_unlock(&shelves_lock);
+	pthread_mutex_lock(&shared_files_lock);
+	handle_swap(&worker->current, &shared_files[random_below(NR_SHARED)]);
+	pthread_mutex_unlock(&shared_files_lock);
 }
 
-/* Puts a copy on a shelf, or takes one. */
+/* Shares a copy of its file, or takes a copy of a shared one. */
 static void do_dup(struct worker *worker)
 {
-	struct handle *shelf = &shelves[random_below(NR_SHELVES)], copy;
+	struct handle *shared = &shared_files[random_below(NR_SHARED)], copy;
 	bool give = one_in(2);
 
-	pthread_mutex_lock(&shelves_lock);
-	copy = duplicate(give ? worker->hand : *shelf);
-	exchange(&copy, give ? shelf : &worker->hand);
-	pthread_mutex_unlock(&shelves_lock);
-	drop(&copy);
+	pthread_mutex_lock(&shared_files_lock);
+	copy = handle_dup(give ? worker->current : *shared);
+	handle_swap(&copy, give ? shared : &worker->current);
+	pthread_mutex_unlock(&shared_files_lock);
+	handle_close(&copy);
 }
 
 static void do_munmap(struct worker *worker)
@@ -122,10 +123,10 @@ static void do_mmap(struct worker *worker)
 	int protection = PROT_READ | (one_in(8) ? PROT_WRITE : 0);
 	int type = one_in(8) ? MAP_PRIVATE : MAP_SHARED;
 	bool misshapen = size != PAGE || offset || type != MAP_SHARED;
-	void *page = mmap(NULL, size, protection, type, worker->hand.fd, offset);
+	void *page = mmap(NULL, size, protection, type, worker->current.fd, offset);
 
 	if (page == MAP_FAILED) {
-		int denied = worker->hand.file->read_only ? EACCES : EPERM;
+		int denied = worker->current.file->read_only ? EACCES : EPERM;
 
 		CHECK(errno == EINVAL ? misshapen : errno == denied && protection & PROT_WRITE,
 		      "mmap: %m");
@@ -135,8 +136,8 @@ static void do_mmap(struct worker *worker)
 	      "mapped %zu bytes at %ld, protection %d, type %d", size, offset, protection, type);
 	do_munmap(worker);
 	worker->page = page;
-	worker->mapped = worker->hand.file;
-	hold(worker->mapped);
+	worker->mapped = worker->current.file;
+	file_hold(worker->mapped);
 }
 
 static void do_migrate(struct worker *worker)
@@ -166,25 +167,25 @@ static void do_capset(struct worker *worker)
 		data[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN);
 }
 
-static bool owns_hand(const struct worker *worker)
+static bool owns_current(const struct worker *worker)
 {
-	return owns(&worker->self, worker->hand.file);
+	return owns(&worker->self, worker->current.file);
 }
 
 /* Mostly one that can succeed, so that sets get far in their lives. */
-static enum kind choose_kind(const struct worker *worker)
+static enum op choose_op(const struct worker *worker)
 {
-	const struct file *file = worker->hand.file;
+	const struct file *file = worker->current.file;
 
 	if (one_in(4))
-		return random_below(NR_KINDS);
-	if (owns_hand(worker) && one_in(4))
+		return random_below(NR_OPS);
+	if (owns_current(worker) && one_in(4))
 		return worker->self.recording.filter ?
 			       ONE_OF(BRANCHES, SNAPSHOT, SNAPSHOT, FREEZE, RESUME, RESUME) :
 			       BRANCHES;
-	if (owns_hand(worker) && file->samplers && one_in(4))
+	if (owns_current(worker) && file->samplers && one_in(4))
 		return DRAIN;
-	if (owns_hand(worker))
+	if (owns_current(worker))
 		return ONE_OF(START, START, START, STOP, STOP, RESET, CHANGE, CHANGE, CHANGE,
 			      TOTALS);
 	if (!file->configured.sure)
@@ -196,24 +197,24 @@ static void request(struct worker *worker)
 {
 	struct call call = {
 		.caller = worker->self.caller,
-		.set_flags = owns_hand(worker) ? worker->hand.file->flags : 0,
-		.kind = choose_kind(worker),
+		.set_flags = owns_current(worker) ? worker->current.file->flags : 0,
+		.op = choose_op(worker),
 	};
 
-	call_invent(&call, worker->arena);
-	call_make(&call, worker->hand.fd, worker->hand.file, &worker->self);
-	if (owns_hand(worker))
-		judge_count(&worker->self);
-	if (owns_hand(worker) && one_in(8))
-		outcomes->chains += judge_chain(worker->hand.fd, &worker->self.recording);
-	if (owns_hand(worker) && one_in(4))
-		judge_samples(worker->hand.fd, &worker->self);
+	call_generate(&call, worker->arena);
+	call_make(&call, worker->current.fd, worker->current.file, &worker->self);
+	if (owns_current(worker))
+		check_count(&worker->self);
+	if (owns_current(worker) && one_in(8))
+		outcomes->chains += check_chain(worker->current.fd, &worker->self.recording);
+	if (owns_current(worker) && one_in(4))
+		check_samples(worker->current.fd, &worker->self);
 	if (worker->mapped)
-		judge_page(worker->page, worker->mapped, &worker->self);
+		check_page(worker->page, worker->mapped, &worker->self);
 }
 
 /* The first thing that a new thread or child does with its parent's @self. */
-static void be_born(struct self *self)
+static void start_as_child(struct self *self)
 {
 	struct file *set = self->set;
 
@@ -222,7 +223,7 @@ static void be_born(struct self *self)
 	if (set && (!set->max_inheritors ||
 		    (set->max_inheritors < AMPLE && !self->unsure && rdpmc_faults(0))))
 		self->set = NULL;
-	judge_grant(self);
+	check_grant(self);
 }
 
 static void prepare_to_exit(const struct self *self)
@@ -245,10 +246,10 @@ static void do_fork(struct worker *worker)
 		      "a child sees its parent's page");
 		worker->mapped = NULL;
 		random_seed(seed);
-		be_born(&worker->self);
+		start_as_child(&worker->self);
 		for (int i = 0; i < CHILD_CALLS; i++) {
 			request(worker);
-			judge_grant(&worker->self);
+			check_grant(&worker->self);
 		}
 		prepare_to_exit(&worker->self);
 		_exit(0);
@@ -268,10 +269,10 @@ static struct action {
 	unsigned int per_mille; /* of the requests that it follows */
 	atomic_ulong done;
 } actions[] = {
-	{ "open", do_open, 10 },       { "close", do_close, 10 },    { "dup", do_dup, 25 },
-	{ "swap", do_swap, 10 },       { "pocket", do_pocket, 15 },  { "mmap", do_mmap, 8 },
-	{ "munmap", do_munmap, 4 },    { "migrate", do_migrate, 4 }, { "capset", do_capset, 4 },
-	{ "thread exit", do_exit, 3 }, { "fork", do_fork, 1 },	     { "ring", do_ring, 10 },
+	{ "open", do_open, 10 },       { "close", do_close, 10 },     { "dup", do_dup, 25 },
+	{ "swap", do_swap, 10 },       { "spare", do_use_spare, 15 }, { "mmap", do_mmap, 8 },
+	{ "munmap", do_munmap, 4 },    { "migrate", do_migrate, 4 },  { "capset", do_capset, 4 },
+	{ "thread exit", do_exit, 3 }, { "fork", do_fork, 1 },	      { "ring", do_ring, 10 },
 	{ "poll", do_poll, 30 },
 };
 
@@ -295,12 +296,12 @@ static void find_work(struct worker *worker)
 	const struct self *self = &worker->self;
 	const struct file *file;
 
-	if (self->owner && worker->pocket.file == self->set && one_in(8))
-		do_pocket(worker);
-	else if (self->set && !self->set->ended.maybe && !owns_hand(worker) && one_in(100))
+	if (self->owner && worker->spare.file == self->set && one_in(8))
+		do_use_spare(worker);
+	else if (self->set && !self->set->ended.maybe && !owns_current(worker) && one_in(100))
 		do_exit(worker);
 
-	file = worker->hand.file;
+	file = worker->current.file;
 	if (!file || ((file->ended.sure || file->read_only) && one_in(3)))
 		do_open(worker);
 }
@@ -312,7 +313,7 @@ static void *work(void *argument)
 	struct worker *worker = argument;
 
 	random_seed(worker->seed);
-	be_born(&worker->self);
+	start_as_child(&worker->self);
 	do_capset(worker);
 	if (!worker->retiring)
 		do_migrate(worker);
@@ -326,7 +327,7 @@ static void *work(void *argument)
 		act(worker);
 		/* A fault costs more than most requests. */
 		if ((worker->self.set && !worker->self.set->ended.sure) || one_in(4))
-			judge_grant(&worker->self);
+			check_grant(&worker->self);
 	}
 
 	prepare_to_exit(&worker->self);
@@ -360,12 +361,12 @@ static void run_workers(long nr_calls)
 		CHECK(!sem_wait(&finished), "%m");
 
 	for (int i = 0; i < NR_WORKERS; i++) {
-		drop(&workers[i].hand);
-		drop(&workers[i].pocket);
+		handle_close(&workers[i].current);
+		handle_close(&workers[i].spare);
 		do_munmap(&workers[i]);
 	}
-	for (int i = 0; i < NR_SHELVES; i++)
-		drop(&shelves[i]);
+	for (int i = 0; i < NR_SHARED; i++)
+		handle_close(&shared_files[i]);
 	free(workers);
 }
 
@@ -376,13 +377,13 @@ static bool report(void)
 			outcomes->whole_cpu_sets && (outcomes->chains || machine.lbr.reason) &&
 			(outcomes->trails || machine.pebs.reason || !emulated());
 
-	for (int kind = 0; kind < NR_KINDS; kind++) {
-		bool hopeless = kind == UNKNOWN || (needs_recording(kind) && machine.lbr.reason) ||
-				(kind == DRAIN && machine.pebs.reason);
+	for (int op = 0; op < NR_OPS; op++) {
+		bool always_fails = op == UNKNOWN || (needs_recording(op) && machine.lbr.reason) ||
+				    (op == DRAIN && machine.pebs.reason);
 
-		ksft_print_msg("%-15s %8lu succeeded %8lu failed\n", kinds[kind].name,
-			       outcomes->succeeded[kind], outcomes->failed[kind]);
-		complete &= outcomes->failed[kind] && (outcomes->succeeded[kind] || hopeless);
+		ksft_print_msg("%-15s %8lu succeeded %8lu failed\n", ops[op].name,
+			       outcomes->succeeded[op], outcomes->failed[op]);
+		complete &= outcomes->failed[op] && (outcomes->succeeded[op] || always_fails);
 	}
 	for (int reason = 0; reason < NR_REASONS; reason++)
 		if (outcomes->reasons[reason])
@@ -440,7 +441,7 @@ TEST_F_TIMEOUT(fuzz, every_outcome_fits_and_nothing_is_left, 300 + NR_CALLS / 20
 	fflush(stdout);
 	random_seed(seed);
 	run_workers((long)(NR_CALLS - NR_CALLS / 4));
-	whole_cpu_season = true;
+	whole_cpu_phase = true;
 	run_workers((long)(NR_CALLS / 4));
 
 	EXPECT_TRUE(report())

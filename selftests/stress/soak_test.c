@@ -1,25 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Threads live through episodes with known counts, while the machine goes
+ * Threads run scenarios with known counts, while the machine goes
  * through phases. A count must be exact, or be reported as disturbed in a
  * phase that can cause that; a thread in no set must not gain rdpmc.
  *
  * PMCPIN_SEED chooses the run. It lasts PMCPIN_SOAK_SECONDS, or for as long
- * as it takes to run every episode in every phase.
+ * as it takes to run every scenario in every phase.
  */
 #include <inttypes.h>
 #include <kselftest_harness.h>
+#include <pthread.h>
 #include <time.h>
 
-#include "soak/episodes.h"
+#include "lib/module.h"
+#include "lib/settings.h"
+#include "soak/branches.h"
+#include "soak/observer.h"
 #include "soak/phases.h"
+#include "soak/plans.h"
+#include "soak/samples.h"
+#include "soak/scenarios.h"
 #include "soak/whole.h"
 
 #define SECONDS	      number_from("PMCPIN_SOAK_SECONDS", 2)
 #define LONGEST_PHASE 3000 /* ms */
-#define MAX_ACTORS    (SOAK_CPUS + 2)
+#define MAX_WORKERS   (SOAK_CPUS + 2)
 
-static atomic_uint nr_begun; /* episodes, in this phase */
+static atomic_uint nr_begun; /* scenarios, in this phase */
 static atomic_bool phase_over;
 
 static uint64_t now_ms(void)
@@ -30,13 +37,13 @@ static uint64_t now_ms(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static void *act(void *seed)
+static void *work(void *seed)
 {
 	random_seed((uintptr_t)seed);
 	while (!phase_over) {
-		unsigned int n = nr_begun++ % ARRAY_SIZE(episodes);
+		unsigned int n = nr_begun++ % nr_scenarios;
 
-		(whole.fd ? whole_episode : episodes[n])();
+		(whole_is_open() ? whole_scenario : scenarios[n])();
 		check_bystander();
 	}
 	return NULL;
@@ -44,9 +51,9 @@ static void *act(void *seed)
 
 static void run_phase(uint64_t milliseconds, bool whole_cpus)
 {
-	unsigned int nr_actors = soak_cpus() + 2;
+	unsigned int nr_workers = soak_cpus() + 2;
 	uint64_t end = now_ms() + milliseconds;
-	pthread_t actors[MAX_ACTORS];
+	pthread_t workers[MAX_WORKERS];
 
 	if (phase->prepare)
 		phase->prepare();
@@ -54,26 +61,26 @@ static void run_phase(uint64_t milliseconds, bool whole_cpus)
 		whole_begin();
 	nr_begun = 0;
 	phase_over = false;
-	onlooker_start();
-	for (unsigned int i = 0; i < nr_actors; i++)
-		CHECK(!pthread_create(&actors[i], NULL, act, (void *)random_bits()),
+	observer_start();
+	for (unsigned int i = 0; i < nr_workers; i++)
+		CHECK(!pthread_create(&workers[i], NULL, work, (void *)random_bits()),
 		      "cannot start a thread");
 
 	do {
 		unsigned int begun = nr_begun;
 
-		/* The actors must get somewhere between two strikes. */
+		/* The workers must get somewhere between two perturbations. */
 		do
 			usleep(random_below(20000));
-		while (nr_begun < begun + (phase->freezes ? ARRAY_SIZE(episodes) : 1));
-		if (phase->strike)
-			phase->strike();
-	} while (now_ms() < end || nr_begun < ARRAY_SIZE(episodes));
+		while (nr_begun < begun + (phase->freezes ? nr_scenarios : 1));
+		if (phase->perturb)
+			phase->perturb();
+	} while (now_ms() < end || nr_begun < nr_scenarios);
 
 	phase_over = true;
-	for (unsigned int i = 0; i < nr_actors; i++)
-		pthread_join(actors[i], NULL);
-	onlooker_stop();
+	for (unsigned int i = 0; i < nr_workers; i++)
+		pthread_join(workers[i], NULL);
+	observer_stop();
 	if (whole_cpus)
 		whole_end();
 }
@@ -86,11 +93,11 @@ static bool may_suspend(void)
 
 static void run_phases(uint64_t milliseconds)
 {
-	unsigned int first = random_below(ARRAY_SIZE(phases));
+	unsigned int first = random_below(nr_phases);
 
-	for (unsigned int i = 0; i < ARRAY_SIZE(phases); i++) {
-		phase = &phases[(first + i) % ARRAY_SIZE(phases)];
-		if (phase->strike == suspend && !may_suspend())
+	for (unsigned int i = 0; i < nr_phases; i++) {
+		phase = &phases[(first + i) % nr_phases];
+		if (phase->perturb == suspend_once && !may_suspend())
 			continue;
 
 		set_to(SYSFS_RDPMC, "1");
@@ -113,7 +120,7 @@ FIXTURE_SETUP(soak)
 	REQUIRE_DEVICE();
 	REQUIRE_TWO_CPUS();
 	soak = shared_memory(sizeof(*soak));
-	episodes_init();
+	scenarios_init();
 }
 
 FIXTURE_TEARDOWN_PARENT(soak)
@@ -130,18 +137,18 @@ TEST_F_TIMEOUT(soak, counts_are_exact_or_reported, 300 + SECONDS)
 	fflush(stdout);
 	random_seed(seed);
 	for (uint64_t now = now_ms(); now < end || !phase; now = now_ms()) {
-		uint64_t share = now < end ? (end - now) / ARRAY_SIZE(phases) : 0;
+		uint64_t share = now < end ? (end - now) / nr_phases : 0;
 
 		run_phases(share < LONGEST_PHASE ? share : LONGEST_PHASE);
 	}
 
-	for (int deed = 0; deed < NR_DEEDS; deed++) {
-		ksft_print_msg("%-32s %8lu\n", deed_names[deed], soak->deeds[deed]);
-		EXPECT_TRUE(soak->deeds[deed] || (deed == DID_SUSPEND && !may_suspend()) ||
-			    (deed == DID_SPECIAL && !has_special_events()) ||
-			    (deed == DID_EXACT_SAMPLES && !can_predict_samples()) ||
-			    ((deed == DID_RECORD || deed == DID_EXACT_CHAIN) && lbr.reason))
-		TH_LOG("never happened: %s", deed_names[deed]);
+	for (int action = 0; action < NR_ACTIONS; action++) {
+		ksft_print_msg("%-32s %8lu\n", action_names[action], soak->actions[action]);
+		EXPECT_TRUE(soak->actions[action] || (action == DID_SUSPEND && !may_suspend()) ||
+			    (action == DID_SPECIAL && !has_special_events()) ||
+			    (action == DID_EXACT_SAMPLES && !can_predict_samples()) ||
+			    ((action == DID_RECORD || action == DID_EXACT_CHAIN) && lbr.reason))
+		TH_LOG("never happened: %s", action_names[action]);
 	}
 }
 

@@ -5,18 +5,18 @@
 UNIT_PROGRAMS := $(patsubst selftests/%,build/%,$(basename $(wildcard selftests/unit/*_test.*)))
 UNIT_PROGRAMS += build/unit/sizes32_test build/unit/libpfm32_test
 
-UNIT_JSON := build/unit/json.o
+UNIT_SUPPORT := build/unit/json.o build/unit/printed.o
 
-$(UNIT_JSON): selftests/lib/json.c selftests/lib/json.h
+$(UNIT_SUPPORT): build/unit/%.o: selftests/lib/%.c selftests/lib/%.h
 	@mkdir -p $(@D)
 	$(USER_CC) -c $< -o $@
 
 UNIT_CC = $(USER_CC) -Wno-missing-field-initializers -Wno-sign-compare -pthread \
 	-iquote userlib -isystem '$(KSELFTEST)' $(LDFLAGS)
 
-build/unit/%: selftests/unit/%.c $(UNIT_JSON) $(STATIC)
+build/unit/%: selftests/unit/%.c $(UNIT_SUPPORT) $(STATIC)
 	@mkdir -p $(@D)
-	$(UNIT_CC) $< $(UNIT_JSON) $(STATIC) -ljson-c -o $@
+	$(UNIT_CC) $< $(UNIT_SUPPORT) $(STATIC) -ljson-c -o $@
 
 build/unit/%32_test: selftests/unit/%_test.c $(STATIC32)
 	@mkdir -p $(@D)

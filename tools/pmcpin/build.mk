@@ -40,7 +40,8 @@ install-command: $(COMMAND)
 unit-tests: $(COMMAND)
 
 $(addprefix build/unit/,result_test follow_test profile_test functions_test): build/unit/%: selftests/unit/%.c \
-		build/unit/json.o $(filter-out %/main.o,$(COMMAND_OBJECTS)) $(STATIC)
+		build/unit/json.o build/unit/printed.o \
+		$(filter-out %/main.o,$(COMMAND_OBJECTS)) $(STATIC)
 	@mkdir -p $(@D)
 	$(COMMAND_CC) -Wno-missing-field-initializers -Wno-sign-compare \
 		-isystem '$(KSELFTEST)' $(LDFLAGS) $(filter %.c %.o %.a,$^) $(COMMAND_LIBS) -o $@

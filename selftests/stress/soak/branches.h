@@ -3,70 +3,13 @@
 #ifndef SELFTESTS_SOAK_BRANCHES_H
 #define SELFTESTS_SOAK_BRANCHES_H
 
-#include "lib/chain.h"
 #include "soak.h"
 
-static struct pmcpin_lbr_info lbr;
-
-static uint32_t invent_filter(void)
-{
-	if (lbr.filters & PMCPIN_BRANCHES_CALL_STACK && one_in(4))
-		return PMCPIN_BRANCHES_CALL_STACK;
-	return 1 + random_below(PMCPIN_BRANCHES_CALL_STACK - 1);
-}
+extern struct pmcpin_lbr_info lbr;
 
 /* For an owner that goes on to check its counts. */
-static void perhaps_record(int fd)
-{
-	int error;
+void perhaps_record(int fd);
 
-	if (lbr.reason || !one_in(4))
-		return;
-	error = device_record(fd, one_in(4) ? PMCPIN_BRANCHES_CALLS | PMCPIN_BRANCHES_KERNEL :
-					      invent_filter());
-	CHECK(!error, "%s: recording gave %d", phase->name, error);
-	did(DID_RECORD);
-}
-
-/* Something that must make no difference. A move to a CPU that is offline just fails. */
-static struct chain_call invent_detour(const struct chain *chain, const cpu_set_t *cpu,
-				       struct pmcpin_branches *scratch)
-{
-	switch (random_below(8)) {
-	case 0:
-		return chain_sleep();
-	case 1:
-		return chain_snapshot(chain, scratch);
-	case 2:
-		return chain_request(chain,
-				     ONE_OF(PMCPIN_IOC_START, PMCPIN_IOC_STOP, PMCPIN_IOC_RESET),
-				     NULL);
-	case 3 ... 4:
-		return (struct chain_call){ SYS_sched_yield };
-	default:
-		return chain_move(cpu);
-	}
-}
-
-static void check_chain(int fd)
-{
-	struct pmcpin_branches scratch;
-	struct chain chain;
-	cpu_set_t cpus[4];
-
-	chain_init(&chain, fd, invent_filter(), 1 + random_below(5));
-	for (unsigned int i = 0; i < 4; i++) {
-		cpus[i] = cpu_only(random_below(soak_cpus()));
-		chain.calls[CHAIN_DEEP + i / 2][i % 2] = invent_detour(&chain, &cpus[i], &scratch);
-	}
-	if (one_in(4)) {
-		chain.calls[CHAIN_DEEP][0] = chain_request(&chain, PMCPIN_IOC_FREEZE, NULL);
-		chain.calls[CHAIN_MIDDLE][1] = chain_request(&chain, PMCPIN_IOC_RESUME, NULL);
-		chain.missed = 1 << CHAIN_DEEP;
-	}
-	chain_run(&chain);
-	CHECK(chain_is_exact(&chain), "%s", phase->name);
-	did(DID_EXACT_CHAIN);
-}
+void check_chain(int fd);
 
 #endif

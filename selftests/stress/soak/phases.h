@@ -3,160 +3,19 @@
 #ifndef SELFTESTS_SOAK_PHASES_H
 #define SELFTESTS_SOAK_PHASES_H
 
-#include <signal.h>
-#include <stdio.h>
-#include <string.h>
-
-#include "lib/module.h"
-#include "lib/perf.h"
-#include "lib/registers.h"
-#include "lib/settings.h"
 #include "soak.h"
 
-#define NR_TARGETS 4
+void set_to(const char *path, const char *text);
+void suspend_once(void);
 
-static void set_to(const char *path, const char *text)
-{
-	int error = setting_change(path, text);
+extern const struct phase phases[];
 
-	CHECK(!error, "writing %s to %s gave %d", text, path, error);
-}
-
-static void toggle_static_key(void)
-{
-	set_to("/proc/sys/kernel/sched_schedstats", soak->deeds[DID_STATIC_KEY] % 2 ? "0" : "1");
-	did(DID_STATIC_KEY);
-}
-
-static void toggle_rdpmc(void)
-{
-	set_to(SYSFS_RDPMC, soak->deeds[DID_RDPMC_SETTING] % 2 ? "1" : "0");
-	did(DID_RDPMC_SETTING);
-}
-
-/* Stays open until some bystander has tried it. */
-static void open_rdpmc_to_all(void)
-{
-	unsigned long before = soak->deeds[DID_BYSTANDER_READS];
-
-	soak->gate++;
-	set_to(SYSFS_RDPMC, "2");
-	soak->gate++;
-	do
-		usleep(random_below(20000));
-	while (soak->deeds[DID_BYSTANDER_READS] == before);
-	soak->gate++;
-	toggle_rdpmc();
-	soak->gate++;
-}
-
-static void replug_cpu(void)
-{
-	int cpu = cpu_number(1 + random_below(soak_cpus() - 1));
-	int error = online_change(cpu, false) ?: online_change(cpu, true);
-
-	CHECK(!error, "replugging CPU %d gave %d", cpu, error);
-	did(DID_HOTPLUG);
-}
-
-static void suspend(void)
-{
-	int error = suspend_machine();
-
-	CHECK(!error, "suspending gave %d", error);
-	did(DID_SUSPEND);
-}
-
-/* The selectors and counts of the first two counters. */
-static uint32_t target(unsigned int n)
-{
-	const struct counter_registers *counter = &registers()->counters[n / 2];
-
-	return n % 2 ? counter->count : counter->control;
-}
-
-static void clear_msr(unsigned int cpu, unsigned int n)
-{
-	int error = msr_change(cpu_number(cpu), target(n), 0);
-
-	CHECK(!error, "writing MSR %#x gave %d", target(n), error);
-}
-
-/* So that what is restored afterwards is not some set's value. */
-static void note_msrs(void)
-{
-	for (unsigned int cpu = 0; cpu < soak_cpus(); cpu++)
-		for (unsigned int n = 0; n < NR_TARGETS; n++)
-			clear_msr(cpu, n);
-}
-
-/* Goes on until some set has been hit. */
-static void tamper(void)
-{
-	unsigned long before = soak->deeds[DID_DISTURBED];
-
-	do {
-		clear_msr(random_below(soak_cpus()), random_below(NR_TARGETS));
-		did(DID_TAMPER);
-		usleep(random_below(10000));
-	} while (soak->deeds[DID_DISTURBED] == before);
-}
-
-static const struct phase phases[] = {
-	{ "calm" },
-	{ "static keys", .strike = toggle_static_key },
-	{ "rdpmc 0 and 1", .strike = toggle_rdpmc },
-	{ "rdpmc 2", .strike = open_rdpmc_to_all, .may_disturb = PMCPIN_DISTURBED_COUNTER },
-	{ "hotplug", .strike = replug_cpu, .whole_cpus = true },
-	{ "tampering", note_msrs, tamper, PMCPIN_DISTURBED_COUNTER | PMCPIN_DISTURBED_SELECTOR,
-	  true },
-	{ "suspend", .strike = suspend, .whole_cpus = true, .freezes = true },
-};
+extern const unsigned int nr_phases;
 
 /* This also leaves perf with counters that it will zero under rdpmc=2. */
-static void let_perf_count(const struct plan *plan)
-{
-	int nr_sets = device_nr_sets(), fd = device_open();
-	int event = perf_open_rival(perf_attr(plan->events[0]));
-	struct pmcpin_config config = device_config(plan->counters, plan->nr, 0);
-	int error = device_request(fd, PMCPIN_IOC_CONFIGURE, &config);
-
-	CHECK(!nr_sets && event >= 0, "%d sets, and perf_event_open gave %d", nr_sets, event);
-	CHECK(error == -EBUSY && config.request.reason == PMCPIN_REASON_PMU_BUSY,
-	      "error %d, reason %u", error, config.request.reason);
-	did(DID_SET_REFUSED);
-	close(fd);
-
-	for (unsigned int cpu = 0; cpu < soak_cpus(); cpu++) {
-		CHECK(!cpu_pin(cpu) && perf_is_counting(), "on CPU %d", cpu_number(cpu));
-		did(DID_PERF_COUNTS);
-	}
-	close(event);
-	cpu_unpin();
-}
+void let_perf_count(const struct plan *plan);
 
 /* A stopped child still has the context of a set that ended under it. */
-static void reload_module(const struct plan *plan)
-{
-	int fd = device_open(), error;
-	pid_t child = fork();
-
-	CHECK(child >= 0, "fork: %m");
-	if (!child) {
-		CHECK(!device_configure(fd, plan->counters, plan->nr, 0), "cannot make a set");
-		close(fd);
-		raise(SIGSTOP);
-		check_bystander();
-		_exit(0);
-	}
-	CHECK(WIFSTOPPED(wait_for(child, WUNTRACED)), "the former owner did not stop");
-	close(fd);
-
-	error = module_unload() ?: module_load(module_parameters());
-	kill(child, SIGCONT);
-	CHECK(!error, "reloading gave %d", error);
-	CHECK(!wait_for(child, 0), "the former owner failed");
-	did(DID_RELOAD);
-}
+void reload_module(const struct plan *plan);
 
 #endif

@@ -5,59 +5,14 @@
 
 #include "soak.h"
 
-#define NR_AUX_VALUES 7
+extern struct plan all_counters;
 
-static struct plan all_counters;
-static struct pmcpin_core_info core;
-static struct event offcore[NR_AUX_VALUES]; /* by value, from 1 */
-
-static bool has_special_events(void)
-{
-	return emulated() && core.features & (PMCPIN_CORE_AUX | PMCPIN_CORE_PAIRS);
-}
-
-static void place(struct plan *plan, unsigned int i, const struct event *event)
-{
-	plan->events[i] = event;
-	plan->counters[i].config = event->config;
-}
-
-/* The first counter gets an auxiliary value, or is merged with the second. */
-static void make_special(struct plan *plan)
-{
-	if (core.features & PMCPIN_CORE_PAIRS) {
-		place(plan, 0, &flops_event);
-		plan->masks[0] = UINT64_MAX;
-		plan->counters[1].ecx = plan->counters[plan->nr_general - 1].ecx;
-		if (plan->nr == plan->nr_general)
-			plan->nr--;
-	} else {
-		plan->counters[0].aux = 1 + random_below(NR_AUX_VALUES);
-		place(plan, 0, &offcore[plan->counters[0].aux - 1]);
-	}
-	did(DID_SPECIAL);
-}
+bool has_special_events(void);
+void place_event(struct plan *plan, unsigned int i, const struct event *event);
 
 /* Every plan has the first counter, so threads want different events on it. */
-static void invent_plan(struct plan *plan)
-{
-	*plan = all_counters;
-	plan->nr = 1 + random_below(plan->nr);
-	for (unsigned int i = 0; i < plan->nr_general; i++)
-		place(plan, i, general_event(random_bits()));
-	if (has_special_events() && one_in(3))
-		make_special(plan);
-}
+void random_plan(struct plan *plan);
 
-static void plans_init(void)
-{
-	bool cove = cpu_perfmon_version() >= 5 && cpu_type() != PMCPIN_CPU_ATOM;
-
-	CHECK(!plan_all(&all_counters, 0) && all_counters.nr_general >= 2, "too few counters");
-	plan_name_type(&all_counters, cpu_type());
-	core = device_core();
-	for (unsigned int i = 0; i < NR_AUX_VALUES; i++)
-		offcore[i] = aux_event(cove ? 0x012a : 0x01b7, i + 1);
-}
+void plans_init(void);
 
 #endif

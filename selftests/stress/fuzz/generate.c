@@ -1,17 +1,14 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-/* Makes up a request, mostly a sound one, and lays it out in memory. */
-#ifndef SELFTESTS_FUZZ_INVENT_H
-#define SELFTESTS_FUZZ_INVENT_H
-
+// SPDX-License-Identifier: GPL-2.0
+/* Generates a request, mostly a valid one, and lays it out in memory. */
 #include <sys/mman.h>
 
 #include "flaws.h"
+#include "generate.h"
 #include "lib/cpus.h"
 
-/* The two sorts of set keep each other out, so each has its season. */
-static bool whole_cpu_season;
+bool whole_cpu_phase;
 
-static struct arena *arena_create(void)
+struct arena *arena_create(void)
 {
 	struct arena *arena = mmap(NULL, sizeof(*arena), PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -71,7 +68,7 @@ static void add_events(struct call *call, const struct plan *plan, uint32_t type
 }
 
 /* Mostly for the type that the events would take anyway, and now and then for all. */
-static void invent_events(struct call *call)
+static void generate_events(struct call *call)
 {
 	bool for_all = one_in(is_whole(call) ? 2 : 8);
 	unsigned int first = random_below(machine.nr_core_types);
@@ -92,11 +89,11 @@ static void invent_events(struct call *call)
 
 static bool may_sample(const struct call *call)
 {
-	return call->kind == CONFIGURE && !is_whole(call) && !machine.pebs.reason;
+	return call->op == CONFIGURE && !is_whole(call) && !machine.pebs.reason;
 }
 
 /* The first counter mostly samples what can be predicted. */
-static void invent_samplers(struct call *call)
+static void generate_samplers(struct call *call)
 {
 	for (unsigned int i = 0; i < call->config.nr_counters; i += 1 + random_below(8)) {
 		struct pmcpin_counter *counter = &call->counters[i];
@@ -116,7 +113,7 @@ static void invent_samplers(struct call *call)
 	}
 }
 
-static void invent_cpus(struct call *call)
+static void generate_cpus(struct call *call)
 {
 	call->config.cpus_size = ONE_OF(sizeof(call->cpus), sizeof(call->cpus), 1, 7, PAGE);
 	if (call->caller.cpu >= 0 && !one_in(4))
@@ -129,26 +126,26 @@ static void invent_cpus(struct call *call)
 		CPU_ZERO(&call->cpus);
 }
 
-static uint32_t invent_filter(void)
+static uint32_t generate_filter(void)
 {
 	uint32_t any = random_bits() & BRANCH_FLAGS, plain = any & ~PMCPIN_BRANCHES_CALL_STACK;
 
 	return ONE_OF(0, any, plain, plain, plain & ~BRANCH_MODES, PMCPIN_BRANCHES_CALL_STACK);
 }
 
-static void invent_flags(struct call *call)
+static void generate_flags(struct call *call)
 {
-	uint32_t flags = random_bits() & kinds[call->kind].flags & ~PMCPIN_WHOLE_CPU;
+	uint32_t flags = random_bits() & ops[call->op].flags & ~PMCPIN_WHOLE_CPU;
 
-	if (call->kind == BRANCHES) {
-		call->config.request.flags = invent_filter();
+	if (call->op == BRANCHES) {
+		call->config.request.flags = generate_filter();
 		return;
 	}
 	if (one_in(2))
 		flags &= ~PMCPIN_NO_RDPMC;
-	if (call->kind == CONFIGURE && whole_cpu_season != one_in(32)) {
+	if (call->op == CONFIGURE && whole_cpu_phase != one_in(32)) {
 		flags = (flags & ~THREAD_FLAGS) | PMCPIN_WHOLE_CPU;
-		invent_cpus(call);
+		generate_cpus(call);
 	}
 	if (flags & PMCPIN_STOPPED || !(flags & PMCPIN_KEEP_ON_EXEC))
 		flags &= ~PMCPIN_START_ON_EXEC;
@@ -156,7 +153,7 @@ static void invent_flags(struct call *call)
 		call->config.max_inheritors =
 			one_in(2000) ? PMCPIN_MAX_INHERITORS : ONE_OF(0, 1, 2, 64, 64, 100);
 	call->config.request.flags = flags;
-	if (call->kind == CONFIGURE)
+	if (call->op == CONFIGURE)
 		call->set_flags = flags;
 }
 
@@ -269,7 +266,7 @@ static void lay_out_events(struct call *call, struct arena *arena)
 	if (call->flaws)
 		return;
 
-	if (call->kind == CONFIGURE)
+	if (call->op == CONFIGURE)
 		call->set_flags = config->request.flags;
 	if (is_whole(call))
 		lay_out_cpus(call, arena);
@@ -287,11 +284,11 @@ static void lay_out_events(struct call *call, struct arena *arena)
 static void lay_out_argument(struct call *call, struct arena *arena)
 {
 	const struct pmcpin_request *request = &call->config.request;
-	size_t known = kinds[call->kind].size, room = request->size;
+	size_t known = ops[call->op].size, room = request->size;
 	char *to = arena->argument + random_below(8);
 
-	if (room < (kinds[call->kind].first_size ?: known) || room > PAGE ||
-	    request->flags & ~kinds[call->kind].flags) {
+	if (room < (ops[call->op].first_size ?: known) || room > PAGE ||
+	    request->flags & ~ops[call->op].flags) {
 		call->flaws |= REASON(MALFORMED);
 		room = known;
 	}
@@ -324,29 +321,28 @@ static void lay_out_argument(struct call *call, struct arena *arena)
 /* Near ours, but of our type only: the kernel itself serves some numbers of other types. */
 static uint32_t unknown_command(void)
 {
-	uint32_t command = kinds[random_below(UNKNOWN)].command;
+	uint32_t command = ops[random_below(UNKNOWN)].command;
 
 	return one_in(2) ? command ^ random_bit(16) << _IOC_SIZESHIFT :
 			   command | (0x80 + random_below(0x80));
 }
 
-/* The caller has filled in the kind and all above it, and zeroed the rest. */
-static void call_invent(struct call *call, struct arena *arena)
+void call_generate(struct call *call, struct arena *arena)
 {
-	enum kind kind = call->kind;
+	enum op op = call->op;
 
-	call->command = kind == UNKNOWN ? unknown_command() : kinds[kind].command;
-	call->config.request.size = kinds[kind].size;
-	if (!kinds[kind].size) {
+	call->command = op == UNKNOWN ? unknown_command() : ops[op].command;
+	call->config.request.size = ops[op].size;
+	if (!ops[op].size) {
 		call->argument = one_in(20) ? (void *)random_bit(64) : NULL;
 		return;
 	}
 
-	invent_flags(call);
+	generate_flags(call);
 	if (has_events(call))
-		invent_events(call);
+		generate_events(call);
 	if (has_events(call) && one_in(may_sample(call) ? 3 : 16))
-		invent_samplers(call);
+		generate_samplers(call);
 	while (one_in(has_events(call) ? 3 : 6)) {
 		if (!has_events(call) || one_in(4))
 			mutate_header(call);
@@ -357,5 +353,3 @@ static void call_invent(struct call *call, struct arena *arena)
 	}
 	lay_out_argument(call, arena);
 }
-
-#endif

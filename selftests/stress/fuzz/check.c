@@ -1,66 +1,22 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-/* Sends a request, and judges the outcome by what is known of the file and the thread. */
-#ifndef SELFTESTS_FUZZ_JUDGE_H
-#define SELFTESTS_FUZZ_JUDGE_H
-
+// SPDX-License-Identifier: GPL-2.0
+/* Sends a request, and checks the outcome by what is known of the file and the thread. */
 #include <errno.h>
 #include <sched.h>
-#include <stdatomic.h>
 
-#include "branches.h"
+#include "check.h"
 #include "flaws.h"
 #include "lib/cpus.h"
 #include "lib/rdpmc.h"
 #include "lib/workload.h"
-#include "reasons.h"
 
-/*
- * Something that comes true once, during a system call of any thread. No lock
- * is held across the call, so that calls do race. It held at a given moment if
- * @sure was set before, and did not if @maybe is still zero afterwards.
- */
-struct fact {
-	atomic_uint maybe;
-	atomic_bool sure;
-};
-
-/* An open file. These are shared with children, and never reused. */
-struct file {
-	struct fact configured, attached, ended, ringed;
-	bool read_only;
-	atomic_bool owner_left;		     /* set beforehand */
-	atomic_bool had_preset, had_metrics; /* likewise */
-	atomic_uint kept, unclosed;	/* descriptors and mappings: before and after they go */
-	uint32_t flags, max_inheritors; /* valid once configured is sure, like the rest */
-	unsigned int nr_counters;
-	uint32_t samplers;
-	bool counts_kernel;
-	cpu_set_t cpus;
-	uint32_t first_type;
-	struct pmcpin_counter first;
-	const struct event *first_event;
-};
-
-/* What a thread knows of itself. */
-struct self {
-	struct file *set;		  /* the last that it joined */
-	bool owner, started, before_exec; /* the latter two for an owner */
-	bool unsure; /* whether it inherited a set without rdpmc; for an owner, of @started */
-	struct caller caller;
-	struct recording recording; /* for an owner */
-};
-
-static struct outcomes {
-	atomic_ulong succeeded[NR_KINDS], failed[NR_KINDS], reasons[NR_REASONS];
-	atomic_ulong granted, faulted, measured, whole_cpu_sets, chains, records, trails;
-} *outcomes;
+struct outcomes *outcomes;
 
 static bool is_control(const struct call *call)
 {
-	return call->kind >= START && call->kind <= RESET;
+	return call->op >= START && call->op <= RESET;
 }
 
-static bool owns(const struct self *self, const struct file *file)
+bool owns(const struct self *self, const struct file *file)
 {
 	return self->owner && self->set == file;
 }
@@ -71,13 +27,13 @@ static bool holds(struct fact *fact, bool surely)
 }
 
 /* The REASON()s that the state gives: @surely before a call, or possibly during one just made. */
-static uint64_t obstacles(const struct call *call, struct file *file, const struct self *self,
-			  bool surely)
+static uint64_t state_flaws(const struct call *call, struct file *file, const struct self *self,
+			    bool surely)
 {
 	bool owner = owns(self, file);
-	bool ended = holds(&file->ended, surely), order = false, stranger = false;
+	bool ended = holds(&file->ended, surely), order = false, not_owner = false;
 
-	switch (call->kind) {
+	switch (call->op) {
 	case CONFIGURE:
 		order = ended || holds(&file->configured, surely);
 		break;
@@ -87,18 +43,18 @@ static uint64_t obstacles(const struct call *call, struct file *file, const stru
 	case CHANGE:
 		order = owner && (file->flags & (PMCPIN_INHERIT | PMCPIN_WHOLE_CPU) ||
 				  file->samplers || samplers_of(call));
-		stranger = !owner;
+		not_owner = !owner;
 		break;
 	case TOTALS:
-		stranger = !owner && call->config.request.flags & PMCPIN_TOTALS_OWN;
+		not_owner = !owner && call->config.request.flags & PMCPIN_TOTALS_OWN;
 		break;
 	case START ... RESET:
-		/* note_file() sees to it that a stranger's success was with a whole-CPU set. */
-		stranger = !owner && (ended || holds(&file->attached, surely) ||
-				      (!surely && !(file->flags & PMCPIN_WHOLE_CPU)));
+		/* note_file() sees to it that a non-owner's success was with a whole-CPU set. */
+		not_owner = !owner && (ended || holds(&file->attached, surely) ||
+				       (!surely && !(file->flags & PMCPIN_WHOLE_CPU)));
 		break;
 	case DESTROY:
-		stranger = !owner && holds(&file->attached, surely);
+		not_owner = !owner && holds(&file->attached, surely);
 		break;
 	case BRANCHES ... RESUME:
 		return owner ? branch_flaws(call, &self->recording) : REASON(NOT_OWNER);
@@ -107,7 +63,7 @@ static uint64_t obstacles(const struct call *call, struct file *file, const stru
 	default:
 		break;
 	}
-	return (order ? REASON(ORDER) : 0) | (stranger ? REASON(NOT_OWNER) : 0);
+	return (order ? REASON(ORDER) : 0) | (not_owner ? REASON(NOT_OWNER) : 0);
 }
 
 static uint64_t privilege_flaws(const struct self *self, bool counts_kernel)
@@ -121,12 +77,12 @@ static bool counts_kernel(const struct call *call, unsigned int i)
 }
 
 /* The REASON()s that may be given for the counter @i. */
-static uint64_t counter_excuses(const struct call *call, const struct self *self, unsigned int i)
+static uint64_t counter_reasons(const struct call *call, const struct self *self, unsigned int i)
 {
-	bool kernel = call->kind == ATTACH || counts_kernel(call, i);
+	bool kernel = call->op == ATTACH || counts_kernel(call, i);
 
 	return call->counter_flaws[i] | privilege_flaws(self, kernel) |
-	       (has_events(call) ? counter_doubts(call, i) : 0) |
+	       (has_events(call) ? counter_possible_flaws(call, i) : 0) |
 	       (kernel && !in_test_machine() ? REASON(LOCKDOWN) : 0);
 }
 
@@ -135,36 +91,36 @@ static uint64_t attach_flaws(const struct file *file, const struct self *self)
 {
 	if (!(file->flags & PMCPIN_WHOLE_CPU))
 		return privilege_flaws(self, file->counts_kernel);
-	return privilege_flaws(self, true) | home_flaws(&self->caller, &file->cpus);
+	return privilege_flaws(self, true) | affinity_flaws(&self->caller, &file->cpus);
 }
 
 /* What other threads' sets may do to a CONFIGURE, and another's CONFIGURE to an ATTACH. */
-static uint64_t rivalry(const struct call *call, const struct file *file, const struct self *self)
+static uint64_t conflicts(const struct call *call, const struct file *file, const struct self *self)
 {
-	if (call->kind == ATTACH)
+	if (call->op == ATTACH)
 		return file->configured.sure ? attach_flaws(file, self) :
 					       REASON(NOT_CONFINED) | privilege_flaws(self, true);
-	if (call->kind != CONFIGURE)
+	if (call->op != CONFIGURE)
 		return 0;
 	return is_whole(call) ? REASON(THREAD_SETS) | REASON(CPU_BUSY) : REASON(CPU_SETS);
 }
 
-static void judge_refusal(const struct call *call, const struct self *self, int error,
-			  uint64_t excuses)
+static void check_refusal(const struct call *call, const struct self *self, int error,
+			  uint64_t allowed)
 {
-	const char *name = kinds[call->kind].name;
+	const char *name = ops[call->op].name;
 	struct pmcpin_request answer;
 
 	if (error == -EBADF)
 		return;
-	if (call->kind == UNKNOWN) {
+	if (call->op == UNKNOWN) {
 		CHECK(error == -ENOTTY, "request %#x gave %d", call->command, error);
 		return;
 	}
-	if (!kinds[call->kind].size) {
-		CHECK(call->argument || excuses & (REASON(NO_BRANCHES) | REASON(NO_RING)) ?
+	if (!ops[call->op].size) {
+		CHECK(call->argument || allowed & (REASON(NO_BRANCHES) | REASON(NO_RING)) ?
 			      error == -EINVAL :
-			      error == -EPERM && excuses,
+			      error == -EPERM && allowed,
 		      "%s gave %d", name, error);
 		return;
 	}
@@ -190,14 +146,14 @@ static void judge_refusal(const struct call *call, const struct self *self, int 
 	}
 	CHECK(answer.index >= -1 && answer.index < PMCPIN_MAX_COUNTERS, "%s left index %d", name,
 	      answer.index);
-	excuses = answer.index < 0 ? excuses | call->flaws :
-				     counter_excuses(call, self, answer.index);
-	CHECK(excuses >> answer.reason & 1, "%s gave %s for counter %d; these fit: %#lx", name,
-	      reasons[answer.reason].name, answer.index, excuses);
+	allowed = answer.index < 0 ? allowed | call->flaws :
+				     counter_reasons(call, self, answer.index);
+	CHECK(allowed >> answer.reason & 1, "%s gave %s for counter %d; these fit: %#lx", name,
+	      reasons[answer.reason].name, answer.index, allowed);
 	outcomes->reasons[answer.reason]++;
 }
 
-static void judge_info(const void *answer, size_t size, const struct self *self)
+static void check_info(const void *answer, size_t size, const struct self *self)
 {
 	struct pmcpin_info info = machine;
 
@@ -214,7 +170,7 @@ static void judge_info(const void *answer, size_t size, const struct self *self)
 	CHECK(!memcmp(&info, &machine, sizeof(info)), "INFO changed its answer");
 }
 
-static void judge_totals(const void *answer, struct file *file)
+static void check_totals(const void *answer, struct file *file)
 {
 	struct pmcpin_totals totals;
 
@@ -238,20 +194,20 @@ static void judge_totals(const void *answer, struct file *file)
 		      "total %u of %u is %#llx", i, totals.nr_counters, totals.values[i]);
 }
 
-static void judge_success(const struct call *call, struct file *file, const struct self *self,
+static void check_success(const struct call *call, struct file *file, const struct self *self,
 			  uint64_t flaws)
 {
-	uint32_t known = kinds[call->kind].size, room = call->config.request.size;
+	uint32_t known = ops[call->op].size, room = call->config.request.size;
 	const unsigned char *bytes = call->argument;
-	const char *name = kinds[call->kind].name;
+	const char *name = ops[call->op].name;
 	struct pmcpin_request answer;
 
-	CHECK(call->kind != UNKNOWN && !call->bad_pointer && (known || !call->argument),
+	CHECK(call->op != UNKNOWN && !call->bad_pointer && (known || !call->argument),
 	      "request %#x took the argument %p", call->command, call->argument);
 	flaws |= call->flaws;
 	for (unsigned int i = 0; !flaws && i < call->config.nr_counters; i++)
 		flaws = call->counter_flaws[i] | privilege_flaws(self, counts_kernel(call, i));
-	if (call->kind == ATTACH)
+	if (call->op == ATTACH)
 		flaws |= attach_flaws(file, self);
 	CHECK(!flaws, "%s succeeded despite the reasons %#lx", name, flaws);
 	if (!known)
@@ -264,12 +220,12 @@ static void judge_success(const struct call *call, struct file *file, const stru
 	CHECK(bytes[room] == CANARY, "%s wrote past its %u bytes", name, room);
 	while (room-- > known)
 		CHECK(!bytes[room], "%s left byte %u set", name, room);
-	if (call->kind == INFO)
-		judge_info(bytes, answer.size, self);
-	if (call->kind == TOTALS)
-		judge_totals(bytes, file);
-	if (call->kind == SNAPSHOT)
-		judge_snapshot(bytes, &self->recording);
+	if (call->op == INFO)
+		check_info(bytes, answer.size, self);
+	if (call->op == TOTALS)
+		check_totals(bytes, file);
+	if (call->op == SNAPSHOT)
+		check_snapshot(bytes, &self->recording);
 }
 
 static void note_events(const struct call *call, struct file *file)
@@ -287,11 +243,11 @@ static void note_events(const struct call *call, struct file *file)
 /* Counts the call in (@step 1) or out (-1) as one that may change @file. */
 static void announce(const struct call *call, struct file *file, int step)
 {
-	if (call->kind == CONFIGURE)
+	if (call->op == CONFIGURE)
 		file->configured.maybe += step;
 	if (attaches(call))
 		file->attached.maybe += step;
-	if (call->kind == DESTROY)
+	if (call->op == DESTROY)
 		file->ended.maybe += step;
 }
 
@@ -299,26 +255,25 @@ static void note_file(const struct call *call, struct file *file, const struct s
 {
 	if (has_events(call))
 		note_events(call, file);
-	if (call->kind == CONFIGURE) {
+	if (call->op == CONFIGURE) {
 		file->flags = call->config.request.flags;
 		file->max_inheritors = call->config.max_inheritors;
 		file->cpus = call->cpus;
 		file->configured.sure = true;
 		outcomes->whole_cpu_sets += is_whole(call);
 	}
-	if (call->kind == ATTACH || call->kind == TOTALS || call->kind == DRAIN ||
-	    is_control(call)) {
-		CHECK(file->configured.maybe, "%s worked on an empty set", kinds[call->kind].name);
+	if (call->op == ATTACH || call->op == TOTALS || call->op == DRAIN || is_control(call)) {
+		CHECK(file->configured.maybe, "%s worked on an empty set", ops[call->op].name);
 		while (!file->configured.sure && file->configured.maybe)
 			sched_yield();
 	}
 	CHECK(!is_control(call) || owns(self, file) || file->flags & PMCPIN_WHOLE_CPU,
-	      "a stranger's %s worked", kinds[call->kind].name);
-	CHECK(call->kind != DRAIN || file->samplers, "a set that only counts was drained");
+	      "a non-owner's %s worked", ops[call->op].name);
+	CHECK(call->op != DRAIN || file->samplers, "a set that only counts was drained");
 	CHECK(!samplers_of(call) || file->ringed.maybe, "a set samples without a ring");
 	if (attaches(call))
 		file->attached.sure = true;
-	if (call->kind == DESTROY)
+	if (call->op == DESTROY)
 		file->ended.sure = true;
 }
 
@@ -331,26 +286,26 @@ static void note_self(const struct call *call, struct file *file, struct self *s
 		self->started = !(file->flags & PMCPIN_STOPPED);
 		self->before_exec = file->flags & PMCPIN_START_ON_EXEC;
 		self->unsure = file->flags & PMCPIN_WHOLE_CPU; /* anybody may have started it */
-	} else if (owns(self, file) && (call->kind == START || call->kind == STOP)) {
-		self->started = call->kind == START;
+	} else if (owns(self, file) && (call->op == START || call->op == STOP)) {
+		self->started = call->op == START;
 		self->before_exec &= !self->started;
 		self->unsure = false;
-	} else if (call->kind == DESTROY && self->set == file) {
+	} else if (call->op == DESTROY && self->set == file) {
 		self->owner = false;
 	}
 }
 
-static void call_make(const struct call *call, int fd, struct file *file, struct self *self)
+void call_make(const struct call *call, int fd, struct file *file, struct self *self)
 {
-	uint64_t early = file->configured.sure			      ? 0 :
-			 call->kind == ATTACH || call->kind == TOTALS ? REASON(ORDER) :
-			 is_control(call)			      ? REASON(NOT_OWNER) :
-									0;
+	uint64_t early = file->configured.sure			  ? 0 :
+			 call->op == ATTACH || call->op == TOTALS ? REASON(ORDER) :
+			 is_control(call)			  ? REASON(NOT_OWNER) :
+								    0;
 	bool may_be_busy = attaches(call) && self->set && !self->set->ended.sure;
-	uint64_t certain = obstacles(call, file, self, true);
+	uint64_t certain = state_flaws(call, file, self, true);
 	int error;
 
-	if (call->kind == DRAIN ? !file->configured.sure : samplers_of(call) && !file->ringed.sure)
+	if (call->op == DRAIN ? !file->configured.sure : samplers_of(call) && !file->ringed.sure)
 		early |= REASON(NO_RING);
 	for (unsigned int i = 0; has_events(call) && i < PMCPIN_MAX_COUNTERS; i++) {
 		if (call->counters[i].flags & PMCPIN_COUNT_PRESET)
@@ -358,40 +313,39 @@ static void call_make(const struct call *call, int fd, struct file *file, struct
 		if (call->counters[i].ecx == PMCPIN_METRICS)
 			file->had_metrics = true;
 	}
-	if (call->kind == DESTROY && !call->argument && owns(self, file))
+	if (call->op == DESTROY && !call->argument && owns(self, file))
 		file->owner_left = true;
 
 	announce(call, file, 1);
 	error = device_request(fd, call->command, call->argument);
 	CHECK((error == -EBADF) == (file->read_only && !only_reads(call)), "%s gave %d",
-	      kinds[call->kind].name, error);
+	      ops[call->op].name, error);
 	if (error) {
 		announce(call, file, -1);
-		judge_refusal(call, self, error,
-			      obstacles(call, file, self, false) | early |
-				      rivalry(call, file, self) |
+		check_refusal(call, self, error,
+			      state_flaws(call, file, self, false) | early |
+				      conflicts(call, file, self) |
 				      (may_be_busy ? REASON(THREAD_BUSY) : 0));
-		outcomes->failed[call->kind]++;
+		outcomes->failed[call->op]++;
 		return;
 	}
 
-	if ((call->kind == DESTROY || is_control(call)) && file->owner_left)
+	if ((call->op == DESTROY || is_control(call)) && file->owner_left)
 		certain = 0;
 	if (may_be_busy && !self->set->ended.maybe && (self->owner || !self->unsure))
 		certain |= REASON(THREAD_BUSY);
 	note_file(call, file, self);
-	judge_success(call, file, self, certain);
+	check_success(call, file, self, certain);
 	note_self(call, file, self);
-	outcomes->succeeded[call->kind]++;
+	outcomes->succeeded[call->op]++;
 }
 
-static bool is_counting(const struct self *self)
+bool is_counting(const struct self *self)
 {
 	return self->owner && self->started && !self->before_exec;
 }
 
-/* Returns whether rdpmc works, having checked that it should. */
-static bool judge_grant(const struct self *self)
+bool check_grant(const struct self *self)
 {
 	bool outside = !self->set || self->set->ended.sure || self->set->flags & PMCPIN_NO_RDPMC;
 
@@ -414,8 +368,7 @@ static MEASURED uint64_t measure(uint32_t ecx, unsigned long turns)
 	return raw_rdpmc(ecx) - before;
 }
 
-/* For an owner that holds its file, so that nobody else can end the set. */
-static void judge_count(const struct self *self)
+void check_count(const struct self *self)
 {
 	const struct file *file = self->set;
 	uint32_t count;
@@ -428,8 +381,7 @@ static void judge_count(const struct self *self)
 	outcomes->measured++;
 }
 
-static void judge_page(const volatile struct pmcpin_page *page, struct file *file,
-		       const struct self *self)
+void check_page(const volatile struct pmcpin_page *page, struct file *file, const struct self *self)
 {
 	bool ended = file->ended.sure;
 	uint32_t state = page->state;
@@ -451,5 +403,3 @@ static void judge_page(const volatile struct pmcpin_page *page, struct file *fil
 		      "the page has state %u", state);
 	}
 }
-
-#endif

@@ -1,19 +1,19 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-/* The lives of sets. Each episode makes one, puts it through something and checks its counts. */
-#ifndef SELFTESTS_SOAK_EPISODES_H
-#define SELFTESTS_SOAK_EPISODES_H
-
+// SPDX-License-Identifier: GPL-2.0
+/* Each scenario makes a set, puts it through something and checks its counts. */
+#include <kselftest.h>
 #include <limits.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 
 #include "branches.h"
 #include "lib/beside.h"
 #include "lib/perf.h"
-#include "onlooker.h"
+#include "observer.h"
 #include "plans.h"
 #include "samples.h"
+#include "scenarios.h"
 #include "script.h"
 
 #define MAX_FORKS 2
@@ -28,7 +28,7 @@ static struct pmcpin_set *open_set(const struct plan *plan, uint64_t flags)
 	struct pmcpin_set *set;
 
 	CHECK(!plan_open(plan, &set, flags), "%s", phase->name);
-	show_onlooker(pmcpin_fd(set));
+	pass_to_observer(pmcpin_fd(set));
 	return set;
 }
 
@@ -75,7 +75,7 @@ static void controlled(void)
 	struct plan plan;
 	int error;
 
-	invent_plan(&plan);
+	random_plan(&plan);
 	set = open_set(&plan, PMCPIN_STOPPED | (granted ? 0 : PMCPIN_NO_RDPMC));
 	if (!granted) {
 		check_bystander();
@@ -103,7 +103,7 @@ static void controlled(void)
 		}
 
 		if (session % 2) {
-			invent_plan(&plan);
+			random_plan(&plan);
 			CHECK(!pmcpin_change_raw(set, plan.counters, plan.nr, NULL), "%s",
 			      phase->name);
 			script_init(&script, pmcpin_fd(set));
@@ -155,7 +155,7 @@ static void signalled(void)
 	struct script script;
 	struct plan plan;
 
-	invent_plan(&plan);
+	random_plan(&plan);
 	interrupted_set = open_set(&plan, 0);
 	script_init(&script, pmcpin_fd(interrupted_set));
 	for (int i = 0; i < 4; i++) {
@@ -194,7 +194,7 @@ static void threaded(bool inherit)
 	struct plan plan;
 	pthread_t thread;
 
-	invent_plan(&plan);
+	random_plan(&plan);
 	set = open_set(&plan, inherit ? PMCPIN_INHERIT_UP_TO(1) : 0);
 	for (int i = 0; i < 2; i++) {
 		readers[i].plan = &plan;
@@ -266,7 +266,7 @@ static void family(void)
 	struct script script;
 	struct plan plan;
 
-	invent_plan(&plan);
+	random_plan(&plan);
 	set = open_for_child(&plan, &script, PMCPIN_INHERIT_UP_TO((1 << MAX_FORKS) - 1));
 	add_start(&script);
 	/* A fork() that the freezer restarts adds an instruction. */
@@ -291,7 +291,7 @@ static void executing(bool keep)
 	struct script script;
 
 	plan.nr = 1;
-	place(&plan, 0, general_event(EVENT_INSTRUCTIONS));
+	place_event(&plan, 0, general_event(EVENT_INSTRUCTIONS));
 	set = open_for_child(&plan, &script,
 			     PMCPIN_INHERIT_UP_TO(1) | (keep ? PMCPIN_KEEP_ON_EXEC : 0));
 	add_start(&script);
@@ -332,8 +332,8 @@ static void killed(void)
 	pid_t child;
 
 	plan.nr = 2;
-	place(&plan, 0, general_event(random_bits()));
-	place(&plan, 1, plan.events[0]);
+	place_event(&plan, 0, general_event(random_bits()));
+	place_event(&plan, 1, plan.events[0]);
 	set = open_for_child(&plan, &script, 0);
 	add_start(&script);
 	add_detours(&script, 8);
@@ -370,7 +370,7 @@ static void traced(void)
 	pid_t child;
 	int status;
 
-	invent_plan(&plan);
+	random_plan(&plan);
 	set = open_for_child(&plan, &script, 0);
 	add_session(&script);
 	add_exit(&script);
@@ -393,20 +393,21 @@ static void chained(void)
 	struct pmcpin_set *set;
 	struct plan plan;
 
-	invent_plan(&plan);
+	random_plan(&plan);
 	set = open_set(&plan, one_in(4) ? PMCPIN_STOPPED : 0);
 	for (int i = 0; lbr.depth && i < 4; i++)
 		check_chain(pmcpin_fd(set));
 	close_set(set);
 }
 
-/* In turn. Those that need no child are cheap, and come more often. */
-static void (*const episodes[])(void) = {
+void (*const scenarios[])(void) = {
 	controlled,	family, with_inheritor, kept_on_exec, signalled,      controlled, killed,
 	with_bystander, traced, controlled,	left_on_exec, with_inheritor, chained,	  sampled,
 };
 
-static void episodes_init(void)
+const unsigned int nr_scenarios = ARRAY_SIZE(scenarios);
+
+void scenarios_init(void)
 {
 	plans_init();
 	lbr = device_lbr();
@@ -415,5 +416,3 @@ static void episodes_init(void)
 	CHECK(!prctl(PR_SET_CHILD_SUBREAPER, 1), "%m");
 	signal(SIGUSR1, on_signal);
 }
-
-#endif
