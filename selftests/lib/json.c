@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checking a JSON document by parsing it, with json-c. */
 #include <err.h>
+#include <fnmatch.h>
 #include <json-c/json.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -170,6 +171,22 @@ int json_count(const char *text, const char *path, const char *pattern, ...)
 	return found ? count_matches(found, wanted) : -1;
 }
 
+int json_count_like(const char *text, const char *path, const char *glob)
+{
+	struct json_object *found = find(text, path);
+	int nr = 0;
+
+	if (!found)
+		return -1;
+	for (size_t i = 0; i < json_object_array_length(found); i++) {
+		struct json_object *value = json_object_array_get_idx(found, i);
+
+		nr += json_object_is_type(value, json_type_string) &&
+		      !fnmatch(glob, json_object_get_string(value), FNM_NOESCAPE);
+	}
+	return nr;
+}
+
 static struct json_object *element(struct json_object *found, size_t index, const char *path,
 				   enum json_type type)
 {
@@ -204,7 +221,10 @@ long json_integer(const char *text, const char *path, ...)
 
 	FORMAT_INTO(steps, path);
 	value = element(find(text, steps), 0, steps, json_type_int);
-	return value ? json_object_get_int64(value) : -1;
+	if (!value)
+		return -1;
+	/* Each accessor clamps to its own range, so a negative number is zero to the first. */
+	return (long)json_object_get_uint64(value) ?: json_object_get_int64(value);
 }
 
 double json_real(const char *text, const char *path, ...)

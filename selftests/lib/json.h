@@ -25,12 +25,15 @@ JSON_FORMAT(3) bool json_has(const char *text, const char *path, const char *pat
 /* How many values at @path match, or -1 if @text is invalid. */
 JSON_FORMAT(3) int json_count(const char *text, const char *path, const char *pattern, ...);
 
+/* How many strings at @path match the shell's pattern @glob, or -1 if @text is invalid. */
+int json_count_like(const char *text, const char *path, const char *glob);
+
 /* The sum of the values at @path, or -1 if there is none or one is not an integer. */
 long json_sum(const char *text, const char *path);
 
 /*
  * The first value at @path. If there is none, or it has another type, these log that and
- * return -1 or "". A string lasts until another text is checked.
+ * return -1 or "". An integer keeps all 64 bits. A string lasts until another text is checked.
  */
 JSON_FORMAT(2) long json_integer(const char *text, const char *path, ...);
 JSON_FORMAT(2) double json_real(const char *text, const char *path, ...);

@@ -42,6 +42,8 @@ TEST(a_pattern_matches_only_at_its_path)
 	EXPECT_FALSE(json_has(document, "b.r", "0.5"));
 	EXPECT_EQ(2, json_count(document, "a.*.s", "*"));
 	EXPECT_EQ(1, json_count(document, "a.*.s", "null"));
+	EXPECT_EQ(1, json_count_like(document, "a.*.s", "it*"));
+	EXPECT_EQ(0, json_count_like(document, "a.*.s", "it"));
 }
 
 TEST(a_value_must_have_its_type)
