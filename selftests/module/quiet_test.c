@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A set leaves the rest of the machine in peace: no interrupt elsewhere, and one slow timer. */
+/* A set interrupts no CPU on which it has not run, and has only one slow timer. */
 #include <stdio.h>
 
 #include "kselftest_harness.h"
@@ -11,9 +11,11 @@
 #include "lib/tracepoint.h"
 #include "lib/workload.h"
 
-/* Other programs interrupt CPUs too, so one quiet attempt is the proof. */
-#define ATTEMPTS 200
-#define ROUNDS	 5
+#define TRIES  200
+#define ROUNDS 5
+
+/* In a tracepoint's common_flags: it fired in a hard or a soft interrupt. */
+#define IN_INTERRUPT "0x18"
 
 FIXTURE(quiet) {
 	struct plan plan;
@@ -30,73 +32,78 @@ FIXTURE_TEARDOWN(quiet)
 {
 }
 
-/* What /proc/interrupts has for the CPU with this index, but for its own timer. */
-static long nr_irqs(unsigned int index)
-{
-	FILE *file = fopen("/proc/interrupts", "r");
-	char *line = NULL, *word, name[16];
-	int column = 0;
-	long sum = 0;
-	size_t size;
-
-	if (!file || getline(&line, &size, file) < 0)
-		abort();
-	snprintf(name, sizeof(name), "CPU%d", cpu_number(index));
-	for (word = strtok(line, "\n "); strcmp(word, name); word = strtok(NULL, "\n "))
-		column++;
-
-	while (getline(&line, &size, file) > 0) {
-		if (!strcmp(strtok(line, " "), "LOC:"))
-			continue;
-		for (int i = 0; i <= column; i++)
-			word = strtok(NULL, " ");
-		sum += word ? atol(word) : 0;
-	}
-	free(line);
-	fclose(file);
-	return sum;
-}
-
-/* Opens, uses and closes a set on CPU 0. It visits CPU 1 in between if @visit. */
-static bool live(const struct plan *plan, bool visit, long *interrupted)
+static bool use_and_close(struct pmcpin_set *set, const struct plan *plan)
 {
 	uint64_t counts[PMCPIN_MAX_COUNTERS];
-	struct pmcpin_set *set;
-	long before = nr_irqs(1);
 
-	if (plan_open(plan, &set, 0))
-		return false;
-	if (visit) {
-		cpu_pin(1);
-		cpu_pin(0);
-		before = nr_irqs(1);
-	}
-	if (pmcpin_stop(set) || pmcpin_start(set) || pmcpin_totals(set, counts, plan->nr, NULL) ||
-	    pmcpin_change_raw(set, plan->counters, 1, NULL) || pmcpin_reset(set) ||
-	    pmcpin_close(set))
-		return false;
-	*interrupted = nr_irqs(1) - before;
-	return true;
+	return !pmcpin_stop(set) && !pmcpin_start(set) &&
+	       !pmcpin_totals(set, counts, plan->nr, NULL) &&
+	       !pmcpin_change_raw(set, plan->counters, 1, NULL) && !pmcpin_reset(set) &&
+	       !pmcpin_close(set);
 }
 
+static bool run_set(const struct plan *plan)
+{
+	struct pmcpin_set *set;
+
+	return !plan_open(plan, &set, 0) && use_and_close(set, plan);
+}
+
+/* Counts the functions that this thread asks other CPUs to run, but for the scheduler's own. */
+static int count_our_cross_calls(void)
+{
+	char filter[128];
+
+	snprintf(filter, sizeof(filter),
+		 "common_pid == %d && !(common_flags & " IN_INTERRUPT ") && cpu != %d && %s",
+		 gettid(), cpu_number(0), "func.function != sched_ttwu_pending");
+	return tracepoint_count("csd/csd_queue_cpu", filter);
+}
+
+/*
+ * /proc/interrupts cannot decide this: RCU and the scheduler interrupt an idle CPU in most tries.
+ * The tracepoints tell whose each interrupt is, so a single one in all the tries fails the test.
+ */
 TEST_F(quiet, cpu_where_no_set_ran_is_not_interrupted)
 {
-	long interrupted = -1;
+	int calls, works, sent;
+	struct pmcpin_set *set;
+	uint64_t before[2];
 
 	REQUIRE_TWO_CPUS();
+	REQUIRE_TRACEPOINTS();
+	REQUIRE(!access(TRACE_EVENTS "/csd", F_OK), "needs the csd tracepoints of Linux 6.5");
 	/* There, taking and returning the lease interrupts every CPU. Further sets must not. */
 	if (device_has(PMCPIN_FEATURE_STARVES_PERF))
 		detached_set(&self->plan, 0, 0);
-	for (int i = 0; interrupted && i < ATTEMPTS; i++)
-		ASSERT_TRUE(live(&self->plan, false, &interrupted));
-	EXPECT_EQ(0, interrupted);
 
-	/* The same method does see the interrupts that a visit earns. */
-	ASSERT_TRUE(live(&self->plan, true, &interrupted));
-	EXPECT_GT(interrupted, 0);
+	ASSERT_EQ(0, cpu_pin(1));
+	calls = tracepoint_count_ours("csd/csd_function_entry", "func");
+	works = tracepoint_count_ours("workqueue/workqueue_execute_start", "function");
+	ASSERT_EQ(0, cpu_pin(0));
+	/* We have just been on CPU 1, so the first munmap() flushes the TLB there too. */
+	ASSERT_TRUE(run_set(&self->plan));
+	sent = count_our_cross_calls();
+	ASSERT_TRUE(calls >= 0 && works >= 0 && sent >= 0);
+
+	for (int i = 0; i < TRIES; i++)
+		ASSERT_TRUE(run_set(&self->plan));
+	EXPECT_EQ(0, perf_read(sent));
+	EXPECT_EQ(0, perf_read(calls));
+	EXPECT_EQ(0, perf_read(works));
+
+	/* The same method does see the calls to a CPU on which the set has run. */
+	ASSERT_EQ(0, plan_open(&self->plan, &set, 0));
+	ASSERT_EQ(0, cpu_pin(1));
+	ASSERT_EQ(0, cpu_pin(0));
+	before[0] = perf_read(sent);
+	before[1] = perf_read(calls);
+	ASSERT_TRUE(use_and_close(set, &self->plan));
+	EXPECT_LT(before[0], perf_read(sent));
+	EXPECT_LT(before[1], perf_read(calls));
 }
 
-/* That one is armed once, and again whenever it has expired and its work has run. */
+/* The harvest's timer is armed once, and again whenever it has expired and its work has run. */
 TEST_F(quiet, set_runs_no_timer_but_the_harvest)
 {
 	int timers, hrtimers, works, anyones;
