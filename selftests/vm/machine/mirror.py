@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Finding the Debian mirror that the host uses."""
+"""Finding the Debian mirror that the host uses.
+
+`apt-get indextargets` would save parsing apt's sources, but it cannot tell Debian from a
+vendor's "bookworm main": it omits Signed-By, and has an Origin only after `apt-get update`.
+"""
 
 import os
 import re
