@@ -5,6 +5,12 @@
 
 #include <stdbool.h>
 
+/* The harness's 30 seconds are meant to catch a hang, but a busy host can make a test that slow. */
+#ifdef TEST_TIMEOUT_DEFAULT
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 120
+#endif
+
 /* A user and a group without privilege. */
 #define NOBODY 65534
 

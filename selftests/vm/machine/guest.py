@@ -33,6 +33,10 @@ KERNEL_ARGS = " ".join((
     "no_timer_check tsc=reliable",
     # Cryptographic self-tests take a second of each boot.
     "cryptomgr.notests initcall_blacklist=crypto_kdf108_init,jent_mod_init,init_encrypted"))
+TCG_ARGS = ("-accel", "tcg,thread=multi")
+# An instruction takes 4 ns, and idle time is skipped. QEMU then runs the CPUs in turn.
+ICOUNT_ARGS = ("-accel", "tcg,thread=single", "-icount", "shift=2,sleep=off")
+ICOUNT_TSC_KHZ = 1_000_000
 # The third port gets a line of its own: ISA interrupts cannot be shared.
 SERIAL_PORTS = {"log": "index=0", "out": "index=1", "err": "index=2,irq=5"}
 # On KVM's host this carries the guest's log; in the guest it leads to on-host's shell.
@@ -56,6 +60,7 @@ class Guest:
     kvm: bool = False
     node: bool = False  # Debian with its own kernel; nothing of ours is there, or loaded
     nested: bool = False  # under KVM, on a host that has the CPU and the kernel
+    icount: bool = False  # the guest's clocks follow its instructions, and not the host's time
 
 
 class Outcome(NamedTuple):
@@ -77,6 +82,8 @@ def check(guest: Guest) -> None:
     if guest.nested and (guest.kvm or guest.node):
         raise Error("--nested brings its own host and guest, so leave out "
                     f"--{'kvm' if guest.kvm else 'node'}")
+    if guest.icount and (guest.kvm or guest.nested):
+        raise Error("KVM keeps its own time; leave out --icount")
     if guest.nested and guest.cpu not in KVM_HOSTS:
         raise Error(f"KVM does not run on the emulated {guest.cpu}; "
                     f"give --nested one of: {', '.join(KVM_HOSTS)}")
@@ -105,8 +112,8 @@ def qemu_options(guest: Guest, firmware: Path, image: Path, initramfs: str) -> l
         # Under KVM, Linux leaves its watchdog off unless it is asked.
         cpu_args, append = ["-accel", "kvm", "-cpu", "host,pmu=on"], "nmi_watchdog=1"
     else:
-        cpu_args = ["-accel", "tcg,thread=multi", *cpu.qemu_args]
-        append = f"tsc_early_khz={tsc.khz()}"
+        cpu_args = [*(ICOUNT_ARGS if guest.icount else TCG_ARGS), *cpu.qemu_args]
+        append = f"tsc_early_khz={ICOUNT_TSC_KHZ if guest.icount else tsc.khz()}"
         # An older kernel lets pti=on outrank nopti, wherever they stand.
         if "nopti" not in guest.append.split():
             append += f" {cpu.append}"

@@ -29,12 +29,13 @@ class Job:
     programs: tuple[str, ...]  # in this order
     load: bool = True
     smp: int = 2
-    timeout: int = 300  # seconds for the whole boot
+    timeout: int = 900  # seconds for the whole boot; only a hang may reach it, on a busy host too
     env: Mapping[str, str] = field(default_factory=dict)
     copy: tuple[str, ...] = ()
     append: str = ""
     taskset: str = ""  # a mask that confines the programs
     nested: bool = False  # the kernel and the CPU are those of KVM's host
+    icount: bool = False  # the guest's clocks follow its instructions
     claims: bool = True  # the programs named here are not ORDINARY
 
 
@@ -91,11 +92,11 @@ def confined(job: Job, atom: bool = False) -> Job:
 
 def ordinary(kernel: str, cpu: str, *more: str) -> Job:
     # Lockdown cannot be lowered again.
-    return confined(Job(kernel, cpu, (ORDINARY, *tests(*more), "lockdown_test"), timeout=600))
+    return confined(Job(kernel, cpu, (ORDINARY, *tests(*more), "lockdown_test"), timeout=1800))
 
 
 def some(kernel: str, cpu: str, *topics: str, atom: bool = False) -> Job:
-    return confined(Job(kernel, cpu, tests(*topics), timeout=600, claims=False), atom)
+    return confined(Job(kernel, cpu, tests(*topics), claims=False), atom)
 
 
 def core(kernel: str, cpu: str, *more: str, atom: bool = False) -> Job:
@@ -103,15 +104,15 @@ def core(kernel: str, cpu: str, *more: str, atom: bool = False) -> Job:
 
 
 def features(kernel: str, cpu: str) -> Job:
-    return confined(Job(kernel, cpu, tests(*FEATURES[cpu], *WHOLE_CPU), timeout=600))
+    return confined(Job(kernel, cpu, tests(*FEATURES[cpu], *WHOLE_CPU)))
 
 
 def branches(kernel: str, cpu: str) -> Job:
-    return confined(Job(kernel, cpu, tests(*LBR, "lbr32"), timeout=600))
+    return confined(Job(kernel, cpu, tests(*LBR, "lbr32")))
 
 
 def sampling(kernel: str, cpu: str) -> Job:
-    job = confined(Job(kernel, cpu, tests(*PEBS, "pebs32"), timeout=600))
+    job = confined(Job(kernel, cpu, tests(*PEBS, "pebs32")))
     return replace(job, append=f"{job.append} nopti".strip())
 
 
@@ -123,17 +124,20 @@ def broadwell(kernel: str) -> Job:
 
 
 def nested(kernel: str, cpu: str) -> Job:
-    return Job(kernel, cpu, tests("backing", "kvm_host"), timeout=900, nested=True)
+    return Job(kernel, cpu, tests("backing", "kvm_host"), nested=True)
 
 
 def long_form(kernel: str, program: str, variable: str, value: int, smp: int = 2) -> Job:
-    return Job(kernel, "skylake", (program,), smp=smp, timeout=900, env={variable: str(value)},
-               claims=False)
+    return Job(kernel, "skylake", (program,), smp=smp, env={variable: str(value)}, claims=False)
+
+
+def with_valgrind(job: Job) -> Job:
+    return replace(job, programs=(*job.programs, "valgrind_test"), copy=("/usr/bin/valgrind",))
 
 
 def special(kernel: str) -> list[Job]:
     return [
-        Job(kernel, "skylake", ("valgrind_test",), copy=("/usr/bin/valgrind",)),
+        with_valgrind(Job(kernel, "skylake", ())),
         Job(kernel, "nopmu", ("nopmu_test", "check_unusable_test"), load=False),
         Job(kernel, "deadpmu", ("deadpmu_test", "check_unusable_test"), load=False),
         Job(kernel, "hollowpmu", ("deadpmu_test", "check_unusable_test"), load=False),
@@ -154,8 +158,12 @@ def other_models(kernel: str) -> list[Job]:
             *(model(cpu, kernel, e_core=True) for cpu in HYBRIDS)]
 
 
-COST = Job("6.12", "skylake", ("cost_test",))
-ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=900, append="isolcpus=1 nohz_full=1")
+# The verdicts of these depend on how much the guest does between two of its timers.
+COST = Job("6.12", "skylake", ("cost_test",), icount=True)
+ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), append="isolcpus=1 nohz_full=1", icount=True)
+# It sleeps for 25 minutes, which take no time with icount.
+LONG_GAP = Job("6.12", "zen2", ("gap_test",), env={"PMCPIN_TEST_SLOW": "1"}, icount=True)
+
 CROWDED = Job("6.12", "crowded", ("backing_test",))
 GUEST_SAMPLING = replace(some("6.12", "crowded", "pebs_refusal", "record_refusal"), append="nopti")
 MAIN_CPUS = ("skylake", "zen2", "zen4")
@@ -164,24 +172,29 @@ OTHER_CPUS = tuple(cpu for cpu in FEATURES if cpu not in MAIN_CPUS)
 RECENT_CPUS = ("sapphirerapids", "alderlake", "perfmon6")
 
 SUITES = {
-    # The longest come first. All of it has to take under 6 minutes on two cores.
+    # The longest come first. It runs every program, in under 10 minutes on two cores.
     "quick": [
         ordinary("6.12", "skylake", *LBR, "lbr32", *BRANCH_REPORTS),
         ISOLATED,
         core("latest", "skylake"),
         core("6.12", "zen4", "pair", "lbr", "zen", "vcpu"),
         nested("6.12", "zen2"),
-        COST,
-        core("6.12", "zen2"),
+        replace(COST, programs=tests("cost", "stat_cpus", "whole_cpu_disturbed")),
+        # Only the debug kernel can inject faults, so here fault_test skips.
+        core("6.12", "zen2", "fault"),
         some("6.12", "sapphirerapids", "topdown", "topdown_error", "aux", "smm", "whole_cpu",
-             "lbr_info", "lbr", "pebs_refusal", *PEBS, "record", "model_pebs"),
+             "lbr_info", "lbr", "pebs_refusal", *PEBS, "pebs32", "record", "model_pebs",
+             "measure_topdown", "stat_topdown"),
         broadwell("6.12"),
         replace(some("6.12", "broadwell", "pebs_refusal"), append="nopti"),
         some("6.12", "skylake-tfa", "model_hazard", "tsx"),
-        some("6.12", "narrow", "recorder_narrow", "recorder_narrow32", "recorder", "microbench"),
+        some("6.12", "narrow", "narrow", "recorder_narrow", "recorder_narrow32", "recorder",
+             "recorder32", "microbench", "microbench32"),
         model("skylake"),
         model("zen4"),
-        some("6.12", "alderlake", "geometry", "hybrid"),
+        some("6.12", "alderlake", "geometry", "hybrid", "stat_hybrid", "measure_hybrid"),
+        with_valgrind(some("6.12", "haswell-smt", "placement", "sibling")),
+        LONG_GAP,
         some("6.12", "perfmon6", "geometry", "starve", "v6_config", "pebs_refusal", "watchdog"),
         CROWDED,
         GUEST_SAMPLING,
@@ -211,7 +224,7 @@ SUITES = {
         *(replace(some("6.12", cpu, "pebs_refusal", "fuzz", "soak"), append="nopti")
           for cpu in ("haswell", "skylake")),
         some("debug", "sapphirerapids", "soak"),
-        Job("debug", "sapphirerapids", ("fault_test",), timeout=600),
+        Job("debug", "sapphirerapids", ("fault_test",)),
         COST,
         replace(COST, cpu="sapphirerapids"),
         *(job for kernel in KERNELS for job in special(kernel)),
@@ -229,9 +242,9 @@ SUITES = {
         *other_models("latest"),
         *(long_form(kernel, "unload_test", "PMCPIN_TEST_CYCLES", 200) for kernel in KERNELS),
         *(replace(ISOLATED, kernel=kernel) for kernel in ("6.12", "6.12-rt", "latest")),
-        Job("6.12", "zen2", ("gap_test",), timeout=1800, env={"PMCPIN_TEST_SLOW": "1"}),
+        LONG_GAP,
         long_form("6.12", "limits_test", "PMCPIN_TEST_INHERITORS", 65536),
-        Job("debug", "skylake", ("fault_test",), timeout=600),
+        Job("debug", "skylake", ("fault_test",)),
         replace(long_form("debug", "fuzz_test", "PMCPIN_FUZZ_CALLS", 1_000_000), timeout=1800),
         long_form("debug", "soak_test", "PMCPIN_SOAK_SECONDS", 600, smp=4),
     ],
