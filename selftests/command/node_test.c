@@ -124,7 +124,7 @@ TEST_F(node, check_prints_what_a_bug_report_needs)
 TEST_F(node, check_fails_and_names_who_has_a_perf_event)
 {
 	REQUIRE_PERF();
-	ASSERT_LE(0, perf_open_rival(perf_attr(general_event(EVENT_BRANCHES))));
+	ASSERT_LE(0, perf_open_competing(perf_attr(general_event(EVENT_BRANCHES))));
 	EXPECT_EQ(1, shell("pmcpin check"));
 	EXPECT_EQ(device_has(PMCPIN_FEATURE_STARVES_PERF), times_printed("but never run"));
 	EXPECT_TRUE(shows("\nadvice perf "));

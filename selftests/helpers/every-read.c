@@ -117,7 +117,7 @@ static void check_control(void)
 	CHECK(!pmcpin_start(set));
 }
 
-static void *check_stranger(void *unused)
+static void *check_other_thread(void *unused)
 {
 	uint64_t values[NR];
 
@@ -158,7 +158,7 @@ int main(void)
 	check_reads_agree(0);
 	check_reads_agree(1);
 	check_control();
-	CHECK(!pthread_create(&thread, NULL, check_stranger, NULL));
+	CHECK(!pthread_create(&thread, NULL, check_other_thread, NULL));
 	CHECK(!pthread_join(thread, NULL));
 
 	/* The first run pays for translating the code, if anything does that. */

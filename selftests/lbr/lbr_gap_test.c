@@ -13,13 +13,13 @@
 
 #define DEBUG_REGISTER(n) offsetof(struct user, u_debugreg[n])
 
-FIXTURE(upset) {
+FIXTURE(lbr_gap) {
 	struct pmcpin_set *set;
 	struct lbr_controls controls;
 	bool stops_at_debug; /* AMD goes on */
 };
 
-FIXTURE_SETUP(upset)
+FIXTURE_SETUP(lbr_gap)
 {
 	REQUIRE_LBR();
 	REQUIRE_DISRUPTIVE();
@@ -30,12 +30,12 @@ FIXTURE_SETUP(upset)
 	cpu_hog();
 }
 
-FIXTURE_TEARDOWN(upset)
+FIXTURE_TEARDOWN(lbr_gap)
 {
 }
 
 /* A breakpoint that only counts brings no switch, so the stack stays off until the next request. */
-TEST_F(upset, debug_exception_leaves_a_gap)
+TEST_F(lbr_gap, debug_exception_leaves_a_gap)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_BREAKPOINT,
@@ -82,7 +82,7 @@ static void expect_stop(struct __test_metadata *_metadata, pid_t child, int sign
 	ASSERT_EQ(W_STOPCODE(signal), status);
 }
 
-TEST_F(upset, debugger_breakpoint_and_step_leave_a_gap)
+TEST_F(lbr_gap, debugger_breakpoint_and_step_leave_a_gap)
 {
 	pid_t child = fork();
 	int status;
@@ -148,19 +148,19 @@ static void expect_gap_from_tool(struct __test_metadata *_metadata, struct pmcpi
 	}
 }
 
-TEST_F(upset, tool_that_changes_the_filter_leaves_a_gap)
+TEST_F(lbr_gap, tool_that_changes_the_filter_leaves_a_gap)
 {
 	expect_gap_from_tool(_metadata, self->set, self->controls.filter, self->controls.far);
 }
 
-TEST_F(upset, tool_that_turns_it_off_leaves_a_gap)
+TEST_F(lbr_gap, tool_that_turns_it_off_leaves_a_gap)
 {
 	expect_gap_from_tool(_metadata, self->set, self->controls.enable,
 			     self->controls.enable_bit);
 }
 
 /* From DEEP to MIDDLE the filter has these bits flipped, which the module cannot notice. */
-static void run_with_wider_filter(struct __test_metadata *_metadata, FIXTURE_DATA(upset) * self,
+static void run_with_wider_filter(struct __test_metadata *_metadata, FIXTURE_DATA(lbr_gap) * self,
 				  struct chain *chain, uint64_t flipped)
 {
 	int msr = open_msr(_metadata, self->controls.filter);
@@ -176,7 +176,7 @@ static void run_with_wider_filter(struct __test_metadata *_metadata, FIXTURE_DAT
 }
 
 /* The stack then has the return to user mode, with the kernel's address or all ones. */
-TEST_F(upset, return_from_the_kernel_is_dropped)
+TEST_F(lbr_gap, return_from_the_kernel_is_dropped)
 {
 	struct chain chain;
 
@@ -185,7 +185,7 @@ TEST_F(upset, return_from_the_kernel_is_dropped)
 }
 
 /* The way to the second write fills the stack, so only what follows MIDDLE is left. */
-TEST_F(upset, branches_of_the_kernel_are_dropped)
+TEST_F(lbr_gap, branches_of_the_kernel_are_dropped)
 {
 	struct pmcpin_branches expected;
 	struct chain chain;

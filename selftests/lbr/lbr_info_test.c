@@ -94,7 +94,7 @@ TEST(recording_begins_and_ends_or_the_missing_stack_is_named)
 	expect_no_recording(_metadata, set);
 }
 
-static long is_refused_as_stranger(void *set)
+static long is_refused_as_non_owner(void *set)
 {
 	struct pmcpin_branches seen = { 0 };
 
@@ -130,8 +130,8 @@ TEST_F(machine, other_threads_and_children_are_refused_even_if_they_inherit)
 		ASSERT_EQ(0, pmcpin_open(&set, "branches", flags[i], NULL));
 		if (!device_lbr().reason)
 			ASSERT_EQ(0, pmcpin_branches_record(set, ANY, NULL));
-		EXPECT_TRUE(peer_run(peer_new(NULL, PEER_THREAD), is_refused_as_stranger, set));
-		EXPECT_TRUE(peer_run(peer_new(NULL, PEER_PROCESS), is_refused_as_stranger, set));
+		EXPECT_TRUE(peer_run(peer_new(NULL, PEER_THREAD), is_refused_as_non_owner, set));
+		EXPECT_TRUE(peer_run(peer_new(NULL, PEER_PROCESS), is_refused_as_non_owner, set));
 		if (!device_lbr().reason)
 			EXPECT_EQ(0, pmcpin_branches_snapshot(set, &seen) ?: seen.flags);
 		ASSERT_EQ(0, pmcpin_close(set));

@@ -74,55 +74,55 @@ TEST_F(lbr, cycles_are_those_between_the_entries)
 	}
 }
 
-struct rival {
+struct competitor {
 	unsigned long rounds;
 	uint64_t migrations;
 	bool exact;
 };
 
-static atomic_uint nr_rivals;
+static atomic_uint nr_competitors;
 
 /* Yields in each round, and goes to the other CPU and back. */
 static void *compete(void *argument)
 {
-	struct rival *rival = argument;
+	struct competitor *competitor = argument;
 	const cpu_set_t here = cpu_only(0), there = cpu_only(1);
 	const struct pmcpin_lbr_info info = device_lbr();
 	struct pmcpin_set *set;
 	struct chain chain;
 
-	rival->exact = !pmcpin_open(&set, "branches", 0, NULL);
-	for (nr_rivals++; nr_rivals < 2;)
+	competitor->exact = !pmcpin_open(&set, "branches", 0, NULL);
+	for (nr_competitors++; nr_competitors < 2;)
 		sched_yield();
-	if (!rival->exact)
+	if (!competitor->exact)
 		return NULL;
 
 	for (uint32_t filter = 1; is_filter(filter, &info); filter++) {
-		chain_init(&chain, pmcpin_fd(set), filter, rival->rounds);
+		chain_init(&chain, pmcpin_fd(set), filter, competitor->rounds);
 		chain.calls[CHAIN_DEEP][0] = (struct chain_call){ SYS_sched_yield };
 		chain.calls[CHAIN_DEEP][1] = chain_move(&there);
 		chain.calls[CHAIN_MIDDLE][0] = (struct chain_call){ SYS_sched_yield };
 		chain.calls[CHAIN_MIDDLE][1] = chain_move(&here);
 		chain_run(&chain);
-		rival->exact = rival->exact && chain_is_exact(&chain);
+		competitor->exact = competitor->exact && chain_is_exact(&chain);
 	}
-	rival->migrations = pmcpin_page(set)->tallies.migrations;
+	competitor->migrations = pmcpin_page(set)->tallies.migrations;
 	pmcpin_close(set);
 	return NULL;
 }
 
 TEST_F(lbr, two_threads_that_compete_and_migrate_each_get_their_own)
 {
-	struct rival rivals[2] = { { .rounds = 1 }, { .rounds = 2 } };
+	struct competitor competitors[2] = { { .rounds = 1 }, { .rounds = 2 } };
 	pthread_t threads[2];
 
 	REQUIRE_TWO_CPUS();
 	for (int i = 0; i < 2; i++)
-		ASSERT_EQ(0, pthread_create(&threads[i], NULL, compete, &rivals[i]));
+		ASSERT_EQ(0, pthread_create(&threads[i], NULL, compete, &competitors[i]));
 	for (int i = 0; i < 2; i++) {
 		ASSERT_EQ(0, pthread_join(threads[i], NULL));
-		EXPECT_TRUE(rivals[i].exact);
-		EXPECT_LE(2 * rivals[i].rounds * (CALL_STACK - 1), rivals[i].migrations);
+		EXPECT_TRUE(competitors[i].exact);
+		EXPECT_LE(2 * competitors[i].rounds * (CALL_STACK - 1), competitors[i].migrations);
 	}
 }
 

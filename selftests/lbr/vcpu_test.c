@@ -146,7 +146,7 @@ static MEASURED uint64_t count_runs(int vcpu)
 	return pmcpin_rdpmc(PMCPIN_PMC(0)) - before;
 }
 
-/* It also referees the model's GuestOnly and HostOnly. */
+/* It also references the model's GuestOnly and HostOnly. */
 TEST_F_TIMEOUT(vcpu, counts_include_the_guests_as_perfs_do, SLOW)
 {
 	struct perf_event_attr attr = perf_attr(general_event(EVENT_INSTRUCTIONS));

@@ -14,7 +14,7 @@
 
 struct errand {
 	unsigned int cpu;
-	bool (*deed)(void *argument);
+	bool (*action)(void *argument);
 	void *argument;
 	bool done;
 };
@@ -23,13 +23,13 @@ static void *run(void *argument)
 {
 	struct errand *errand = argument;
 
-	errand->done = !cpu_pin(errand->cpu) && errand->deed(errand->argument);
+	errand->done = !cpu_pin(errand->cpu) && errand->action(errand->argument);
 	return NULL;
 }
 
-bool bystander_does(unsigned int cpu, bool (*deed)(void *), void *argument)
+bool bystander_does(unsigned int cpu, bool (*action)(void *), void *argument)
 {
-	struct errand errand = { cpu, deed, argument };
+	struct errand errand = { cpu, action, argument };
 	pthread_t thread;
 
 	return !pthread_create(&thread, NULL, run, &errand) && !pthread_join(thread, NULL) &&
@@ -73,20 +73,20 @@ bool bystanders_fault(unsigned int cpu)
 	return both_fault_as(cpu, true);
 }
 
-bool deed_work(void *unused)
+bool action_work(void *unused)
 {
 	workload(TURNS);
 	return true;
 }
 
-bool deed_other_set(void *unused)
+bool action_other_set(void *unused)
 {
 	struct plan plan;
 
-	return !plan_all(&plan, 1) && deed_plan(&plan);
+	return !plan_all(&plan, 1) && action_plan(&plan);
 }
 
-bool deed_plan(void *plan)
+bool action_plan(void *plan)
 {
 	struct pmcpin_set *set;
 	bool counting;

@@ -5,18 +5,18 @@
 
 #include <stdbool.h>
 
-/* What @deed returns in a new thread there. */
-bool bystander_does(unsigned int cpu, bool (*deed)(void *), void *argument);
+/* What @action returns in a new thread there. */
+bool bystander_does(unsigned int cpu, bool (*action)(void *), void *argument);
 
 /* Whether a sibling thread and a child process there both can use rdpmc, or both cannot. */
 bool bystanders_can_read(unsigned int cpu);
 bool bystanders_fault(unsigned int cpu);
 
-/* Deeds, which ignore their argument: some work, and a set of other events on every counter. */
-bool deed_work(void *unused);
-bool deed_other_set(void *unused);
+/* Actions, which ignore their argument: some work, and a set of other events on every counter. */
+bool action_work(void *unused);
+bool action_other_set(void *unused);
 
-/* A deed: a set of this plan opens, counts and closes. */
-bool deed_plan(void *plan);
+/* An action: a set of this plan opens, counts and closes. */
+bool action_plan(void *plan);
 
 #endif

@@ -47,7 +47,7 @@ static const struct event golden_cove[] =
 	INTEL(0x20c4, CONDITIONAL(0x11c4), NOT_TAKEN, 0x02c4, 0x08c4);
 static const struct event lion_cove[] =
 	INTEL(0x20c4, CONDITIONAL(0x100000011c4), NOT_TAKEN, 0x02c4, 0x08c4);
-/* An older perf, the referee, drops the second unit mask on a model that it does not know. */
+/* Tests compare with perf. An older one drops the second unit mask on a model that it lacks. */
 static const struct event unknown[] = INTEL(0x20c4, BACK_END, NOT_TAKEN, 0x02c4, 0x08c4);
 static const struct event atom[] = INTEL(0xc0c4, CONDITIONAL(0x7ec4), WASTED, 0xf9c4, 0xf7c4);
 

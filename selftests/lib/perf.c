@@ -56,7 +56,7 @@ int perf_open(const struct event *event)
 	return perf_open_attr(&attr);
 }
 
-int perf_open_rival(struct perf_event_attr attr)
+int perf_open_competing(struct perf_event_attr attr)
 {
 	int cpu = sched_getcpu();
 	cpu_set_t here;

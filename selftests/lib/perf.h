@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* perf_event, as the referee and as the rival for the PMU. */
+/* perf_event, as the reference for counts and as another user of the PMU. */
 #ifndef SELFTESTS_PERF_H
 #define SELFTESTS_PERF_H
 
@@ -22,7 +22,7 @@ int perf_open_cpu(struct perf_event_attr *attr, int cpu);
  * An event that keeps sets out. That is any, but with PMCPIN_FEATURE_STARVES_PERF only
  * one for a CPU. Then the caller is pinned to the CPU that it is on.
  */
-int perf_open_rival(struct perf_event_attr attr);
+int perf_open_competing(struct perf_event_attr attr);
 
 /* UINT64_MAX if the event has no count. */
 uint64_t perf_read(int fd);

@@ -21,13 +21,13 @@
 
 static const struct call no_call = { SYS_getppid };
 
-/* What the owner shares with the thread that does the deed. */
+/* What the owner shares with the thread that does the action. */
 struct scene {
 	atomic_bool begun;
 	atomic_ulong rounds; /* the owner spins until it has done so many */
 	int alarm;
 	unsigned int cpu;
-	bool (*deed)(void *argument);
+	bool (*action)(void *argument);
 	void *argument;
 	bool done;
 	long result; /* of the owner's system call */
@@ -114,20 +114,20 @@ static void *act(void *argument)
 
 	while (!scene->begun)
 		sched_yield();
-	scene->done = pinned && scene->deed(scene->argument);
+	scene->done = pinned && scene->action(scene->argument);
 	scene->rounds = 0;
 	eventfd_write(scene->alarm, 1);
 	return NULL;
 }
 
-bool span_deed(struct span *span, enum actor not_owner, bool (*deed)(void *), void *argument)
+bool span_action(struct span *span, enum actor not_owner, bool (*action)(void *), void *argument)
 {
 	bool asleep = not_owner == WHILE_ASLEEP, played;
 	struct scene scene = {
 		.rounds = ULONG_MAX,
 		.alarm = eventfd(0, EFD_CLOEXEC),
 		.cpu = span->cpu + !asleep,
-		.deed = deed,
+		.action = action,
 		.argument = argument,
 	};
 	eventfd_t rung;
@@ -142,7 +142,7 @@ bool span_deed(struct span *span, enum actor not_owner, bool (*deed)(void *), vo
 	return played && scene.done;
 }
 
-static bool call_deed(void *call)
+static bool call_action(void *call)
 {
 	return make_call(call) >= 0 || succeeded("the other thread's system call", -errno);
 }
@@ -151,7 +151,7 @@ bool span_call(struct span *span, enum actor actor, struct call call)
 {
 	if (actor == BY_OWNER)
 		return play(span, &call, &(struct scene){ .rounds = 1 });
-	return span_deed(span, actor, call_deed, &call);
+	return span_action(span, actor, call_action, &call);
 }
 
 bool span_write(struct span *span, enum actor actor, const char *path, uint32_t offset,
@@ -229,7 +229,7 @@ bool span_is_exact(struct span *span)
 	       succeeded("start", pmcpin_start(span->set));
 }
 
-bool span_survives_rivals(struct span *span, bool (*rival)(void *), void *argument)
+bool span_survives_competitors(struct span *span, bool (*competitor)(void *), void *argument)
 {
 	bool exact = true;
 
@@ -237,8 +237,8 @@ bool span_survives_rivals(struct span *span, bool (*rival)(void *), void *argume
 		cpu_set_t next = cpu_only(span->cpu + move);
 		struct call go = { SYS_sched_setaffinity, { 0, sizeof(next), (long)&next } };
 
-		exact = span_deed(span, WHILE_ASLEEP, rival, argument) && span_is_exact(span) &&
-			span_call(span, BY_OWNER, go) && span_is_exact(span);
+		exact = span_action(span, WHILE_ASLEEP, competitor, argument) &&
+			span_is_exact(span) && span_call(span, BY_OWNER, go) && span_is_exact(span);
 		span->cpu += move;
 	}
 	return exact;

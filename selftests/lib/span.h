@@ -7,7 +7,7 @@
 
 #include "plan.h"
 
-/* Who does the deed. */
+/* Who does the action. */
 enum actor {
 	BY_OWNER,
 	WHILE_RUNNING, /* a thread on the next CPU, while the owner spins and reads */
@@ -39,11 +39,11 @@ bool span_open_plan(struct span *span, unsigned int cpu, uint64_t flags);
 /* Stop the set. From then on, being exact means that its counts stay as they are. */
 bool span_stop(struct span *span);
 
-/* Measure a span with a deed in the middle, which must succeed. */
+/* Measure a span with an action in the middle, which must succeed. */
 bool span_call(struct span *span, enum actor actor, struct call call);
-bool span_deed(struct span *span, enum actor not_owner, bool (*deed)(void *), void *argument);
+bool span_action(struct span *span, enum actor not_owner, bool (*action)(void *), void *argument);
 
-/* The deed is a write of @size bytes to a file. */
+/* The action is a write of @size bytes to a file. */
 bool span_write(struct span *span, enum actor actor, const char *path, uint32_t offset,
 		const void *bytes, size_t size);
 
@@ -56,8 +56,8 @@ bool span_change_msr(struct span *span, enum actor actor, uint32_t msr, uint64_t
 /* The last span was counted exactly, the set is undisturbed, and it still counts. */
 bool span_is_exact(struct span *span);
 
-/* All stays exact while the owner goes to the next CPU and back, with @rival run on each. */
-bool span_survives_rivals(struct span *span, bool (*rival)(void *), void *argument);
+/* All stays exact while the owner goes to the next CPU and back, with @competitor run on each. */
+bool span_survives_competitors(struct span *span, bool (*competitor)(void *), void *argument);
 
 /* Do some work, and become helpers/kept-set. The set needs PMCPIN_KEEP_ON_EXEC. */
 void span_exec(struct span *span, bool may_be_disturbed);

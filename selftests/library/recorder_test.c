@@ -184,26 +184,26 @@ TEST_F(recorder, recording_never_enters_the_kernel)
 	}
 }
 
-enum deed {
+enum action {
 	NOTHING,
 	SYSTEM_CALL,
 	PAGE_FAULT,
 	SWITCH,
 	MIGRATION,
-	NR_DEEDS
+	NR_ACTIONS
 };
 
-static void commit(enum deed deed, struct peer *peer, volatile char *fresh)
+static void perform(enum action action, struct peer *peer, volatile char *fresh)
 {
 	static unsigned int cpu;
 
-	if (deed == SYSTEM_CALL)
+	if (action == SYSTEM_CALL)
 		getppid();
-	else if (deed == PAGE_FAULT)
+	else if (action == PAGE_FAULT)
 		*fresh = 1;
-	else if (deed == SWITCH)
+	else if (action == SWITCH)
 		peer_work(peer, 0);
-	else if (deed == MIGRATION)
+	else if (action == MIGRATION)
 		cpu_pin(++cpu);
 }
 
@@ -215,24 +215,24 @@ TEST_F(recorder, tallies_are_on_the_samples_that_were_hit)
 	struct peer *peer = peer_new(NULL, PEER_THREAD);
 
 	REQUIRE_TWO_CPUS();
-	NEW(.capacity = NR_DEEDS * tries);
-	for (enum deed deed = 0; deed < NR_DEEDS; deed++) {
+	NEW(.capacity = NR_ACTIONS * tries);
+	for (enum action action = 0; action < NR_ACTIONS; action++) {
 		uint32_t entries = UINT32_MAX, switches = UINT32_MAX, most = 0;
 
 		for (size_t i = 0; i < tries; i++) {
 			struct pmcpin_sample sample;
 
 			/* What happens between samples is on none. */
-			commit(SWITCH, peer, NULL);
-			sample = SAMPLE_OF(commit(deed, peer, fresh + i * page));
-			EXPECT_EQ(deed == MIGRATION, sample.migrations);
+			perform(SWITCH, peer, NULL);
+			sample = SAMPLE_OF(perform(action, peer, fresh + i * page));
+			EXPECT_EQ(action == MIGRATION, sample.migrations);
 			EXPECT_TRUE(sample.counted);
 			entries = MIN(entries, sample.kernel_entries);
 			switches = MIN(switches, sample.switches);
 			most = MAX(most, sample.switches);
 		}
-		if (deed < SWITCH) {
-			EXPECT_EQ(deed != NOTHING, entries);
+		if (action < SWITCH) {
+			EXPECT_EQ(action != NOTHING, entries);
 			EXPECT_EQ(0, switches);
 		} else {
 			EXPECT_LE(1, entries);
@@ -242,7 +242,7 @@ TEST_F(recorder, tallies_are_on_the_samples_that_were_hit)
 	}
 }
 
-/* The emulated CPU's own tally is the referee. */
+/* The emulated CPU's own tally is the reference. */
 TEST_F(recorder, interrupts_are_on_the_samples_that_they_hit)
 {
 	unsigned int hit = 0, spared = 0;

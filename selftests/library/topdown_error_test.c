@@ -20,7 +20,7 @@ static bool migrate(struct pmcpin_set *set, unsigned int piece)
 
 static bool sleep_beside_another_set(struct pmcpin_set *set, unsigned int piece)
 {
-	return bystander_does(0, deed_other_set, NULL);
+	return bystander_does(0, action_other_set, NULL);
 }
 
 struct region {
@@ -159,7 +159,7 @@ TEST_F(topdown, drift_is_known_of_every_kind_of_sample)
 	EXPECT_EQ(0, status);
 }
 
-static bool deed_migrate_in_a_region(void *self)
+static bool action_migrate_in_a_region(void *self)
 {
 	struct region region = calls_in_pieces(self, PIECES, migrate);
 
@@ -168,34 +168,34 @@ static bool deed_migrate_in_a_region(void *self)
 
 TEST_F(topdown, drift_is_known_of_inheritors)
 {
-	struct peer *heir;
+	struct peer *inheritor;
 	struct region all = { 0 };
 	uint64_t values[2];
 
 	open_topdown(_metadata, self, PMCPIN_INHERIT);
 	if (!self->flags)
-		EXPECT_TRUE(bystander_does(0, deed_migrate_in_a_region, self));
+		EXPECT_TRUE(bystander_does(0, action_migrate_in_a_region, self));
 
 	/* One that lives through a reset keeps its past in the register. */
-	heir = peer_new(NULL, PEER_THREAD);
-	ASSERT_EQ(0, peer_pin(heir, 1));
+	inheritor = peer_new(NULL, PEER_THREAD);
+	ASSERT_EQ(0, peer_pin(inheritor, 1));
 	for (int i = 0; i < 20; i++)
-		peer_run(heir, stretch, (void *)&spinning);
+		peer_run(inheritor, stretch, (void *)&spinning);
 	ASSERT_EQ(0, pmcpin_reset(self->set));
-	peer_run(heir, stretch, (void *)&calling);
+	peer_run(inheritor, stretch, (void *)&calling);
 	ASSERT_EQ(0, pmcpin_totals(self->set, values, 2, NULL));
 	all.after = (struct pmcpin_topdown_sample){ values[0], values[1] };
 	EXPECT_GE(1, (int)error_of(&all, NULL));
 
 	/* So it does between two later totals. */
 	all.before = all.after;
-	peer_run(heir, stretch, (void *)&calling);
+	peer_run(inheritor, stretch, (void *)&calling);
 	ASSERT_EQ(0, pmcpin_totals(self->set, values, 2, NULL));
 	all.after = (struct pmcpin_topdown_sample){ values[0], values[1] };
 	EXPECT_GE(1, (int)error_of(&all, NULL));
 }
 
-static bool deed_sleep_and_then_measure(void *self)
+static bool action_sleep_and_then_measure(void *self)
 {
 	struct region region;
 
@@ -209,19 +209,19 @@ TEST_F(topdown, drift_outside_a_region_or_its_thread_is_not_held_against_it)
 {
 	const volatile struct pmcpin_page *page;
 	struct region region;
-	struct peer *heir;
+	struct peer *inheritor;
 
 	open_topdown(_metadata, self, PMCPIN_INHERIT);
 	if (!self->flags)
-		EXPECT_TRUE(bystander_does(1, deed_sleep_and_then_measure, self));
+		EXPECT_TRUE(bystander_does(1, action_sleep_and_then_measure, self));
 
 	/* The owner shares its CPU with the inheritor, but has next to no slots to lose. */
 	ASSERT_EQ(0, pmcpin_reset(self->set));
 	page = pmcpin_page(self->set);
-	heir = peer_new(NULL, PEER_THREAD);
-	peer_run(heir, stretch, (void *)&spinning);
+	inheritor = peer_new(NULL, PEER_THREAD);
+	peer_run(inheritor, stretch, (void *)&spinning);
 	for (unsigned int i = 0; i < PIECES; i++)
-		ASSERT_EQ(0, peer_pin(heir, i));
+		ASSERT_EQ(0, peer_pin(inheritor, i));
 	EXPECT_GE(page->total_drift / 100, page->drift);
 	region.before = (struct pmcpin_topdown_sample){ 0 };
 	stretch((void *)&calling);
@@ -230,7 +230,7 @@ TEST_F(topdown, drift_outside_a_region_or_its_thread_is_not_held_against_it)
 }
 
 /* Writes stand in for days of counting, in which the shares stay as they are. */
-static bool leap(uint64_t slots)
+static bool advance_counter(uint64_t slots)
 {
 	uint32_t msr = registers_of(PMCPIN_SLOTS)->count;
 	uint32_t metrics = 0x329;
@@ -245,20 +245,20 @@ TEST_F(topdown, totals_outlast_the_slots_register)
 {
 	const uint64_t third = ((1ULL << 48) - SLOTS / 2) / 3;
 	/* Past 2^55, a share times its slots no longer fits in 63 bits. */
-	const unsigned int leaps = self->flags ? 1000 : 3;
+	const unsigned int steps = self->flags ? 1000 : 3;
 	struct region all = { 0 };
 
 	ASSERT_TRUE(registers_preserve(0));
 	open_topdown(_metadata, self, 0);
-	for (unsigned int i = 0; i < leaps; i++) {
+	for (unsigned int i = 0; i < steps; i++) {
 		workload(SLOTS / calling.slots / 100);
-		ASSERT_TRUE(leap(third));
+		ASSERT_TRUE(advance_counter(third));
 		ASSERT_EQ(0, disturbance_of(pmcpin_fd(self->set)));
 	}
 	stretch((void *)&calling);
 	ASSERT_EQ(0, disturbance_of(pmcpin_fd(self->set)));
 	all.after = sample_now(self);
-	EXPECT_TRUE(is_near(all.after.slots, (double)leaps * third, 20.0 * SLOTS));
+	EXPECT_TRUE(is_near(all.after.slots, (double)steps * third, 20.0 * SLOTS));
 	EXPECT_LT(1ULL << 48, all.after.slots);
 	EXPECT_TRUE(is_near(error_of(&all, NULL), 0, 0.02));
 
@@ -273,7 +273,7 @@ TEST_F(topdown, small_steps_past_half_the_range_are_noticed)
 	ASSERT_TRUE(registers_preserve(0));
 	open_topdown(_metadata, self, 0);
 	workload(1000);
-	ASSERT_TRUE(leap((1ULL << 47) - SLOTS / 2));
+	ASSERT_TRUE(advance_counter((1ULL << 47) - SLOTS / 2));
 	usleep(1000);
 	ASSERT_EQ(0, pmcpin_page(self->set)->long_run);
 	stretch((void *)&calling);

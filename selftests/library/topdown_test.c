@@ -67,7 +67,7 @@ TEST_F(topdown, bare_sample_of_a_disturbed_set_is_refused)
 	EXPECT_TRUE(gives_cause_and_cure(why.text, "disturbed", "pmcpin_totals()"));
 }
 
-static bool deed_spin_in_a_set(void *flags)
+static bool action_spin_in_a_set(void *flags)
 {
 	struct pmcpin_set *set;
 	bool right;
@@ -84,9 +84,9 @@ TEST_F(topdown, each_thread_keeps_its_shares_across_switches_and_moves)
 	open_topdown(_metadata, self, 0);
 	for (unsigned int lap = 1; lap <= 3; lap++) {
 		stretch((void *)&calling);
-		EXPECT_TRUE(bystander_does(lap - 1, deed_spin_in_a_set, &self->flags));
+		EXPECT_TRUE(bystander_does(lap - 1, action_spin_in_a_set, &self->flags));
 		EXPECT_TRUE(every_read_gives(self, lap, 0));
-		EXPECT_TRUE(bystander_does(lap - 1, deed_other_set, NULL));
+		EXPECT_TRUE(bystander_does(lap - 1, action_other_set, NULL));
 		ASSERT_EQ(0, cpu_pin(lap));
 		EXPECT_TRUE(every_read_gives(self, lap, 0));
 	}
@@ -161,7 +161,7 @@ TEST_F(topdown, totals_weigh_each_whole_cpu_by_its_slots)
 }
 
 /* Slots without metrics are an ordinary counter, under which a stale tally would show. */
-static bool deed_look_at_metrics(void *flags)
+static bool action_look_at_metrics(void *flags)
 {
 	struct pmcpin_counter counter = { *(uint32_t *)flags ? PMCPIN_FIXED(0) : PMCPIN_SLOTS,
 					  PMCPIN_COUNT_PRESET, .preset = SLOTS };
@@ -178,7 +178,7 @@ TEST_F(topdown, nobody_else_sees_the_shares)
 {
 	open_topdown(_metadata, self, 0);
 	stretch((void *)&calling);
-	EXPECT_TRUE(bystander_does(0, deed_look_at_metrics, &self->flags));
+	EXPECT_TRUE(bystander_does(0, action_look_at_metrics, &self->flags));
 	EXPECT_TRUE(every_read_gives(self, 1, 0));
 }
 

@@ -86,7 +86,7 @@ FIXTURE(aux) {
 	const struct use *uses;
 	struct event events[2][MAX_USES];
 	struct span span;
-	struct plan rival;
+	struct plan competitor;
 };
 
 FIXTURE_SETUP(aux)
@@ -96,12 +96,12 @@ FIXTURE_SETUP(aux)
 	ASSERT_EQ(0, cpu_pin(0));
 	self->uses = uses_here();
 	for (unsigned int i = 0; i < MAX_USES && self->uses[i].msr; i++) {
-		for (unsigned int rival = 0; rival < 2; rival++) {
-			uint64_t value = 3 + (i + 2 * rival) % 5; /* valid in each register */
+		for (unsigned int competitor = 0; competitor < 2; competitor++) {
+			uint64_t value = 3 + (i + 2 * competitor) % 5; /* valid in each register */
 
-			self->events[rival][i] = aux_event(self->uses[i].config, value);
-			plan_add_general(rival ? &self->rival : &self->span.plan, self->uses[i].pmc,
-					 &self->events[rival][i], value);
+			self->events[competitor][i] = aux_event(self->uses[i].config, value);
+			plan_add_general(competitor ? &self->competitor : &self->span.plan,
+					 self->uses[i].pmc, &self->events[competitor][i], value);
 		}
 	}
 }
@@ -117,18 +117,19 @@ TEST_F(aux, each_thread_counts_by_its_own_values)
 	for (unsigned int i = 0; i < self->span.plan.nr; i++)
 		EXPECT_EQ(self->span.plan.counters[i].aux,
 			  pmcpin_page(self->span.set)->counters[i].aux);
-	EXPECT_TRUE(span_survives_rivals(&self->span, deed_plan, &self->rival));
-	EXPECT_TRUE(span_survives_rivals(&self->span, deed_other_set, NULL));
+	EXPECT_TRUE(span_survives_competitors(&self->span, action_plan, &self->competitor));
+	EXPECT_TRUE(span_survives_competitors(&self->span, action_other_set, NULL));
 }
 
 TEST_F(aux, change_of_the_values_alone_takes_effect)
 {
 	ASSERT_TRUE(span_open_plan(&self->span, 1, 0));
 	ASSERT_EQ(0, cpu_pin(0));
-	ASSERT_EQ(0, pmcpin_change_raw(self->span.set, self->rival.counters, self->rival.nr, NULL));
-	EXPECT_TRUE(plan_is_counting(&self->rival));
+	ASSERT_EQ(0, pmcpin_change_raw(self->span.set, self->competitor.counters,
+				       self->competitor.nr, NULL));
+	EXPECT_TRUE(plan_is_counting(&self->competitor));
 	ASSERT_EQ(0, cpu_pin(1));
-	EXPECT_TRUE(plan_is_counting(&self->rival));
+	EXPECT_TRUE(plan_is_counting(&self->competitor));
 }
 
 TEST_F_TIMEOUT(aux, values_come_back_after_suspend, 120)
@@ -140,7 +141,7 @@ TEST_F_TIMEOUT(aux, values_come_back_after_suspend, 120)
 	ASSERT_EQ(0, suspend_machine());
 	ASSERT_EQ(0, cpu_pin(0));
 	ASSERT_EQ(0, pmcpin_start(self->span.set));
-	EXPECT_TRUE(span_survives_rivals(&self->span, deed_work, NULL));
+	EXPECT_TRUE(span_survives_competitors(&self->span, action_work, NULL));
 }
 
 TEST_F(aux, whole_cpu_counts_by_them)
@@ -149,23 +150,23 @@ TEST_F(aux, whole_cpu_counts_by_them)
 	int fd;
 
 	ASSERT_EQ(0, peer_pin(worker, 1));
-	fd = detached_cpu_set(&self->rival, 0, 1U << 1);
-	EXPECT_TRUE(work_is_counted(fd, &self->rival, worker));
+	fd = detached_cpu_set(&self->competitor, 0, 1U << 1);
+	EXPECT_TRUE(work_is_counted(fd, &self->competitor, worker));
 }
 
 TEST_F(aux, registers_are_put_back_as_found)
 {
-	for (unsigned int i = 0; i < self->rival.nr; i++)
+	for (unsigned int i = 0; i < self->competitor.nr; i++)
 		ASSERT_EQ(0, msr_change(cpu_number(0), self->uses[i].msr, i % 2 ? 0 : 0x10));
-	ASSERT_TRUE(deed_plan(&self->rival));
-	for (unsigned int i = 0; i < self->rival.nr; i++)
+	ASSERT_TRUE(action_plan(&self->competitor));
+	for (unsigned int i = 0; i < self->competitor.nr; i++)
 		EXPECT_EQ(i % 2 ? 0 : 0x10, register_value(0, self->uses[i].msr));
 }
 
 TEST_F(aux, named_event_counts_as_perf_does)
 {
-	struct perf_event_attr attr = perf_attr(self->rival.events[0]);
-	struct plan *plan = &self->rival;
+	struct perf_event_attr attr = perf_attr(self->competitor.events[0]);
+	struct plan *plan = &self->competitor;
 	struct pmcpin_error why;
 	struct pmcpin_set *set;
 	char list[96];
@@ -195,7 +196,7 @@ TEST_F(aux, write_by_a_tool_is_reported_and_repaired)
 	for (unsigned int i = 0; i < 2 * span->plan.nr; i++) {
 		ASSERT_EQ(0, msr_change(cpu_number(0), self->uses[i / 2].msr, 1));
 		if (i % 2)
-			ASSERT_TRUE(bystander_does(0, deed_plan, &self->rival));
+			ASSERT_TRUE(bystander_does(0, action_plan, &self->competitor));
 		EXPECT_EQ(PMCPIN_DISTURBED_SELECTOR, disturbance_of(pmcpin_fd(span->set)));
 		ASSERT_EQ(0, pmcpin_reset(span->set));
 		EXPECT_TRUE(plan_is_counting(&span->plan));
@@ -203,7 +204,7 @@ TEST_F(aux, write_by_a_tool_is_reported_and_repaired)
 }
 
 /* On the last general counter, which the plans leave free. */
-static bool start_stranger(const struct use *use, unsigned int cpu)
+static bool start_other_user(const struct use *use, unsigned int cpu)
 {
 	const struct counter_registers *last = &registers()->counters[registers()->nr_general - 1];
 
@@ -212,28 +213,28 @@ static bool start_stranger(const struct use *use, unsigned int cpu)
 			       (last->running & ~0xffffULL) | use->config);
 }
 
-TEST_F(aux, register_of_a_strangers_counter_is_withheld)
+TEST_F(aux, register_of_another_users_counter_is_withheld)
 {
 	struct plan *plan = &self->span.plan, second = { 0 };
 
-	ASSERT_TRUE(start_stranger(&self->uses[0], 0));
+	ASSERT_TRUE(start_other_user(&self->uses[0], 0));
 	EXPECT_TRUE(events_are_refused(plan->counters, 2, 0, -EBUSY, PMCPIN_REASON_WITHHELD, 0));
 	plan_add_general(&second, 0, plan->events[1], plan->counters[1].aux);
-	EXPECT_TRUE(deed_plan(&second));
+	EXPECT_TRUE(action_plan(&second));
 	EXPECT_EQ(1, register_value(0, self->uses[0].msr));
 
 	ASSERT_EQ(0, settings_restore());
-	EXPECT_TRUE(deed_plan(plan));
+	EXPECT_TRUE(action_plan(plan));
 }
 
-TEST_F(aux, strangers_register_met_on_another_cpu_is_reported)
+TEST_F(aux, other_users_register_met_on_another_cpu_is_reported)
 {
 	struct span *span = &self->span;
 
 	/* There the first set looks at every CPU, and would be refused. */
 	if (device_has(PMCPIN_FEATURE_STARVES_PERF))
-		detached_set(&self->rival, 0, 0);
-	ASSERT_TRUE(start_stranger(&self->uses[0], 1));
+		detached_set(&self->competitor, 0, 0);
+	ASSERT_TRUE(start_other_user(&self->uses[0], 1));
 	ASSERT_TRUE(span_open_plan(span, 0, 0));
 	ASSERT_EQ(0, cpu_pin(1));
 	EXPECT_EQ(PMCPIN_DISTURBED_WITHHELD, pmcpin_page(span->set)->disturbed);
@@ -242,7 +243,7 @@ TEST_F(aux, strangers_register_met_on_another_cpu_is_reported)
 	EXPECT_EQ(1, register_value(1, self->uses[0].msr));
 
 	ASSERT_EQ(0, settings_restore());
-	EXPECT_TRUE(deed_plan(&span->plan));
+	EXPECT_TRUE(action_plan(&span->plan));
 }
 
 static bool value_is_refused(struct pmcpin_counter counter, uint64_t value)
@@ -251,11 +252,11 @@ static bool value_is_refused(struct pmcpin_counter counter, uint64_t value)
 	return events_are_refused(&counter, 1, 0, -EINVAL, PMCPIN_REASON_AUX_VALUE, 0);
 }
 
-/* The register itself is the referee. A write that faulted in the module would fail the boot. */
+/* The register itself is the reference. A write that faulted in the module would fail the boot. */
 TEST_F(aux, values_that_a_register_does_not_take_are_refused)
 {
-	for (unsigned int i = 0; i < self->rival.nr; i++) {
-		const struct pmcpin_counter *counter = &self->rival.counters[i];
+	for (unsigned int i = 0; i < self->competitor.nr; i++) {
+		const struct pmcpin_counter *counter = &self->competitor.counters[i];
 
 		EXPECT_TRUE(value_is_refused(*counter, 0));
 		for (int bit = 0; bit < 64; bit++) {
@@ -279,11 +280,11 @@ TEST_F(aux, value_for_any_other_event_is_refused)
 
 TEST_F(aux, events_share_a_register_only_with_one_value)
 {
-	struct plan *plan = &self->rival;
+	struct plan *plan = &self->competitor;
 
 	plan->nr = 1;
 	plan_add_general(plan, 1, plan->events[0], plan->counters[0].aux);
-	EXPECT_TRUE(deed_plan(plan));
+	EXPECT_TRUE(action_plan(plan));
 	plan->counters[1].aux++;
 	EXPECT_TRUE(events_are_refused(plan->counters, 2, 0, -EINVAL, PMCPIN_REASON_AUX_SHARED, 1));
 }
@@ -295,9 +296,9 @@ TEST_F(aux, load_latency_needs_pebs_on_atoms_and_before_version_5)
 						.config = atom ? ATOM_LATENCY : LOAD_LATENCY,
 						.aux = 4 };
 
-	for (unsigned int i = 0; i < self->rival.nr; i++) {
+	for (unsigned int i = 0; i < self->competitor.nr; i++) {
 		if (self->uses[i].msr == LATENCY) {
-			EXPECT_TRUE(deed_plan(&self->rival));
+			EXPECT_TRUE(action_plan(&self->competitor));
 			return;
 		}
 	}

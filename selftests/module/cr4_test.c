@@ -45,7 +45,7 @@ static void expect_grant_to_owner_alone(struct __test_metadata *_metadata, struc
 TEST_F(cr4, siblings_and_children_gain_nothing)
 {
 	REQUIRE_TWO_CPUS();
-	ASSERT_TRUE(span_deed(&self->span, WHILE_ASLEEP, deed_work, NULL));
+	ASSERT_TRUE(span_action(&self->span, WHILE_ASLEEP, action_work, NULL));
 	expect_grant_to_owner_alone(_metadata, &self->span);
 	EXPECT_TRUE(bystanders_fault(1));
 }
@@ -132,7 +132,7 @@ TEST_F_TIMEOUT(cr4, grant_survives_a_global_tlb_flush, SLOW)
 		struct tally start = tally_now();
 		uint32_t writes;
 
-		ASSERT_TRUE(span_deed(span, WHILE_RUNNING, free_a_large_pool, &span->plan));
+		ASSERT_TRUE(span_action(span, WHILE_RUNNING, free_a_large_pool, &span->plan));
 		writes = tally_since(&start).cr4_writes;
 		/* A switch accounts for a revocation and a grant. */
 		flushed = writes >= 2 * (tallies->switches - switches) + 2;

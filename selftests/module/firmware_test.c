@@ -79,7 +79,7 @@ static void expect_left_running(struct __test_metadata *_metadata,
 
 	EXPECT_EQ(counter->running, register_value(cpu, counter->control) & counter->field);
 	EXPECT_LE(last, before);
-	ASSERT_TRUE(bystander_does(cpu, deed_work, NULL));
+	ASSERT_TRUE(bystander_does(cpu, action_work, NULL));
 	last = register_value(cpu, counter->count);
 	EXPECT_LE(before + TURNS, last);
 }
@@ -106,7 +106,7 @@ static void expect_to_share(struct __test_metadata *_metadata, FIXTURE_DATA(firm
 
 	expect_left_running(_metadata, self->counter, cpu);
 	ASSERT_TRUE(span_open(span, cpu, 0));
-	ASSERT_TRUE(span_deed(span, WHILE_ASLEEP, deed_other_set, NULL));
+	ASSERT_TRUE(span_action(span, WHILE_ASLEEP, action_other_set, NULL));
 	EXPECT_TRUE(span_is_exact(span));
 	expect_left_running(_metadata, self->counter, cpu);
 	ASSERT_EQ(0, pmcpin_close(span->set));
@@ -167,7 +167,7 @@ TEST_F(firmware, met_on_another_cpu_is_reported)
 
 	ASSERT_EQ(0, cpu_pin(HERE));
 	ASSERT_EQ(0, pmcpin_reset(span->set));
-	ASSERT_TRUE(span_deed(span, WHILE_ASLEEP, deed_work, NULL));
+	ASSERT_TRUE(span_action(span, WHILE_ASLEEP, action_work, NULL));
 	EXPECT_TRUE(span_is_exact(span));
 
 	ASSERT_EQ(0, pmcpin_close(span->set));

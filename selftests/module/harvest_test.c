@@ -15,7 +15,7 @@
 
 #define ISOLATED 1
 #define RANGE	 (1ULL << 48)
-#define LEAP	 (RANGE / 2 - RANGE / 256)
+#define STEP	 (RANGE / 2 - RANGE / 256)
 
 /* The model's fastest event, on lunarlake's E-cores, and what it counts for an instruction. */
 #define FAST	  "cpu_atom/event=0xb7,umask=1,offcore_rsp=0x800ff3ffffffffff/"
@@ -49,14 +49,14 @@ static void spin(double seconds)
 }
 
 /* On pmc0. Writes stand in for hours of counting; unlike those, they set no overflow status. */
-static bool leap(uint64_t events)
+static bool advance_counter(uint64_t events)
 {
 	uint32_t msr = registers_of(PMCPIN_PMC(0))->count;
 
 	return !msr_change(ISOLATED, msr, (register_value(ISOLATED, msr) + events) % RANGE);
 }
 
-/* This event counts nothing, so that only the leaps show. */
+/* This event counts nothing, so that only those writes show. */
 static struct pmcpin_set *open_still(struct __test_metadata *_metadata)
 {
 	struct pmcpin_error why;
@@ -89,24 +89,24 @@ TEST_F(command, totals_reads_and_recordings_outlast_wraps)
 	isolate(_metadata, "1");
 	set = open_still(_metadata);
 	ASSERT_EQ(0, pmcpin_recorder_new(&recorder, set, &options, NULL));
-	for (unsigned int leaps = 1; leaps <= 4; leaps++) {
+	for (unsigned int steps = 1; steps <= 4; steps++) {
 		pmcpin_record_begin(recorder);
-		ASSERT_TRUE(leap(LEAP));
-		pmcpin_record_end(recorder, leaps);
+		ASSERT_TRUE(advance_counter(STEP));
+		pmcpin_record_end(recorder, steps);
 		spin(1.5);
 		EXPECT_EQ(0, pmcpin_read(set, values, 2));
-		EXPECT_EQ(leaps * LEAP, values[0]);
+		EXPECT_EQ(steps * STEP, values[0]);
 	}
 	EXPECT_EQ(0, pmcpin_totals(set, values, 2, NULL));
-	EXPECT_EQ(4 * LEAP, values[0]);
+	EXPECT_EQ(4 * STEP, values[0]);
 	for (unsigned int i = 0; i < 4; i++) {
 		ASSERT_EQ(0, pmcpin_recorder_get(recorder, i, &sample));
-		EXPECT_EQ(LEAP, sample.counts[0]);
+		EXPECT_EQ(STEP, sample.counts[0]);
 	}
 
 	ASSERT_EQ(0, pmcpin_stop(set));
 	EXPECT_EQ(0, pmcpin_read(set, values, 2));
-	EXPECT_EQ(4 * LEAP, values[0]);
+	EXPECT_EQ(4 * STEP, values[0]);
 	ASSERT_EQ(0, pmcpin_reset(set));
 	EXPECT_EQ(0, pmcpin_read(set, values, 2));
 	EXPECT_EQ(0, values[0]);
@@ -134,13 +134,13 @@ static bool is_gap(struct pmcpin_set *set)
 }
 
 /* As after a whole turn of pmc0: its overflow status is set, and it is a little further on. */
-static bool go_round(void)
+static bool wrap_counter(void)
 {
 	uint32_t msr = registers_of(PMCPIN_PMC(0))->count;
 	uint64_t former = register_value(ISOLATED, msr);
 
 	return !msr_change(ISOLATED, msr, RANGE - 1) &&
-	       !msr_change(ISOLATED, msr, former + LEAP / 2);
+	       !msr_change(ISOLATED, msr, former + STEP / 2);
 }
 
 TEST_F(command, without_the_timer_a_gap_has_its_own_mark)
@@ -154,12 +154,12 @@ TEST_F(command, without_the_timer_a_gap_has_its_own_mark)
 	EXPECT_EQ(0, pmcpin_totals(set, values, 2, NULL));
 
 	spin_unsaved(set);
-	ASSERT_TRUE(leap(RANGE / 2 + RANGE / 8));
+	ASSERT_TRUE(advance_counter(RANGE / 2 + RANGE / 8));
 	EXPECT_TRUE(is_gap(set));
 
 	ASSERT_EQ(0, pmcpin_reset(set));
 	spin_unsaved(set);
-	ASSERT_TRUE(go_round());
+	ASSERT_TRUE(wrap_counter());
 	EXPECT_TRUE(is_gap(set));
 }
 
@@ -169,7 +169,7 @@ static bool overflow_while_stopped(void)
 	uint64_t stopped = register_value(ISOLATED, pmc0->control);
 
 	return !msr_change(ISOLATED, pmc0->count, RANGE - 1) &&
-	       !msr_change(ISOLATED, pmc0->control, pmc0->running) && deed_work(NULL) &&
+	       !msr_change(ISOLATED, pmc0->control, pmc0->running) && action_work(NULL) &&
 	       !msr_change(ISOLATED, pmc0->control, stopped) &&
 	       register_value(ISOLATED, registers()->status) & 1;
 }
@@ -184,7 +184,7 @@ TEST_F(command, overflow_of_a_stopped_counter_is_no_gap)
 	ASSERT_TRUE(overflow_while_stopped());
 	ASSERT_EQ(0, pmcpin_start(set));
 	spin_unsaved(set);
-	ASSERT_TRUE(leap(1ULL << 32));
+	ASSERT_TRUE(advance_counter(1ULL << 32));
 	EXPECT_EQ(0, disturbance_of(pmcpin_fd(set)));
 }
 
@@ -205,7 +205,8 @@ TEST_F(command, stat_names_a_gap)
 	if (!fork()) {
 		bool begun = EVENTUALLY(!access("begun", F_OK));
 
-		_exit(!begun || sleep(2) || !leap(RANGE / 2 + RANGE / 8) || mkdir("done", 0700));
+		_exit(!begun || sleep(2) || !advance_counter(RANGE / 2 + RANGE / 8) ||
+		      mkdir("done", 0700));
 	}
 	EXPECT_EQ(125, shell("pmcpin stat -C 1 -e instructions@pmc0 --json -o - -- sh -c '%s'",
 			     ">begun; until test -d done; do sleep 0.1; done"));
@@ -220,7 +221,7 @@ TEST_F(command, clearing_is_seen_in_the_upper_half_too)
 
 	isolate(_metadata, "600");
 	ASSERT_EQ(0, pmcpin_open(&set, "instructions@pmc0", 0, NULL));
-	ASSERT_TRUE(leap(LEAP));
+	ASSERT_TRUE(advance_counter(STEP));
 	ASSERT_EQ(0, disturbance_of(pmcpin_fd(set)));
 	ASSERT_EQ(0, msr_change(ISOLATED, registers_of(PMCPIN_PMC(0))->count, 0));
 	EXPECT_EQ(PMCPIN_DISTURBED_COUNTER, disturbance_of(pmcpin_fd(set)));

@@ -159,9 +159,9 @@ TEST_F(hybrid, inheritor_on_the_other_type_is_reported)
 	struct pmcpin_set *set;
 
 	ASSERT_EQ(0, plan_open(&self->own.common, &set, PMCPIN_INHERIT));
-	ASSERT_TRUE(bystander_does(self->own.cpu, deed_work, NULL));
+	ASSERT_TRUE(bystander_does(self->own.cpu, action_work, NULL));
 	EXPECT_EQ(0, disturbance_of(pmcpin_fd(set)));
-	ASSERT_TRUE(bystander_does(self->other.cpu, deed_work, NULL));
+	ASSERT_TRUE(bystander_does(self->other.cpu, action_work, NULL));
 	EXPECT_EQ(PMCPIN_DISTURBED_CORE_TYPE, disturbance_of(pmcpin_fd(set)));
 }
 
@@ -352,7 +352,7 @@ TEST_F_TIMEOUT(offline, type_that_was_offline_at_load_stays_offline, SLOW)
 	EXPECT_EQ(1, info.nr_core_types);
 
 	EXPECT_NE(0, online_change(atom, true));
-	EXPECT_TRUE(deed_other_set(NULL));
+	EXPECT_TRUE(action_other_set(NULL));
 	ASSERT_EQ(0, module_unload());
 	EXPECT_EQ(0, online_change(atom, true));
 }

@@ -56,19 +56,20 @@ FIXTURE_TEARDOWN_PARENT(inherit)
 	EXPECT_TRUE(peers_dismiss(self->nr_sets));
 }
 
-static struct peer *new_heir(struct peer *parent, const struct _fixture_variant_inherit *variant)
+static struct peer *new_inheritor(struct peer *parent,
+				  const struct _fixture_variant_inherit *variant)
 {
-	struct peer *heir = peer_new(parent, variant->kind);
+	struct peer *inheritor = peer_new(parent, variant->kind);
 
 	if (variant->running)
-		peer_keep_running(heir);
-	return heir;
+		peer_keep_running(inheritor);
+	return inheritor;
 }
 
 TEST_F(inherit, living_descendants_are_counted)
 {
 	struct peer *first = peer_new(self->owner, variant->kind);
-	struct peer *second = new_heir(first, variant);
+	struct peer *second = new_inheritor(first, variant);
 
 	EXPECT_TRUE(work_is_counted(self->fd, &self->plan, self->owner));
 	EXPECT_TRUE(work_is_counted(self->fd, &self->plan, first));
@@ -84,10 +85,10 @@ TEST_F(inherit, dead_ones_stay_in_the_totals)
 	struct pmcpin_totals before[2], after[2];
 
 	for (int run = 0; run < 2; run++) {
-		struct peer *heir = new_heir(self->owner, variant);
+		struct peer *inheritor = new_inheritor(self->owner, variant);
 
 		before[run] = totals_of(self->fd);
-		peer_exit(heir, run * TURNS);
+		peer_exit(inheritor, run * TURNS);
 		after[run] = totals_of(self->fd);
 		EXPECT_EQ(1, after[run].nr_threads);
 	}
@@ -101,18 +102,18 @@ TEST_F(inherit, dead_ones_stay_in_the_totals)
 
 TEST_F(inherit, counting_goes_on_after_the_owner_exits)
 {
-	struct peer *heir = new_heir(self->owner, variant);
+	struct peer *inheritor = new_inheritor(self->owner, variant);
 
 	peer_exit(self->owner, 0);
 	EXPECT_EQ(PMCPIN_STATE_LEFT, state_of(self->fd));
 	EXPECT_EQ(1, totals_of(self->fd).nr_threads);
-	EXPECT_TRUE(work_is_counted(self->fd, &self->plan, heir));
-	EXPECT_EQ(-EPERM, peer_request(heir, self->fd, PMCPIN_IOC_STOP));
+	EXPECT_TRUE(work_is_counted(self->fd, &self->plan, inheritor));
+	EXPECT_EQ(-EPERM, peer_request(inheritor, self->fd, PMCPIN_IOC_STOP));
 }
 
 TEST_F(inherit, stop_and_start_reach_them)
 {
-	struct peer *older = new_heir(self->owner, variant), *younger;
+	struct peer *older = new_inheritor(self->owner, variant), *younger;
 
 	ASSERT_EQ(0, peer_request(self->owner, self->fd, PMCPIN_IOC_STOP));
 	younger = peer_new(self->owner, variant->kind);
@@ -128,14 +129,14 @@ TEST_F(inherit, stop_and_start_reach_them)
 /* Reading the totals also brings every thread up to date, so this reads them only at the end. */
 TEST_F(inherit, stop_and_start_take_effect_at_once)
 {
-	struct peer *heir = new_heir(self->owner, variant);
+	struct peer *inheritor = new_inheritor(self->owner, variant);
 	struct pmcpin_totals before = totals_of(self->fd), after;
 
-	peer_work(heir, TURNS);
+	peer_work(inheritor, TURNS);
 	ASSERT_EQ(0, peer_request(self->owner, self->fd, PMCPIN_IOC_STOP));
-	peer_work(heir, 4 * TURNS);
+	peer_work(inheritor, 4 * TURNS);
 	ASSERT_EQ(0, peer_request(self->owner, self->fd, PMCPIN_IOC_START));
-	peer_work(heir, 2 * TURNS);
+	peer_work(inheritor, 2 * TURNS);
 
 	after = totals_of(self->fd);
 	for (unsigned int i = 0; i < self->plan.nr; i++)
@@ -146,16 +147,16 @@ TEST_F(inherit, stop_and_start_take_effect_at_once)
 TEST_F(inherit, reset_reaches_the_living_and_the_dead)
 {
 	struct peer *dead = peer_new(self->owner, variant->kind);
-	struct peer *heir = new_heir(self->owner, variant);
+	struct peer *inheritor = new_inheritor(self->owner, variant);
 	struct pmcpin_totals totals;
 
 	peer_exit(dead, TURNS);
-	peer_work(heir, TURNS);
+	peer_work(inheritor, TURNS);
 	ASSERT_EQ(0, peer_request(self->owner, self->fd, PMCPIN_IOC_RESET));
 	totals = totals_of(self->fd);
 	for (unsigned int i = 0; i < self->plan.nr; i++)
 		EXPECT_TRUE(count_is_about(self->plan.events[i], 0, totals.values[i]));
-	EXPECT_TRUE(work_is_counted(self->fd, &self->plan, heir));
+	EXPECT_TRUE(work_is_counted(self->fd, &self->plan, inheritor));
 
 	ASSERT_EQ(0, peer_request(self->owner, self->fd, PMCPIN_IOC_STOP));
 	ASSERT_EQ(0, peer_request(self->owner, self->fd, PMCPIN_IOC_RESET));
@@ -164,14 +165,14 @@ TEST_F(inherit, reset_reaches_the_living_and_the_dead)
 
 TEST_F(inherit, destroy_reaches_them_and_keeps_their_counts)
 {
-	struct peer *heir = new_heir(self->owner, variant);
+	struct peer *inheritor = new_inheritor(self->owner, variant);
 	struct pmcpin_totals before = totals_of(self->fd), after;
 
-	peer_work(heir, TURNS);
-	EXPECT_EQ(-EPERM, peer_request(heir, self->fd, PMCPIN_IOC_DESTROY));
+	peer_work(inheritor, TURNS);
+	EXPECT_EQ(-EPERM, peer_request(inheritor, self->fd, PMCPIN_IOC_DESTROY));
 	ASSERT_EQ(0, peer_request(self->owner, self->fd, PMCPIN_IOC_DESTROY));
-	EXPECT_FALSE(peer_has_grant(heir));
-	EXPECT_TRUE(work_is_ignored(self->fd, heir));
+	EXPECT_FALSE(peer_has_grant(inheritor));
+	EXPECT_TRUE(work_is_ignored(self->fd, inheritor));
 
 	after = totals_of(self->fd);
 	EXPECT_EQ(0, after.nr_threads);
@@ -190,7 +191,7 @@ TEST_F(inherit, one_too_many_is_reported_as_lost)
 		last = peer_new(self->owner, variant->kind);
 	EXPECT_EQ(0, page->lost);
 
-	extra = new_heir(self->owner, variant);
+	extra = new_inheritor(self->owner, variant);
 	EXPECT_EQ(1, page->lost);
 	EXPECT_EQ(1, totals_of(self->fd).lost);
 	EXPECT_EQ(1 + ROOM, totals_of(self->fd).nr_threads);
@@ -206,10 +207,10 @@ TEST_F(inherit, one_too_many_is_reported_as_lost)
 TEST_F(inherit, contexts_are_reused)
 {
 	for (int i = 0; i < ROOM + 2; i++) {
-		struct peer *heir = new_heir(self->owner, variant);
+		struct peer *inheritor = new_inheritor(self->owner, variant);
 
-		ASSERT_TRUE(work_is_counted(self->fd, &self->plan, heir));
-		peer_exit(heir, 0);
+		ASSERT_TRUE(work_is_counted(self->fd, &self->plan, inheritor));
+		peer_exit(inheritor, 0);
 	}
 	EXPECT_EQ(0, totals_of(self->fd).lost);
 }

@@ -323,10 +323,10 @@ TEST_F(passed, last_close_frees_a_sleeping_inheritor)
 
 TEST_F(passed, last_close_frees_a_running_inheritor)
 {
-	struct peer *heir = thread_in_set(_metadata, self, variant->by_socket, true);
+	struct peer *inheritor = thread_in_set(_metadata, self, variant->by_socket, true);
 
-	peer_keep_running(heir);
-	end_under(_metadata, self, heir);
+	peer_keep_running(inheritor);
+	end_under(_metadata, self, inheritor);
 }
 
 TEST_HARNESS_MAIN

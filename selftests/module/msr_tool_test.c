@@ -91,9 +91,9 @@ static bool play_sequel(enum sequel sequel, const struct span *span)
 {
 	switch (sequel) {
 	case SWITCH:
-		return bystander_does(0, deed_work, NULL);
+		return bystander_does(0, action_work, NULL);
 	case OTHER_SET:
-		return bystander_does(0, deed_other_set, NULL);
+		return bystander_does(0, action_other_set, NULL);
 	case MIGRATION:
 		return !cpu_pin(1);
 	case STOP_AND_START:
@@ -173,7 +173,7 @@ static bool open_gate_and_work(void *argument)
 {
 	const struct opening *opening = argument;
 
-	return !msr_change(cpu_number(0), opening->gate, opening->value) && deed_work(NULL);
+	return !msr_change(cpu_number(0), opening->gate, opening->value) && action_work(NULL);
 }
 
 /* Firmware and KVM do this to a global control. Without one it takes a selector, which is told. */
@@ -184,7 +184,7 @@ static void expect_nothing_added(struct __test_metadata *_metadata, struct span 
 
 TEST_F(tool, starting_a_switched_out_set_adds_nothing)
 {
-	ASSERT_TRUE(span_deed(&self->span, WHILE_ASLEEP, open_gate_and_work, &self->opening));
+	ASSERT_TRUE(span_action(&self->span, WHILE_ASLEEP, open_gate_and_work, &self->opening));
 	expect_nothing_added(_metadata, &self->span);
 }
 

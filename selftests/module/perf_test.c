@@ -54,11 +54,11 @@ TEST_F(perf, disabled_event_keeps_sets_out)
 
 	attr.pinned = 0;
 	attr.disabled = 1;
-	fd = perf_open_rival(attr);
+	fd = perf_open_competing(attr);
 	ASSERT_LE(0, fd);
 	expect_set_refused(_metadata, &self->span.plan);
 	close(fd);
-	EXPECT_TRUE(deed_other_set(NULL));
+	EXPECT_TRUE(action_other_set(NULL));
 }
 
 /* This is why the kernel's grant for a mapping never meets ours. */
@@ -66,7 +66,7 @@ TEST_F(perf, mapped_event_keeps_sets_out_and_keeps_its_rdpmc)
 {
 	REQUIRE_RDPMC_CLOSED();
 	for (int turn = 0; turn < 2; turn++) {
-		int fd = perf_open_rival(perf_attr(general_event(EVENT_BRANCHES)));
+		int fd = perf_open_competing(perf_attr(general_event(EVENT_BRANCHES)));
 		struct perf_event_mmap_page *page =
 			mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
 
@@ -76,7 +76,7 @@ TEST_F(perf, mapped_event_keeps_sets_out_and_keeps_its_rdpmc)
 		EXPECT_EQ(!page->cap_user_rdpmc, rdpmc_faults(PMCPIN_PMC(0)));
 		munmap(page, getpagesize());
 
-		EXPECT_TRUE(deed_other_set(NULL));
+		EXPECT_TRUE(action_other_set(NULL));
 		EXPECT_TRUE(rdpmc_faults(PMCPIN_PMC(0)));
 	}
 }
@@ -132,7 +132,7 @@ TEST_F(perf, software_events_work_throughout)
 	EXPECT_TRUE(count_own_faults(late));
 
 	/* Now perf has a context to switch along with ours. */
-	ASSERT_TRUE(span_deed(&self->span, WHILE_ASLEEP, deed_work, NULL));
+	ASSERT_TRUE(span_action(&self->span, WHILE_ASLEEP, action_work, NULL));
 	EXPECT_TRUE(span_is_exact(&self->span));
 
 	ASSERT_EQ(0, pmcpin_close(self->span.set));
@@ -144,7 +144,7 @@ static uint64_t forks_seen(int fd)
 {
 	uint64_t before = perf_read(fd);
 
-	return bystander_does(0, deed_work, NULL) ? perf_read(fd) - before : 0;
+	return bystander_does(0, action_work, NULL) ? perf_read(fd) - before : 0;
 }
 
 /* The module has a probe of its own on this one. */
@@ -161,7 +161,7 @@ TEST_F(perf, tracepoints_work_throughout)
 	EXPECT_EQ(1, forks_seen(early));
 	EXPECT_EQ(1, forks_seen(late));
 
-	ASSERT_TRUE(span_deed(&self->span, WHILE_ASLEEP, deed_work, NULL));
+	ASSERT_TRUE(span_action(&self->span, WHILE_ASLEEP, action_work, NULL));
 	EXPECT_TRUE(span_is_exact(&self->span));
 
 	ASSERT_EQ(0, pmcpin_close(self->span.set));
@@ -183,7 +183,7 @@ static void expect_no_trace(struct __test_metadata *_metadata, struct span *span
 
 	ASSERT_TRUE(span_open_plan(span, 0, 0));
 	EXPECT_TRUE(plan_is_counting(&span->plan));
-	EXPECT_TRUE(bystander_does(1, deed_other_set, NULL));
+	EXPECT_TRUE(bystander_does(1, action_other_set, NULL));
 	ASSERT_EQ(0, pmcpin_close(span->set));
 
 	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++)

@@ -40,7 +40,7 @@ TEST_F(privilege, first_set_in_user_mode_needs_none)
 {
 	ASSERT_EQ(0, pmcpin_close(self->ready));
 	ASSERT_EQ(0, use_capabilities(0));
-	EXPECT_TRUE(deed_other_set(NULL));
+	EXPECT_TRUE(action_other_set(NULL));
 }
 
 TEST_F(privilege, configure_attach_and_change_each_need_it)

@@ -266,7 +266,7 @@ TEST_F(machine, no_module_is_reported)
 	refuse_open(_metadata, &self->plan, refusal);
 
 	ASSERT_EQ(0, module_load(""));
-	EXPECT_TRUE(deed_plan(&self->plan));
+	EXPECT_TRUE(action_plan(&self->plan));
 }
 
 TEST_F(machine, no_permission_is_reported)
@@ -283,7 +283,7 @@ TEST_F(machine, no_permission_is_reported)
 	refuse_open(_metadata, &self->plan, refusal);
 
 	ASSERT_EQ(0, seteuid(0));
-	EXPECT_TRUE(deed_plan(&self->plan));
+	EXPECT_TRUE(action_plan(&self->plan));
 }
 
 TEST_F(machine, watchdog_is_reported_and_left_on)
@@ -304,7 +304,7 @@ TEST_F(machine, watchdog_is_reported_and_left_on)
 	EXPECT_STREQ("1", value);
 
 	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
-	EXPECT_TRUE(deed_plan(&self->plan));
+	EXPECT_TRUE(action_plan(&self->plan));
 }
 
 TEST_F(machine, perf_is_reported_and_keeps_counting)
@@ -317,13 +317,13 @@ TEST_F(machine, perf_is_reported_and_keeps_counting)
 	int fd;
 
 	REQUIRE_PERF();
-	fd = perf_open_rival(perf_attr(event));
+	fd = perf_open_competing(perf_attr(event));
 	ASSERT_LE(0, fd);
 	refuse_open(_metadata, &self->plan, refusal);
 	EXPECT_TRUE(count_is_turns(event, TURNS, perf_measure(fd, TURNS)));
 
 	close(fd);
-	EXPECT_TRUE(deed_plan(&self->plan));
+	EXPECT_TRUE(action_plan(&self->plan));
 }
 
 TEST_HARNESS_MAIN

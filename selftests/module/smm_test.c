@@ -30,12 +30,12 @@ static bool spare_is_open(void)
 }
 
 /* It succeeds only if it sees the SMI's effect, which a set that runs meanwhile would undo. */
-static bool deed_smi(void *unused)
+static bool action_smi(void *unused)
 {
 	if (ioperm(APM_CONTROL, 1, 1))
 		return false;
 	return EVENTUALLY((outb(0, APM_CONTROL), workload(TURNS), spare_is_open())) &&
-	       deed_work(NULL);
+	       action_work(NULL);
 }
 
 FIXTURE(smm) {
@@ -63,16 +63,16 @@ FIXTURE_TEARDOWN_PARENT(smm)
 TEST_F(smm, switched_out_set_gains_nothing)
 {
 	ASSERT_TRUE(span_open_plan(&self->span, 0, 0));
-	ASSERT_TRUE(span_deed(&self->span, WHILE_ASLEEP, deed_smi, NULL));
+	ASSERT_TRUE(span_action(&self->span, WHILE_ASLEEP, action_smi, NULL));
 	EXPECT_TRUE(span_is_exact(&self->span));
 }
 
 TEST_F(smm, running_set_is_not_disturbed)
 {
 	ASSERT_TRUE(span_open_plan(&self->span, 0, 0));
-	ASSERT_TRUE(deed_smi(NULL));
+	ASSERT_TRUE(action_smi(NULL));
 	EXPECT_TRUE(plan_is_counting(&self->span.plan));
-	EXPECT_TRUE(span_survives_rivals(&self->span, deed_work, NULL));
+	EXPECT_TRUE(span_survives_competitors(&self->span, action_work, NULL));
 }
 
 TEST_F(smm, stopped_set_gains_nothing)
@@ -80,11 +80,11 @@ TEST_F(smm, stopped_set_gains_nothing)
 	struct span *span = &self->span;
 
 	ASSERT_TRUE(span_open_plan(span, 0, PMCPIN_STOPPED));
-	ASSERT_TRUE(deed_smi(NULL));
+	ASSERT_TRUE(action_smi(NULL));
 	ASSERT_EQ(0, pmcpin_start(span->set));
 	workload(TURNS);
 	ASSERT_EQ(0, pmcpin_stop(span->set));
-	ASSERT_TRUE(deed_smi(NULL));
+	ASSERT_TRUE(action_smi(NULL));
 	EXPECT_TRUE(plan_has_counted(&span->plan, pmcpin_fd(span->set), TURNS));
 }
 
@@ -93,14 +93,14 @@ TEST_F(smm, whole_cpu_gains_nothing_while_stopped_and_runs_on_undisturbed)
 	const struct plan *plan = &self->span.plan;
 	int fd = detached_cpu_set(plan, PMCPIN_STOPPED, 1U << 0);
 
-	ASSERT_TRUE(deed_smi(NULL));
+	ASSERT_TRUE(action_smi(NULL));
 	EXPECT_TRUE(plan_has_counted(plan, fd, 0));
-	ASSERT_TRUE(deed_smi(NULL));
+	ASSERT_TRUE(action_smi(NULL));
 	ASSERT_EQ(0, device_request(fd, PMCPIN_IOC_START, NULL));
 	workload(TURNS);
 	EXPECT_TRUE(plan_has_counted(plan, fd, TURNS));
 
-	ASSERT_TRUE(deed_smi(NULL));
+	ASSERT_TRUE(action_smi(NULL));
 	EXPECT_EQ(0, disturbance_of(fd));
 }
 

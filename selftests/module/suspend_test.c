@@ -44,7 +44,7 @@ TEST_F_TIMEOUT(suspend, counts_stay_exact_and_the_grant_stays_private, SLOW)
 	struct span *span = &self->span;
 
 	ASSERT_TRUE(span_open(span, 0, 0));
-	ASSERT_TRUE(bystander_does(1, deed_other_set, NULL));
+	ASSERT_TRUE(bystander_does(1, action_other_set, NULL));
 	if (variant->stopped)
 		ASSERT_TRUE(span_stop(span));
 
@@ -54,7 +54,7 @@ TEST_F_TIMEOUT(suspend, counts_stay_exact_and_the_grant_stays_private, SLOW)
 	/* A CPU that wakes takes its CR4 from the boot CPU. */
 	EXPECT_TRUE(bystanders_fault(0));
 	EXPECT_TRUE(bystanders_fault(1));
-	EXPECT_TRUE(bystander_does(1, deed_other_set, NULL));
+	EXPECT_TRUE(bystander_does(1, action_other_set, NULL));
 
 	ASSERT_EQ(0, pmcpin_close(span->set));
 	EXPECT_TRUE(perf_is_counting());

@@ -149,7 +149,7 @@ TEST_F_TIMEOUT(mode, unrelated_process_keeps_what_the_kernel_gave, SLOW)
 	ASSERT_LT(0, child);
 
 	ASSERT_TRUE(span_open(&self->span, 0, 0));
-	EXPECT_TRUE(span_deed(&self->span, WHILE_RUNNING, lead_tour, reader));
+	EXPECT_TRUE(span_action(&self->span, WHILE_RUNNING, lead_tour, reader));
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 	EXPECT_EQ(0, reader->wrong);
@@ -194,7 +194,7 @@ static void expect_reported_or_exact(struct __test_metadata *_metadata, struct s
 	EXPECT_EQ(PMCPIN_DISTURBED_COUNTER, pmcpin_page(span->set)->disturbed);
 	EXPECT_EQ(-EIO, pmcpin_totals(span->set, counts, ARRAY_SIZE(counts), NULL));
 	ASSERT_EQ(0, pmcpin_reset(span->set));
-	ASSERT_TRUE(span_deed(span, WHILE_ASLEEP, deed_work, NULL));
+	ASSERT_TRUE(span_action(span, WHILE_ASLEEP, action_work, NULL));
 	EXPECT_TRUE(span_is_exact(span));
 }
 

@@ -60,7 +60,7 @@ static bool take_step(FIXTURE_DATA(trace) * self, enum step step)
 	case TOTALS:
 		return !pmcpin_totals(self->set, counts, ARRAY_SIZE(counts), NULL);
 	case SWITCH:
-		return bystander_does(0, deed_work, NULL);
+		return bystander_does(0, action_work, NULL);
 	default:
 		return !pmcpin_close(self->set);
 	}
@@ -99,7 +99,7 @@ TEST_F(trace, lease_fires_for_the_first_set_and_the_last)
 
 	ASSERT_EQ(0, plan_open(&self->plan, &self->set, PMCPIN_DETACHED));
 	EXPECT_EQ(1, perf_read(taken));
-	ASSERT_TRUE(deed_other_set(NULL));
+	ASSERT_TRUE(action_other_set(NULL));
 	EXPECT_EQ(0, perf_read(returned));
 	ASSERT_EQ(0, pmcpin_close(self->set));
 	EXPECT_EQ(1, perf_read(taken));
@@ -148,7 +148,7 @@ TEST_F(trace, load_fires_unless_the_restore_is_lazy)
 	EXPECT_EQ(1, perf_read(loads));
 
 	/* The two may preempt each other any number of times. */
-	ASSERT_TRUE(bystander_does(0, deed_other_set, NULL));
+	ASSERT_TRUE(bystander_does(0, action_other_set, NULL));
 	EXPECT_LE(2, perf_read(loads));
 }
 

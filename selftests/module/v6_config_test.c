@@ -19,22 +19,22 @@
 #define FIXED_USER_DISABLE  33 /* places above a counter's lowest bit */
 #define RELOAD		    12345
 
-FIXTURE(leftover) {
+FIXTURE(v6_config) {
 	struct span span;
 };
 
-FIXTURE_SETUP(leftover)
+FIXTURE_SETUP(v6_config)
 {
 	REQUIRE(machine_is("perfmon6"), "needs the emulated perfmon6");
 	ASSERT_EQ(0, plan_all(&self->span.plan, 0));
 }
 
-FIXTURE_TEARDOWN_PARENT(leftover)
+FIXTURE_TEARDOWN_PARENT(v6_config)
 {
 	EXPECT_EQ(0, settings_restore());
 }
 
-TEST_F(leftover, automatic_reload_does_not_strike_at_a_wrap)
+TEST_F(v6_config, automatic_reload_does_not_happen_at_a_wrap)
 {
 	const struct pmu_registers *pmu = registers();
 	struct plan *plan = &self->span.plan;
@@ -62,7 +62,7 @@ TEST_F(leftover, automatic_reload_does_not_strike_at_a_wrap)
 }
 
 /* With that bit, rdpmc gives zero in user mode. */
-TEST_F(leftover, user_disable_does_not_blank_a_read)
+TEST_F(v6_config, user_disable_does_not_blank_a_read)
 {
 	const struct pmu_registers *pmu = registers();
 	struct snapshot found;
@@ -77,7 +77,7 @@ TEST_F(leftover, user_disable_does_not_blank_a_read)
 	}
 	ASSERT_TRUE(registers_save(0, &found));
 	ASSERT_TRUE(span_open_plan(&self->span, 0, 0));
-	EXPECT_TRUE(span_survives_rivals(&self->span, deed_other_set, NULL));
+	EXPECT_TRUE(span_survives_competitors(&self->span, action_other_set, NULL));
 	ASSERT_EQ(0, pmcpin_close(self->span.set));
 	EXPECT_TRUE(registers_match(0, &found));
 }

@@ -8,7 +8,7 @@
 #define SLOW 120 /* seconds */
 
 /* Just under half the range of a counter. */
-#define LEAP ((1ULL << 47) - (1ULL << 40))
+#define STEP ((1ULL << 47) - (1ULL << 40))
 
 TEST_F(whole_cpu, totals_survive_wraps)
 {
@@ -33,7 +33,7 @@ TEST_F(whole_cpu, totals_survive_wraps)
 /* Writes stand in for days of counting. The last counter takes whole values on every CPU. */
 TEST_F(whole_cpu, totals_are_added_up_unasked)
 {
-	const unsigned int last = self->plan.nr - 1, leaps = 3;
+	const unsigned int last = self->plan.nr - 1, steps = 3;
 	uint32_t msr = registers_of(self->plan.counters[last].ecx)->count;
 	struct pmcpin_totals totals;
 	char usual[16];
@@ -45,15 +45,15 @@ TEST_F(whole_cpu, totals_are_added_up_unasked)
 	ASSERT_TRUE(registers_preserve(THERE));
 
 	fd = detached_cpu_set(&self->plan, 0, ON(THERE));
-	for (unsigned int i = 0; i < leaps; i++) {
-		uint64_t value = (register_value(THERE, msr) + LEAP) & self->plan.masks[last];
+	for (unsigned int i = 0; i < steps; i++) {
+		uint64_t value = (register_value(THERE, msr) + STEP) & self->plan.masks[last];
 
 		ASSERT_EQ(0, msr_change(cpu_number(THERE), msr, value));
-		if (i < leaps - 1)
+		if (i < steps - 1)
 			sleep(2);
 	}
 	totals = totals_of(fd);
-	EXPECT_TRUE(count_is_about(self->plan.events[last], leaps * LEAP, totals.values[last]));
+	EXPECT_TRUE(count_is_about(self->plan.events[last], steps * STEP, totals.values[last]));
 }
 
 TEST_F_TIMEOUT(whole_cpu, totals_survive_hotplug, SLOW)

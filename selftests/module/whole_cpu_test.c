@@ -130,9 +130,9 @@ TEST_F(whole_cpu, checked_read_sees_other_threads_and_follows_stop_and_reset)
 	struct pmcpin_set *set;
 
 	/* So that nothing is left for a thread's first start. */
-	ASSERT_TRUE(bystander_does(HERE, deed_work, NULL));
+	ASSERT_TRUE(bystander_does(HERE, action_work, NULL));
 	ASSERT_EQ(0, open_on(&set, "branches", HERE, 0));
-	ASSERT_TRUE(bystander_does(HERE, deed_work, NULL));
+	ASSERT_TRUE(bystander_does(HERE, action_work, NULL));
 	EXPECT_TRUE(reads_about(set, TURNS));
 
 	ASSERT_EQ(0, pmcpin_stop(set));
@@ -302,7 +302,7 @@ TEST_F(whole_cpu, and_per_thread_sets_exclude_each_other)
 				       -1));
 	EXPECT_TRUE(work_is_counted(fd, plan, self->worker));
 	close(fd);
-	EXPECT_TRUE(deed_other_set(NULL));
+	EXPECT_TRUE(action_other_set(NULL));
 }
 
 TEST_F(whole_cpu, perf_is_kept_off_and_gets_its_registers_back)

@@ -144,11 +144,11 @@ TEST_F(pebs, competing_threads_keep_their_own_records_across_migrations)
 		{ TWO_TRAILS },
 		{ { { SAMPLED_LOADS, OTHER_PERIOD }, { SAMPLED_BRANCHES, PERIOD } } },
 	};
-	pthread_t threads[ARRAY_SIZE(samplers)], stranger;
+	pthread_t threads[ARRAY_SIZE(samplers)], unsampled;
 	atomic_bool done = false;
 	void *result;
 
-	ASSERT_EQ(0, pthread_create(&stranger, NULL, run_unsampled, &done));
+	ASSERT_EQ(0, pthread_create(&unsampled, NULL, run_unsampled, &done));
 	for (unsigned int i = 0; i < ARRAY_SIZE(samplers); i++)
 		ASSERT_EQ(0, pthread_create(&threads[i], NULL, wander, &samplers[i]));
 	for (unsigned int i = 0; i < ARRAY_SIZE(samplers); i++) {
@@ -156,12 +156,12 @@ TEST_F(pebs, competing_threads_keep_their_own_records_across_migrations)
 		EXPECT_NE(NULL, result);
 	}
 	done = true;
-	ASSERT_EQ(0, pthread_join(stranger, NULL));
+	ASSERT_EQ(0, pthread_join(unsampled, NULL));
 	EXPECT_EQ(!has_format_2(), samplers[0].collisions > 0);
 }
 
 /* What one inheritor's records must say. Those outside the loop are of compiled code. */
-struct heir {
+struct inheritor {
 	uint32_t pid, tid, cpu;
 	struct trail trail;
 };
@@ -174,19 +174,19 @@ static long loop_on_second_cpu(void *unused)
 	return error;
 }
 
-static bool heir_follow(struct heir *heir, const struct pmcpin_pebs_record *record)
+static bool inheritor_follow(struct inheritor *inheritor, const struct pmcpin_pebs_record *record)
 {
-	if (record->tid != heir->tid || trail_place(&heir->trail, record->ip) < 0)
+	if (record->tid != inheritor->tid || trail_place(&inheritor->trail, record->ip) < 0)
 		return true;
-	return record->pid == heir->pid && record->cpu == heir->cpu && !record->execs &&
-	       trail_join(&heir->trail, record);
+	return record->pid == inheritor->pid && record->cpu == inheritor->cpu && !record->execs &&
+	       trail_join(&inheritor->trail, record);
 }
 
 TEST_F(pebs, inherited_threads_and_children_are_told_apart)
 {
 	struct sampler sampler = { { { .period = PERIOD } } };
 	struct pmcpin_pebs_record record;
-	struct heir heirs[2];
+	struct inheritor inheritors[2];
 	uint64_t total;
 
 	ASSERT_TRUE(sampler_open(&sampler, PMCPIN_INHERIT));
@@ -194,22 +194,24 @@ TEST_F(pebs, inherited_threads_and_children_are_told_apart)
 	for (int kind = PEER_THREAD; kind <= PEER_PROCESS; kind++) {
 		struct peer *peer = peer_new(NULL, kind);
 
-		heirs[kind] = (struct heir){ kind == PEER_THREAD ? getpid() : peer_tid(peer),
-					     peer_tid(peer),
-					     cpu_number(1),
-					     { .period = PERIOD } };
+		inheritors[kind] =
+			(struct inheritor){ kind == PEER_THREAD ? getpid() : peer_tid(peer),
+					    peer_tid(peer),
+					    cpu_number(1),
+					    { .period = PERIOD } };
 		ASSERT_EQ(0, peer_run(peer, loop_on_second_cpu, NULL));
 	}
 	ASSERT_EQ(0, pmcpin_stop(sampler.set));
 
 	while (pmcpin_ring_read(sampler.ring, &record, 1)) {
-		ASSERT_TRUE(heir_follow(&heirs[0], &record) && heir_follow(&heirs[1], &record));
-		if (record.tid != heirs[0].tid && record.tid != heirs[1].tid)
+		ASSERT_TRUE(inheritor_follow(&inheritors[0], &record) &&
+			    inheritor_follow(&inheritors[1], &record));
+		if (record.tid != inheritors[0].tid && record.tid != inheritors[1].tid)
 			ASSERT_TRUE(record.tid == gettid() &&
-				    trail_place(&heirs[0].trail, record.ip) < 0);
+				    trail_place(&inheritors[0].trail, record.ip) < 0);
 	}
-	for (unsigned int i = 0; i < ARRAY_SIZE(heirs); i++)
-		EXPECT_GE(1, 1300 - heirs[i].trail.records);
+	for (unsigned int i = 0; i < ARRAY_SIZE(inheritors); i++)
+		EXPECT_GE(1, 1300 - inheritors[i].trail.records);
 
 	/* Each of the three threads has a period under way, and some have slipped. */
 	ASSERT_EQ(0, pmcpin_totals(sampler.set, &total, 1, NULL));

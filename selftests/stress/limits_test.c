@@ -198,15 +198,15 @@ static long yield_while(void *flag)
 	return 0;
 }
 
-/* The kernel instructions that it takes to leave the CPU to @rival and get it back. */
-static uint32_t switch_cost(struct __test_metadata *_metadata, int fd, struct peer *rival)
+/* The kernel instructions that it takes to leave the CPU to @competitor and get it back. */
+static uint32_t switch_cost(struct __test_metadata *_metadata, int fd, struct peer *competitor)
 {
 	const volatile struct pmcpin_page *page = device_map(fd);
 	uint32_t least = UINT32_MAX;
 	static bool measuring;
 
 	measuring = true;
-	peer_send(rival, yield_while, &measuring);
+	peer_send(competitor, yield_while, &measuring);
 	for (int samples = 0; samples < SAMPLES;) {
 		uint64_t switches = page->tallies.switches;
 		struct tally cost = tally_now();
@@ -219,7 +219,7 @@ static uint32_t switch_cost(struct __test_metadata *_metadata, int fd, struct pe
 		}
 	}
 	measuring = false;
-	peer_work(rival, 0);
+	peer_work(competitor, 0);
 	device_unmap(page);
 	return least;
 }

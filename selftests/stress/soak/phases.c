@@ -116,7 +116,7 @@ const unsigned int nr_phases = ARRAY_SIZE(phases);
 void let_perf_count(const struct plan *plan)
 {
 	int nr_sets = device_nr_sets(), fd = device_open();
-	int event = perf_open_rival(perf_attr(plan->events[0]));
+	int event = perf_open_competing(perf_attr(plan->events[0]));
 	struct pmcpin_config config = device_config(plan->counters, plan->nr, 0);
 	int error = device_request(fd, PMCPIN_IOC_CONFIGURE, &config);
 

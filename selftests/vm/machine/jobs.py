@@ -42,33 +42,33 @@ class Job:
 # The tests of what only some CPUs have. Each runs where it is named here.
 FEATURES = {
     "skylake": ("aux", "smm"),
-    "zen2": ("pair", "zen"),
-    "zen4": ("pair", "zen", "vcpu"),
-    "narrow": ("narrow", "aux", "smm", "recorder32", "microbench32", "recorder_narrow",
+    "zen2": ("amd_pair", "check_zen"),
+    "zen4": ("amd_pair", "check_zen", "vcpu"),
+    "narrow": ("narrow_counter", "aux", "smm", "recorder32", "microbench32", "recorder_narrow",
                "recorder_narrow32"),
-    "haswell": ("placement", "sibling", "aux", "smm"),
-    "haswell-smt": ("placement", "sibling"),
+    "haswell": ("placement", "smt_erratum", "aux", "smm"),
+    "haswell-smt": ("placement", "smt_erratum"),
     "skylake-tfa": ("tsx", "smm"),
     "sapphirerapids": ("topdown", "topdown_error", "measure_topdown", "aux", "smm", "record"),
     "alderlake": ("hybrid", "stat_hybrid", "measure_hybrid", "topdown", "topdown_error", "aux",
                   "smm"),
-    "perfmon6": ("starve", "v6_config", "smm"),
-    "lunarlake": ("hybrid", "stat_hybrid", "starve", "topdown", "topdown_error", "aux", "smm"),
+    "perfmon6": ("v6_blocker", "v6_config", "smm"),
+    "lunarlake": ("hybrid", "stat_hybrid", "v6_blocker", "topdown", "topdown_error", "aux", "smm"),
 }
 WHOLE_CPU = ("whole_cpu", "whole_cpu_disturbed", "stat_cpus", "stat_topdown")
 
 # These need a branch stack. lbr_info_test is ordinary, and knows which CPUs have none.
-LBR = ("lbr", "lbr_gap", "lbr_kernel", "lbr_life")
+LBR = ("lbr", "lbr_gap", "lbr_kernel", "lbr_lifetime")
 BRANCH_REPORTS = ("recorder_branches", "recorder_branches32", "orderbook_branches")
 LBR_CPUS = ("haswell", "haswell-smt", "skylake", "skylake-tfa", "narrow", "zen4",
             "sapphirerapids", "alderlake", "lunarlake")
 
 # These need PEBS, and no KPTI. pebs_refusal_test is ordinary, and knows what each CPU lacks.
-PEBS = ("pebs", "pebs_period", "pebs_ring", "pebs_life")
+PEBS = ("pebs", "pebs_period", "pebs_ring", "pebs_lifetime")
 PEBS_CPUS = ("haswell", "broadwell", "skylake", "sapphirerapids", "alderlake", "lunarlake")
 
 # Those ordinary tests that depend most on the PMU or the kernel.
-CORE = ("count", "switch", "control", "grant", "lease", "refusal", "cr4", "secrecy", "perf",
+CORE = ("count", "switch", "control", "grant", "lease", "refusal", "cr4", "unused_counters", "perf",
         "lifetime", "stat", "node", "geometry", "lbr_info", "pebs_refusal", "record_refusal",
         "io_uring", "watchdog")
 
@@ -118,8 +118,8 @@ def sampling(kernel: str, cpu: str) -> Job:
 
 def broadwell(kernel: str) -> Job:
     """It also has the offline CPUs for record_limits_test."""
-    return Job(kernel, "broadwell", tests("model_hazard", "model_pebs", "broadwell", "pebs_period",
-                                          "record_limits"),
+    return Job(kernel, "broadwell", tests("model_hazard", "model_pebs", "broadwell_erratum",
+                                          "pebs_period", "record_limits"),
                smp=40, append="nopti maxcpus=2")
 
 
@@ -162,7 +162,7 @@ def other_models(kernel: str) -> list[Job]:
 COST = Job("6.12", "skylake", ("cost_test",), icount=True)
 ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), append="isolcpus=1 nohz_full=1", icount=True)
 # It sleeps for 25 minutes, which take no time with icount.
-LONG_GAP = Job("6.12", "zen2", ("gap_test",), env={"PMCPIN_TEST_SLOW": "1"}, icount=True)
+LONG_GAP = Job("6.12", "zen2", ("wrap_gap_test",), env={"PMCPIN_TEST_SLOW": "1"}, icount=True)
 
 CROWDED = Job("6.12", "crowded", ("backing_test",))
 GUEST_SAMPLING = replace(some("6.12", "crowded", "pebs_refusal", "record_refusal"), append="nopti")
@@ -177,25 +177,25 @@ SUITES = {
         ordinary("6.12", "skylake", *LBR, "lbr32", *BRANCH_REPORTS),
         ISOLATED,
         core("latest", "skylake"),
-        core("6.12", "zen4", "pair", "lbr", "zen", "vcpu"),
+        core("6.12", "zen4", "amd_pair", "lbr", "check_zen", "vcpu"),
         nested("6.12", "zen2"),
         replace(COST, programs=tests("cost", "stat_cpus", "whole_cpu_disturbed")),
-        # Only the debug kernel can inject faults, so here fault_test skips.
-        core("6.12", "zen2", "fault"),
+        # Only the debug kernel can inject faults, so here fault_injection_test skips.
+        core("6.12", "zen2", "fault_injection"),
         some("6.12", "sapphirerapids", "topdown", "topdown_error", "aux", "smm", "whole_cpu",
              "lbr_info", "lbr", "pebs_refusal", *PEBS, "pebs32", "record", "model_pebs",
              "measure_topdown", "stat_topdown"),
         broadwell("6.12"),
         replace(some("6.12", "broadwell", "pebs_refusal"), append="nopti"),
         some("6.12", "skylake-tfa", "model_hazard", "tsx"),
-        some("6.12", "narrow", "narrow", "recorder_narrow", "recorder_narrow32", "recorder",
+        some("6.12", "narrow", "narrow_counter", "recorder_narrow", "recorder_narrow32", "recorder",
              "recorder32", "microbench", "microbench32"),
         model("skylake"),
         model("zen4"),
         some("6.12", "alderlake", "geometry", "hybrid", "stat_hybrid", "measure_hybrid"),
-        with_valgrind(some("6.12", "haswell-smt", "placement", "sibling")),
+        with_valgrind(some("6.12", "haswell-smt", "placement", "smt_erratum")),
         LONG_GAP,
-        some("6.12", "perfmon6", "geometry", "starve", "v6_config", "pebs_refusal", "watchdog"),
+        some("6.12", "perfmon6", "geometry", "v6_blocker", "v6_config", "pebs_refusal", "watchdog"),
         CROWDED,
         GUEST_SAMPLING,
         *(job for job in special("6.12") if job.cpu in ("nopmu", "deadpmu")),
@@ -224,7 +224,7 @@ SUITES = {
         *(replace(some("6.12", cpu, "pebs_refusal", "fuzz", "soak"), append="nopti")
           for cpu in ("haswell", "skylake")),
         some("debug", "sapphirerapids", "soak"),
-        Job("debug", "sapphirerapids", ("fault_test",)),
+        Job("debug", "sapphirerapids", ("fault_injection_test",)),
         COST,
         replace(COST, cpu="sapphirerapids"),
         *(job for kernel in KERNELS for job in special(kernel)),
@@ -244,7 +244,7 @@ SUITES = {
         *(replace(ISOLATED, kernel=kernel) for kernel in ("6.12", "6.12-rt", "latest")),
         LONG_GAP,
         long_form("6.12", "limits_test", "PMCPIN_TEST_INHERITORS", 65536),
-        Job("debug", "skylake", ("fault_test",)),
+        Job("debug", "skylake", ("fault_injection_test",)),
         replace(long_form("debug", "fuzz_test", "PMCPIN_FUZZ_CALLS", 1_000_000), timeout=1800),
         long_form("debug", "soak_test", "PMCPIN_SOAK_SECONDS", 600, smp=4),
     ],

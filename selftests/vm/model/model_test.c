@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the PMU model counts, with Linux's perf as the referee.
+ * What the PMU model counts, with Linux's perf as the reference.
  */
 #include <sys/ioctl.h>
 #include <x86intrin.h>

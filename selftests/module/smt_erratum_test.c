@@ -32,7 +32,7 @@ TEST_F(sibling, memory_events_are_refused_with_smt_and_count_without)
 		plan_add_general(&plan, 1, &event, 0);
 		EXPECT_TRUE(self->smt ? events_are_refused(plan.counters, 2, 0, -EOPNOTSUPP,
 							   PMCPIN_REASON_SIBLING, 1) :
-					deed_plan(&plan));
+					action_plan(&plan));
 	}
 	if (self->smt)
 		EXPECT_TRUE(list_is_refused(BY_NAME, PMCPIN_REASON_SIBLING));

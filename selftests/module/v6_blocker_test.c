@@ -49,7 +49,7 @@ static bool has_not_run(int fd)
 }
 
 /* Every sort of event opens for this thread and for the CPU with this index, and goes again. */
-static bool deed_perf(void *cpu)
+static bool action_perf(void *cpu)
 {
 	bool starved = true;
 
@@ -77,7 +77,7 @@ static bool deed_perf(void *cpu)
 static void expect_exact_beside_perf(struct __test_metadata *_metadata, struct span *span)
 {
 	for (enum actor actor = WHILE_RUNNING; actor < NR_ACTORS; actor++) {
-		EXPECT_TRUE(span_deed(span, actor, deed_perf, (void *)(long)span->cpu));
+		EXPECT_TRUE(span_action(span, actor, action_perf, (void *)(long)span->cpu));
 		EXPECT_TRUE(span_is_exact(span)) TH_LOG("with actor %d", actor);
 	}
 }
@@ -104,12 +104,12 @@ TEST_F(starve, whole_cpu_stays_exact_while_events_come_and_go)
 
 	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
 	ASSERT_EQ(0, peer_pin(worker, 1));
-	EXPECT_TRUE(deed_perf((void *)1));
+	EXPECT_TRUE(action_perf((void *)1));
 	EXPECT_TRUE(work_is_counted(fd, &self->span.plan, worker));
 
 	ASSERT_EQ(0, device_request(fd, PMCPIN_IOC_STOP, NULL));
 	stopped = totals_of(fd);
-	EXPECT_TRUE(bystander_does(1, deed_perf, (void *)1));
+	EXPECT_TRUE(bystander_does(1, action_perf, (void *)1));
 	EXPECT_TRUE(totals_are(fd, &stopped));
 }
 
@@ -121,7 +121,7 @@ TEST_F(starve, owners_own_events_wait_and_then_count)
 	ASSERT_TRUE(count_is_turns(branches, TURNS, perf_measure(early, TURNS)));
 	ASSERT_TRUE(span_open(&self->span, 0, 0));
 	late = perf_open_attr(&self->branches);
-	EXPECT_TRUE(span_survives_rivals(&self->span, deed_other_set, NULL));
+	EXPECT_TRUE(span_survives_competitors(&self->span, action_other_set, NULL));
 	EXPECT_EQ(0, perf_measure(early, TURNS));
 	EXPECT_EQ(0, perf_read(late));
 
@@ -147,7 +147,7 @@ TEST_F(starve, mapping_an_event_is_reported_or_harmless)
 	if (pmcpin_read(span->set, counts, ARRAY_SIZE(counts)) != -EIO)
 		EXPECT_TRUE(span_is_exact(span));
 	ASSERT_EQ(0, pmcpin_reset(span->set));
-	EXPECT_TRUE(span_survives_rivals(span, deed_work, NULL));
+	EXPECT_TRUE(span_survives_competitors(span, action_work, NULL));
 }
 
 TEST_F(starve, older_event_of_any_cpu_keeps_sets_out)
@@ -167,15 +167,15 @@ TEST_F(starve, older_event_of_any_cpu_keeps_sets_out)
 		EXPECT_TRUE(perf_is_counting());
 		close(fd);
 	}
-	EXPECT_TRUE(deed_other_set(NULL));
+	EXPECT_TRUE(action_other_set(NULL));
 }
 
-static bool deed_kept_off(void *unused)
+static bool action_kept_off(void *unused)
 {
 	return perf_is_kept_off();
 }
 
-static bool deed_counting(void *unused)
+static bool action_counting(void *unused)
 {
 	return perf_is_counting();
 }
@@ -186,10 +186,10 @@ TEST_F(starve, every_cpu_of_any_type_is_held_and_given_back)
 
 	ASSERT_EQ(0, cpus_choose(0));
 	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++)
-		EXPECT_TRUE(bystander_does(cpu, deed_kept_off, NULL));
+		EXPECT_TRUE(bystander_does(cpu, action_kept_off, NULL));
 	close(fd);
 	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++)
-		EXPECT_TRUE(bystander_does(cpu, deed_counting, NULL));
+		EXPECT_TRUE(bystander_does(cpu, action_counting, NULL));
 }
 
 /* On both of the test's CPUs. Then the set ends, and perf has them again. */
@@ -200,8 +200,8 @@ static void expect_still_held(struct __test_metadata *_metadata, struct span *sp
 		expect_exact_beside_perf(_metadata, span);
 	}
 	ASSERT_EQ(0, pmcpin_close(span->set));
-	EXPECT_TRUE(bystander_does(0, deed_counting, NULL));
-	EXPECT_TRUE(bystander_does(1, deed_counting, NULL));
+	EXPECT_TRUE(bystander_does(0, action_counting, NULL));
+	EXPECT_TRUE(bystander_does(1, action_counting, NULL));
 }
 
 TEST_F_TIMEOUT(starve, cpu_that_comes_online_is_held, SLOW)
@@ -209,7 +209,7 @@ TEST_F_TIMEOUT(starve, cpu_that_comes_online_is_held, SLOW)
 	ASSERT_EQ(0, online_change(cpu_number(1), false));
 	ASSERT_TRUE(span_open(&self->span, 0, 0));
 	ASSERT_EQ(0, online_change(cpu_number(1), true));
-	EXPECT_TRUE(bystander_does(1, deed_kept_off, NULL));
+	EXPECT_TRUE(bystander_does(1, action_kept_off, NULL));
 
 	ASSERT_EQ(0, online_change(cpu_number(1), false));
 	ASSERT_EQ(0, online_change(cpu_number(1), true));

@@ -119,13 +119,13 @@ static void assert_usable(struct __test_metadata *_metadata, const struct plan *
 /* While perf has the PMU, the load leaves its trial event to the first lease. */
 static void reload(struct __test_metadata *_metadata)
 {
-	int rival;
+	int competitor;
 
 	ASSERT_EQ(0, module_unload());
-	rival = perf_open(general_event(EVENT_BRANCHES));
-	ASSERT_LE(0, rival);
+	competitor = perf_open(general_event(EVENT_BRANCHES));
+	ASSERT_LE(0, competitor);
 	ASSERT_EQ(0, module_load(module_parameters()));
-	close(rival);
+	close(competitor);
 }
 
 TEST_F_TIMEOUT(fault, open_leaves_nothing, SLOW)

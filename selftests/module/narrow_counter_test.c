@@ -49,7 +49,7 @@ TEST_F(narrow, differences_are_right_all_round_the_range)
 	ASSERT_TRUE(span_open_plan(span, 0, 0));
 	for (int quarter = 0; quarter < 5; quarter++) {
 		workload(QUARTER);
-		EXPECT_TRUE(span_survives_rivals(span, deed_other_set, NULL));
+		EXPECT_TRUE(span_survives_competitors(span, action_other_set, NULL));
 	}
 }
 

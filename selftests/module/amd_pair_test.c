@@ -48,8 +48,8 @@ TEST_F(pair, counts_on_each_even_counter_among_other_events_and_sets)
 		}
 		ASSERT_TRUE(span_open_plan(span, 0, 0));
 		EXPECT_EQ(64, pmcpin_page(span->set)->counters[0].width);
-		EXPECT_TRUE(span_survives_rivals(span, deed_other_set, NULL));
-		EXPECT_TRUE(span_survives_rivals(span, deed_work, NULL));
+		EXPECT_TRUE(span_survives_competitors(span, action_other_set, NULL));
+		EXPECT_TRUE(span_survives_competitors(span, action_work, NULL));
 		ASSERT_EQ(0, pmcpin_close(span->set));
 	}
 }
@@ -67,12 +67,12 @@ TEST_F(pair, top_bits_carry_and_are_restored)
 	ASSERT_TRUE(span_open_plan(span, 0, 0));
 	workload(TURNS);
 	EXPECT_TRUE(plan_has_counted(&span->plan, pmcpin_fd(span->set), TURNS));
-	EXPECT_TRUE(span_survives_rivals(span, deed_other_set, NULL));
+	EXPECT_TRUE(span_survives_competitors(span, action_other_set, NULL));
 	for (unsigned int i = 0; i < ARRAY_SIZE(tops); i++)
 		EXPECT_EQ(tops[i], raw_rdpmc(PMCPIN_PMC(2 * i)) >> 48);
 }
 
-static bool deed_look_at_the_pair(void *unused)
+static bool action_look_at_the_pair(void *unused)
 {
 	struct pmcpin_set *set;
 	uint64_t seen;
@@ -94,7 +94,7 @@ TEST_F(pair, both_halves_are_wiped_for_others_and_put_back)
 	span->plan.counters[0].flags = PMCPIN_COUNT_PRESET;
 	span->plan.counters[0].preset = 0x1234ULL << 48 | 1;
 	ASSERT_TRUE(span_open_plan(span, 0, 0));
-	EXPECT_TRUE(span_survives_rivals(span, deed_look_at_the_pair, NULL));
+	EXPECT_TRUE(span_survives_competitors(span, action_look_at_the_pair, NULL));
 	ASSERT_EQ(0, pmcpin_close(span->set));
 	EXPECT_TRUE(registers_match(0, &found));
 }

@@ -157,7 +157,7 @@ TEST_F(detour, stopped_process_resumes_exactly_on_another_cpu)
 	cpu_set_t other = cpu_only(1);
 
 	EXPECT_TRUE(rdpmc_faults(PMCPIN_PMC(0)));
-	EXPECT_TRUE(deed_other_set(NULL));
+	EXPECT_TRUE(action_other_set(NULL));
 	EXPECT_EQ(0, sched_setaffinity(child, sizeof(other), &other));
 	ASSERT_EQ(0, kill(child, SIGCONT));
 	expect_success(_metadata, child);

@@ -72,7 +72,7 @@ TEST_F(secrecy, counts_of_a_closed_set_are_wiped_on_each_cpu)
 {
 	ASSERT_TRUE(span_open_plan(&self->span, 0, variant->flags));
 	for (unsigned int cpu = 0; cpu < 2; cpu++) {
-		ASSERT_TRUE(bystander_does(cpu, deed_other_set, NULL));
+		ASSERT_TRUE(bystander_does(cpu, action_other_set, NULL));
 		ASSERT_EQ(0, cpu_pin(cpu));
 		expect_blank(_metadata, self);
 	}
