@@ -67,7 +67,8 @@ static struct pmcpin_set *open_still(struct __test_metadata *_metadata)
 	return set;
 }
 
-TEST_F_TIMEOUT(command, stat_of_a_busy_loop_keeps_its_wrap, 500)
+/* Its 170 billion instructions take 700 seconds by the clock of a guest with --icount. */
+TEST_F_TIMEOUT(command, stat_of_a_busy_loop_keeps_its_wrap, 1400)
 {
 	long turns = (RANGE + RANGE / 64) / FAST_RATE / NOPS_PER_TURN, instructions;
 
