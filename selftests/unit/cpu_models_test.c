@@ -103,14 +103,14 @@ static const struct table {
 	unsigned int first_register, nr_registers;
 } tables[] = {
 #define TABLE(name, a, b, c, d, e, f, g, h, i, j, first, nr, ...) { name, first, nr },
-#include "events/tables/models.def"
+#include "core/models.def"
 };
 
 static const struct {
 	__u16 code, msr;
 } registers[] = {
 #define REGISTER(...) { __VA_ARGS__ },
-#include "events/tables/models.def"
+#include "core/models.def"
 };
 
 static const struct {
@@ -118,7 +118,7 @@ static const struct {
 	unsigned int family, first, last, steppings, table;
 } cpus[] = {
 #define CPUS(vendor, ...) { #vendor, __VA_ARGS__ },
-#include "events/tables/models.def"
+#include "core/models.def"
 };
 
 static bool is_listed(const struct table *table, __u16 code)
