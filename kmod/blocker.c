@@ -6,11 +6,9 @@
  */
 
 #include <linux/cpu.h>
-#include <linux/cred.h>
-#include <linux/perf_event.h>
-#include <linux/sched/task.h>
 
 #include "blocker.h"
+#include "perf.h"
 #include "set/cpu.h"
 
 /* The event that stands for a guest's LBR. It occupies no counter. */
@@ -24,25 +22,18 @@ static struct perf_event *create(unsigned int cpu, u32 type)
 {
 	struct perf_event_attr attr = {
 		.type = type,
-		.size = sizeof(attr),
 		.config = VIRTUAL_LBR,
 		.pinned = true,
 		.exclusive = true,
 	};
 
-	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	return pmcpin_perf_create(attr, cpu);
 }
 
 /* On a hybrid only the P-cores have the raw type. A generic event finds the others' number. */
 static struct perf_event *create_for_other_type(unsigned int cpu)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_INSTRUCTIONS,
-		.disabled = true,
-	};
-	struct perf_event *generic = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	struct perf_event *generic = pmcpin_perf_create_disabled(PERF_COUNT_HW_INSTRUCTIONS, cpu);
 	u32 type;
 
 	if (IS_ERR(generic))
@@ -97,15 +88,9 @@ static void unblock_all(void)
 /* Returns -EBUSY if perf has a hardware event on some CPU. */
 int pmcpin_blockers_place(void)
 {
-	struct cred *kernels = prepare_kernel_cred(&init_task);
-	const struct cred *callers;
 	unsigned int cpu;
 	int err = 0;
 
-	if (!kernels)
-		return -ENOMEM;
-	/* find_get_context() asks for CAP_PERFMON, even for the kernel's own per-CPU events. */
-	callers = override_creds(kernels);
 	cpus_read_lock();
 	blocking = true;
 	for_each_online_cpu(cpu) {
@@ -116,8 +101,6 @@ int pmcpin_blockers_place(void)
 		}
 	}
 	cpus_read_unlock();
-	revert_creds(callers);
-	put_cred(kernels);
 	return err;
 }
 

@@ -4,13 +4,13 @@
  * reserves every counter and selector, so whoever comes second is refused.
  */
 
-#include <linux/perf_event.h>
 #include <asm/nmi.h>
 
 #include "backing.h"
 #include "blocker.h"
 #include "set/cpu.h"
 #include "lease.h"
+#include "perf.h"
 #include "pmu/refusal.h"
 #include "set/trace.h"
 #include "watchdog.h"
@@ -64,13 +64,7 @@ static bool reserve(void)
 /* With the reservation held, sees whether perf can still make an event. */
 static int find_exclusion(struct pmcpin_request *request)
 {
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_INSTRUCTIONS,
-		.disabled = true,
-	};
-	struct perf_event *event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	struct perf_event *event = pmcpin_perf_create_disabled(PERF_COUNT_HW_INSTRUCTIONS, -1);
 
 	if (IS_ERR(event)) {
 		/* With ENOENT, perf has no driver for this PMU. */

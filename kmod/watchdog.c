@@ -6,29 +6,15 @@
  */
 
 #include <linux/cpu.h>
-#include <linux/cred.h>
-#include <linux/perf_event.h>
 #include <linux/sched/isolation.h>
-#include <linux/sched/task.h>
 
+#include "perf.h"
 #include "watchdog.h"
 
 /* The owner of the kernel's own events is TASK_TOMBSTONE. */
 static bool is_watchdog(const struct perf_event *event)
 {
 	return IS_ERR(READ_ONCE(event->owner)) && event->attr.pinned && event->attr.sample_period;
-}
-
-static struct perf_event *create_on(unsigned int cpu)
-{
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(attr),
-		.config = PERF_COUNT_HW_CPU_CYCLES,
-		.disabled = true,
-	};
-
-	return perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
 }
 
 /* NULL if the CPU of @ours has no watchdog. */
@@ -53,11 +39,12 @@ static const char *find_state(void)
 	const char *state = NULL;
 	unsigned int cpu;
 
+	cpus_read_lock();
 	for_each_online_cpu(cpu) {
 		/* The others have no watchdog by default; see lockup_detector_init(). */
 		if (state || !housekeeping_test_cpu(cpu, HK_TYPE_TIMER))
 			continue;
-		ours = create_on(cpu);
+		ours = pmcpin_perf_create_disabled(PERF_COUNT_HW_CPU_CYCLES, cpu);
 		/* But for a lack of memory, the watchdog would have been refused likewise. */
 		if (IS_ERR(ours)) {
 			state = PTR_ERR(ours) == -ENOMEM ? ERR_CAST(ours) : NULL;
@@ -70,29 +57,13 @@ static const char *find_state(void)
 	}
 	if (previous)
 		perf_event_release_kernel(previous);
+	cpus_read_unlock();
 	return state ?: "absent";
 }
 
 const char *pmcpin_watchdog_state(bool leased)
 {
-	const struct cred *callers;
-	struct cred *kernels;
-	const char *state;
-
 	if (!IS_ENABLED(CONFIG_HARDLOCKUP_DETECTOR_PERF))
 		return "counterless";
-	if (leased)
-		return "absent";
-	kernels = prepare_kernel_cred(&init_task);
-	if (!kernels)
-		return ERR_PTR(-ENOMEM);
-
-	/* find_get_context() asks for CAP_PERFMON, even for the kernel's own per-CPU events. */
-	callers = override_creds(kernels);
-	cpus_read_lock();
-	state = find_state();
-	cpus_read_unlock();
-	revert_creds(callers);
-	put_cred(kernels);
-	return state;
+	return leased ? "absent" : find_state();
 }

@@ -17,140 +17,44 @@ const u32 pmcpin_aux_msrs[PMU_NR_AUX] = {
 };
 
 /* clang-format off */
-const struct pmcpin_aux_event pmcpin_aux_sandy_bridge[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x3f807f8fff },
-	{ 0x01bb, AUX_OFFCORE_1, 0x3f807f8fff },
-	{ 0x01cd, AUX_LATENCY, 0xffff },
-	{}
-};
+#define EVENTS(name, ...) const struct pmcpin_aux_event pmcpin_aux_##name[] = { __VA_ARGS__, {} }
 
-const struct pmcpin_aux_event pmcpin_aux_haswell[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x3fffff8fff },
-	{ 0x01bb, AUX_OFFCORE_1, 0x3fffff8fff },
-	{ 0x01cd, AUX_LATENCY, 0xffff },
-	{}
-};
+#define OFFCORE(code_0, valid_0, code_1, valid_1) \
+	{ code_0, AUX_OFFCORE_0, valid_0 }, { code_1, AUX_OFFCORE_1, valid_1 }
+#define OFF_MODULE(event, valid) \
+	{ 0x100 | (event), AUX_OFF_MODULE_0, valid }, { 0x200 | (event), AUX_OFF_MODULE_1, valid },\
+	{ 0x400 | (event), AUX_OFF_MODULE_2, valid }, { 0x800 | (event), AUX_OFF_MODULE_3, valid }
+#define FRONTEND(code, valid) { code, AUX_FRONTEND, valid }
+#define LATENCY		      { 0x01cd, AUX_LATENCY, 0xffff }
+#define ATOM_LATENCY	      { 0x05d0, AUX_LATENCY, 0xffff }
+#define SNOOP		      { 0x0127, AUX_SNOOP_0, U64_MAX }, { 0x0227, AUX_SNOOP_1, U64_MAX }
 
-const struct pmcpin_aux_event pmcpin_aux_skylake[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x3fffff8fff },
-	{ 0x01bb, AUX_OFFCORE_1, 0x3fffff8fff },
-	{ 0x01cd, AUX_LATENCY, 0xffff },
-	{ 0x01c6, AUX_FRONTEND, 0x7fff17 },
-	{}
-};
+EVENTS(sandy_bridge, OFFCORE(0x01b7, 0x3f807f8fff, 0x01bb, 0x3f807f8fff), LATENCY);
+EVENTS(haswell, OFFCORE(0x01b7, 0x3fffff8fff, 0x01bb, 0x3fffff8fff), LATENCY);
+EVENTS(skylake, OFFCORE(0x01b7, 0x3fffff8fff, 0x01bb, 0x3fffff8fff), LATENCY,
+       FRONTEND(0x01c6, 0x7fff17));
+EVENTS(sunny_cove, OFFCORE(0x01b7, 0x3fffffbfff, 0x01bb, 0x3fffffbfff), LATENCY,
+       FRONTEND(0x01c6, 0x7fff17));
+EVENTS(golden_cove, OFFCORE(0x012a, 0x3fffffffff, 0x012b, 0x3fffffffff), LATENCY,
+       FRONTEND(0x01c6, 0x7fff1f), FRONTEND(0x40ad, 0x7), FRONTEND(0x04c2, 0x8));
+EVENTS(redwood_cove, OFFCORE(0x012a, 0x3fffffffff, 0x012b, 0x3fffffffff), LATENCY,
+       FRONTEND(0x02c6, 0x9), FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0x7),
+       FRONTEND(0x04c2, 0x8));
+EVENTS(lion_cove, OFFCORE(0x012a, 0xfffffffffff, 0x012b, 0xfffffffffff), LATENCY,
+       FRONTEND(0x02c6, 0x9), FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0xf),
+       FRONTEND(0x04c2, 0x8));
+EVENTS(panther_cove, OFF_MODULE(0x2a, 0x40ffffff0000ffff), OFF_MODULE(0x4f, 0x40ffffff0000ffff),
+       OFF_MODULE(0xd6, 0x40ffffff0000ffff), LATENCY, FRONTEND(0x02c6, 0x9),
+       FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0xf), FRONTEND(0x04c2, 0x8));
 
-const struct pmcpin_aux_event pmcpin_aux_sunny_cove[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x3fffffbfff },
-	{ 0x01bb, AUX_OFFCORE_1, 0x3fffffbfff },
-	{ 0x01cd, AUX_LATENCY, 0xffff },
-	{ 0x01c6, AUX_FRONTEND, 0x7fff17 },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_golden_cove[] = {
-	{ 0x012a, AUX_OFFCORE_0, 0x3fffffffff },
-	{ 0x012b, AUX_OFFCORE_1, 0x3fffffffff },
-	{ 0x01cd, AUX_LATENCY, 0xffff },
-	{ 0x01c6, AUX_FRONTEND, 0x7fff1f },
-	{ 0x40ad, AUX_FRONTEND, 0x7 },
-	{ 0x04c2, AUX_FRONTEND, 0x8 },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_redwood_cove[] = {
-	{ 0x012a, AUX_OFFCORE_0, 0x3fffffffff },
-	{ 0x012b, AUX_OFFCORE_1, 0x3fffffffff },
-	{ 0x01cd, AUX_LATENCY, 0xffff },
-	{ 0x02c6, AUX_FRONTEND, 0x9 },
-	{ 0x03c6, AUX_FRONTEND, 0x7fff1f },
-	{ 0x40ad, AUX_FRONTEND, 0x7 },
-	{ 0x04c2, AUX_FRONTEND, 0x8 },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_lion_cove[] = {
-	{ 0x012a, AUX_OFFCORE_0, 0xfffffffffff },
-	{ 0x012b, AUX_OFFCORE_1, 0xfffffffffff },
-	{ 0x01cd, AUX_LATENCY, 0xffff },
-	{ 0x02c6, AUX_FRONTEND, 0x9 },
-	{ 0x03c6, AUX_FRONTEND, 0x7fff1f },
-	{ 0x40ad, AUX_FRONTEND, 0xf },
-	{ 0x04c2, AUX_FRONTEND, 0x8 },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_panther_cove[] = {
-	{ 0x012a, AUX_OFF_MODULE_0, 0x40ffffff0000ffff },
-	{ 0x022a, AUX_OFF_MODULE_1, 0x40ffffff0000ffff },
-	{ 0x042a, AUX_OFF_MODULE_2, 0x40ffffff0000ffff },
-	{ 0x082a, AUX_OFF_MODULE_3, 0x40ffffff0000ffff },
-	{ 0x014f, AUX_OFF_MODULE_0, 0x40ffffff0000ffff },
-	{ 0x024f, AUX_OFF_MODULE_1, 0x40ffffff0000ffff },
-	{ 0x044f, AUX_OFF_MODULE_2, 0x40ffffff0000ffff },
-	{ 0x084f, AUX_OFF_MODULE_3, 0x40ffffff0000ffff },
-	{ 0x01d6, AUX_OFF_MODULE_0, 0x40ffffff0000ffff },
-	{ 0x02d6, AUX_OFF_MODULE_1, 0x40ffffff0000ffff },
-	{ 0x04d6, AUX_OFF_MODULE_2, 0x40ffffff0000ffff },
-	{ 0x08d6, AUX_OFF_MODULE_3, 0x40ffffff0000ffff },
-	{ 0x01cd, AUX_LATENCY, 0xffff },
-	{ 0x02c6, AUX_FRONTEND, 0x9 },
-	{ 0x03c6, AUX_FRONTEND, 0x7fff1f },
-	{ 0x40ad, AUX_FRONTEND, 0xf },
-	{ 0x04c2, AUX_FRONTEND, 0x8 },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_knights_landing[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x799ffbb6e7 },
-	{ 0x02b7, AUX_OFFCORE_1, 0x399ffbffe7 },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_silvermont[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x768005ffff },
-	{ 0x02b7, AUX_OFFCORE_1, 0x368005ffff },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_goldmont[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x760005ffbf },
-	{ 0x02b7, AUX_OFFCORE_1, 0x360005ffbf },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_tremont[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x800ff0ffffff9fff },
-	{ 0x02b7, AUX_OFFCORE_1, 0xff0ffffff9fff },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_gracemont[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x8003f03fffffffff },
-	{ 0x02b7, AUX_OFFCORE_1, 0x3f03fffffffff },
-	{ 0x05d0, AUX_LATENCY, 0xffff },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_crestmont[] = {
-	{ 0x01b7, AUX_OFFCORE_0, 0x800ff3ffffffffff },
-	{ 0x02b7, AUX_OFFCORE_1, 0xff3ffffffffff },
-	{ 0x05d0, AUX_LATENCY, 0xffff },
-	{ 0x0127, AUX_SNOOP_0, U64_MAX },
-	{ 0x0227, AUX_SNOOP_1, U64_MAX },
-	{}
-};
-
-const struct pmcpin_aux_event pmcpin_aux_arctic_wolf[] = {
-	{ 0x01b7, AUX_OFF_MODULE_0, 0xc0ffffffffffffff },
-	{ 0x02b7, AUX_OFF_MODULE_1, 0xc0ffffffffffffff },
-	{ 0x04b7, AUX_OFF_MODULE_2, 0xc0ffffffffffffff },
-	{ 0x08b7, AUX_OFF_MODULE_3, 0xc0ffffffffffffff },
-	{ 0x05d0, AUX_LATENCY, 0xffff },
-	{ 0x0127, AUX_SNOOP_0, U64_MAX },
-	{ 0x0227, AUX_SNOOP_1, U64_MAX },
-	{}
-};
-
+EVENTS(knights_landing, OFFCORE(0x01b7, 0x799ffbb6e7, 0x02b7, 0x399ffbffe7));
+EVENTS(silvermont, OFFCORE(0x01b7, 0x768005ffff, 0x02b7, 0x368005ffff));
+EVENTS(goldmont, OFFCORE(0x01b7, 0x760005ffbf, 0x02b7, 0x360005ffbf));
+EVENTS(tremont, OFFCORE(0x01b7, 0x800ff0ffffff9fff, 0x02b7, 0xff0ffffff9fff));
+EVENTS(gracemont, OFFCORE(0x01b7, 0x8003f03fffffffff, 0x02b7, 0x3f03fffffffff), ATOM_LATENCY);
+EVENTS(crestmont, OFFCORE(0x01b7, 0x800ff3ffffffffff, 0x02b7, 0xff3ffffffffff), ATOM_LATENCY,
+       SNOOP);
+EVENTS(arctic_wolf, OFF_MODULE(0xb7, 0xc0ffffffffffffff), ATOM_LATENCY, SNOOP);
 /* clang-format on */
 
 /* The first row of @event's table that agrees with @code in the bits of @mask, or NULL. */

@@ -6,107 +6,35 @@
 #include "models.h"
 
 /* Each also stands for the successors that do not differ from it in these respects. */
-static const struct pmcpin_uarch nehalem = { .reset_bug = true };
-
-static const struct pmcpin_uarch sandy_bridge = {
-	.aux_events = pmcpin_aux_sandy_bridge,
-	.lbr_depth = 16,
-	.ht_bug = true,
-};
-
-static const struct pmcpin_uarch sandy_bridge_x = {
-	.aux_events = pmcpin_aux_haswell,
-	.lbr_depth = 16,
-	.ht_bug = true,
-};
-
-static const struct pmcpin_uarch haswell = {
-	.aux_events = pmcpin_aux_haswell,
-	.lbr_depth = 16,
-	.lbr_call_stack = true,
-	.lbr_excludes_pt = true,
-	.ht_bug = true,
-	.long_period = true,
-};
-
-static const struct pmcpin_uarch broadwell = {
-	.aux_events = pmcpin_aux_haswell,
-	.lbr_depth = 16,
-	.lbr_call_stack = true,
-	.lbr_excludes_pt = true,
-	.user_only_bug = true,
-	.long_period = true,
-	.round_period = true,
-};
-
-static const struct pmcpin_uarch skylake = {
-	.aux_events = pmcpin_aux_skylake,
-	.lbr_depth = 32,
-	.lbr_call_stack = true,
-	.lbr_excludes_pt = true,
-};
-
-static const struct pmcpin_uarch sunny_cove = {
-	.aux_events = pmcpin_aux_sunny_cove,
-	.pdist = PDIST_ICE_LAKE,
-	.lbr_depth = 32,
-	.lbr_call_stack = true,
-	.topdown_level_1 = true,
-	.single_latency = true,
-};
-
-static const struct pmcpin_uarch golden_cove = {
-	.aux_events = pmcpin_aux_golden_cove,
-	.pdist = PDIST_ONE_COUNTER,
-	.mem_loads_aux = true,
-	.cpuid_omits_counters = true,
-};
-
-static const struct pmcpin_uarch redwood_cove = {
-	.aux_events = pmcpin_aux_redwood_cove,
-	.pdist = PDIST_ONE_COUNTER,
-};
-
-static const struct pmcpin_uarch lion_cove = { .aux_events = pmcpin_aux_lion_cove };
-
-static const struct pmcpin_uarch panther_cove = { .aux_events = pmcpin_aux_panther_cove };
-
-static const struct pmcpin_uarch knights_landing = {
-	.aux_events = pmcpin_aux_knights_landing,
-	.atom = true,
-};
-
-static const struct pmcpin_uarch silvermont = { .aux_events = pmcpin_aux_silvermont, .atom = true };
-
-static const struct pmcpin_uarch goldmont = {
-	.aux_events = pmcpin_aux_goldmont,
-	.atom = true,
-	.pdist = PDIST_GOLDMONT,
-	.lbr_depth = 32,
-	.lbr_call_stack = true,
-};
-
-static const struct pmcpin_uarch tremont = {
-	.aux_events = pmcpin_aux_tremont,
-	.atom = true,
-	.pdist = PDIST_TREMONT,
-	.lbr_depth = 32,
-	.lbr_call_stack = true,
-	.single_latency = true,
-};
-
-static const struct pmcpin_uarch gracemont = {
-	.aux_events = pmcpin_aux_gracemont,
-	.atom = true,
-	.pdist = PDIST_ONE_COUNTER,
-};
-
-static const struct pmcpin_uarch crestmont = { .aux_events = pmcpin_aux_crestmont, .atom = true };
-
-static const struct pmcpin_uarch arctic_wolf = {
-	.aux_events = pmcpin_aux_arctic_wolf,
-	.atom = true,
-};
+/* clang-format off */
+static const struct pmcpin_uarch
+	nehalem = { .reset_bug = true },
+	sandy_bridge = { pmcpin_aux_sandy_bridge, .lbr_depth = 16, .ht_bug = true },
+	sandy_bridge_x = { pmcpin_aux_haswell, .lbr_depth = 16, .ht_bug = true },
+	haswell = { pmcpin_aux_haswell, .lbr_depth = 16, .lbr_call_stack = true,
+		    .lbr_excludes_pt = true, .ht_bug = true, .long_period = true },
+	broadwell = { pmcpin_aux_haswell, .lbr_depth = 16, .lbr_call_stack = true,
+		      .lbr_excludes_pt = true, .user_only_bug = true, .long_period = true,
+		      .round_period = true },
+	skylake = { pmcpin_aux_skylake, .lbr_depth = 32, .lbr_call_stack = true,
+		    .lbr_excludes_pt = true },
+	sunny_cove = { pmcpin_aux_sunny_cove, .pdist = PDIST_ICE_LAKE, .lbr_depth = 32,
+		       .lbr_call_stack = true, .topdown_level_1 = true, .single_latency = true },
+	golden_cove = { pmcpin_aux_golden_cove, .pdist = PDIST_ONE_COUNTER, .mem_loads_aux = true,
+			.cpuid_omits_counters = true },
+	redwood_cove = { pmcpin_aux_redwood_cove, .pdist = PDIST_ONE_COUNTER },
+	lion_cove = { pmcpin_aux_lion_cove },
+	panther_cove = { pmcpin_aux_panther_cove },
+	knights_landing = { pmcpin_aux_knights_landing, .atom = true },
+	silvermont = { pmcpin_aux_silvermont, .atom = true },
+	goldmont = { pmcpin_aux_goldmont, .atom = true, .pdist = PDIST_GOLDMONT, .lbr_depth = 32,
+		     .lbr_call_stack = true },
+	tremont = { pmcpin_aux_tremont, .atom = true, .pdist = PDIST_TREMONT, .lbr_depth = 32,
+		    .lbr_call_stack = true, .single_latency = true },
+	gracemont = { pmcpin_aux_gracemont, .atom = true, .pdist = PDIST_ONE_COUNTER },
+	crestmont = { pmcpin_aux_crestmont, .atom = true },
+	arctic_wolf = { pmcpin_aux_arctic_wolf, .atom = true };
+/* clang-format on */
 
 static const struct pmcpin_model models[] = {
 	{ 6, 0x1e, "Nehalem", &nehalem },

@@ -2,7 +2,6 @@
 /* What a save seldom has to do: tell a long run from another PMU user's write, and call hooks. */
 
 #include "cpu.h"
-#include "pmu/overflow.h"
 #include "save.h"
 
 /* No event adds more in a second: it is 64 a cycle at over 8 GHz. */

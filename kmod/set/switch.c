@@ -17,7 +17,6 @@
 
 #include "cpu.h"
 #include "pce.h"
-#include "pmu/overflow.h"
 #include "save.h"
 #include "switch.h"
 #include "trace.h"
