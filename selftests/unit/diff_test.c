@@ -3,6 +3,7 @@
  * pmcpin diff. Run it from the top of the tree. The sample is a file that users
  * have saved, so it must never be edited: a new format gets a new sample.
  */
+#include "../lib/json.h"
 #include "../lib/printed.h"
 #include "kselftest_harness.h"
 
@@ -16,16 +17,20 @@ struct example {
 	const char *options;
 	int status;
 	const char *output;
+	const char *path; /* if it is set, @output is a pattern for the JSON there */
 };
 
 static void check(struct __test_metadata *_metadata, const struct example *examples, size_t nr)
 {
 	for (const struct example *example = examples; example < examples + nr; example++) {
 		setenv("EDIT", example->edit, 1);
-		EXPECT_EQ(example->status, shell("sed \"$EDIT\" " SAMPLE
-						 " | build/bin/pmcpin diff %s " SAMPLE " - 2>&1",
-						 example->options));
-		EXPECT_TRUE(shows("%s", example->output));
+		EXPECT_EQ(example->status,
+			  shell("sed \"$EDIT\" " SAMPLE " | build/bin/pmcpin diff %s " SAMPLE
+				" - 2>%s",
+				example->options, example->path ? "/dev/null" : "&1"));
+		EXPECT_TRUE(example->path ?
+				    json_has(printed, example->path, "%s", example->output) :
+				    shows("%s", example->output));
 	}
 }
 
@@ -52,9 +57,9 @@ TEST(a_rise_beyond_the_tolerance_is_a_regression)
 		{ INSTRUCTIONS(20000104), "-e cycles", 0, "verdict\ncycles" },
 		{ INSTRUCTIONS(18446744073709551614), "-t 99%", 1, "18,446,744,073,709,551,614" },
 		{ "s/\"value\":0,/\"value\":1,/", "-t 99%", 1, "branch-misses 0 1 +1 0 regressed" },
-		{ INSTRUCTIONS(30000006), "--json", 1,
-		  "{\"version\":1,\"verdict\":\"regressed\"," },
-		{ INSTRUCTIONS(30000006), "-j", 1, "\"new\":30000006,\"percent\":50.000000," },
+		{ INSTRUCTIONS(30000006), "--json", 1, "{'version':1,'verdict':'regressed'}", "" },
+		{ INSTRUCTIONS(30000006), "-j", 1, "{'new':30000006,'percent':50.000000}",
+		  "counters.0" },
 	};
 
 	check(_metadata, examples, ARRAY_SIZE(examples));
@@ -78,8 +83,7 @@ TEST(unlike_results_are_not_comparable)
 		{ "s/\"cycles\"/\"instructions\"/", "", 2, "json has no count of 'instructions'" },
 		{ INSTRUCTIONS(null), "", 2, "no count of 'instructions'" },
 		{ "s/\"version\":1/\"version\":2/", "", 2, "unknown format version 2" },
-		{ "s/\"model\":/&1/", "-j", 2,
-		  "\"verdict\":\"not-comparable\",\n\"counters\":[\n]" },
+		{ "s/\"model\":/&1/", "-j", 2, "{'verdict':'not-comparable','counters':[]}", "" },
 	};
 
 	check(_metadata, examples, ARRAY_SIZE(examples));
@@ -90,7 +94,7 @@ TEST(unlike_results_are_not_comparable)
 /* The second one fails sooner. */
 static int diff_of_failures(const char *options)
 {
-	return shell(FAILED " | { " FAILED " | build/bin/pmcpin diff %s /dev/fd/3 - 2>&1; } 3<&0",
+	return shell(FAILED " | { " FAILED " | build/bin/pmcpin diff /dev/fd/3 - 2>&1 %s; } 3<&0",
 		     "", INSTRUCTIONS(1000), options);
 }
 
@@ -99,8 +103,9 @@ TEST(two_runs_that_failed_do_not_pass)
 	EXPECT_EQ(2, diff_of_failures(""));
 	EXPECT_TRUE(shows("not comparable: the command exited with status 1 in both"));
 	EXPECT_EQ(0, times_printed("improved"));
-	EXPECT_EQ(2, diff_of_failures("--json --status 3"));
-	EXPECT_TRUE(shows("\"not-comparable\"") && shows("\"code\":\"status\""));
+	EXPECT_EQ(2, diff_of_failures("--json --status 3 2>/dev/null"));
+	EXPECT_TRUE(json_has(printed, "",
+			     "{'verdict':'not-comparable','problems':[{'code':'status'}]}"));
 
 	EXPECT_EQ(0, diff_of_failures("--status 1"));
 	EXPECT_TRUE(shows("improved") && shows("note: the command exited with status 1 in both"));

@@ -101,10 +101,12 @@ TEST_F(folder, version_1_opens)
 	EXPECT_EQ(0, times_printed("Warning"));
 
 	ASSERT_EQ(0, shell("cat a.data | " PROFILE "--json -n 1 -"));
-	EXPECT_TRUE(shows("{\"version\":1,\"kind\":\"profile\",\"complete\":true,"));
-	EXPECT_TRUE(shows("\"period\":30011,\"samples\":4,\"lost\":0,\"total\":136005,"));
-	EXPECT_TRUE(shows("\"data\":[{\"samples\":2,\"share\":0.400000,\"latency_sum\":400,"));
-	EXPECT_EQ(1, times_printed("\"address\""));
+	EXPECT_TRUE(json_has(printed, "", "{'version':1,'kind':'profile','complete':true}"));
+	EXPECT_TRUE(json_has(printed, "events.*",
+			     "{'period':30011,'samples':4,'lost':0,'total':136005}"));
+	EXPECT_TRUE(json_has(printed, "events.*.data",
+			     "[{'samples':2,'share':0.400000,'latency_sum':400}]"));
+	EXPECT_EQ(1, json_count(printed, "events.*.data.*.address", "*"));
 }
 
 TEST_F_TIMEOUT(folder, a_cut_at_any_byte_loses_only_what_is_not_whole, SECONDS)
@@ -128,8 +130,9 @@ TEST_F_TIMEOUT(folder, nothing_is_taken_from_a_damaged_chunk, SECONDS)
 		bytes[at] ^= 1 << at % 8;
 	}
 	save_bytes(size - 1);
-	ASSERT_EQ(0, shell(PROFILE "--json a.data 2>errors; cat errors"));
-	EXPECT_TRUE(shows("\"complete\":false,\"problems\":[{\"code\":\"cut-off\""));
+	ASSERT_EQ(0, shell(PROFILE "--json a.data 2>errors"));
+	EXPECT_TRUE(json_has(printed, "", "{'complete':false,'problems':[{'code':'cut-off'}]}"));
+	ASSERT_EQ(0, shell("cat errors"));
 	EXPECT_TRUE(shows("pmcpin: warning: a.data is cut off after 1,650 bytes"));
 }
 

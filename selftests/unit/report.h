@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../lib/json.h"
 #include "../lib/printed.h"
 #include "kselftest_harness.h"
 
@@ -55,6 +56,7 @@ struct report_case {
 	const char *csv, *options;
 	int status;
 	const char *output; /* a part of it, or of the errors */
+	const char *path;   /* if it is set, @output is a pattern for the JSON there */
 };
 
 static inline bool report_is_as_in(const struct report_case *example)
@@ -62,10 +64,13 @@ static inline bool report_is_as_in(const struct report_case *example)
 	int status;
 
 	save("a.csv", example->csv);
-	status = shell(REPORT "%s a.csv 2>errors; status=$?; cat errors; exit $status",
-		       example->options);
+	status = shell(REPORT "%s a.csv 2>errors; status=$?; %s exit $status", example->options,
+		       example->path ? "" : "cat errors;");
 	if (status != example->status)
 		fprintf(stderr, "# exit status %d for: %s\n", status, example->output);
+	if (example->path)
+		return json_has(printed, example->path, "%s", example->output) &&
+		       status == example->status;
 	return shows("%s", example->output) && status == example->status &&
 	       (!status || times_printed("\n") == 1);
 }

@@ -109,10 +109,13 @@ TEST_F(folder, the_report_finds_the_way_into_the_slow_samples)
 	EXPECT_TRUE(shows("<td class='words'>MISSED</td>"));
 
 	ASSERT_EQ(0, shell(SLOW "--json " SAMPLE " 2>errors"));
-	EXPECT_TRUE(shows("\"branches\":{\"snapshots\":6,\"slow\":3,\"missed\":1,"));
-	EXPECT_TRUE(shows("\"common\":[{\"from\":{\"binary\":\"/no/book\",\"offset\":\"0x3030\","));
-	EXPECT_TRUE(shows("\"mispredicted\":true,\"cycles\":65535,\"after_gap\":false"));
-	EXPECT_TRUE(shows("\"mispredicted\":null,\"cycles\":null,\"after_gap\":true"));
+	EXPECT_TRUE(json_has(printed, "branches", "{'snapshots':6,'slow':3,'missed':1}"));
+	EXPECT_TRUE(json_has(printed, "branches.common.0.from",
+			     "{'binary':'/no/book','offset':'0x3030'}"));
+	EXPECT_TRUE(json_has(printed, "branches.samples.*.branches.entries.*",
+			     "{'mispredicted':true,'cycles':65535,'after_gap':false}"));
+	EXPECT_TRUE(json_has(printed, "branches.samples.*.branches.entries.*",
+			     "{'mispredicted':null,'cycles':null,'after_gap':true}"));
 }
 
 TEST_F(folder, brstack_has_a_line_for_each_snapshot)

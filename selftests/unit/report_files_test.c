@@ -37,9 +37,10 @@ TEST_F(folder, columns_that_count_different_things_are_not_pooled)
 
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
 		ASSERT_EQ(0, report_beside(others[i]));
-		EXPECT_TRUE(shows("{\"name\":\"tsc_ticks\",\"count\":2,"));
-		EXPECT_TRUE(shows("{\"name\":\"x\",\"count\":1,\"min\":10,"));
-		EXPECT_TRUE(shows("{\"name\":\"x (b.csv)\",\"count\":1,\"min\":9000,"));
+		EXPECT_TRUE(json_has(printed, "columns.*", "{'name':'tsc_ticks','count':2}"));
+		EXPECT_TRUE(json_has(printed, "columns.*", "{'name':'x','count':1,'min':10}"));
+		EXPECT_TRUE(json_has(printed, "columns.*",
+				     "{'name':'x (b.csv)','count':1,'min':9000}"));
 		EXPECT_TRUE(shows("'x' is (config 0xc0, user, Skylake, signature 0x506e0) in a"));
 		EXPECT_EQ(0, times_printed("has no column"));
 	}
@@ -52,14 +53,16 @@ TEST_F(folder, columns_that_count_different_things_are_not_pooled)
 	EXPECT_TRUE(shows("\nx (b.csv) 1 9,000 "));
 
 	ASSERT_EQ(0, report_beside(DESCRIBED(NODE("Skylake", 0x506e3, 3000000000), PLAIN)));
-	EXPECT_TRUE(shows("{\"name\":\"tsc_ticks (b.csv)\",\"count\":1,\"min\":6,"));
+	EXPECT_TRUE(
+		json_has(printed, "columns.*", "{'name':'tsc_ticks (b.csv)','count':1,'min':6}"));
 }
 
 TEST_F(folder, the_counter_and_the_stepping_do_not_part_columns)
 {
 	ASSERT_EQ(0, report_beside(DESCRIBED(NODE("Skylake", 0x506e4, 2000100000),
 					     EVENT(fixed0, 0x0, USER))));
-	EXPECT_TRUE(shows("{\"name\":\"x\",\"count\":2,") && shows("\"notes\":[]"));
+	EXPECT_TRUE(json_has(printed, "columns.*", "{'name':'x','count':2}"));
+	EXPECT_TRUE(json_has(printed, "notes", "[]"));
 
 	ASSERT_EQ(0, shell("rm b.csv.json; " REPORT "a.csv b.csv"));
 	EXPECT_TRUE(shows("\nx 2 10 ") && shows("b.csv has no description"));
@@ -71,7 +74,7 @@ TEST_F(folder, an_event_that_is_recorded_twice_has_its_own_modes)
 	save("a.csv.json", "{\"version\":1,\"samples\":1,\"events\":[{\"name\":\"instructions\"},\n"
 			   "{\"name\":\"instructions\",\"kernel\":true}]}");
 	ASSERT_EQ(0, shell(REPORT "-j a.csv"));
-	EXPECT_TRUE(shows("\"slow\":{\"column\":\"instructions\",") && shows("\"passed_over\":0,"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'column':'instructions','passed_over':0}"));
 }
 
 TEST_F(folder, what_saving_found_is_in_every_form)
@@ -90,8 +93,10 @@ TEST_F(folder, what_saving_found_is_in_every_form)
 		EXPECT_EQ(0, times_printed("\033") + (i > 1) * times_printed("counts <b>"));
 	}
 	ASSERT_EQ(0, shell(REPORT "--json a.csv 2>errors"));
-	EXPECT_TRUE(shows("\"findings\":[{\"file\":\"a.csv\",\"cause\":\"later\",\"samples\":1,"));
-	EXPECT_TRUE(shows("\"instructions\",\"count\":1,\"min\":100,") && shows("\"clean\":1,"));
+	EXPECT_TRUE(
+		json_has(printed, "findings.0", "{'file':'a.csv','cause':'later','samples':1}"));
+	EXPECT_TRUE(json_has(printed, "columns.*", "{'name':'instructions','count':1,'min':100}"));
+	EXPECT_TRUE(json_has(printed, "clean", "1"));
 	EXPECT_EQ(0, shell("grep 'a.csv: 1 sample has no counts' errors"));
 }
 
@@ -119,8 +124,9 @@ TEST_F(folder, a_sequence_number_or_a_timestamp_is_not_judged)
 		ASSERT_EQ(0, shell("{ echo '%s'; seq 1000 | awk -v OFS=, '{ print %s }' | %s; } %s",
 				   cases[i].header, cases[i].cells, cases[i].order,
 				   "| " REPORT "-j - 2>/dev/null"));
-		EXPECT_TRUE(shows("\"column\":\"%s\",\"above\":119,\"count\":3,", cases[i].judged));
-		EXPECT_TRUE(shows("\"by\":\"%s\"", cases[i].judged));
+		EXPECT_TRUE(json_has(printed, "slow", "{'column':'%s','above':119,'count':3}",
+				     cases[i].judged));
+		EXPECT_STREQ(cases[i].judged, json_string(printed, "by"));
 	}
 
 	/* With nothing slow, too; and a mere guess is called one. */
@@ -138,9 +144,9 @@ TEST_F(folder, a_long_path_that_is_not_rare_is_named)
 	ASSERT_EQ(0, shell(REPORT "a.csv"));
 	EXPECT_TRUE(shows("sets 50 samples apart; --slow-above 1099"));
 	ASSERT_EQ(0, shell(REPORT "-j a.csv"));
-	EXPECT_TRUE(shows("\"frequent\":50,\"frequent_above\":1099,"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'frequent':50,'frequent_above':1099}"));
 	ASSERT_EQ(0, shell("{ echo instructions; seq 100 9000; } | " REPORT "-j -"));
-	EXPECT_TRUE(shows("\"frequent\":0,\"frequent_above\":null,"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'frequent':0,'frequent_above':null}"));
 }
 
 static long cpu_seconds(void)

@@ -2,7 +2,7 @@
 /* pmcpin report reads a file exactly, or says which line it cannot. */
 #include "report.h"
 
-#define TICKS "{\"name\":\"tsc_ticks\",\"count\":3,\"min\":5,\"p50\":70,\"p90\":900,"
+#define TICKS "{'name':'tsc_ticks','count':3,'min':5,'p50':70,'p90':900}"
 
 static void check(struct __test_metadata *_metadata, const struct report_case *cases, size_t nr)
 {
@@ -29,11 +29,12 @@ TEST_F(folder, a_spreadsheet_may_have_saved_it)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		EXPECT_TRUE(report_is_as_in(&(struct report_case){ files[i], "-j", 0, TICKS }));
-		EXPECT_TRUE(shows("\"notes\":[]"));
+		EXPECT_TRUE(report_is_as_in(
+			&(struct report_case){ files[i], "-j", 0, TICKS, "columns.*" }));
+		EXPECT_TRUE(json_has(printed, "notes", "[]"));
 	}
 	EXPECT_EQ(0, shell("cat a.csv | " REPORT "-j -"));
-	EXPECT_TRUE(shows(TICKS));
+	EXPECT_TRUE(json_has(printed, "columns.*", TICKS));
 }
 
 TEST_F(folder, damage_is_named_by_its_line)
@@ -87,7 +88,7 @@ TEST_F(folder, rounded_and_grouped_numbers_are_not_misread)
 		{ "a\n9007199254740992.0\n", "", 2, "has a fraction" },
 		{ "tsc_start,b\n7,1\n1.2E+15,2\n", "", 0, "line 3 has a rounded 'tsc_start'" },
 		{ "tsc_start,b\n7,1\n1.2E+15,2\n", "-j", 0,
-		  "\"tsc_start\",\"count\":0,\"min\":null" },
+		  "{'name':'tsc_start','count':0,'min':null}", "columns.*" },
 	};
 
 	check(_metadata, cases, ARRAY_SIZE(cases));
@@ -100,13 +101,13 @@ TEST_F(folder, rounded_and_grouped_numbers_are_not_misread)
 TEST_F(folder, an_empty_cell_is_not_zero)
 {
 	static const struct report_case cases[] = {
-		{ "a,b\n1,\n2,8\n3,\n", "-j", 0,
-		  "\"name\":\"b\",\"count\":1,\"min\":8,\"p50\":8," },
-		{ "a,b\n1,\n2,8\n3,\n", "-j", 0, "\"max\":8,\"missing\":2" },
-		{ "a,b\n1,\n", "-j", 0, "\"values\":{\"a\":1,\"b\":null}" },
+		{ "a,b\n1,\n2,8\n3,\n", "-j", 0, "{'name':'b','count':1,'min':8,'p50':8}",
+		  "columns.*" },
+		{ "a,b\n1,\n2,8\n3,\n", "-j", 0, "{'max':8,'missing':2}", "columns.*" },
+		{ "a,b\n1,\n", "-j", 0, "{'a':1,'b':null}", "worst.*.values" },
 		{ "a,b\n1,\n", "", 0, "\nb 0 - - - - - - -\n" },
-		{ "a,kernel_entries\n1,\n2,0\n3,1\n", "-j", 0, "\"clean\":1,\"disturbed\":1," },
-		{ "a,instructions\n1,\n2,5\n", "-j", 0, "\"unjudged\":1," },
+		{ "a,kernel_entries\n1,\n2,0\n3,1\n", "-j", 0, "{'clean':1,'disturbed':1}", "" },
+		{ "a,instructions\n1,\n2,5\n", "-j", 0, "1", "slow.unjudged" },
 	};
 
 	check(_metadata, cases, ARRAY_SIZE(cases));
@@ -118,15 +119,16 @@ TEST_F(folder, any_columns_will_do)
 		"1", "2", "3", "4", "5", "6", "7", "2,3", "3,7", "4,6"
 	};
 	static const struct report_case cases[] = {
-		{ "apples,note\n3,ripe\n4,7\n5,sour\n", "-j", 0,
-		  "{\"apples\":5,\"note\":\"sour\"}" },
+		{ "apples,note\n3,ripe\n4,7\n5,sour\n", "-j", 0, "{'apples':5,'note':'sour'}",
+		  "worst.*.values" },
 		{ "apples,note\n3,ripe\n", "", 0, "line 2 has text under 'note'" },
 		{ "label\nx\ny\nx\n", "", 0, "label count\nx 2\ny 1\n" },
-		{ "\xb5s\n1\n", "-j", 0, "\"values\":{\"\\\\xb5s\":1}" },
-		{ "Tsc Ticks,Kernel Entries\n5,0\n6,1\n", "-j", 0, "\"clean\":1,\"disturbed\":1," },
+		{ "\xb5s\n1\n", "-j", 0, "{'\\\\xb5s':1}", "worst.*.values" },
+		{ "Tsc Ticks,Kernel Entries\n5,0\n6,1\n", "-j", 0, "{'clean':1,'disturbed':1}",
+		  "" },
 		{ ",a\n0,5\n", "", 0, "column 1 has no name" },
 		{ "a,switches\n1,0\n", "", 0, "without the column 'kernel_entries'" },
-		{ "a\n1\n", "-j", 0, "\"clean\":null,\"disturbed\":null," },
+		{ "a\n1\n", "-j", 0, "{'clean':null,'disturbed':null}", "" },
 	};
 
 	check(_metadata, cases, ARRAY_SIZE(cases));
@@ -146,10 +148,10 @@ TEST_F(folder, files_are_joined_by_the_names_of_their_columns)
 	save("a.csv", "tsc_ticks,x\n5,1\n70,2\n");
 	save("b.csv", "y;tsc_ticks\n\n3;900\n");
 	ASSERT_EQ(0, shell(REPORT "-j a.csv b.csv 2>/dev/null"));
-	EXPECT_TRUE(shows(TICKS));
-	EXPECT_TRUE(shows("\"worst\":[{\"file\":\"b.csv\",\"line\":3,"));
-	EXPECT_TRUE(shows("\"values\":{\"tsc_ticks\":900,\"x\":null,\"y\":3}"));
-	EXPECT_TRUE(shows("\"values\":{\"tsc_ticks\":70,\"x\":2,\"y\":null}"));
+	EXPECT_TRUE(json_has(printed, "columns.*", TICKS));
+	EXPECT_TRUE(json_has(printed, "worst.0", "{'file':'b.csv','line':3}"));
+	EXPECT_TRUE(json_has(printed, "worst.*.values", "{'tsc_ticks':900,'x':null,'y':3}"));
+	EXPECT_TRUE(json_has(printed, "worst.*.values", "{'tsc_ticks':70,'x':2,'y':null}"));
 	ASSERT_EQ(0, shell(REPORT "a.csv b.csv"));
 	EXPECT_TRUE(shows("b.csv has no column 'x'"));
 	EXPECT_TRUE(shows("\na.csv 2 5 5 70 70 70 70 70\nb.csv 1 900 "));
@@ -189,7 +191,7 @@ TEST_F(folder, labels_stay_text)
 	EXPECT_TRUE(shows("\n5 'tis 0 "));
 	EXPECT_EQ(0, times_printed("\033"));
 	ASSERT_EQ(0, shell(REPORT "-j a.csv"));
-	EXPECT_TRUE(shows("\"label\":\"\\u001b[2J\xc2\x9b\\\\xff\""));
+	EXPECT_TRUE(json_has(printed, "worst.*.values.label", "'\\u001b[2J\xc2\x9b\\\\xff'"));
 	ASSERT_EQ(0, shell(REPORT "--html a.csv"));
 	EXPECT_TRUE(shows(">&#60;/td&#62;&#60;script&#62;&#38;&#34;</td>"));
 	EXPECT_EQ(0, times_printed("<script") + times_printed("<i>") + times_printed("\033"));

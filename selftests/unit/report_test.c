@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What pmcpin report finds, in recordings whose truth is known. */
+#include <json-c/json.h>
 #include <sys/resource.h>
 
 #include "report.h"
@@ -78,12 +79,12 @@ TEST_F(folder, percentiles_are_exact)
 		fclose(file);
 		qsort(values, nr, sizeof(*values), rising);
 		ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-		EXPECT_TRUE(shows("{\"version\":1,\"columns\":[{\"name\":\"x\","));
-		EXPECT_TRUE(shows("\"x\",\"count\":%zu,", nr));
-		narrow("\"columns\"", "]");
+		EXPECT_TRUE(json_has(printed, "",
+				     "{'version':1,'columns':[{'name':'x','count':%zu}]}", nr));
 		for (size_t j = 0; j < ARRAY_SIZE(wanted); j++)
-			EXPECT_TRUE(shows("\"%s\":%" PRIu64 ",", wanted[j].name,
-					  nearest_rank(values, nr, wanted[j].share)));
+			EXPECT_TRUE(json_has(printed, "columns.0", "{'%s':%" PRIu64 "}",
+					     wanted[j].name,
+					     nearest_rank(values, nr, wanted[j].share)));
 	}
 }
 
@@ -130,12 +131,17 @@ TEST_F(folder, slow_messages_are_told_from_interrupted_ones)
 {
 	save_book(NR_MESSAGES, "instructions");
 	ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-	EXPECT_TRUE(shows("\"clean\":199956,\"disturbed\":44,"));
-	EXPECT_TRUE(shows("\"slow\":{\"column\":\"instructions\",\"above\":349,\"count\":20,"));
-	EXPECT_TRUE(shows("\"disturbed\":4,\"unjudged\":0,\"passed_over\":0,\"unexplained\":58,"));
-	narrow("\"slow\":", "\"by\":");
-	EXPECT_TRUE(names_the_slow("\"tag\":"));
-	EXPECT_EQ(20, times_printed("\"tag\":"));
+	EXPECT_TRUE(json_has(printed, "", "{'clean':199956,'disturbed':44}"));
+	EXPECT_TRUE(json_has(printed, "slow",
+			     "{'column':'instructions','above':349,'count':20,'disturbed':4}"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'unjudged':0,'passed_over':0,'unexplained':58}"));
+	for (int i = 0; i < NR_MESSAGES; i++) {
+		if (is_slow(i))
+			EXPECT_TRUE(json_has(printed, "slow.samples.*.values.tag", "%d",
+					     FIRST_TAG + i));
+	}
+	EXPECT_EQ(20, json_count(printed, "slow.samples.*", "*"));
+	EXPECT_EQ(4, json_count(printed, "slow.samples.*.kind", "'slow+disturbed'"));
 
 	ASSERT_EQ(0, shell(REPORT "a.csv"));
 	EXPECT_TRUE(shows("Slow: 20 samples") && shows("Disturbed: another 40 samples"));
@@ -164,13 +170,13 @@ TEST_F(folder, a_count_with_the_kernel_in_it_judges_clean_samples_only)
 {
 	save_book(NR_MESSAGES / 2, "instructions:uk");
 	ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-	EXPECT_TRUE(shows("\"count\":8,\"disturbed\":0,"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'count':8,'disturbed':0}"));
 
 	save_book(NR_MESSAGES / 2, "instructions");
 	save("a.csv.json", "{\"version\":1,\"samples\":100000,\n"
 			   "\"events\":[{\"name\":\"instructions\",\"kernel\":true}]}");
 	ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-	EXPECT_TRUE(shows("\"count\":8,\"disturbed\":0,"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'count':8,'disturbed':0}"));
 }
 
 TEST_F(folder, instructions_are_known_in_any_spelling)
@@ -181,7 +187,7 @@ TEST_F(folder, instructions_are_known_in_any_spelling)
 		shell("{ echo tsc_ticks,%s; yes 5,100 | head -99; echo 5,900; } >a.csv 2>errors",
 		      names[i]);
 		EXPECT_EQ(0, shell(REPORT "-j a.csv"));
-		EXPECT_TRUE(shows("\"above\":100,\"count\":1,"));
+		EXPECT_TRUE(json_has(printed, "slow", "{'above':100,'count':1}"));
 	}
 }
 
@@ -191,7 +197,7 @@ TEST_F(folder, samples_that_time_cannot_judge_are_counted)
 	EXPECT_EQ(0, shell(REPORT "a.csv"));
 	EXPECT_TRUE(shows("no clean sample stands out"));
 	EXPECT_EQ(0, shell(REPORT "-j a.csv"));
-	EXPECT_TRUE(shows("\"passed_over\":99,"));
+	EXPECT_TRUE(json_has(printed, "slow.passed_over", "99"));
 }
 
 TEST_F(folder, the_worst_are_rare_among_all_that_were_recorded)
@@ -202,7 +208,7 @@ TEST_F(folder, the_worst_are_rare_among_all_that_were_recorded)
 	fclose(description);
 	shell("{ echo instructions; yes 80 | head -91; seq 5000 5008; } >a.csv 2>errors");
 	EXPECT_EQ(0, shell(REPORT "-j a.csv"));
-	EXPECT_TRUE(shows("\"above\":80,\"count\":9,"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'above':80,'count':9}"));
 }
 
 TEST_F(folder, the_data_decide_how_many_are_slow)
@@ -211,23 +217,24 @@ TEST_F(folder, the_data_decide_how_many_are_slow)
 		const char *extra; /* a command that adds to 10,000 samples of 100 */
 		const char *options, *found;
 	} cases[] = {
-		{ "true", "", "null,\"count\":0," },
-		{ "echo 101; echo 120", "", "null,\"count\":0," },
-		{ "seq 100 5 400", "", "null,\"count\":0," },
-		{ "seq 100 400; echo 600", "", "null,\"count\":0," },
-		{ "yes 900 | head -500", "", "null,\"count\":0," },
-		{ "echo 130", "", "100,\"count\":1," },
-		{ "seq 900 936", "", "100,\"count\":37," },
-		{ "seq 2000 2018; echo 100000", "", "100,\"count\":20," },
-		{ "yes 150 | head -50; seq 5000 5004", "", "150,\"count\":5," },
-		{ "seq 100 5 400", "--slow-above 390", "390,\"count\":2," },
+		{ "true", "", "null,'count':0" },
+		{ "echo 101; echo 120", "", "null,'count':0" },
+		{ "seq 100 5 400", "", "null,'count':0" },
+		{ "seq 100 400; echo 600", "", "null,'count':0" },
+		{ "yes 900 | head -500", "", "null,'count':0" },
+		{ "echo 130", "", "100,'count':1" },
+		{ "seq 900 936", "", "100,'count':37" },
+		{ "seq 2000 2018; echo 100000", "", "100,'count':20" },
+		{ "yes 150 | head -50; seq 5000 5004", "", "150,'count':5" },
+		{ "seq 100 5 400", "--slow-above 390", "390,'count':2" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		shell("{ echo instructions; yes 100 | head -10000; %s; } >a.csv 2>errors",
 		      cases[i].extra);
 		EXPECT_EQ(0, shell(REPORT "-j %s a.csv", cases[i].options));
-		EXPECT_TRUE(shows("\"column\":\"instructions\",\"above\":%s", cases[i].found));
+		EXPECT_TRUE(json_has(printed, "slow", "{'column':'instructions','above':%s}",
+				     cases[i].found));
 	}
 }
 
@@ -245,8 +252,8 @@ TEST_F(folder, the_tables_are_right)
 		{ SMALL, "-g tag", 0,
 		  "\n1 0 2 10 10 13 13 13 13 13\n3 1 2 11 11 50 50 50 50 50\n2 0 1 " },
 		{ SMALL, "-g label", 0, "\n(none) 1 2 11 " },
-		{ SMALL, "-j", 0,
-		  "\"key\":\"add\",\"samples\":3,\"disturbed\":0,\"slow\":0,\"count\":3," },
+		{ SMALL, "-j", 0, "{'key':'add','samples':3,'disturbed':0,'slow':0,'count':3}",
+		  "groups.0" },
 		{ SMALL, "", 0,
 		  "\n10 12 3 ########################################\n13 15 1 ####" },
 		{ SMALL, "", 0, "\n46 48 0\n49 50 1 1 ####" },
@@ -263,7 +270,8 @@ TEST_F(folder, a_histogram_has_every_sample_in_its_bin)
 
 	for (int shape = 0; shape < 4; shape++) {
 		FILE *file = create("a.csv");
-		uint64_t from, to, count, total = 0;
+		struct json_object *document, *bins;
+		uint64_t total = 0;
 
 		fputs("x\n", file);
 		for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
@@ -272,16 +280,22 @@ TEST_F(folder, a_histogram_has_every_sample_in_its_bin)
 		}
 		fclose(file);
 		ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-		for (const char *at = printed; (at = strstr(at, "\"from\"")); at++) {
-			if (sscanf(at, "\"from\":%lu,\"to\":%lu,\"count\":%lu", &from, &to,
-				   &count) != 3)
-				break;
+		document = json_tokener_parse(printed);
+		ASSERT_TRUE(json_object_object_get_ex(document, "histogram", &bins));
+		for (size_t n = 0; n < json_object_array_length(bins); n++) {
+			struct json_object *bin = json_object_array_get_idx(bins, n);
+			uint64_t from = json_object_get_uint64(json_object_object_get(bin, "from"));
+			uint64_t to = json_object_get_uint64(json_object_object_get(bin, "to"));
+			uint64_t count =
+				json_object_get_uint64(json_object_object_get(bin, "count"));
+
 			total += count;
 			for (size_t i = 0; i < ARRAY_SIZE(values); i++)
 				count -= values[i] >= from && values[i] <= to;
 			EXPECT_EQ(0, count);
 		}
 		EXPECT_EQ(ARRAY_SIZE(values), total);
+		json_object_put(document);
 	}
 }
 
@@ -302,9 +316,10 @@ TEST_F(folder, the_counter_behind_the_tail_is_named)
 	}
 	fclose(file);
 	ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-	EXPECT_TRUE(shows("\"tail\":[{\"name\":\"misses\",\"sets_apart\":true,\"ratio\":6.000,"));
-	EXPECT_TRUE(shows("\"ratio\":6.000,\"middle\":2.000,\"p99\":12.000,"));
-	EXPECT_EQ(2, times_printed("\"sets_apart\":false"));
+	EXPECT_TRUE(
+		json_has(printed, "tail.0", "{'name':'misses','sets_apart':true,'ratio':6.000}"));
+	EXPECT_TRUE(json_has(printed, "tail.0", "{'middle':2.000,'p99':12.000}"));
+	EXPECT_EQ(2, json_count(printed, "tail.*.sets_apart", "false"));
 	ASSERT_EQ(0, shell(REPORT "a.csv"));
 	EXPECT_TRUE(shows("\nmisses 2 12 12 12 yes, 6.0 times\ninstructions 50 50 50 50 no\n"));
 }

@@ -7,11 +7,12 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "../lib/json.h"
 #include "../lib/printed.h"
 #include "stat/series.h"
+#include "util/table.h"
 #include "kselftest_harness.h"
 #include "util/signals.h"
-#include "util/table.h"
 
 #define SAMPLE "selftests/unit/data/stat-v1.json"
 
@@ -91,7 +92,7 @@ TEST_F(result, runs_of_another_group_take_no_part)
 	PRINT(print_csv, result, ",");
 	EXPECT_TRUE(shows("\n3000009,pmc0,instructions,3000000,3000019,3,"));
 	PRINT(print_json, result);
-	EXPECT_TRUE(shows("\"samples\":[3000000,3000009,3000019]"));
+	EXPECT_TRUE(json_has(printed, "counters.0.samples", "[3000000,3000009,3000019]"));
 }
 
 TEST(a_table_fits_characters_and_ends_no_line_in_padding)
@@ -155,7 +156,7 @@ TEST_F(result, topdown_is_that_of_the_run_with_the_median_of_slots)
 	PRINT(print_table, result);
 	EXPECT_TRUE(shows("<not counted>  topdown\n"));
 	PRINT(print_json, result);
-	EXPECT_TRUE(shows("\"topdown\":null"));
+	EXPECT_TRUE(json_has(printed, "topdown", "null"));
 }
 
 TEST_F(result, an_interval_has_its_own_ratio_and_no_verdict)
@@ -195,9 +196,9 @@ TEST_F(result, any_bytes_give_valid_json_and_a_harmless_table)
 	self->result.label =
 		"\"\\\n\033 \u00e9\U0001f600 \x80 \xc0\xaf \xed\xa0\x80 \xf4\x90\x80\x80 \xe2\x82";
 	PRINT(print_json, &self->result);
-	EXPECT_TRUE(shows("\"label\":\"\\\"\\\\\\n\\u001b \u00e9\U0001f600 \\\\x80 "));
-	EXPECT_TRUE(shows(" \\\\xc0\\\\xaf "));
-	EXPECT_TRUE(shows(" \\\\xed\\\\xa0\\\\x80 \\\\xf4\\\\x90\\\\x80\\\\x80 \\\\xe2\\\\x82\","));
+	EXPECT_STREQ(
+		"\"\\\n\033 \u00e9\U0001f600 \\x80 \\xc0\\xaf \\xed\\xa0\\x80 \\xf4\\x90\\x80\\x80 \\xe2\\x82",
+		json_string(printed, "label"));
 	PRINT(print_table, &self->result);
 	EXPECT_TRUE(shows("\\x0a\\x1b \u00e9"));
 }
@@ -211,8 +212,9 @@ TEST_F(result, every_form_shows_that_it_is_incomplete)
 	PRINT(print_csv, &self->result, ",");
 	EXPECT_TRUE(shows("\n,pmc1,cycles,,,0,1,,,false,"));
 	PRINT(print_json, &self->result);
-	EXPECT_TRUE(shows("\"value\":null") && shows("\"complete\":false"));
-	EXPECT_TRUE(shows("\"text\":\"cause; cure\""));
+	EXPECT_TRUE(json_has(printed, "counters.1.value", "null"));
+	EXPECT_TRUE(json_has(printed, "complete", "false"));
+	EXPECT_TRUE(json_has(printed, "problems.0.text", "'cause; cure'"));
 }
 
 /* The first member of @sample that @written lacks, or has with another type. */
@@ -338,8 +340,8 @@ TEST_F_TIMEOUT(result, unfinished_json_keeps_up_at_a_linear_cost, 20)
 		ASSERT_TRUE(deliver_intervals(&delivery, &self->result));
 	}
 	ASSERT_EQ(0, shell("cat $T/r"));
-	EXPECT_TRUE(shows(",%u,", nr - nr / 16));
-	EXPECT_TRUE(shows("\"complete\":false,\"problems\":[{\"code\":\"unfinished\""));
+	EXPECT_TRUE(json_has(printed, "interval_ends.*", "%u", nr - nr / 16));
+	EXPECT_TRUE(json_has(printed, "", "{'complete':false,'problems':[{'code':'unfinished'}]}"));
 }
 
 TEST_F(result, saving_keeps_links_and_modes)
