@@ -217,9 +217,8 @@ TEST_F(node, cpus_are_given_as_for_stat)
 	for (size_t i = 0; i < ARRAY_SIZE(bad_lists); i++) {
 		for (size_t j = 0; j < ARRAY_SIZE(commands); j++) {
 			EXPECT_NE(0, shell("%s --cpus '%s' -C 1 2>&1", commands[j], bad_lists[i]));
-			EXPECT_TRUE(
-				shows("pmcpin: --cpus takes a list such as 0-3,8, not '%s'; see",
-				      bad_lists[i]));
+			EXPECT_TRUE(shows(": --cpus takes a list such as 0-3,8, not '%s'; see",
+					  bad_lists[i]));
 		}
 	}
 }

@@ -9,14 +9,25 @@
 #include "util/cli.h"
 #include "subcommands.h"
 
-#define SUBCOMMAND_ROW(name, status, summary) { #name, name##_main, status, summary },
-
+/* The help, the manual pages and the completion follow from this table and each --help. */
 static const struct subcommand {
 	const char *name;
 	int (*main)(int argc, char **argv);
 	int trouble_status;
 	const char *summary;
-} subcommands[] = { SUBCOMMANDS(SUBCOMMAND_ROW) };
+} subcommands[] = {
+	{ "stat", stat_main, EXIT_UNMEASURED, "count the events of a command" },
+	{ "run", run_main, EXIT_UNMEASURED, "give counters to a command that uses rdpmc itself" },
+	{ "record", record_main, EXIT_UNMEASURED, "take precise samples of a command" },
+	{ "diff", diff_main, EXIT_TROUBLE, "compare two results of stat, with tolerances" },
+	{ "report", report_main, EXIT_TROUBLE,
+	  "show the slow samples or hot spots of a recording" },
+	{ "list", list_main, EXIT_TROUBLE, "show the events that have names" },
+	{ "encode", encode_main, EXIT_TROUBLE, "show events' encodings and their counters" },
+	{ "info", info_main, EXIT_TROUBLE, "show the CPU, its counters and who is using them" },
+	{ "check", check_main, EXIT_TROUBLE, "see whether this node is fit to measure on" },
+	{ "help", help_main, EXIT_TROUBLE, "show this, or a subcommand's options and examples" },
+};
 
 static int run_subcommand(int argc, char **argv)
 {

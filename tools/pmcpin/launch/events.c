@@ -68,6 +68,8 @@ static bool names_its_type(const struct pmcpin_event *event)
 
 uint32_t check_core_types(const struct pmcpin_list *list, uint32_t core_type, bool whole_cpus)
 {
+	static const char partial[] =
+		"not every type of core has '%s'; name the type, as in %s/EVENT/, or %s";
 	const struct pmcpin_event *event, *confined = NULL;
 	uint32_t types = 0;
 
@@ -76,8 +78,7 @@ uint32_t check_core_types(const struct pmcpin_list *list, uint32_t core_type, bo
 		types |= 1U << event->type;
 		/* Nothing would tell whether the command ran where the event is missing. */
 		if (event->traits & PMCPIN_EVENT_PARTIAL)
-			die("not every type of core has '%s'; name the type, as in %s/EVENT/, or %s",
-			    printable(event->name), type_name(event->type),
+			die(partial, printable(event->name), type_name(event->type),
 			    whole_cpus ? "choose CPUs of that type" :
 					 "confine pmcpin to it with taskset");
 		if (!confined && core_type && event->type == core_type && !names_its_type(event))
@@ -85,8 +86,9 @@ uint32_t check_core_types(const struct pmcpin_list *list, uint32_t core_type, bo
 	}
 	/* The command may leave our core type, and the other events would hide that it had. */
 	if (confined && !whole_cpus && __builtin_popcount(types) > 1)
-		die("'%s' is for %s, where pmcpin is confined, and others are not; name its type, or let pmcpin run on every type",
-		    printable(confined->name), type_name(core_type));
+		die("'%s' is for %s, where pmcpin is confined, and others are not; %s",
+		    printable(confined->name), type_name(core_type),
+		    "name its type, or let pmcpin run on every type");
 	return types;
 }
 

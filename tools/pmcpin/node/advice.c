@@ -93,6 +93,7 @@ static struct advice check_permissions(const struct survey *survey UNUSED)
 /* The sysctl says what was asked for. Only the module sees what came of it. */
 struct advice watchdog_advice(const struct pmcpin_info *info)
 {
+	const char *cause = "it got no counter, as when it is turned on beside a set";
 	long setting = node_number("/proc/sys/kernel/nmi_watchdog");
 	AUTO_FREE char *state = NULL;
 
@@ -111,11 +112,11 @@ struct advice watchdog_advice(const struct pmcpin_info *info)
 	if (!strcmp(state, "counterless"))
 		return OK("this kernel's NMI watchdog needs no counter");
 	if (!strcmp(state, "absent") || !strcmp(state, "stalled"))
-		return WITH_FIX(
-			ADVICE("the NMI watchdog is dead%s: its sysctl reads 1, but it got no counter, as when it is turned on beside a set",
-			       !strcmp(state, "stalled") ? ", and blocks pmcpin" : ""),
-			WATCHDOG_OFF "; to revive it, %sset it to 1 after that",
-			info && info->nr_sets ? "close every set and " : "");
+		return WITH_FIX(ADVICE("the NMI watchdog is dead%s: its sysctl reads 1, but %s",
+				       !strcmp(state, "stalled") ? ", and blocks pmcpin" : "",
+				       cause),
+				WATCHDOG_OFF "; to revive it, %sset it to 1 after that",
+				info && info->nr_sets ? "close every set and " : "");
 	return WITH_FIX(ADVICE("the NMI watchdog is on, and holds the counters"), WATCHDOG_OFF);
 }
 
@@ -143,10 +144,10 @@ static struct advice check_perf(const struct survey *survey)
 	struct advice advice;
 
 	if (starves_perf(survey->info))
-		fix = "end those that have hardware events; per-CPU perf events block pmcpin, and per-thread ones stop counting";
+		fix = "end those with hardware events; the per-CPU ones block pmcpin";
 	advice = check_holders(&survey->holders, HOLDS_PERF, "perf events are", fix);
 	if (starves_perf(survey->info))
-		append(&advice.found, "; ", "while a set exists, perf events open but never run");
+		append(&advice.found, "; ", "beside a set, hardware events open but never run");
 	return advice;
 }
 
@@ -203,16 +204,18 @@ static struct advice check_hypervisor(const struct survey *survey UNUSED)
 
 struct advice host_advice(const struct pmcpin_info *info)
 {
+	const char *cause = "as when the host's NMI watchdog or perf uses the rest";
+
 	for (unsigned int i = 0; info && i < info->nr_core_types; i++) {
 		const struct pmcpin_core_info *core = &info->cores[i];
 		AUTO_FREE char *names = counter_ranges(core->general & ~core->general_withheld,
 						       core->fixed_displaced);
 
 		if (is_limited(core))
-			return WITH_FIX(
-				ADVICE("only %u of %s count at once, as when the host's NMI watchdog or perf uses the rest",
-				       nr_backed(core), names),
-				"on the host, run " WATCHDOG_OFF " and end its pinned perf events");
+			return WITH_FIX(ADVICE("only %u of %s count at once, %s", nr_backed(core),
+					       names, cause),
+					"on the host, run %s and end its pinned perf events",
+					WATCHDOG_OFF);
 	}
 	return NOT_SHOWN;
 }
@@ -248,11 +251,11 @@ static struct advice check_speclockmap(const struct survey *survey)
 			       LIST(survey->measured));
 	if (!cpus_count(&speculating))
 		return OK("CPU %s does not speculate past locks", LIST(survey->measured));
-	return WITH_FIX(
-		ADVICE("lock speculation (SpecLockMap) is on for CPU %s, so retired events overcount after locked instructions",
-		       LIST(speculating)),
-		"%swrmsr -a 0xc0011020 $(($(rdmsr -c 0xc0011020) | 1 << 54))",
-		node_is_guest() > 0 ? "on the host: " : "");
+	return WITH_FIX(ADVICE("lock speculation (SpecLockMap) is on for CPU %s, %s",
+			       LIST(speculating),
+			       "so retired events overcount after locked instructions"),
+			"%swrmsr -a 0xc0011020 $(($(rdmsr -c 0xc0011020) | 1 << 54))",
+			node_is_guest() > 0 ? "on the host: " : "");
 }
 
 /* Family 0x19 has Zen 3 and Zen 4; see bsp_init_amd(). */
@@ -264,9 +267,9 @@ static struct advice check_erratum(const struct survey *survey UNUSED)
 		return NOT_SHOWN;
 	if (family > 0x19 || (family == 0x19 && (model >> 4 == 1 || model >= 0x60)))
 		return OK("erratum 1292 is not known from Zen 4 on");
-	return WITH_FIX(
-		ADVICE("by erratum 1292, Zen 1 to 3 may overcount retired instructions, ops, branches and returns"),
-		"compare the minimum of several runs, or count on Zen 4 or later");
+	return WITH_FIX(ADVICE("by erratum 1292, Zen 1 to 3 may overcount %s",
+			       "retired instructions, ops, branches and returns"),
+			"compare the minimum of several runs, or count on Zen 4 or later");
 }
 
 static struct advice check_smt(const struct survey *survey)
@@ -339,10 +342,9 @@ static struct advice check_irqs(const struct survey *survey)
 	if (nr > MAX_NAMED)
 		append(&numbers, " ", "and %u more", nr - MAX_NAMED);
 	if (nr)
-		return WITH_FIX(
-			ADVICE("CPU %s takes IRQ %s", LIST(survey->to_isolate), numbers),
-			"stop irqbalance, then: echo %s | tee /proc/irq/*/smp_affinity_list",
-			LIST(survey->housekeeping));
+		return WITH_FIX(ADVICE("CPU %s takes IRQ %s", LIST(survey->to_isolate), numbers),
+				"stop irqbalance, then: echo %s | tee %s",
+				LIST(survey->housekeeping), "/proc/irq/*/smp_affinity_list");
 	return OK("no device interrupts CPU %s", LIST(survey->to_isolate));
 }
 

@@ -53,8 +53,8 @@ static void match_path(struct holders *found, struct process *process, char *pat
 {
 	path[pmcpin_undeleted_length(path)] = '\0';
 	for (enum resource i = 0; i < NR_RESOURCES; i++) {
-		bool open_set = i == HOLDS_SET && fd >= 0;
 		AUTO_FREE char *command = NULL;
+		bool open_set = i == HOLDS_SET && fd >= 0;
 		struct holder *holder;
 
 		if ((process->has[i] && !open_set) || fnmatch(patterns[i], path, FNM_PATHNAME))
@@ -73,13 +73,12 @@ static void match_path(struct holders *found, struct process *process, char *pat
 /* Returns whether the folder shows any open file. */
 static bool search_folder(struct holders *found, struct process *process)
 {
-	int *fds = node_numbers(PATH("%s/fd", process->folder)), nr = 0;
-	bool denied = !fds && (errno == EACCES || errno == EPERM);
 	LINES(maps, node_open(PATH("%s/maps", process->folder)));
+	int *fds = node_numbers(PATH("%s/fd", process->folder)), nr = 0;
 	struct vma vma;
 
 	/* Any other error means that the process or the file has gone meanwhile. */
-	found->hidden |= denied;
+	found->hidden |= !fds && (errno == EACCES || errno == EPERM);
 	for (; fds && fds[nr] >= 0; nr++) {
 		AUTO_FREE char *link = node_path(PATH("%s/fd/%d", process->folder, fds[nr]));
 		char target[64] = "";

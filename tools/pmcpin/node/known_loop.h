@@ -29,7 +29,7 @@ struct loop_run {
 	int cpu;	    /* or LOOP_MIGRATING */
 	uint32_t type;	    /* of the cores */
 	unsigned int group; /* of that type's counters, which count at once */
-	bool by_rdpmc; /* false for counters that another core type lacks, where rdpmc would fault */
+	bool by_rdpmc;	    /* false for counters that another core type lacks: rdpmc would fault */
 	struct pmcpin_tallies tallies;
 	unsigned int nr_counts;
 	struct loop_count counts[PMCPIN_MAX_COUNTERS];

@@ -264,9 +264,9 @@ bool end_recording(struct recording *recording, int status)
 	write_document(writer, CHUNK_END, document);
 
 	if (recording->method == FOLLOW_PTRACE && recording->perf_error)
-		complain(
-			"note: perf could not follow the command (%s), so ptrace did, which slows its system calls; %s",
-			recording->perf_error, recording->perf_fix);
+		complain("note: perf could not follow the command (%s), %s; %s",
+			 recording->perf_error, "so ptrace did, which slows its system calls",
+			 recording->perf_fix);
 	if (!end_stream(&writer->output))
 		return false;
 	complain("wrote %s sample%s to %s", with_commas(writer->nr_samples).text,

@@ -89,8 +89,8 @@ static const struct span *innermost_span(const struct spans *spans, uint64_t add
 		else
 			high = middle;
 	}
-	while (low-- && spans->all[low].reach > address) {
-		const struct span *span = &spans->all[low];
+	for (; low && spans->all[low - 1].reach > address; low--) {
+		const struct span *span = &spans->all[low - 1];
 
 		if (address < span->end && (!best || span->order > best->order))
 			best = span;
@@ -296,6 +296,8 @@ static Elf *open_binary(struct binary *binary, const char *root, Dwarf **dwarf)
 /* The first call sets the binary's debug_info, its trouble, or both. */
 static struct debug_info *debug_info_of(const struct symbolizer *symbolizer, struct binary *binary)
 {
+	static const char no_lines[] =
+		"%s has no line numbers; build it with -g, or install its debug symbols";
 	const char *root = symbolizer->root ?: "";
 	struct debug_info *info = binary->debug_info;
 	Dwarf *dwarf = NULL;
@@ -318,9 +320,7 @@ static struct debug_info *debug_info_of(const struct symbolizer *symbolizer, str
 	sort_spans(&info->variables);
 	binary->debug_info = info;
 	if (!info->units.nr)
-		binary->trouble = format_text(
-			"%s has no line numbers; build it with -g, or install its debug symbols",
-			binary->path);
+		binary->trouble = format_text(no_lines, binary->path);
 	return info;
 }
 
@@ -351,9 +351,12 @@ static void note_missing_dwo(struct debug_info *info, Dwarf_Die *skeleton)
 	else
 		info->first_dwo = path_in_unit(skeleton, name ?: "a .dwo file");
 	free(info->binary->trouble);
-	info->binary->trouble = format_text(
-		"%s%s is missing, unreadable or of another build, so functions that were inlined there count as their callers in %s; put it back, or build with neither -gsplit-dwarf nor its =single",
-		info->first_dwo, others ?: "", basename(info->binary->path));
+	info->binary->trouble =
+		format_text("%s%s is missing, unreadable or of another build, %s in %s; %s",
+			    info->first_dwo, others ?: "",
+			    "so functions that were inlined there count as their callers",
+			    basename(info->binary->path),
+			    "put it back, or build with neither -gsplit-dwarf nor its =single");
 }
 
 /* With -gsplit-dwarf the binary has only a skeleton of the unit. libdw checks the .dwo's ID. */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Sets of CPUs. */
 #include <sched.h>
-#include <string.h>
-
 #include "cli.h"
 #include "cpus.h"
 
@@ -67,9 +65,10 @@ struct cpus parse_cpus_option(const char *text)
 
 struct cpu_list cpus_format(const struct cpus *cpus)
 {
-	struct cpu_list list;
+	struct cpu_list list = { "none" };
 
-	strcpy(list.text, cpus_count(cpus) ? "" : "none");
+	if (cpus_count(cpus))
+		list.text[0] = '\0';
 	pmcpin_append_ranges(list.text, sizeof(list.text), cpus->words, PMCPIN_MAX_CPUS, "", ",");
 	return list;
 }
