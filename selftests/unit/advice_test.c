@@ -3,6 +3,7 @@
 #include <pmcpin.h>
 #include <stdlib.h>
 
+#include "../lib/json.h"
 #include "../lib/printed.h"
 #include "kselftest_harness.h"
 
@@ -227,12 +228,14 @@ TEST_F(node, json_has_the_same)
 {
 	ASSERT_EQ(0, EDIT("holds 5 'a\"b\\0377' /dev/cpu/0/msr"));
 	ASSERT_EQ(0, shell(CHECK " --json"));
-	EXPECT_TRUE(shows("{\"version\":1,\"cpu\":{\"name\":\"Mock CPU\","));
-	EXPECT_TRUE(shows("\"model\":85,\"stepping\":4,\"microcode\":\"0x2007006\","));
-	EXPECT_TRUE(shows("{\"name\":\"turbo\",\"status\":\"ok\",\"found\":\"off\",\"fix\":null}"));
-	EXPECT_TRUE(shows("held by a\\\"b\\\\xff (5)\",\"fix\":\"end those"));
-	EXPECT_EQ(NR_TOPICS, times_printed("\"status\":"));
-	EXPECT_TRUE(shows("\"counting\":null}"));
+	EXPECT_TRUE(json_has(printed, "", "{'version':1,'cpu':{'name':'Mock CPU'}}"));
+	EXPECT_TRUE(json_has(printed, "cpu", "{'model':85,'stepping':4,'microcode':'0x2007006'}"));
+	EXPECT_TRUE(json_has(printed, "settings.*",
+			     "{'name':'turbo','status':'ok','found':'off','fix':null}"));
+	EXPECT_EQ(1, json_count_like(printed, "settings.*.found", "*held by a\"b\\xff (5)"));
+	EXPECT_EQ(1, json_count_like(printed, "settings.*.fix", "end those*"));
+	EXPECT_EQ(NR_TOPICS, json_count(printed, "settings.*.status", "*"));
+	EXPECT_TRUE(json_has(printed, "counting", "null"));
 }
 
 TEST_F(node, mistakes_get_one_line_and_status_2)
