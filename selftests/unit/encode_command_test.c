@@ -2,6 +2,7 @@
 /* pmcpin encode and pmcpin list. Run it from the top of the tree. */
 #include <stdlib.h>
 
+#include "../lib/json.h"
 #include "../lib/printed.h"
 #include "kselftest_harness.h"
 
@@ -12,11 +13,13 @@ TEST(json_has_the_fixed_form)
 {
 	ASSERT_EQ(0, shell(PMCPIN "encode --json --model skylake -e %s",
 			   "mem_load_retired.l1_miss@pmc2,ref-cycles:k"));
-	EXPECT_TRUE(shows("{\"version\":1,\"counters\":[{\"name\":\"mem_load_retired.l1_miss\","));
-	EXPECT_TRUE(shows("\"config\":\"0x8d1\",\"aux\":\"0x0\",\"counter\":\"pmc2\",\"ecx\":2,"));
-	EXPECT_TRUE(shows("\"ecx\":2,\"user\":true,\"kernel\":false,"));
-	EXPECT_TRUE(shows("\"fixed2\",\"ecx\":1073741826,\"user\":false,\"kernel\":true,"));
-	EXPECT_EQ(2, times_printed("\"name\":"));
+	EXPECT_TRUE(json_has(printed, "",
+			     "{'version':1,'counters':[{'name':'mem_load_retired.l1_miss'},{}]}"));
+	EXPECT_TRUE(json_has(printed, "counters.0",
+			     "{'config':'0x8d1','aux':'0x0','counter':'pmc2','ecx':2}"));
+	EXPECT_TRUE(json_has(printed, "counters.0", "{'user':true,'kernel':false}"));
+	EXPECT_TRUE(json_has(printed, "counters.1",
+			     "{'counter':'fixed2','ecx':1073741826,'user':false,'kernel':true}"));
 }
 
 static bool has_libpfm(void)
@@ -25,17 +28,11 @@ static bool has_libpfm(void)
 	return !times_printed("libpfm4, which is missing");
 }
 
-/* Leave only the last event in what was printed. */
-static void drop_earlier_events(void)
-{
-	for (const char *next; (next = strstr(printed + 1, "{\"name\":"));)
-		memmove(printed, next, strlen(next) + 1);
-}
-
 /* The file of cases explains its columns. */
 static bool case_holds(char *const *columns)
 {
 	int status = shell(PMCPIN "encode --json --model $MODEL -e \"$TEXT\" 2>&1");
+	char last[32];
 
 	if (!strcmp(columns[2], "refused")) {
 		char *words = strdupa(columns[4]);
@@ -45,12 +42,14 @@ static bool case_holds(char *const *columns)
 				return false;
 		return status == 2 && times_printed("\n") == 1;
 	}
-	drop_earlier_events();
-	return shows("\"config\":\"0x%llx\",\"aux\":\"0x%llx\",", strtoull(columns[2], NULL, 16),
-		     strtoull(columns[3], NULL, 16)) &&
-	       (!strcmp(columns[4], "any") || shows("\"counter\":\"%s\"", columns[4])) &&
-	       shows("\"user\":%s,\"kernel\":%s", strchr(columns[5], 'u') ? "true" : "false",
-		     strchr(columns[5], 'k') ? "true" : "false") &&
+	snprintf(last, sizeof(last), "counters.%d", json_count(printed, "counters.*", "*") - 1);
+	return json_has(printed, last, "{'config':'0x%llx','aux':'0x%llx'}",
+			strtoull(columns[2], NULL, 16), strtoull(columns[3], NULL, 16)) &&
+	       (!strcmp(columns[4], "any") ||
+		json_has(printed, last, "{'counter':'%s'}", columns[4])) &&
+	       json_has(printed, last, "{'user':%s,'kernel':%s}",
+			strchr(columns[5], 'u') ? "true" : "false",
+			strchr(columns[5], 'k') ? "true" : "false") &&
 	       !status;
 }
 
@@ -99,11 +98,11 @@ TEST(types_pairs_and_the_metrics_register_are_shown)
 	EXPECT_TRUE(shows("\npmc7 0x7 0xc0 0x0 u rc0 (cpu_core)\n"));
 	EXPECT_TRUE(shows("\nmetrics 0x20000000 "));
 	ASSERT_EQ(0, shell(PMCPIN "encode -m zen2 --json rff03"));
-	EXPECT_TRUE(shows("\"pair\":true,\"type\":null"));
+	EXPECT_TRUE(json_has(printed, "counters.0", "{'pair':true,'type':null}"));
 	ASSERT_EQ(0, shell(PMCPIN "list -m zen2 fp_ret_sse_avx_ops.all"));
 	EXPECT_TRUE(shows(" pmc0,pmc2,pmc4 (and the next counter)\n"));
 	ASSERT_EQ(0, shell(PMCPIN "list -m sapphirerapids --json topdown-metrics"));
-	EXPECT_TRUE(shows("\"counters\":[\"metrics\"]"));
+	EXPECT_TRUE(json_has(printed, "events.0.counters", "['metrics']"));
 }
 
 TEST(split_places_what_does_not_fit_at_once)
@@ -115,9 +114,9 @@ TEST(split_places_what_does_not_fit_at_once)
 
 	/* The longest list. */
 	ASSERT_EQ(0, shell("yes rc2 | head -1024 | " PMCPIN "encode -m zen4 -sj -f -"));
-	EXPECT_EQ(1024, times_printed("\"run\":"));
-	EXPECT_EQ(6, times_printed("\"run\":1}"));
-	EXPECT_EQ(4, times_printed("\"run\":171}"));
+	EXPECT_EQ(1024, json_count(printed, "counters.*.run", "*"));
+	EXPECT_EQ(6, json_count(printed, "counters.*.run", "1"));
+	EXPECT_EQ(4, json_count(printed, "counters.*.run", "171"));
 }
 
 TEST(mistakes_get_one_line_and_status_2)
@@ -161,15 +160,17 @@ TEST(list_says_when_nothing_matches)
 	EXPECT_EQ(1, shell(PMCPIN "list -m zen4 no_such_event 2>&1"));
 	EXPECT_TRUE(shows("pmcpin: no event matches; "));
 	EXPECT_EQ(1, shell(PMCPIN "list -m zen4 --json no_such_event 2>/dev/null"));
-	EXPECT_STREQ("{\"version\":1,\"table\":\"amdzen4\",\"events\":[]}", printed);
+	EXPECT_TRUE(json_has(printed, "", "{'version':1,'table':'amdzen4','events':[]}"));
 }
 
 TEST(list_gives_json)
 {
 	ASSERT_EQ(0, shell(PMCPIN "list -m sapphirerapids --json 'frontend_retired.l2_mis?'"));
-	EXPECT_TRUE(shows("[{\"name\":\"frontend_retired.l2_miss\",\"config\":\"0x1c6\","));
-	EXPECT_TRUE(shows("\"aux\":\"0x13\",\"counters\":[\"pmc0\",\"pmc1\","));
-	EXPECT_TRUE(shows("\"pmc7\"],\"generic\":false,"));
+	EXPECT_TRUE(json_has(printed, "events",
+			     "[{'name':'frontend_retired.l2_miss','config':'0x1c6'}]"));
+	EXPECT_TRUE(json_has(printed, "events.0", "{'aux':'0x13','generic':false}"));
+	EXPECT_TRUE(json_has(printed, "events.0.counters",
+			     "['pmc0','pmc1','pmc2','pmc3','pmc4','pmc5','pmc6','pmc7']"));
 }
 
 TEST(list_searches_descriptions_when_verbose)
@@ -178,8 +179,9 @@ TEST(list_searches_descriptions_when_verbose)
 		SKIP(return, "needs libpfm4");
 	EXPECT_EQ(1, shell(PMCPIN "list -m skylake 'Allocation Table' 2>&1"));
 	ASSERT_EQ(0, shell(PMCPIN "list -m skylake -vj 'Allocation Table'"));
-	EXPECT_TRUE(shows("{\"name\":\"uops_issued.any\","));
-	EXPECT_TRUE(shows("Resource Allocation Table"));
+	EXPECT_TRUE(json_has(printed, "events.*.name", "'uops_issued.any'"));
+	EXPECT_LT(0,
+		  json_count_like(printed, "events.*.description", "*Resource Allocation Table*"));
 }
 
 TEST(listed_names_can_be_encoded_on_every_model)
