@@ -28,7 +28,11 @@ static bool build_with(const char *compiler)
 	       link_with(compiler, "functions.o other.o");
 }
 
-/* Reports on one sample at each byte of a library: any note, the functions, and the JSON. */
+#define ROWS "events.0.functions.*"
+
+static char json[1 << 20];
+
+/* Reports on one sample at each byte of a library: as text with any note, and in json[]. */
 static bool sample_all_of(const char *path)
 {
 	struct sampled_event event = { .name = "all" };
@@ -49,17 +53,17 @@ static bool sample_all_of(const char *path)
 	file = create("report");
 	fprintf(file, "trouble: %s\n", binary->trouble ?: "none");
 	profile_as_text(file, &profile);
+	fclose(file);
+	file = fmemopen(json, sizeof(json), "w");
 	profile_as_json(file, &profile);
 	fclose(file);
 	return !shell("cat report");
 }
 
-static bool has_rows(unsigned int nr, const char *start)
+static bool has_rows(unsigned int nr, const char *glob)
 {
-	char text[256];
-
-	snprintf(text, sizeof(text), "\"function\":\"%s", start);
-	return times_printed(text) == nr || shows("%u rows of %s", nr, start);
+	return json_count_like(json, ROWS ".function", glob) == nr ||
+	       shows("%u rows of %s", nr, glob);
 }
 
 static bool looks_unique(void)
@@ -71,21 +75,21 @@ static bool looks_unique(void)
 static bool names_all(void)
 {
 	static const char *const once[] = {
-		"Decoder::run()\"",
-		"Matcher::run()\"",
-		"Shared::run()\"",
-		"helper()\"",
-		"Box<int>::open()\"",
-		"alone(long",
-		"plugin\"",
-		HIDDEN "(char const*, (anonymous namespace)::Hidden&)\"",
-		"net::wire::Queue<int>::Queue()\"",
-		"net::wire::Queue<int>::push(int)\"",
-		"net::wire::Queue<char>::push(char)\"",
-		"net::wire::Queue<int>::Node::operator<(int)\"",
-		"net::wire::put(int)\"",
-		"net::wire::put(double)\"",
-		"Wide<Nest<1111111, Nest<2222222, Nest<3333333, Nest<4444444, Nest<5555555, int>",
+		"Decoder::run()",
+		"Matcher::run()",
+		"Shared::run()",
+		"helper()",
+		"Box<int>::open()",
+		"alone(long*",
+		"plugin",
+		HIDDEN "(char const*, (anonymous namespace)::Hidden&)",
+		"net::wire::Queue<int>::Queue()",
+		"net::wire::Queue<int>::push(int)",
+		"net::wire::Queue<char>::push(char)",
+		"net::wire::Queue<int>::Node::operator<(int)",
+		"net::wire::put(int)",
+		"net::wire::put(double)",
+		"Wide<Nest<1111111, Nest<2222222, Nest<3333333, Nest<4444444, Nest<5555555, int>*",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(once); i++) {
@@ -93,9 +97,10 @@ static bool names_all(void)
 			return false;
 	}
 	/* gcc and clang spell lambdas differently, so apply() is known by its line. */
-	return has_rows(2, HIDDEN "() const\"") && has_rows(2, "Box<local()::Local>::open()\"") &&
-	       has_rows(2, "all()::") && has_rows(1, "other()::") &&
-	       (times_printed("functions.hpp\",\n\"declared_line\":18\n") == 3 ||
+	return has_rows(2, HIDDEN "() const") && has_rows(2, "Box<local()::Local>::open()") &&
+	       has_rows(2, "all()::*") && has_rows(1, "other()::*") &&
+	       (json_count(json, ROWS, "{'declared_file':'%s/%s','declared_line':18}",
+			   getenv("TOP"), "selftests/unit/data/functions.hpp") == 3 ||
 		shows("three of apply()")) &&
 	       shows("Decoder::run() a.so functions.cc:25\n") &&
 	       shows("<...> > >, 1>::last() a.so") && shows("trouble: none") && looks_unique();
@@ -126,11 +131,12 @@ TEST_F_TIMEOUT(folder, cxx_functions_have_a_row_each_and_their_full_names, SECON
 TEST_F_TIMEOUT(folder, with_less_to_go_by_rows_are_still_apart, SECONDS)
 {
 	ASSERT_TRUE(build_with("clang++-19 -O2 -gline-tables-only") && sample_all_of("a.so"));
-	EXPECT_TRUE(has_rows(7, "run\"") && has_rows(1, "all()\"") && looks_unique());
+	EXPECT_TRUE(has_rows(7, "run") && has_rows(1, "all()") && looks_unique());
 
 	ASSERT_TRUE(build_with("g++") && sample_all_of("a.so"));
-	EXPECT_TRUE(shows(" alone(long) a.so +0x") && shows("\"symbol_offset\":\"0x"));
-	EXPECT_TRUE(has_rows(2, "all()::{lambda()#") && has_rows(0, "_Z"));
+	EXPECT_TRUE(shows(" alone(long) a.so +0x"));
+	EXPECT_LT(0, json_count_like(json, ROWS ".symbol_offset", "0x*"));
+	EXPECT_TRUE(has_rows(2, "all()::{lambda()#*") && has_rows(0, "_Z*"));
 }
 
 TEST_F_TIMEOUT(folder, a_dwo_is_found_beside_the_binary_or_said_to_be_missing, SECONDS)
@@ -147,12 +153,12 @@ TEST_F_TIMEOUT(folder, a_dwo_is_found_beside_the_binary_or_said_to_be_missing, S
 		ASSERT_TRUE(sample_all_of("moved/a.so"));
 		EXPECT_TRUE(shows("%s/functions.dwo is missing, unreadable or of another build",
 				  self->path));
-		EXPECT_TRUE(has_rows(0, "Decoder") && has_rows(1, "all()\"") &&
-			    has_rows(1, "Shared::run"));
+		EXPECT_TRUE(has_rows(0, "Decoder*") && has_rows(1, "all()") &&
+			    has_rows(1, "Shared::run*"));
 
 		ASSERT_EQ(0, shell("rm moved/*.dwo"));
 		ASSERT_TRUE(sample_all_of("moved/a.so"));
-		EXPECT_TRUE(shows(".dwo (and 1 more) is missing") && has_rows(0, "Shared::run"));
+		EXPECT_TRUE(shows(".dwo (and 1 more) is missing") && has_rows(0, "Shared::run*"));
 	}
 }
 
@@ -177,14 +183,13 @@ TEST_F_TIMEOUT(folder, static_c_functions_of_one_name_have_a_row_each, SECONDS)
 				  shell("cd %c && %s -fPIC -c -DN=%d -DNAME=f%d util.c -o ../%d.o",
 					n == 2 ? 'a' : 'b', compilers[i], n, n, n));
 		ASSERT_TRUE(link_with("gcc", "2.o 3.o 4.o") && sample_all_of("a.so"));
-		EXPECT_TRUE(has_rows(3, "twin\"") && has_rows(3, "kernel\"") &&
-			    has_rows(1, "common\"") && shows(" twin [a/util.c] a.so util.c:2\n") &&
-			    looks_unique())
+		EXPECT_TRUE(has_rows(3, "twin") && has_rows(3, "kernel") && has_rows(1, "common") &&
+			    shows(" twin [a/util.c] a.so util.c:2\n") && looks_unique())
 		TH_LOG("%s", compilers[i]);
 	}
 	save("b.c", "static __attribute__((used)) void twin(void) {}\n");
 	ASSERT_TRUE(link_with("gcc", "b.c b.c") && sample_all_of("a.so"));
-	EXPECT_TRUE(has_rows(2, "twin\"") && shows(" twin a.so +0x"));
+	EXPECT_TRUE(has_rows(2, "twin") && shows(" twin a.so +0x"));
 }
 
 TEST_HARNESS_MAIN
