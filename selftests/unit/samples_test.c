@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "../lib/json.h"
 #include "../lib/printed.h"
 #include "kselftest_harness.h"
 #include "measure/recorder.h"
@@ -87,8 +88,8 @@ TEST_F(samples, the_files_are_those_of_format_1)
 	EXPECT_EQ(0, shell("diff a.csv $DATA/samples-v1.csv >&2"));
 	ASSERT_EQ(0, shell("%s $DATA/samples-v1.csv.json >wanted", LASTING));
 	EXPECT_EQ(0, shell("%s a.csv.json | diff - wanted >&2", LASTING));
-	EXPECT_EQ(0, shell("python3 -c '%s' <a.csv.json",
-			   "import json; assert json.load(open(0))[\"node\"][\"tsc_hz\"] > 1e8"));
+	ASSERT_EQ(0, shell("cat a.csv.json"));
+	EXPECT_LT(100000000, json_integer(printed, "node.tsc_hz"));
 }
 
 TEST_F(samples, missing_counts_are_empty_cells_also_after_a_merge)
@@ -97,12 +98,12 @@ TEST_F(samples, missing_counts_are_empty_cells_also_after_a_merge)
 
 	ASSERT_EQ(0, pmcpin_recorder_merge(&merged, &part, 1, NULL));
 	ASSERT_EQ(0, pmcpin_recorder_save(merged, "a.csv", NULL));
-	ASSERT_EQ(0, shell("cat a.csv a.csv.json"));
+	ASSERT_EQ(0, shell("cat a.csv"));
 	EXPECT_TRUE(shows("thread,tag,tsc_start,"));
 	EXPECT_TRUE(shows("\n4321,3,1152921504606849977,103,,,3,1,1\n"));
-	EXPECT_TRUE(shows("\"uncounted\": 11\n"));
-	EXPECT_EQ(0, shell("python3 -c '%s' <a.csv.json",
-			   "import json; assert json.load(open(0))[\"findings\"]"));
+	ASSERT_EQ(0, shell("cat a.csv.json"));
+	EXPECT_EQ(11, json_integer(printed, "uncounted"));
+	EXPECT_TRUE(json_has(printed, "findings.0", "{}"));
 }
 
 TEST_F(samples, a_label_is_short_utf8)
@@ -256,7 +257,7 @@ TEST_F(samples, a_hybrids_events_name_their_type)
 
 	ASSERT_EQ(0, pmcpin_recorder_save(make_up(&event, 1, true), "a.csv", NULL));
 	ASSERT_EQ(0, shell("cat a.csv.json"));
-	EXPECT_TRUE(shows("\"name\": \"cycles\", \"type\": \"cpu_atom\","));
+	EXPECT_TRUE(json_has(printed, "events.0", "{'name':'cycles','type':'cpu_atom'}"));
 }
 
 TEST_F(samples, bad_paths_are_errors)
