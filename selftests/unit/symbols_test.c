@@ -62,9 +62,10 @@ TEST_F_TIMEOUT(folder, every_kind_of_program_and_library_is_named, SECONDS)
 		TH_LOG("%s", compilers[i]);
 	}
 	ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-	EXPECT_TRUE(shows("\"binary\":\"%s/plugin.so\",", self->path));
-	EXPECT_TRUE(shows("\"function\":\"plugin\",\"file\":\"%s/selftests/", getenv("TOP")));
-	EXPECT_TRUE(shows("/unit/data/plugin.c\",\"line\":4"));
+	EXPECT_TRUE(
+		json_has(printed, "branches.samples.*.branches.entries.*.from",
+			 "{'binary':'%s/plugin.so','function':'plugin','line':4,'file':'%s/%s'}",
+			 self->path, getenv("TOP"), "selftests/unit/data/plugin.c"));
 }
 
 TEST_F_TIMEOUT(folder, a_branch_in_an_inlined_method_has_its_qualified_name, SECONDS)
