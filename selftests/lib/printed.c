@@ -23,8 +23,7 @@ int shell(const char *format, ...)
 	for (; (c = getc(pipe)) != EOF && end < printed + sizeof(printed) - 1; last = c) {
 		if (c == ' ' && (last == ' ' || last == '\n'))
 			continue;
-		if (c != '\n' || end == printed || printed[0] != '{')
-			*end++ = (char)c;
+		*end++ = (char)c;
 	}
 	*end = '\0';
 	status = pclose(pipe);

@@ -8,10 +8,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-/*
- * The latest command's standard output, with single spaces in place of runs of them.
- * JSON is also joined into one line, without indentation.
- */
+/* The latest command's standard output, with single spaces in place of runs of them. */
 extern char printed[1 << 22];
 
 /* Returns the exit status, or -1. */
