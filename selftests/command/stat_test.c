@@ -145,6 +145,7 @@ TEST_F_TIMEOUT(command, a_signal_ends_the_wait_for_a_stalled_pipe, 120)
 		ASSERT_LT(0, pid);
 		EXPECT_TRUE(EVENTUALLY(!unlink("ran")));
 		EXPECT_TRUE(EVENTUALLY(!device_nr_sets()));
+		usleep(200000); /* so that the signal comes while the write waits */
 		EXPECT_EQ(cases[i].status, status_after(pid, cases[i].signal));
 	}
 	ASSERT_TRUE(show_file("err"));

@@ -290,10 +290,12 @@ void find_problems(const struct launch *launch, const struct pmcpin_totals *tota
 
 int conclude(int status, const struct problems *problems)
 {
-	int interrupted = interruption();
+	int interrupted;
 
 	for (unsigned int i = 0; i < problems->nr; i++)
 		complain("%s", problems->list[i].text);
+	/* Only now, since the signal may come while a complaint waits for its reader. */
+	interrupted = interruption();
 	if (problems->nr || (status == EXIT_UNMEASURED && write_was_abandoned()))
 		status = interrupted ? EXIT_SIGNAL(interrupted) : EXIT_UNMEASURED;
 
