@@ -9,7 +9,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#ifndef ARRAY_SIZE /* kselftest has it too */
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
 
 #define EXIT_TROUBLE	2   /* as diff and grep */
 #define EXIT_UNMEASURED 125 /* as env, where lower statuses belong to a command */

@@ -52,9 +52,11 @@ struct json_object *read_document(const char *path, const char *name)
 
 	if (!text && errno == EFBIG)
 		die("%s has %d MiB or more, so it is no result; " CURE, name, MAX_MIB);
-	if (!text && errno != ENOMEM)
+	if (!text && errno == ENOMEM)
+		must(NULL);
+	if (!text)
 		die("cannot read %s: %s; check the path", name, strerror(errno));
-	skip = bom_length(must(text), name);
+	skip = bom_length(text, name);
 	if (skip + strspn(text + skip, " \t\r\n") == size)
 		die("%s is empty; " CURE, name);
 	document = parse(text + skip, size - skip, name);

@@ -61,8 +61,8 @@ static int check_file(struct output *output, const char *name)
 		return output->fd < 0 ? errno : 0;
 	}
 	output->path = output->draft.path;
-	err = pmcpin_draft_init(&output->draft, name, "") ?:
-							    pmcpin_draft_open(&output->draft, false);
+	err = pmcpin_draft_init(&output->draft, name, "");
+	err = err ?: pmcpin_draft_open(&output->draft, false);
 	pmcpin_draft_close(&output->draft);
 	return -err;
 }
