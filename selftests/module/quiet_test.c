@@ -49,14 +49,18 @@ static bool run_set(const struct plan *plan)
 	return !plan_open(plan, &set, 0) && use_and_close(set, plan);
 }
 
-/* Counts the functions that this thread asks other CPUs to run, but for the scheduler's own. */
+/*
+ * Counts the functions that this thread asks other CPUs to run. Two are left out: the scheduler's
+ * wake-up, and the flush of our own address space, which goes wherever the test itself has been.
+ */
 static int count_our_cross_calls(void)
 {
-	char filter[128];
+	char filter[192];
 
 	snprintf(filter, sizeof(filter),
 		 "common_pid == %d && !(common_flags & " IN_INTERRUPT ") && cpu != %d && %s",
-		 gettid(), cpu_number(0), "func.function != sched_ttwu_pending");
+		 gettid(), cpu_number(0),
+		 "func.function != sched_ttwu_pending && func.function != flush_tlb_func");
 	return tracepoint_count("csd/csd_queue_cpu", filter);
 }
 
@@ -81,8 +85,6 @@ TEST_F(quiet, cpu_where_no_set_ran_is_not_interrupted)
 	calls = tracepoint_count_ours("csd/csd_function_entry", "func");
 	works = tracepoint_count_ours("workqueue/workqueue_execute_start", "function");
 	ASSERT_EQ(0, cpu_pin(0));
-	/* We have just been on CPU 1, so the first munmap() flushes the TLB there too. */
-	ASSERT_TRUE(run_set(&self->plan));
 	sent = count_our_cross_calls();
 	ASSERT_TRUE(calls >= 0 && works >= 0 && sent >= 0);
 
