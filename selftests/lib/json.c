@@ -10,15 +10,6 @@
 
 #include "json.h"
 
-#define FORMAT_INTO(buffer, format)                                   \
-	do {                                                          \
-		va_list arguments;                                    \
-                                                                      \
-		va_start(arguments, format);                          \
-		vsnprintf(buffer, sizeof(buffer), format, arguments); \
-		va_end(arguments);                                    \
-	} while (0)
-
 static const char *written(struct json_object *value)
 {
 	return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
@@ -54,7 +45,7 @@ static struct json_object *parse(const char *text)
 	parsed = strdup(text);
 	tokener = json_tokener_new();
 	if (!parsed || !tokener)
-		err(1, "cannot parse JSON");
+		err(1, "no memory for a JSON document");
 
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
 	document = has_extension(text) ? NULL : json_tokener_parse_ex(tokener, text, -1);
@@ -154,8 +145,11 @@ bool json_has(const char *text, const char *path, const char *pattern, ...)
 {
 	struct json_object *found = find(text, path);
 	char wanted[4096];
+	va_list arguments;
 
-	FORMAT_INTO(wanted, pattern);
+	va_start(arguments, pattern);
+	vsnprintf(wanted, sizeof(wanted), pattern, arguments);
+	va_end(arguments);
 	if (found && count_matches(found, wanted))
 		return true;
 	log_miss(found, path, wanted);
@@ -166,8 +160,11 @@ int json_count(const char *text, const char *path, const char *pattern, ...)
 {
 	struct json_object *found = find(text, path);
 	char wanted[4096];
+	va_list arguments;
 
-	FORMAT_INTO(wanted, pattern);
+	va_start(arguments, pattern);
+	vsnprintf(wanted, sizeof(wanted), pattern, arguments);
+	va_end(arguments);
 	return found ? count_matches(found, wanted) : -1;
 }
 
@@ -218,8 +215,11 @@ long json_integer(const char *text, const char *path, ...)
 {
 	struct json_object *value;
 	char steps[256];
+	va_list arguments;
 
-	FORMAT_INTO(steps, path);
+	va_start(arguments, path);
+	vsnprintf(steps, sizeof(steps), path, arguments);
+	va_end(arguments);
 	value = element(find(text, steps), 0, steps, json_type_int);
 	if (!value)
 		return -1;
@@ -231,8 +231,11 @@ double json_real(const char *text, const char *path, ...)
 {
 	struct json_object *value;
 	char steps[256];
+	va_list arguments;
 
-	FORMAT_INTO(steps, path);
+	va_start(arguments, path);
+	vsnprintf(steps, sizeof(steps), path, arguments);
+	va_end(arguments);
 	value = element(find(text, steps), 0, steps, json_type_double);
 	return value ? json_object_get_double(value) : -1;
 }
@@ -240,7 +243,10 @@ double json_real(const char *text, const char *path, ...)
 const char *json_string(const char *text, const char *path, ...)
 {
 	char steps[256];
+	va_list arguments;
 
-	FORMAT_INTO(steps, path);
+	va_start(arguments, path);
+	vsnprintf(steps, sizeof(steps), path, arguments);
+	va_end(arguments);
 	return json_object_get_string(element(find(text, steps), 0, steps, json_type_string)) ?: "";
 }

@@ -17,13 +17,13 @@
 
 #include <stdbool.h>
 
-#define JSON_FORMAT(n) __attribute__((format(printf, n, (n) + 1)))
-
 /* Whether a value at @path matches. If none does, it logs what is there. */
-JSON_FORMAT(3) bool json_has(const char *text, const char *path, const char *pattern, ...);
+__attribute__((format(printf, 3, 4))) bool json_has(const char *text, const char *path,
+						    const char *pattern, ...);
 
 /* How many values at @path match, or -1 if @text is invalid. */
-JSON_FORMAT(3) int json_count(const char *text, const char *path, const char *pattern, ...);
+__attribute__((format(printf, 3, 4))) int json_count(const char *text, const char *path,
+						     const char *pattern, ...);
 
 /* How many strings at @path match the shell's pattern @glob, or -1 if @text is invalid. */
 int json_count_like(const char *text, const char *path, const char *glob);
@@ -35,8 +35,9 @@ long json_sum(const char *text, const char *path);
  * The first value at @path. If there is none, or it has another type, these log that and
  * return -1 or "". An integer keeps all 64 bits. A string lasts until another text is checked.
  */
-JSON_FORMAT(2) long json_integer(const char *text, const char *path, ...);
-JSON_FORMAT(2) double json_real(const char *text, const char *path, ...);
-JSON_FORMAT(2) const char *json_string(const char *text, const char *path, ...);
+__attribute__((format(printf, 2, 3))) long json_integer(const char *text, const char *path, ...);
+__attribute__((format(printf, 2, 3))) double json_real(const char *text, const char *path, ...);
+__attribute__((format(printf, 2, 3))) const char *json_string(const char *text, const char *path,
+							      ...);
 
 #endif

@@ -160,9 +160,9 @@ def other_models(kernel: str) -> list[Job]:
 
 # The verdicts of these depend on how much the guest does between two of its timers.
 COST = Job("6.12", "skylake", ("cost_test",), icount=True)
-ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=1800, append="isolcpus=1 nohz_full=1",
-               icount=True)
-# It sleeps for 25 minutes, which take no time with icount.
+ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=1800, icount=True,
+               append="isolcpus=1 nohz_full=1")
+# It sleeps for 25 minutes, which icount skips.
 LONG_GAP = Job("6.12", "zen2", ("wrap_gap_test",), env={"PMCPIN_TEST_SLOW": "1"}, icount=True)
 
 CROWDED = Job("6.12", "crowded", ("backing_test",))
