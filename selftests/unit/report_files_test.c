@@ -53,8 +53,8 @@ TEST_F(folder, columns_that_count_different_things_are_not_pooled)
 	EXPECT_TRUE(shows("\nx (b.csv) 1 9,000 "));
 
 	ASSERT_EQ(0, report_beside(DESCRIBED(NODE("Skylake", 0x506e3, 3000000000), PLAIN)));
-	EXPECT_TRUE(
-		json_has(printed, "columns.*", "{'name':'tsc_ticks (b.csv)','count':1,'min':6}"));
+	EXPECT_TRUE(json_has(printed, "columns.*", "{'name':'%s','count':1,'min':6}",
+			     "tsc_ticks (b.csv)"));
 }
 
 TEST_F(folder, the_counter_and_the_stepping_do_not_part_columns)
@@ -93,8 +93,8 @@ TEST_F(folder, what_saving_found_is_in_every_form)
 		EXPECT_EQ(0, times_printed("\033") + (i > 1) * times_printed("counts <b>"));
 	}
 	ASSERT_EQ(0, shell(REPORT "--json a.csv 2>errors"));
-	EXPECT_TRUE(
-		json_has(printed, "findings.0", "{'file':'a.csv','cause':'later','samples':1}"));
+	EXPECT_TRUE(json_has(printed, "findings.0", "{'file':'a.csv','cause':'later'}"));
+	EXPECT_EQ(1, json_integer(printed, "findings.0.samples"));
 	EXPECT_TRUE(json_has(printed, "columns.*", "{'name':'instructions','count':1,'min':100}"));
 	EXPECT_TRUE(json_has(printed, "clean", "1"));
 	EXPECT_EQ(0, shell("grep 'a.csv: 1 sample has no counts' errors"));

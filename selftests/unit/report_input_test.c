@@ -29,8 +29,9 @@ TEST_F(folder, a_spreadsheet_may_have_saved_it)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		EXPECT_TRUE(report_is_as_in(
-			&(struct report_case){ files[i], "-j", 0, TICKS, "columns.*" }));
+		struct report_case example = { files[i], "-j", 0, TICKS, "columns.*" };
+
+		EXPECT_TRUE(report_is_as_in(&example));
 		EXPECT_TRUE(json_has(printed, "notes", "[]"));
 	}
 	EXPECT_EQ(0, shell("cat a.csv | " REPORT "-j -"));

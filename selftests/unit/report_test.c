@@ -316,9 +316,8 @@ TEST_F(folder, the_counter_behind_the_tail_is_named)
 	}
 	fclose(file);
 	ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-	EXPECT_TRUE(
-		json_has(printed, "tail.0", "{'name':'misses','sets_apart':true,'ratio':6.000}"));
-	EXPECT_TRUE(json_has(printed, "tail.0", "{'middle':2.000,'p99':12.000}"));
+	EXPECT_TRUE(json_has(printed, "tail.0", "{'name':'misses','sets_apart':true}"));
+	EXPECT_TRUE(json_has(printed, "tail.0", "{'ratio':6.000,'middle':2.000,'p99':12.000}"));
 	EXPECT_EQ(2, json_count(printed, "tail.*.sets_apart", "false"));
 	ASSERT_EQ(0, shell(REPORT "a.csv"));
 	EXPECT_TRUE(shows("\nmisses 2 12 12 12 yes, 6.0 times\ninstructions 50 50 50 50 no\n"));

@@ -196,9 +196,10 @@ TEST_F(result, any_bytes_give_valid_json_and_a_harmless_table)
 	self->result.label =
 		"\"\\\n\033 \u00e9\U0001f600 \x80 \xc0\xaf \xed\xa0\x80 \xf4\x90\x80\x80 \xe2\x82";
 	PRINT(print_json, &self->result);
-	EXPECT_STREQ(
-		"\"\\\n\033 \u00e9\U0001f600 \\x80 \\xc0\\xaf \\xed\\xa0\\x80 \\xf4\\x90\\x80\\x80 \\xe2\\x82",
-		json_string(printed, "label"));
+	EXPECT_TRUE(json_has(printed, "label", "'%s %s %s'",
+			     "\\\"\\\\\\n\\u001b \u00e9\U0001f600 \\\\x80 \\\\xc0\\\\xaf",
+			     "\\\\xed\\\\xa0\\\\x80",
+			     "\\\\xf4\\\\x90\\\\x80\\\\x80 \\\\xe2\\\\x82"));
 	PRINT(print_table, &self->result);
 	EXPECT_TRUE(shows("\\x0a\\x1b \u00e9"));
 }

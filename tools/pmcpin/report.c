@@ -239,7 +239,8 @@ static void report_recordings(FILE *file, const struct request *request, char **
 	for (unsigned int i = 0; i < analysis.dataset.nr_notes; i++)
 		repeat_note(request, "note", analysis.dataset.notes[i]);
 	if (request->format == report_as_brstack && !analysis.dataset.snapshots.recorded)
-		die("there are no branches; record them with pmcpin_recorder_add_branches(), and keep FILE.json beside FILE");
+		die("there are no branches; record them with %s, and keep FILE.json beside FILE",
+		    "pmcpin_recorder_add_branches()");
 	request->format(file, &analysis);
 }
 

@@ -129,9 +129,8 @@ static void take_option(struct request *request, int option)
 	case 'x':
 		request->delivery.separator = parse_separator(optarg);
 		break;
-	case 'l':
+	default:
 		request->label = optarg;
-		break;
 	}
 }
 

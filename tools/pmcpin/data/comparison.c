@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "util/array.h"
-#include "util/words.h"
 #include "comparison.h"
 
 #define DECIMALS	 6
@@ -67,9 +66,9 @@ static bool is_for(const struct tolerance *tolerance, const char *event)
  */
 static uint64_t allowance(const struct comparison *comparison, const char *event, uint64_t old)
 {
+	unsigned __int128 relative = 0;
 	const struct tolerance *tolerances = comparison->tolerances;
 	unsigned int nr = comparison->nr_tolerances;
-	unsigned __int128 relative = 0;
 	uint64_t absolute = 0;
 	bool has_own = false;
 
@@ -136,9 +135,9 @@ static void check_status(struct comparison *comparison)
 	const struct source *old = comparison->old.sources, *new = comparison->new.sources;
 	const char *status = old->status ?: "0";
 	bool normal = strtoull(status, NULL, 10) == comparison->status;
-	AUTO_FREE char *cure =
-		format_text("mend it, or give --status=%s if that is normal", status);
+	char cure[80];
 
+	snprintf(cure, sizeof(cure), "mend it, or give --status=%s if that is normal", status);
 	/* Statuses that differ are a problem already. */
 	if (strcmp(status, "0") != 0 && !strcmp(status, new->status ?: "0"))
 		add_problem(normal ? &comparison->notes : &comparison->problems, "status",
@@ -150,7 +149,7 @@ static void check_status(struct comparison *comparison)
 /* A name may occur more than once. This skips that many, and returns NULL if there is no other. */
 static const struct column *find(const struct dataset *dataset, const char *name, size_t skip)
 {
-	for_each_column(column, dataset) {
+	for (struct column *column = NULL; next_column(dataset, &column);) {
 		if (!strcasecmp(column->name, name) && !skip--)
 			return column;
 	}
@@ -222,7 +221,7 @@ static void compare_events(struct comparison *comparison)
 	for (unsigned int i = 0; i < comparison->nr_tolerances; i++)
 		check_name(comparison, comparison->tolerances[i].event);
 
-	for_each_column(column, old) {
+	for (struct column *column = NULL; next_column(old, &column);) {
 		const struct column *found = is_chosen(comparison, column->name) ?
 						     counterpart(comparison, old, column, new) :
 						     NULL;
@@ -230,7 +229,7 @@ static void compare_events(struct comparison *comparison)
 		if (found)
 			compare_columns(comparison, column, found);
 	}
-	for_each_column(column, new) {
+	for (struct column *column = NULL; next_column(new, &column);) {
 		if (is_chosen(comparison, column->name))
 			counterpart(comparison, new, column, old);
 	}

@@ -13,7 +13,7 @@ struct column *find_column(const struct dataset *dataset, const char *name)
 {
 	struct column *found = NULL;
 
-	for_each_column(column, dataset) {
+	for (struct column *column = NULL; next_column(dataset, &column);) {
 		if (!(found ? strcmp : strcasecmp)(column->name, name))
 			found = column;
 	}
@@ -96,7 +96,7 @@ void end_row(struct dataset *dataset)
 void drop_rows(struct dataset *dataset)
 {
 	dataset->nr = 0;
-	for_each_column(column, dataset) {
+	for (struct column *column = NULL; next_column(dataset, &column);) {
 		free(column->empty);
 		column->empty = NULL;
 		column->nr = 0;
@@ -106,7 +106,9 @@ void drop_rows(struct dataset *dataset)
 void free_dataset(struct dataset *dataset)
 {
 	drop_rows(dataset);
-	for_each_column(column, dataset) {
+	while (dataset->nr_columns) {
+		struct column *column = dataset->columns[--dataset->nr_columns];
+
 		while (column->nr_texts)
 			free(column->texts[--column->nr_texts]);
 		if (column->text_indices)

@@ -83,10 +83,14 @@ struct dataset {
 	unsigned int nr_findings, nr_notes;
 };
 
-#define for_each_column(each, dataset)                                                      \
-	for (struct column * each, **each##_at = (dataset)->columns;                        \
-	     each##_at - (dataset)->columns < (dataset)->nr_columns && (each = *each##_at); \
-	     each##_at++)
+/* Move *column on to the next column, if there is one. Start a loop with NULL. */
+static inline bool next_column(const struct dataset *dataset, struct column **column)
+{
+	unsigned int index = *column ? (*column)->index + 1 : 0;
+
+	*column = index < dataset->nr_columns ? dataset->columns[index] : NULL;
+	return *column;
+}
 
 static inline int compare_numbers(uint64_t a, uint64_t b)
 {

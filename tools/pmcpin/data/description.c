@@ -83,14 +83,14 @@ void close_description(struct dataset *dataset, struct source *source)
 			 "%s has %s sample%s, but was saved with %s, so it was edited or cut",
 			 source->name, with_commas(source->nr).text, plural(source->nr),
 			 with_commas(saved).text);
-	if (source->dropped)
-		add_finding(
-			dataset, source, format_text("dropped"),
-			format_text(
-				"the recorder (keeping '%s') dropped %s sample%s, not counted here",
-				source->keep ?: "?", with_commas(source->dropped).text,
-				plural(source->dropped)),
-			source->dropped);
+	if (source->dropped) {
+		char *text = format_text("the recorder (keeping '%s') dropped %s sample%s",
+					 source->keep ?: "?", with_commas(source->dropped).text,
+					 plural(source->dropped));
+
+		append(&text, ", ", "not counted here");
+		add_finding(dataset, source, format_text("dropped"), text, source->dropped);
+	}
 	if (json_object_object_get(document, "branches"))
 		read_snapshots(dataset, source, json_object_object_get(document, "branches"));
 	json_object_put(document);
@@ -244,7 +244,7 @@ void compare_descriptions(struct dataset *dataset)
 	if (other_cpu)
 		add_note(dataset, "%s and %s are from different CPUs", first->name,
 			 other_cpu->name);
-	for_each_column(column, dataset) {
+	for (struct column *column = NULL; next_column(dataset, &column);) {
 		if (!column->described_by || !column->undescribed_by ||
 		    column->undescribed_by == noted)
 			continue;

@@ -32,7 +32,7 @@ static inline uint32_t *find_slot(const struct groups *groups, const uint64_t *k
 
 static void rehash(struct groups *groups, unsigned int slot_bits)
 {
-	uint64_t keys[MAX_KEYS];
+	uint64_t keys[MAX_KEYS] = {};
 
 	free(groups->slots);
 	groups->slots = must(calloc(1ULL << slot_bits, sizeof(*groups->slots)));
@@ -65,8 +65,10 @@ uint32_t add_to_group(struct groups *groups, const uint64_t *keys, uint64_t weig
 
 	if (!*slot) {
 		row = table->nr;
-		for_each_column(column, table)
-			append_value(column, column->role == IDENTITY ? *keys++ : 0);
+		for (unsigned int i = 0; i < table->nr_columns - groups->nr_keys; i++)
+			append_value(table->columns[i], 0);
+		for (unsigned int i = 0; i < groups->nr_keys; i++)
+			append_value(key_columns(groups)[i], keys[i]);
 		end_row(table);
 		*slot = row + 1;
 		if (table->nr >> (groups->slot_bits - 1))
@@ -93,7 +95,7 @@ uint32_t split_rows(const struct column *column, const struct column *fallback, 
 	for (uint32_t row = 0; row < column->nr && nr <= limit; row++) {
 		const struct column *from = has_value(column, row) || !fallback ? column : fallback;
 		bool known = has_value(from, row);
-		uint64_t keys[] = { known ? 1 + from->index : 0, value_at(from, row) };
+		uint64_t keys[MAX_KEYS] = { known ? 1 + from->index : 0, value_at(from, row) };
 		uint32_t i = add_to_group(&groups, keys, 1);
 
 		if (i == nr)

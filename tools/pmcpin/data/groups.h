@@ -40,7 +40,8 @@ struct group {
 
 /*
  * Split the rows by @column or, where that is empty, by @fallback, which may be NULL. Returns
- * the number of groups in *list, which starts as NULL, the largest first; or 0 if there are over @limit.
+ * the number of groups in *list, the largest first; or 0 if there are over @limit. *list starts
+ * as NULL.
  */
 uint32_t split_rows(const struct column *column, const struct column *fallback, uint32_t limit,
 		    struct group **list);

@@ -124,7 +124,7 @@ static void read_header(struct loader *loader)
 		if (dataset->nr_columns > CSV_MAX_CELLS)
 			die("the files have more than %d columns; keep fewer", CSV_MAX_CELLS);
 	}
-	for_each_column(column, dataset) {
+	for (struct column *column = NULL; next_column(dataset, &column);) {
 		if (column == column->first && !has_name(loader, column))
 			add_note(dataset, "%s has no column '%s'", csv->name, column->name);
 	}

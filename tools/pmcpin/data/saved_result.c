@@ -106,8 +106,8 @@ static const char *mode_member(const struct location *location, const char *key)
 
 static void read_counter(struct dataset *dataset, const struct location *location)
 {
-	struct json_object *value = member(location, "value", json_type_int);
 	AUTO_FREE char *name = text_of(required(location, "name", json_type_string));
+	struct json_object *value = member(location, "value", json_type_int);
 	struct column *column = add_column(dataset, name, MEASURE);
 
 	if (!json_object_object_get_ex(location->object, "value", NULL))

@@ -194,10 +194,9 @@ static void note_losses(struct dataset *dataset, const struct source *source,
 			 refused ? "the module refused some, so keep the set recording branches" :
 				   "raise it, or make room for more");
 	if (unmatched)
-		add_note(
-			dataset,
-			"%s: no one line fits %s snapshot%s, left out here; keep tsc_ticks, tsc_start and tag as they were saved",
-			source->name, with_commas(unmatched).text, plural(unmatched));
+		add_note(dataset, "%s: no one line fits %s snapshot%s, left out here; %s",
+			 source->name, with_commas(unmatched).text, plural(unmatched),
+			 "keep tsc_ticks, tsc_start and tag as they were saved");
 }
 
 void read_snapshots(struct dataset *dataset, const struct source *source,

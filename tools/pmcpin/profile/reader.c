@@ -100,6 +100,8 @@ static bool take_start(struct profile *profile, struct json_object *start)
 
 static bool take_object(struct reader *reader, struct json_object *object)
 {
+	static const char gone[] =
+		"%s was gone, changed or out of reach during the recording, so it has no names";
 	const char *path = text_member(object, "path"), *id = text_member(object, "build_id");
 	struct binary *binary;
 
@@ -107,9 +109,7 @@ static bool take_object(struct reader *reader, struct json_object *object)
 		return false;
 	binary = find_binary(&reader->profile->symbolizer, path, id ?: "unknown");
 	if (!id && !binary->trouble)
-		binary->trouble = format_text(
-			"%s was gone, changed or out of reach during the recording, so it has no names",
-			path);
+		binary->trouble = format_text(gone, path);
 	*APPEND(reader->objects, reader->nr_objects) = binary;
 	return true;
 }
@@ -284,10 +284,10 @@ void load_profile(struct profile *profile, const char *path)
 		die("%s is %s before it says what was sampled; record it again", profile->name,
 		    fault);
 	if (progress != GOING_ON)
-		add_problem(
-			&profile->problems, progress == CUT_OFF ? "cut-off" : "damaged", NULL,
-			"%s is %s after %s bytes, so later samples, the totals and any word of uncounted threads or disturbed counters are missing",
-			profile->name, fault, with_commas(reader.whole_bytes).text);
+		add_problem(&profile->problems, progress == CUT_OFF ? "cut-off" : "damaged", NULL,
+			    "%s is %s after %s bytes, so later samples, the totals and %s",
+			    profile->name, fault, with_commas(reader.whole_bytes).text,
+			    "any word of uncounted threads or disturbed counters are missing");
 	else if (getc(reader.file) != EOF)
 		add_problem(&profile->problems, "damaged", NULL,
 			    "%s goes on after its end, and the rest was not read", profile->name);

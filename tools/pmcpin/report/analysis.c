@@ -17,7 +17,7 @@ static const struct column *chosen_column(const struct analysis *analysis, const
 
 	if (found && (may_be_text || summary_of(analysis, found)->count))
 		return found;
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (may_be_text || summary_of(analysis, column)->count)
 			append(&names, ", ", "%s", column->name);
 	}
@@ -67,7 +67,7 @@ static void separate_disturbed(struct analysis *analysis)
 
 	analysis->flags = must(calloc(dataset->nr, 1));
 	analysis->clean = analysis->all;
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (column->role == DISTURBANCE)
 			flag_disturbed(analysis, column);
 	}
@@ -78,10 +78,8 @@ static void separate_disturbed(struct analysis *analysis)
 	analysis->disturbed = flagged_rows(analysis, DISTURBED, DISTURBED);
 	unknown = dataset->nr - analysis->clean.nr - analysis->disturbed.nr;
 	if (unknown)
-		add_note(
-			dataset,
-			"an empty count of disturbances makes %s sample%s neither clean nor disturbed",
-			with_commas(unknown).text, plural(unknown));
+		add_note(dataset, "an empty cell makes %s sample%s neither clean nor disturbed",
+			 with_commas(unknown).text, plural(unknown));
 	if (!find_column(dataset, "kernel_entries"))
 		add_note(dataset, "without the column 'kernel_entries', interrupts do not show");
 }
@@ -124,7 +122,7 @@ void analyze(struct analysis *analysis, const struct choices *choices)
 	analysis->of_disturbed = must(calloc(nr_columns, sizeof(struct summary)));
 	analysis->all.nr = analysis->dataset.nr;
 	separate_disturbed(analysis);
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (column->role != TEXT)
 			analysis->of_all[column->index] = summarize(column);
 	}
@@ -134,7 +132,7 @@ void analyze(struct analysis *analysis, const struct choices *choices)
 	if (choices->slow_by)
 		analysis->slow.column =
 			chosen_column(analysis, "--slow-by", choices->slow_by, false);
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (column->role == MEASURE || column == analysis->by ||
 		    column == analysis->slow.column)
 			summarize_apart(analysis, column);

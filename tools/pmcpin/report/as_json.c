@@ -20,7 +20,7 @@ static void put_summary(struct json_object *object, const struct summary *summar
 
 static void put_columns(struct json_object *array, const struct analysis *analysis)
 {
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		unsigned int i = column->index;
 		struct json_object *object;
 
@@ -125,7 +125,7 @@ static void put_samples(struct json_object *array, const struct analysis *analys
 		put_number(object, "line", value_at(&analysis->dataset.lines, row));
 		put_text(object, "kind", kind_name(analysis, row));
 		values = put_object(object, "values");
-		for_each_column(column, &analysis->dataset)
+		for (struct column *column = NULL; next_column(&analysis->dataset, &column);)
 			put_value(values, column->name, column, has_value(column, row),
 				  value_at(column, row));
 		if (snapshot)

@@ -30,9 +30,8 @@ static void name_addresses(struct dataset *dataset)
 			add_note(dataset, "%s", binary->trouble);
 	}
 	if (unmapped)
-		add_note(
-			dataset,
-			"some addresses are in no file that is sure to have been there, as after a dlclose() or in generated code");
+		add_note(dataset, "%s, as after a dlclose() or in generated code",
+			 "some addresses are in no file that is sure to have been there");
 }
 
 /* The branches before a gap may be from another sample. */

@@ -148,7 +148,7 @@ void draw_histograms(FILE *file, const struct analysis *analysis)
 	const struct column *columns[MAX_HISTOGRAMS];
 	unsigned int nr = main_columns(analysis, columns);
 
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (nr < MAX_HISTOGRAMS && column->role == MEASURE && column != analysis->by &&
 		    column != analysis->slow.column && summary_of(analysis, column)->count)
 			columns[nr++] = column;

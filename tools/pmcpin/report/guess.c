@@ -95,7 +95,7 @@ const struct column *guess_column(struct analysis *analysis)
 	if (best && summary_of(analysis, best)->count)
 		return best;
 	best = NULL;
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		enum likelihood likelihood;
 		bool has_slow;
 

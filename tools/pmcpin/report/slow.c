@@ -62,7 +62,7 @@ static const struct column *default_column(const struct analysis *analysis)
 	const struct column *best = NULL;
 	size_t best_rank = SIZE_MAX;
 
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		size_t rank = work_rank(column);
 
 		if (rank == ARRAY_SIZE(work_events) || !summary_of(analysis, column)->count)

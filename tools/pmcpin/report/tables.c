@@ -20,7 +20,7 @@
 static void add_summary_headings(struct table *table)
 {
 	table_headings(table, RIGHT, STRINGS("count", "min"));
-	table_headings(table, RIGHT, percentile_names, NR_PERCENTILES);
+	table_headings(table, RIGHT, (struct strings){ percentile_names, NR_PERCENTILES });
 	table_heading(table, RIGHT, "max");
 }
 
@@ -76,7 +76,7 @@ static void print_samples(const struct printer *printer, const char *what, const
 	if (rows.nr < of)
 		append(&title, " ", "(%u of %s)", rows.nr, with_commas(of).text);
 	table_heading(&table, RIGHT, "line");
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (is_shown(analysis, column))
 			table_heading(&table, column->role == TEXT ? LEFT : RIGHT, "%s",
 				      column->name);
@@ -84,11 +84,11 @@ static void print_samples(const struct printer *printer, const char *what, const
 	table_heading(&table, LEFT, "kind");
 
 	for (uint32_t i = 0; i < rows.nr; i++) {
+		AUTO_FREE char *line = line_of(&analysis->dataset, row_at(rows, i));
 		uint32_t row = row_at(rows, i);
-		AUTO_FREE char *line = line_of(&analysis->dataset, row);
 
 		table_cell(&table, "%s", line);
-		for_each_column(column, &analysis->dataset) {
+		for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 			if (!is_shown(analysis, column))
 				continue;
 			if (has_value(column, row))
@@ -108,7 +108,7 @@ static void print_percentiles(const struct printer *printer)
 
 	table_heading(&table, LEFT, "column");
 	add_summary_headings(&table);
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		double scale = nanoseconds_per_unit(analysis, column);
 
 		if (column->role == TEXT || (column->role == IDENTITY && column != analysis->by))
@@ -132,7 +132,7 @@ static void print_clean_and_disturbed(const struct printer *printer)
 		return;
 	table_headings(&table, LEFT, STRINGS("column", "samples"));
 	add_summary_headings(&table);
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (column->role != MEASURE)
 			continue;
 		table_cells(&table, STRINGS(column->name, "clean"));
@@ -171,6 +171,7 @@ static void print_tail(const struct printer *printer)
 	const struct analysis *analysis = printer->analysis;
 	const struct tail *tail = &analysis->tail;
 	struct table table = {};
+	char *text;
 
 	if (!tail->nr)
 		return;
@@ -185,11 +186,10 @@ static void print_tail(const struct printer *printer)
 	for (int band = 0; band < NR_BANDS; band++)
 		table_number(&table, tail->sizes[band]);
 	table_cell(&table, "%s", "");
-	print_section(
-		printer, format_text("What sets the tail of %s apart", analysis->by->name),
-		format_text("Means of the %ssamples around the median, and beyond each percentile.",
-			    analysis->knows_disturbances ? "clean " : ""),
-		&table);
+	text = format_text("Means of the %ssamples around the median, and beyond each percentile.",
+			   analysis->knows_disturbances ? "clean " : "");
+	print_section(printer, format_text("What sets the tail of %s apart", analysis->by->name),
+		      text, &table);
 }
 
 static void add_group(struct table *table, const struct analysis *analysis,

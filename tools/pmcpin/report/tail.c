@@ -108,7 +108,7 @@ void contrast_tail(struct analysis *analysis)
 		return;
 	sets = find_bands(analysis);
 	find_means(analysis, sets, analysis->by, means, tail->sizes);
-	for_each_column(column, &analysis->dataset) {
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (column->role == MEASURE && column != analysis->by)
 			*APPEND(tail->contrasts, tail->nr) =
 				contrast_column(analysis, sets, column);

@@ -55,20 +55,19 @@ void table_number(struct table *table, uint64_t number)
 	table_cell(table, "%s", with_commas(number).text);
 }
 
-void table_headings(struct table *table, enum alignment alignment, const char *const *texts,
-		    size_t nr)
+void table_headings(struct table *table, enum alignment alignment, struct strings headings)
 {
-	for (size_t i = 0; i < nr; i++) {
-		if (texts[i])
-			table_heading(table, alignment, "%s", texts[i]);
+	for (size_t i = 0; i < headings.nr; i++) {
+		if (headings.texts[i])
+			table_heading(table, alignment, "%s", headings.texts[i]);
 	}
 }
 
-void table_cells(struct table *table, const char *const *texts, size_t nr)
+void table_cells(struct table *table, struct strings cells)
 {
-	for (size_t i = 0; i < nr; i++) {
-		if (texts[i])
-			table_cell(table, "%s", texts[i]);
+	for (size_t i = 0; i < cells.nr; i++) {
+		if (cells.texts[i])
+			table_cell(table, "%s", cells.texts[i]);
 	}
 }
 

@@ -41,10 +41,17 @@ void table_number(struct table *table, uint64_t number);
  * Several headings or cells at once, as in table_cells(table, STRINGS("a", "b")). A NULL is
  * skipped, which suits an optional column.
  */
-#define STRINGS(...) (const char *[]){ __VA_ARGS__ }, ARRAY_SIZE(((const char *[]){ __VA_ARGS__ }))
-void table_headings(struct table *table, enum alignment alignment, const char *const *texts,
-		    size_t nr);
-void table_cells(struct table *table, const char *const *texts, size_t nr);
+struct strings {
+	const char *const *texts;
+	size_t nr;
+};
+
+#define STRINGS(...)                                        \
+	((struct strings){ (const char *[]){ __VA_ARGS__ }, \
+			   ARRAY_SIZE(((const char *[]){ __VA_ARGS__ })) })
+
+void table_headings(struct table *table, enum alignment alignment, struct strings headings);
+void table_cells(struct table *table, struct strings cells);
 
 /* No line ends in padding. This also frees the table, and leaves it as zeros. */
 void table_print(FILE *file, struct table *table);
