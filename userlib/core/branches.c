@@ -40,18 +40,19 @@ const char *pmcpin_branches_name(uint32_t flag)
 	return filter_for(flag)->name;
 }
 
+static const char malformed[] =
+	"the branch filter %#x is not valid; give any, cond, call, return, indirect or stack alone";
+static const char unsupported[] =
+	"this CPU cannot record %s; choose from the filters that pmcpin info lists";
+static const char no_privilege[] =
+	"recording the kernel's branches needs CAP_PERFMON; run as root, or record user mode only";
+static const char locked_down[] =
+	"kernel lockdown forbids recording the kernel's branches; record user mode only";
+static const char on_valgrind[] =
+	"under Valgrind the CPU takes Valgrind's branches, not the program's; run without it";
+
 int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpin_error *why)
 {
-	static const char malformed[] =
-		"the branch filter %#x is not valid; give any, cond, call, return, indirect or stack alone";
-	static const char unsupported[] =
-		"this CPU cannot record %s; choose from the filters that pmcpin info lists";
-	static const char no_privilege[] =
-		"recording the kernel's branches needs CAP_PERFMON; run as root, or record user mode only";
-	static const char locked_down[] =
-		"kernel lockdown forbids recording the kernel's branches; record user mode only";
-	static const char on_valgrind[] =
-		"under Valgrind the CPU takes Valgrind's branches, not the program's; run without it";
 	struct pmcpin_request request = { .size = sizeof(request), .flags = filter, .index = -1 };
 	int err, reason;
 
@@ -75,10 +76,11 @@ int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpi
 	}
 }
 
+static const char unknown_name[] =
+	"'%.*s' is not a branch filter; use any, cond, call, return, indirect, stack, u and k";
+
 int pmcpin_branches_parse(const char *names, uint32_t *filter, struct pmcpin_error *why)
 {
-	static const char unknown_name[] =
-		"'%.*s' is not a branch filter; use any, cond, call, return, indirect, stack, u and k";
 	uint32_t flags = 0;
 
 	names = names ?: "";

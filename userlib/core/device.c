@@ -66,15 +66,15 @@ static bool watchdog_holds_counters(void)
 	       !file_has(state, "counterless");
 }
 
+static const char no_permission[] =
+	"no permission to open %s; run as root, or join the group pmcpin and log in again";
+static const char no_node[] =
+	"the module is loaded, but %s is missing here; in a container, pass the device in";
+static const char no_pmu[] =
+	"this machine has no PMU; run on Intel or AMD hardware, or give the guest a virtual PMU";
+
 int pmcpin_fail_open(struct pmcpin_error *why, int err, bool has_pmu, bool module_loaded)
 {
-	static const char no_permission[] =
-		"no permission to open %s; run as root, or join the group pmcpin and log in again";
-	static const char no_node[] =
-		"the module is loaded, but %s is missing here; in a container, pass the device in";
-	static const char no_pmu[] =
-		"this machine has no PMU; run on Intel or AMD hardware, or give the guest a virtual PMU";
-
 	if (err == EACCES || err == EPERM)
 		return pmcpin_fail(why, EACCES, PMCPIN_REASON_NO_PERMISSION, -1, no_permission,
 				   PMCPIN_DEVICE);

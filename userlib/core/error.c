@@ -61,22 +61,38 @@ int pmcpin_fail_system(struct pmcpin_error *why, int err, const char *action)
 			   strerror(err), system_cure(err));
 }
 
-static const char *disturbance_sentence(uint32_t disturbed)
+#define BIT_OF(name) __builtin_ctz(PMCPIN_DISTURBED_##name)
+
+static const char *const disturbances[] = {
+	[BIT_OF(WITHHELD)] =
+		"the set ran on a CPU where firmware or a tool has one of its counters; choose others",
+	[BIT_OF(UNBACKED)] =
+		"the host of this virtual machine has taken a counter, usually for its NMI watchdog; count fewer events at once",
+	[BIT_OF(ELSEWHERE)] =
+		"the thread left the CPU whose counters it reads; keep it confined to that CPU, and reset",
+	[BIT_OF(GUEST)] =
+		"a thread ran a virtual machine, which ended its sampling; sample that with perf kvm",
+	[BIT_OF(CORE_TYPE)] =
+		"the counts are incomplete, since a thread ran on a type of core that no event is for; confine it to one type, or give events for each",
+	[BIT_OF(GAP)] =
+		"a counter ran so long without being added up that its total may have lost a wrap; turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds, and reset",
+	[BIT_OF(COUNTER)] =
+		"perf or a tool wrote to the counters; stop it, keep sysfs rdpmc below 2, and reset",
+};
+
+static int bit_to_report(uint32_t disturbed)
 {
-	if (disturbed & PMCPIN_DISTURBED_WITHHELD)
-		return "the set ran on a CPU where firmware or a tool has one of its counters; choose others";
-	if (disturbed & PMCPIN_DISTURBED_UNBACKED)
-		return "the host of this virtual machine has taken a counter, usually for its NMI watchdog; count fewer events at once";
-	if (disturbed & PMCPIN_DISTURBED_ELSEWHERE)
-		return "the thread left the CPU whose counters it reads; keep it confined to that CPU, and reset";
-	if (disturbed & PMCPIN_DISTURBED_GUEST)
-		return "a thread ran a virtual machine, which ended its sampling; sample that with perf kvm";
+	static const int first[] = { BIT_OF(WITHHELD), BIT_OF(UNBACKED), BIT_OF(ELSEWHERE),
+				     BIT_OF(GUEST) };
+
+	for (size_t i = 0; i < LENGTH(first); i++)
+		if (disturbed >> first[i] & 1)
+			return first[i];
 	/* A caller may accept counts that are only incomplete, so wrong counts come first. */
 	if (disturbed == PMCPIN_DISTURBED_CORE_TYPE)
-		return "the counts are incomplete, since a thread ran on a type of core that no event is for; confine it to one type, or give events for each";
-	if ((disturbed & ~PMCPIN_DISTURBED_CORE_TYPE) == PMCPIN_DISTURBED_GAP)
-		return "a counter ran so long without being added up that its total may have lost a wrap; turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds, and reset";
-	return "perf or a tool wrote to the counters; stop it, keep sysfs rdpmc below 2, and reset";
+		return BIT_OF(CORE_TYPE);
+	disturbed &= ~PMCPIN_DISTURBED_CORE_TYPE;
+	return disturbed == PMCPIN_DISTURBED_GAP ? BIT_OF(GAP) : BIT_OF(COUNTER);
 }
 
 int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *totals)
@@ -86,7 +102,7 @@ int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *to
 
 	if (totals->disturbed)
 		return pmcpin_fail(why, EIO, PMCPIN_REASON_DISTURBED, -1, "%s",
-				   disturbance_sentence(totals->disturbed));
+				   disturbances[bit_to_report(totals->disturbed)]);
 	if (totals->lost)
 		return pmcpin_fail(why, EOVERFLOW, PMCPIN_REASON_LOST, -1, lost, totals->lost);
 	return 0;

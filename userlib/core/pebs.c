@@ -35,12 +35,12 @@ int pmcpin_sampling_copy(struct pmcpin_sampling *sampling, const struct pmcpin_s
 	return 0;
 }
 
+static const char too_large[] =
+	"a ring of %zu KiB exceeds RLIMIT_MEMLOCK or the memory; raise ulimit -l, or shrink it";
+
 int pmcpin_map_ring(struct pmcpin_set *set, const struct pmcpin_sampling *sampling,
 		    struct pmcpin_error *why)
 {
-	static const char too_large[] =
-		"a ring of %zu KiB exceeds RLIMIT_MEMLOCK or the memory; raise ulimit -l, or shrink it";
-
 	for (uint32_t capacity = sampling->capacity ?: PMCPIN_DEFAULT_RING;; capacity /= 2) {
 		size_t size = PMCPIN_RING_SIZE(capacity);
 		void *ring = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, set->fd,

@@ -14,12 +14,12 @@ int pmcpin_fail_nr_counters(struct pmcpin_error *why)
 			   PMCPIN_MAX_COUNTERS);
 }
 
+static const char no_counter[] =
+	"this CPU has no counter %s for '%.*s', only %d general and %d fixed; choose from %s";
+
 int pmcpin_fail_no_counter(struct pmcpin_error *why, int index, const char *name, uint32_t ecx,
 			   const struct pmcpin_core_info *core)
 {
-	static const char no_counter[] =
-		"this CPU has no counter %s for '%.*s', only %d general and %d fixed; choose from %s";
-
 	if (ecx == PMCPIN_PMC(3) && core->features & PMCPIN_CORE_TSX)
 		return pmcpin_fail_reason(why, EOPNOTSUPP, PMCPIN_REASON_TSX, index, name);
 	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_NO_COUNTER, index, no_counter,
@@ -44,11 +44,11 @@ int pmcpin_fail_twice(struct pmcpin_error *why, int index, const char *first, co
 			   MAX_SHOWN, first, MAX_SHOWN, name, pmcpin_counter_name(ecx).text);
 }
 
+static const char would_fault[] =
+	"'%.*s' needs %s, which another type of core lacks; use another, or PMCPIN_NO_RDPMC";
+
 int pmcpin_fail_would_fault(struct pmcpin_error *why, int index, const char *name, uint32_t ecx)
 {
-	static const char would_fault[] =
-		"'%.*s' needs %s, which another type of core lacks; use another, or PMCPIN_NO_RDPMC";
-
 	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_WOULD_FAULT, index, would_fault, MAX_SHOWN,
 			   name, pmcpin_counter_name(ecx).text);
 }
@@ -94,8 +94,9 @@ static int fail_config(struct pmcpin_error *why, const struct pmcpin_refusal *re
 
 static int fail_unbacked(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
 {
-	static const char unbacked[] =
-		"only %d of %s count at once, since the hypervisor's host is using the rest; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
+	static const char unbacked[] = {
+		"only %d of %s count at once, since the hypervisor's host is using the rest; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0",
+	};
 	const struct pmcpin_core_info *core = refusal->core;
 	uint32_t general = core->general & ~core->general_withheld;
 	uint64_t shared = join_counters(general, core->fixed_displaced);
@@ -209,8 +210,10 @@ static const char *sentence_for(const char *const *sentences, uint32_t reason)
 
 const char *pmcpin_refusal_sentence(uint32_t reason)
 {
-	return sentence_for(plain_sentences, reason) ?:
-		       "the module gives an unknown reason; install a library that is as new as the module";
+	static const char unknown[] =
+		"the module gives an unknown reason; install a library that is as new as it";
+
+	return sentence_for(plain_sentences, reason) ?: unknown;
 }
 
 int pmcpin_fail_reason(struct pmcpin_error *why, int err, int reason, int index, const char *name)
@@ -219,15 +222,16 @@ int pmcpin_fail_reason(struct pmcpin_error *why, int err, int reason, int index,
 			   event_sentences[reason]);
 }
 
+static const char no_aux[] =
+	"'%.*s' has no value for its auxiliary register; add offcore_rsp=, frontend= or ldlat=";
+static const char bad_aux[] =
+	"'%.*s' has the auxiliary value %#llx, which it does not take here; use a named event";
+static const char withheld[] =
+	"firmware or a tool is using %s; choose another counter, or stop that user";
+
 /* The reasons that are about one event. Returns 0 for the others. */
 static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *refusal, int index)
 {
-	static const char no_aux[] =
-		"'%.*s' has no value for its auxiliary register; add offcore_rsp=, frontend= or ldlat=";
-	static const char bad_aux[] =
-		"'%.*s' has the auxiliary value %#llx, which it does not take here; use a named event";
-	static const char withheld[] =
-		"firmware or a tool is using %s; choose another counter, or stop that user";
 	const struct pmcpin_group *group = refusal->group;
 	const char *name = pmcpin_group_name(group, index);
 	const struct pmcpin_counter *counter = &group->counters[index];
@@ -262,12 +266,13 @@ static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *ref
 	}
 }
 
+static const char watchdog[] =
+	"the NMI watchdog holds the counters; run: sysctl kernel.nmi_watchdog=0";
+static const char unknown_reason[] =
+	"the module refused with reason %d (%s); install a library that is as new as the module";
+
 int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
 {
-	static const char watchdog[] =
-		"the NMI watchdog holds the counters; run: sysctl kernel.nmi_watchdog=0";
-	static const char unknown_reason[] =
-		"the module refused with reason %d (%s); install a library that is as new as the module";
 	int err = refusal->err, reason = (int)refusal->request->reason;
 	int index = refusal->request->index;
 

@@ -89,7 +89,7 @@ static inline void end_audit(const struct pmcpin_set *set, uint64_t tsc, uint32_
  * A set is opened by pmcpin_set_new(), pmcpin_set_configure() and finish_open().
  * The first makes one with no events, and describes the CPU as pmcpin_cached_cpu() does.
  */
-int pmcpin_set_new(struct pmcpin_set **set, uint64_t flags, const struct pmcpin_cpu **cpu,
+int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcpin_cpu **cpu,
 		   struct pmcpin_cpu *room, struct pmcpin_error *why);
 void pmcpin_set_free(struct pmcpin_set *set);
 

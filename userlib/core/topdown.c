@@ -69,20 +69,21 @@ static int no_region(struct pmcpin_error *why, const char *sentence)
 	return pmcpin_fail(why, ERANGE, PMCPIN_REASON_REGION, -1, "%s", sentence);
 }
 
+static const char too_short[] =
+	"a region of %llu slots is lost in the %llu before it; call pmcpin_reset() ahead of it";
+static const char drifted[] =
+	"migrations or other sets have blurred the shares; pin and reset, or use PMCPIN_NO_RDPMC";
+static const char forgotten[] =
+	"a set has drifted, and these are not the thread's latest samples; decode regions at once";
+static const char no_slots[] =
+	"no slots lie between the samples; take them in order, running, with no reset between";
+static const char not_shares[] =
+	"a sample's shares do not add up; read a running set's metrics, and never subtract them";
+
 int pmcpin_topdown_decode(struct pmcpin_topdown *result, const struct pmcpin_topdown_sample *before,
 			  const struct pmcpin_topdown_sample *after, unsigned int level,
 			  struct pmcpin_error *why)
 {
-	static const char too_short[] =
-		"a region of %llu slots is lost in the %llu before it; call pmcpin_reset() ahead of it";
-	static const char drifted[] =
-		"migrations or other sets have blurred the shares; pin and reset, or use PMCPIN_NO_RDPMC";
-	static const char forgotten[] =
-		"a set has drifted, and these are not the thread's latest samples; decode regions at once";
-	static const char no_slots[] =
-		"no slots lie between the samples; take them in order, running, with no reset between";
-	static const char not_shares[] =
-		"a sample's shares do not add up; read a running set's metrics, and never subtract them";
 	struct pmcpin_topdown region = { .nr_shares = level == 2 ? PMCPIN_NR_SHARES : NR_LEVEL_1 };
 	double slots, error;
 

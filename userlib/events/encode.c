@@ -21,11 +21,11 @@ static const char cache_operations[][16] = {
 	"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
 };
 
+static const char no_event[] =
+	"this CPU has no event '%.*s'; leave it out, or give one of its own events as rNNNN";
+
 static int fail_no_event(const struct pmcpin_parse_state *state)
 {
-	static const char no_event[] =
-		"this CPU has no event '%.*s'; leave it out, or give one of its own events as rNNNN";
-
 	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index, no_event,
 			   MAX_SHOWN, state->entry->event.name);
 }
@@ -147,12 +147,12 @@ static int suggest(const struct pmcpin_parse_state *state, const char *name, boo
 			   MAX_SHOWN, name);
 }
 
+static const char software[] = "'%s' is a software event, with no counter; count it with perf";
+static const char no_cache_event[] =
+	"this CPU has no plain event for '%s'; use cache-misses, or a name from 'pmcpin list'";
+
 int pmcpin_resolve(struct pmcpin_parse_state *state, const char *name)
 {
-	static const char software[] =
-		"'%s' is a software event, with no counter; count it with perf";
-	static const char no_cache_event[] =
-		"this CPU has no plain event for '%s'; use cache-misses, or a name from 'pmcpin list'";
 	int err = pmcpin_look_up(state, name);
 
 	if (err)

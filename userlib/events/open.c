@@ -161,8 +161,7 @@ static int configure_list(struct pmcpin_set *set, const struct pmcpin_list *list
 			  const struct options *options, struct pmcpin_error *why)
 {
 	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
-	int nr = pmcpin_list_check_cpu(list, cpu, why) ?:
-			 pmcpin_list_select(list, subset, n, entries, why);
+	int nr = pmcpin_list_select(list, subset, n, entries, why);
 	struct pmcpin_group *group;
 	size_t size = sizeof(*group);
 	char *text;
@@ -178,8 +177,10 @@ static int configure_list(struct pmcpin_set *set, const struct pmcpin_list *list
 	group->nr = nr;
 	text = group->text;
 	for (int i = 0; i < nr; i++) {
-		entries[i].event.name = strcpy(text, entries[i].event.name);
-		text += strlen(text) + 1;
+		const char *name = entries[i].event.name;
+
+		entries[i].event.name = text;
+		text = stpcpy(text, name) + 1;
 	}
 	return configure(set, group, entries, &cpu->info, options, why);
 }
@@ -194,10 +195,11 @@ static int open_list(struct pmcpin_set **result, const struct pmcpin_list *list,
 	int err = pmcpin_set_new(&set, options->flags, &cpu, &room, why);
 
 	*result = NULL;
-	err = err   ?:
-		      finish_open(result, set,
-				  configure_list(set, list, subset, n, cpu, options, why));
-	return pmcpin_list_locate_error(list, subset, err, why);
+	if (err)
+		return err;
+	err = pmcpin_list_check_cpu(list, cpu, why) ?:
+		      configure_list(set, list, subset, n, cpu, options, why);
+	return pmcpin_list_locate_error(list, subset, finish_open(result, set, err), why);
 }
 
 int pmcpin_open(struct pmcpin_set **set, const char *events, uint64_t flags,

@@ -315,11 +315,12 @@ static bool is_missing(int reason)
 	       reason == PMCPIN_REASON_NO_LIBPFM;
 }
 
+static const char numbered[] =
+	"'%.*s' may be another event on each type of core; name the type, as in cpu_core/r%llx/";
+
 /* Add the event for each type that has it. Like parse_event(), it leaves the last one uncounted. */
 static int parse_on_every_type(struct parser *p)
 {
-	static const char numbered[] =
-		"'%.*s' may be another event on each type of core; name the type, as in cpu_core/r%llx/";
 	struct pmcpin_output *out = p->out;
 	const struct pmcpin_info *info = &out->cpu->info;
 	const unsigned int first = out->nr;

@@ -85,13 +85,14 @@ static int check_metrics(const struct pmcpin_entry *entries, unsigned int nr, in
 	return pmcpin_fail_reason(why, EINVAL, PMCPIN_REASON_TOPDOWN, index, event->name);
 }
 
+static const char pair_taken[] =
+	"'%.*s' on %s takes the next counter too, where '%.*s' is pinned; move one of them";
+static const char no_pair[] =
+	"no even counter is left with the next one free for '%.*s'; count fewer events at once";
+
 /* Keep the second counter of a pinned pair free, or find both for a pair that is not pinned. */
 static int assign_pair(struct matching *m, int index, uint32_t *ecx, struct pmcpin_error *why)
 {
-	static const char pair_taken[] =
-		"'%.*s' on %s takes the next counter too, where '%.*s' is pinned; move one of them";
-	static const char no_pair[] =
-		"no even counter is left with the next one free for '%.*s'; count fewer events at once";
 	const struct pmcpin_event *event = &m->entries[index].event;
 	uint64_t choices = event->general & m->usable & (m->usable >> 1);
 	unsigned int bit = event->pin % FIXED_SHIFT;
@@ -128,11 +129,12 @@ static int check_register(const struct pmcpin_entry *entries, int index, struct 
 	return 0;
 }
 
+static const char none_left[] =
+	"no counter is left for '%.*s', which needs one of %s%s%s%s; count fewer events at once";
+
 static int no_room(const struct pmcpin_entry *entry, int index, const struct pmcpin_core_info *core,
 		   struct pmcpin_error *why)
 {
-	static const char none_left[] =
-		"no counter is left for '%.*s', which needs one of %s%s%s%s; count fewer events at once";
 	const struct pmcpin_event *event = &entry->event;
 	uint64_t withheld = legal_counters(event) & withheld_counters(core);
 
@@ -289,6 +291,7 @@ int pmcpin_group_place(struct pmcpin_group *group, const struct pmcpin_entry *en
 		group->counters[i] = (struct pmcpin_counter){
 			.ecx = ecx[i],
 			.flags = event->flags | (hybrid ? PMCPIN_COUNT_ON(event->type) : 0),
+			/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): no failure is 0 */
 			.config = is_fixed(ecx[i]) ? 0 : event->config,
 			.aux = event->aux,
 		};

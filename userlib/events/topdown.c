@@ -42,21 +42,29 @@ bool pmcpin_topdown_look_up(struct pmcpin_parse_state *state, const char *name)
 	return false;
 }
 
-static const char *refusal_for(const struct pmcpin_cpu *cpu, const char *name)
-{
-	if (is_word(name, "topdown-metrics"))
-		return "needs the metrics register, which this core lacks; use an Intel performance core from Ice Lake on, outside a guest";
-	if (!is_word(name, "slots") && has_metrics(cpu))
-		return "is a share of the slots, not a counter; use 'pmcpin stat --topdown', or slots,topdown-metrics with pmcpin_topdown_decode()";
-	return "has no counter on this core; use one of the topdown events that 'pmcpin list' shows, if any";
-}
-
 int pmcpin_topdown_refuse(const struct pmcpin_parse_state *state, const char *name)
 {
-	if (!is_word(name, "slots") && !starts_with(name, "topdown-"))
+	enum {
+		NO_METRICS,
+		IS_SHARE,
+		NO_COUNTER
+	};
+	static const char *const refusals[] = {
+		[NO_METRICS] =
+			"needs the metrics register, which this core lacks; use an Intel performance core from Ice Lake on, outside a guest",
+		[IS_SHARE] =
+			"is a share of the slots, not a counter; use 'pmcpin stat --topdown', or slots,topdown-metrics with pmcpin_topdown_decode()",
+		[NO_COUNTER] =
+			"has no counter on this core; use one of the topdown events that 'pmcpin list' shows, if any",
+	};
+	int refusal = has_metrics(state->cpu) && !is_word(name, "slots") ? IS_SHARE : NO_COUNTER;
+
+	if (is_word(name, "topdown-metrics"))
+		refusal = NO_METRICS;
+	else if (!is_word(name, "slots") && !starts_with(name, "topdown-"))
 		return 0;
 	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
-			   "'%.*s' %s", MAX_SHOWN, name, refusal_for(state->cpu, name));
+			   "'%.*s' %s", MAX_SHOWN, name, refusals[refusal]);
 }
 
 int pmcpin_complete_metrics(struct pmcpin_parse_state *state)
