@@ -128,12 +128,9 @@ int __pmcpin_backing_admit(struct pmcpin_events *events, struct pmcpin_request *
 /* Marks @set if the host has since taken a counter that it needs, on a CPU that it ran on. */
 void pmcpin_backing_verify(struct pmcpin_set *set)
 {
-	if (likely(!READ_ONCE(pmcpin_backing.varies)))
-		return;
-	mutex_lock(&set->mutex);
-	if (set->pool && !set->dead)
+	lockdep_assert_held(&set->mutex);
+	if (unlikely(READ_ONCE(pmcpin_backing.varies)) && set->pool && !set->dead)
 		on_each_cpu_mask(to_cpumask(set->cpus), try_here, NULL, true);
-	mutex_unlock(&set->mutex);
 }
 
 /* Adds the worst that was last seen on any CPU of @core_type. */

@@ -5,11 +5,11 @@
 
 #include "backing.h"
 #include "control.h"
-#include "set/cpu.h"
 #include "harvest.h"
 #include "lease.h"
-#include "pmu/refusal.h"
 #include "pebs/ring.h"
+#include "pmu/refusal.h"
+#include "set/cpu.h"
 #include "set/switch.h"
 #include "set/task.h"
 #include "whole.h"
@@ -229,6 +229,13 @@ static bool is_owned_by_another(struct pmcpin_set *set)
 	return !pmcpin_owned(set) && pmcpin_set_has_owner(set);
 }
 
+/* Before a reset: the host may have given a counter back. */
+static void retry_backing(struct pmcpin_set *set)
+{
+	if (unlikely(READ_ONCE(set->page->disturbed) & PMCPIN_DISTURBED_UNBACKED))
+		pmcpin_backing_verify(set);
+}
+
 /* START, STOP or RESET, unless the caller owns a per-thread set. */
 static noinline int control_cpus(struct pmcpin_set *set, unsigned int command)
 {
@@ -240,6 +247,7 @@ static noinline int control_cpus(struct pmcpin_set *set, unsigned int command)
 		goto unlock;
 	}
 	if (command == PMCPIN_IOC_RESET) {
+		retry_backing(set);
 		pmcpin_whole_reset(set);
 		set->page->resets++;
 	} else {
@@ -266,6 +274,7 @@ int pmcpin_reset(struct pmcpin_set *set)
 		return control_cpus(set, PMCPIN_IOC_RESET);
 
 	mutex_lock(&set->mutex);
+	retry_backing(set);
 	if (set->flags & PMCPIN_INHERIT) {
 		/* Find old disturbances before the mark is cleared, and note the counts after. */
 		pmcpin_switch_sync(set);
@@ -312,6 +321,9 @@ static int collect(struct pmcpin_set *set, struct pmcpin_totals *totals)
 	if (own && !pmcpin_owned(set))
 		return pmcpin_refuse(&totals->request, PMCPIN_REASON_NOT_OWNER);
 
+	/* That flag is for reading in a loop. */
+	if (!own)
+		pmcpin_backing_verify(set);
 	/* First, so that zero means that the values are final. */
 	totals->nr_threads = pmcpin_set_nr_threads(set);
 	pmcpin_switch_sync(set);
@@ -377,10 +389,13 @@ int pmcpin_destroy(struct pmcpin_set *set)
 	int err = 0;
 
 	mutex_lock(&set->mutex);
-	if (is_owned_by_another(set))
+	if (is_owned_by_another(set)) {
 		err = -EPERM;
-	else
+	} else {
+		/* Totals can be asked for later, when no trial is possible. */
+		pmcpin_backing_verify(set);
 		end(set);
+	}
 	mutex_unlock(&set->mutex);
 	return err;
 }

@@ -11,17 +11,16 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "backing.h"
-#include "lbr/branches.h"
 #include "control.h"
-#include "set/cpu.h"
-#include "device.h"
+#include "lbr/branches.h"
 #include "lbr/lbr.h"
 #include "lease.h"
+#include "main.h"
 #include "page.h"
 #include "pebs/pebs.h"
-#include "pmu/refusal.h"
 #include "pebs/ring.h"
+#include "pmu/refusal.h"
+#include "set/cpu.h"
 #include "set/task.h"
 
 #define PRESET_FLAGS  (PMCPIN_COUNT_PRESET | PMCPIN_COUNT_SAMPLE)
@@ -30,7 +29,8 @@
 #define CONFIGURE_FLAGS \
 	(PMCPIN_STOPPED | PMCPIN_DETACHED | PMCPIN_NO_RDPMC | PMCPIN_WHOLE_CPU | THREAD_FLAGS)
 
-#define MAX_CPUS_SIZE 4096
+#define MAX_CPUS_SIZE	   4096
+#define FIRST_COUNTER_SIZE 32
 
 union argument {
 	struct pmcpin_request request;
@@ -44,15 +44,15 @@ union argument {
  * struct request_type - a request that takes a structure
  * @handle: does it
  * @size: of the structure
+ * @first_size: its size when it was first released, which is the least that is accepted
  * @flags: those that it knows
- * @growth: the bytes that it has gained since it was first released
  * @answers: all after the header is output, not input
  */
 struct request_type {
 	int (*handle)(struct pmcpin_set *set, union argument *argument);
 	u32 size;
+	u32 first_size;
 	u32 flags;
-	u32 growth;
 	bool answers;
 };
 
@@ -94,8 +94,8 @@ static bool flags_agree(const struct pmcpin_config *config)
 
 static enum pmcpin_reason check_config(const struct pmcpin_config *config)
 {
-	if (config->counter_size < sizeof(struct pmcpin_counter) ||
-	    config->counter_size > PAGE_SIZE || !flags_agree(config))
+	if (config->counter_size < FIRST_COUNTER_SIZE || config->counter_size > PAGE_SIZE ||
+	    !flags_agree(config))
 		return PMCPIN_REASON_MALFORMED;
 	if (config->max_inheritors > PMCPIN_MAX_INHERITORS)
 		return PMCPIN_REASON_NR_INHERITORS;
@@ -208,9 +208,6 @@ static int handle_attach(struct pmcpin_set *set, union argument *argument)
 
 static int handle_totals(struct pmcpin_set *set, union argument *argument)
 {
-	/* That flag is for reading in a loop. */
-	if (!(argument->request.flags & PMCPIN_TOTALS_OWN))
-		pmcpin_backing_verify(set);
 	return pmcpin_totals(set, &argument->totals);
 }
 
@@ -238,15 +235,14 @@ static int handle_snapshot(struct pmcpin_set *set, union argument *argument)
 	[_IOC_NR(PMCPIN_IOC_##name)] = { function, sizeof(struct type), __VA_ARGS__ }
 
 static const struct request_type request_types[] = {
-	REQUEST(INFO, handle_info, pmcpin_info, .answers = true,
-		.growth = sizeof(struct pmcpin_info) - PMCPIN_INFO_SIZE_VER0),
-	REQUEST(CONFIGURE, handle_configure, pmcpin_config, CONFIGURE_FLAGS),
-	REQUEST(ATTACH, handle_attach, pmcpin_request),
-	REQUEST(CHANGE, handle_change, pmcpin_config),
-	REQUEST(TOTALS, handle_totals, pmcpin_totals, PMCPIN_TOTALS_OWN, .answers = true),
-	REQUEST(BRANCHES, handle_branches, pmcpin_request,
+	REQUEST(INFO, handle_info, pmcpin_info, PMCPIN_INFO_SIZE_VER0, .answers = true),
+	REQUEST(CONFIGURE, handle_configure, pmcpin_config, 48, CONFIGURE_FLAGS),
+	REQUEST(ATTACH, handle_attach, pmcpin_request, 16),
+	REQUEST(CHANGE, handle_change, pmcpin_config, 48),
+	REQUEST(TOTALS, handle_totals, pmcpin_totals, 288, PMCPIN_TOTALS_OWN, .answers = true),
+	REQUEST(BRANCHES, handle_branches, pmcpin_request, 16,
 		LBR_FILTERS | PMCPIN_BRANCHES_CALL_STACK),
-	REQUEST(SNAPSHOT, handle_snapshot, pmcpin_branches, .answers = true),
+	REQUEST(SNAPSHOT, handle_snapshot, pmcpin_branches, 800, .answers = true),
 };
 
 static int put_reason(const struct pmcpin_request *request, struct pmcpin_request __user *user)
@@ -263,7 +259,7 @@ static int get_argument(const struct request_type *type, union argument *argumen
 
 	if (get_user(*size, &user->size))
 		return -EFAULT;
-	if (*size >= type->size - type->growth && *size <= PAGE_SIZE) {
+	if (*size >= type->first_size && *size <= PAGE_SIZE) {
 		if (type->answers)
 			err = get_user(request->flags, &user->flags);
 		else
@@ -302,21 +298,6 @@ static noinline int serve(struct pmcpin_set *set, const struct request_type *typ
 	return 0;
 }
 
-static int reset(struct pmcpin_set *set)
-{
-	/* The host may have given the counter back. */
-	if (unlikely(READ_ONCE(set->page->disturbed) & PMCPIN_DISTURBED_UNBACKED))
-		pmcpin_backing_verify(set);
-	return pmcpin_reset(set);
-}
-
-static int destroy(struct pmcpin_set *set)
-{
-	/* Totals can be asked for later, when no trial is possible. */
-	pmcpin_backing_verify(set);
-	return pmcpin_destroy(set);
-}
-
 static long device_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct pmcpin_set *set = file->private_data;
@@ -330,9 +311,9 @@ static long device_ioctl(struct file *file, unsigned int command, unsigned long 
 
 	switch (command) {
 	case PMCPIN_IOC_RESET:
-		return argument ? -EINVAL : reset(set);
+		return argument ? -EINVAL : pmcpin_reset(set);
 	case PMCPIN_IOC_DESTROY:
-		return argument ? -EINVAL : destroy(set);
+		return argument ? -EINVAL : pmcpin_destroy(set);
 	case PMCPIN_IOC_DRAIN:
 		return argument ? -EINVAL : pmcpin_drain(set);
 	case PMCPIN_IOC_FREEZE:

@@ -4,10 +4,10 @@
 #include <linux/module.h>
 #include <linux/tracepoint.h>
 
-#include "set/cpu.h"
-#include "guest.h"
 #include "lbr/lbr.h"
+#include "main.h"
 #include "pebs/pebs.h"
+#include "set/cpu.h"
 #include "set/set.h"
 
 struct kvm_vcpu;

@@ -5,8 +5,8 @@
 #include <linux/printk.h>
 
 #include "blocker.h"
+#include "main.h"
 #include "set/cpu.h"
-#include "hotplug.h"
 #include "set/pce.h"
 #include "set/switch.h"
 #include "whole.h"

@@ -8,10 +8,10 @@
 
 #include "backing.h"
 #include "blocker.h"
-#include "set/cpu.h"
 #include "lease.h"
 #include "perf.h"
 #include "pmu/refusal.h"
+#include "set/cpu.h"
 #include "set/trace.h"
 #include "watchdog.h"
 

@@ -3,18 +3,15 @@
 
 #include <linux/module.h>
 
-#include "device.h"
-#include "guest.h"
 #include "harvest.h"
-#include "hotplug.h"
 #include "lbr/branches.h"
 #include "lease.h"
+#include "main.h"
 #include "page.h"
-#include "set/pce.h"
 #include "pebs/pebs.h"
+#include "set/pce.h"
 #include "set/switch.h"
 #include "set/task.h"
-#include "slow_load.h"
 #include "whole.h"
 
 static const struct pmcpin_hooks hooks[NR_FEATURES] = {

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The hooks for auxiliary registers, narrow counters, AMD's pairs and topdown. */
 
+#include "main.h"
 #include "set/cpu.h"
 #include "set/pce.h"
-#include "slow_load.h"
+#include "set/set.h"
 
 /* A narrow write loses the upper bits. A recorder needs them for a sample of 2^32 or more. */
 static void truncate_pmc(struct pmcpin_context *context, struct pmcpin_pmc *pmc)

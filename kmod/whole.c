@@ -8,8 +8,8 @@
 #include <linux/cpu.h>
 #include <linux/sched.h>
 
-#include "set/cpu.h"
 #include "pmu/refusal.h"
+#include "set/cpu.h"
 #include "set/switch.h"
 #include "whole.h"
 

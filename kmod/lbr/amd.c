@@ -39,15 +39,6 @@ static bool detect(struct pmcpin_lbr_info *info)
 	return depth;
 }
 
-static int is_enabled(void)
-{
-	u64 value;
-
-	if (rdmsrq_safe(SELECT_MSR, &value) || rdmsrq_safe(DEBUG_MSR, &value))
-		return -ENODEV;
-	return !!(value & DEBUG_ENABLE);
-}
-
 static void start(struct pmcpin_lbr_state *state, const struct pmcpin_branch_stack *calls)
 {
 	state->found.debug = pmcpin_msr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
@@ -98,10 +89,12 @@ static void give_back(const struct pmcpin_lbr_state *state)
 
 const struct pmcpin_lbr_ops pmcpin_lbr_amd = {
 	.detect = detect,
-	.is_enabled = is_enabled,
 	.start = start,
 	.stop = stop,
 	.read = read,
 	.give_back = give_back,
+	.setup_msr = SELECT_MSR,
+	.enable_msr = DEBUG_MSR,
+	.enable = DEBUG_ENABLE,
 	.bits = &pmcpin_lbr_select_bits,
 };

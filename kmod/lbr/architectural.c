@@ -34,6 +34,7 @@ static bool detect(struct pmcpin_lbr_info *info)
 	cpuid_count(CPUID_LBR, 0, &eax, &ebx, &ecx, &edx);
 	if (!(eax & EAX_DEPTHS) || !(ebx & EBX_MODES) || !(ebx & EBX_TYPES))
 		return false;
+	/* Entries beyond the present depth fault, but perf has set the greatest at boot. */
 	*info = (struct pmcpin_lbr_info){
 		.kind = PMCPIN_LBR_ARCHITECTURAL,
 		.depth = 8 * fls(eax & EAX_DEPTHS),
@@ -46,16 +47,6 @@ static bool detect(struct pmcpin_lbr_info *info)
 		.msr_stride = 1,
 	};
 	return true;
-}
-
-/* Entries beyond the present depth fault, but perf has set the greatest at boot. */
-static int is_enabled(void)
-{
-	u64 value;
-
-	if (rdmsrq_safe(MSR_ARCH_LBR_DEPTH, &value) || rdmsrq_safe(MSR_ARCH_LBR_CTL, &value))
-		return -ENODEV;
-	return !!(value & ARCH_LBR_CTL_LBREN);
 }
 
 static void start(struct pmcpin_lbr_state *state, const struct pmcpin_branch_stack *calls)
@@ -123,10 +114,12 @@ static void give_back(const struct pmcpin_lbr_state *state)
 
 const struct pmcpin_lbr_ops pmcpin_lbr_architectural = {
 	.detect = detect,
-	.is_enabled = is_enabled,
 	.start = start,
 	.stop = stop,
 	.read = read,
 	.give_back = give_back,
+	.setup_msr = MSR_ARCH_LBR_DEPTH,
+	.enable_msr = MSR_ARCH_LBR_CTL,
+	.enable = ARCH_LBR_CTL_LBREN,
 	.bits = &control_bits,
 };

@@ -26,11 +26,12 @@ static bool __init holds(u32 msr, u64 value)
  */
 static bool __init works(const struct pmcpin_lbr_info *info)
 {
-	int enabled = pmcpin_lbr.ops->is_enabled();
+	const struct pmcpin_lbr_ops *ops = pmcpin_lbr.ops;
 	bool whole = true;
-	u64 value;
+	u64 value, control;
 
-	if (enabled < 0 || (info->tos_msr && rdmsrq_safe(info->tos_msr, &value)))
+	if (rdmsrq_safe(ops->setup_msr, &value) || rdmsrq_safe(ops->enable_msr, &control) ||
+	    (info->tos_msr && rdmsrq_safe(info->tos_msr, &value)))
 		return false;
 
 	for (u32 i = 0; whole && i < info->depth * info->msr_stride; i += info->msr_stride) {
@@ -38,7 +39,7 @@ static bool __init works(const struct pmcpin_lbr_info *info)
 
 		whole = !info->info_msr || !rdmsrq_safe(info->info_msr + i, &value);
 		/* It is perf's for now, so only look. */
-		if (enabled)
+		if (control & ops->enable)
 			whole &= !rdmsrq_safe(from, &value) && !rdmsrq_safe(to, &value);
 		else
 			whole &= holds(from, PROBE_ADDRESS) && holds(from, 0) &&

@@ -74,20 +74,23 @@ enum pmcpin_lbr_end {
 /**
  * struct pmcpin_lbr_ops - an implementation; all but @detect runs with interrupts off
  * @detect: fills in a zeroed description, if this CPU says that it has this one
- * @is_enabled: 1 if somebody is recording, else 0; negative if the controls are missing
  * @start: empties the stack, puts @calls in it unless that is NULL, and records
  * @stop: halts it
  * @read: fills in the entries, their number and whether the stack has overflowed
  * @give_back: puts back what @start found
+ * @setup_msr: a register that @start writes
+ * @enable_msr: the one that turns recording on
+ * @enable: its bit for that
  * @bits: of its filter register
  */
 struct pmcpin_lbr_ops {
 	bool (*detect)(struct pmcpin_lbr_info *info);
-	int (*is_enabled)(void);
 	void (*start)(struct pmcpin_lbr_state *state, const struct pmcpin_branch_stack *calls);
 	enum pmcpin_lbr_end (*stop)(const struct pmcpin_lbr_state *state);
 	void (*read)(struct pmcpin_branch_stack *stack);
 	void (*give_back)(const struct pmcpin_lbr_state *state);
+	u32 setup_msr, enable_msr;
+	u64 enable;
 	const struct pmcpin_lbr_bits *bits;
 };
 

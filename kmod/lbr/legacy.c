@@ -49,15 +49,6 @@ static bool detect(struct pmcpin_lbr_info *info)
 	return true;
 }
 
-static int is_enabled(void)
-{
-	u64 value;
-
-	if (rdmsrq_safe(MSR_LBR_SELECT, &value) || rdmsrq_safe(MSR_IA32_DEBUGCTLMSR, &value))
-		return -ENODEV;
-	return !!(value & DEBUGCTLMSR_LBR);
-}
-
 /* The register of the entry that is @age behind @tos. The depth is a power of two. */
 static u32 entry_msr(u32 first, u32 tos, unsigned int age)
 {
@@ -152,10 +143,12 @@ static void give_back(const struct pmcpin_lbr_state *state)
 
 const struct pmcpin_lbr_ops pmcpin_lbr_legacy = {
 	.detect = detect,
-	.is_enabled = is_enabled,
 	.start = start,
 	.stop = stop,
 	.read = read,
 	.give_back = give_back,
+	.setup_msr = MSR_LBR_SELECT,
+	.enable_msr = MSR_IA32_DEBUGCTLMSR,
+	.enable = DEBUGCTLMSR_LBR,
 	.bits = &pmcpin_lbr_select_bits,
 };
