@@ -15,7 +15,8 @@ LIB_OBJECTS32 := $(LIB_SOURCES:userlib/%=build/lib32/%.o)
 
 USER_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuserlib/include -Wall -Wextra -Wshadow \
 	-MMD -MP $(CPPFLAGS) $(CFLAGS)
-LIB_CC = $(USER_CC) -iquote userlib -fPIC -fno-semantic-interposition -DPMCPIN_VERSION=$(VERSION)
+LIB_CC = $(USER_CC) -iquote userlib -fPIC -fvisibility=hidden -fno-semantic-interposition \
+	-DPMCPIN_VERSION=$(VERSION)
 
 library: $(STATIC) build/lib/$(SONAME) build/lib/libpmcpin.so
 

@@ -2,7 +2,7 @@
 #ifndef PMCPIN_PRIVATE_BRANCHES_H
 #define PMCPIN_PRIVATE_BRANCHES_H
 
-#include <pmcpin/branches.h>
+#include <pmcpin.h>
 
 /* A branch's prediction, as perf writes it. */
 static inline char pmcpin_prediction_of(const struct pmcpin_branch *branch)

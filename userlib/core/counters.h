@@ -6,8 +6,6 @@
 #include <pmcpin.h>
 #include <stdbool.h>
 
-#pragma GCC visibility push(hidden)
-
 /* A mask of counters has pmcN in bit N, and fixedN in bit FIXED_SHIFT + N. */
 #define FIXED_SHIFT 32
 #define ANY_GENERAL 0xffffffffULL
@@ -70,7 +68,5 @@ static inline uint64_t withheld_counters(const struct pmcpin_core_info *core)
 {
 	return join_counters(core->general_withheld, core->fixed_withheld);
 }
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_CORE_COUNTERS_H */

@@ -5,8 +5,6 @@
 
 #include "counters.h"
 
-#pragma GCC visibility push(hidden)
-
 /* Laid out as sched_setaffinity() takes it. */
 struct cpus {
 	uint64_t words[PMCPIN_MAX_CPUS / 64];
@@ -27,7 +25,5 @@ static inline void cpus_add(struct cpus *cpus, int cpu)
  * several. If those lists have none of them, it is the first type, which the module will check.
  */
 uint32_t pmcpin_type_of_cpus(const struct pmcpin_info *info, const struct cpus *cpus);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_CORE_CPULIST_H */

@@ -6,8 +6,6 @@
 #include "model.h"
 #include "refusal.h"
 
-#pragma GCC visibility push(hidden)
-
 #define PERF_PMUS "/sys/bus/event_source/devices"
 
 /* Returns a file descriptor, or else the negative errno of pmcpin_fail_open(). */
@@ -24,7 +22,5 @@ int pmcpin_refused(int fd, int err, const struct pmcpin_request *request,
 /* Point to a description of the CPU: usually a shared one, or else a fresh one in room. */
 int pmcpin_cached_cpu(int fd, const struct pmcpin_cpu **cpu, struct pmcpin_cpu *room,
 		      struct pmcpin_error *why);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_CORE_DEVICE_H */

@@ -6,8 +6,6 @@
 #include <pmcpin.h>
 #include <stdbool.h>
 
-#pragma GCC visibility push(hidden)
-
 /* An interrupt may change a field of the page between a 32-bit program's two loads. */
 static inline uint64_t load_whole(const volatile __u64 *field)
 {
@@ -49,7 +47,5 @@ bool pmcpin_known_apart(const struct pmcpin_topdown_sample *before,
 /* The drift in slots, of which a 255th may have gone to the wrong share. */
 double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,
 			    const struct pmcpin_topdown_sample *after);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_DRIFT_H */

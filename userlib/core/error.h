@@ -6,8 +6,6 @@
 #include "counters.h"
 #include "sizes.h"
 
-#pragma GCC visibility push(hidden)
-
 #define SPACES " \t\n\v\f\r"
 
 /* How much of the user's text a sentence quotes, so that the cure always fits. */
@@ -27,7 +25,5 @@ int pmcpin_fail_system(struct pmcpin_error *why, int err, const char *action);
 
 /* Returns 0 if the totals can be trusted. */
 int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *totals);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_CORE_ERROR_H */

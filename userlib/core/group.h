@@ -5,8 +5,6 @@
 
 #include "counters.h"
 
-#pragma GCC visibility push(hidden)
-
 #define RAW_NAME_SIZE sizeof("rffffffffffffffff:uk")
 
 /* One allocation, for free(). */
@@ -23,7 +21,5 @@ struct pmcpin_group {
 
 /* As pmcpin_name(). A raw change has to be cheap, so its events are named only when asked for. */
 const char *pmcpin_group_name(const struct pmcpin_group *group, unsigned int index);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_CORE_GROUP_H */

@@ -6,8 +6,6 @@
 #include "counters.h"
 #include "sizes.h"
 
-#pragma GCC visibility push(hidden)
-
 /* The fields of the event selector, PERFEVTSEL. */
 #define SELECT_CODE	0xffULL
 #define SELECT_UMASK	0xff00ULL
@@ -99,7 +97,5 @@ static inline bool is_hybrid(const struct pmcpin_cpu *cpu)
 {
 	return __builtin_expect(cpu->info.cores[0].type, 0);
 }
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_CORE_MODEL_H */

@@ -6,8 +6,6 @@
 #include "error.h"
 #include "group.h"
 
-#pragma GCC visibility push(hidden)
-
 /* "cause; cure" for an &enum pmcpin_reason that is not about one event or one CPU. */
 const char *pmcpin_refusal_sentence(uint32_t reason);
 
@@ -37,7 +35,5 @@ struct pmcpin_refusal {
 };
 
 int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *refusal);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_CORE_REFUSAL_H */

@@ -8,8 +8,6 @@
 #include "cpulist.h"
 #include "device.h"
 
-#pragma GCC visibility push(hidden)
-
 typedef int pmcpin_reader(const struct pmcpin_set *set, uint64_t *values, size_t n);
 
 /* After each of these, nobody can ask the module what disturbed the set before. */
@@ -129,7 +127,5 @@ pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int n
 
 /* Returns 0 or a negative errno. Async-signal-safe. */
 int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_CORE_SET_H */

@@ -10,8 +10,6 @@
 #include "core/model.h"
 #include "core/refusal.h"
 
-#pragma GCC visibility push(hidden)
-
 #define SLOTS_CONFIG 0x400 /* perf's way to say fixed counter 3 */
 
 #define MSR_OFFCORE_RSP_0 0x1a6
@@ -168,7 +166,5 @@ static inline bool is_word(const char *text, const char *word)
 
 	return length && !text[length];
 }
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_EVENTS_EVENTS_H */

@@ -5,8 +5,6 @@
 
 #include "events.h"
 
-#pragma GCC visibility push(hidden)
-
 #define MAX_EVENT_TEXT 512 /* bytes in one event, with the NUL */
 
 /* An event that has a name. */
@@ -127,7 +125,5 @@ int pmcpin_libpfm_encode(const struct pmcpin_cpu *cpu, const char *name,
 int pmcpin_libpfm_describe(const struct pmcpin_cpu *cpu, const struct pmcpin_event *event,
 			   char *text, size_t size);
 void pmcpin_libpfm_try_spellings(const struct pmcpin_cpu *cpu, struct pmcpin_nearest *nearest);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_EVENTS_NAMES_H */

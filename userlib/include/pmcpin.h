@@ -19,6 +19,9 @@
 #ifndef PMCPIN_H
 #define PMCPIN_H
 
+/* The library hides every symbol that its public headers do not declare. */
+#pragma GCC visibility push(default)
+
 #include <linux/pmcpin.h>
 #include <pmcpin/branches.h>
 #include <pmcpin/events.h>
@@ -320,5 +323,6 @@ int pmcpin_meter_check(const struct pmcpin_meter *meter, const struct pmcpin_set
 #pragma GCC diagnostic pop
 }
 #endif
+#pragma GCC visibility pop
 
 #endif /* PMCPIN_H */

@@ -10,8 +10,6 @@
 
 #include "snapshots.h"
 
-#pragma GCC visibility push(hidden)
-
 #define BY_TICKS PMCPIN_MAX_COUNTERS
 
 struct recorded_event {
@@ -208,7 +206,5 @@ void pmcpin_write_findings(FILE *file, const struct recorder *recorder);
 /* csv.c and description.c. These leave a failure in the stream. */
 void pmcpin_write_csv(FILE *file, const struct recorder *recorder);
 void pmcpin_write_description(FILE *file, const struct recorder *recorder);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_MEASURE_RECORDER_H */

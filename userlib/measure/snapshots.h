@@ -7,8 +7,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#pragma GCC visibility push(hidden)
-
 /* The process's executable mappings at one time. */
 struct mappings {
 	char *lines; /* a line for each, with the members of its JSON object */
@@ -71,7 +69,5 @@ int pmcpin_snapshots_merge(struct snapshots *merged, struct pmcpin_recorder *con
 /* mappings.c. The first leaves @lines NULL if there is no memory. */
 struct mappings pmcpin_mappings(void);
 void pmcpin_write_mappings(FILE *file, const struct mappings *before);
-
-#pragma GCC visibility pop
 
 #endif /* PMCPIN_MEASURE_SNAPSHOTS_H */

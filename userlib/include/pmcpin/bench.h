@@ -17,6 +17,7 @@
 #include <pmcpin.h>
 #include <stdio.h>
 
+#pragma GCC visibility push(default)
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -322,5 +323,6 @@ int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, in
 #ifdef __cplusplus
 }
 #endif
+#pragma GCC visibility pop
 
 #endif /* PMCPIN_BENCH_H */

@@ -25,6 +25,7 @@
 
 #include <pmcpin.h>
 
+#pragma GCC visibility push(default)
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -494,5 +495,6 @@ PMCPIN_INLINE void pmcpin_record_end_branches_lfence(struct pmcpin_recorder *rec
 #ifdef __cplusplus
 }
 #endif
+#pragma GCC visibility pop
 
 #endif /* PMCPIN_RECORDER_H */
