@@ -7,7 +7,6 @@
 #include "node/sysroot.h"
 #include "subcommands.h"
 #include "util/text.h"
-#include "util/words.h"
 
 static const char help[] =
 	"usage: pmcpin check [-C LIST] [--json] [--sysroot DIR]\n\n"

@@ -3,10 +3,9 @@
 #include <inttypes.h>
 
 #include "launch/events.h"
-#include "util/json_out.h"
+#include "util/json.h"
 #include "subcommands.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/core/counters.h"
 
 static const char help[] =

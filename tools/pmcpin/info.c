@@ -8,7 +8,7 @@
 #include "node/identity.h"
 #include "subcommands.h"
 #include "util/table.h"
-#include "util/words.h"
+#include "util/text.h"
 #include "userlib/core/counters.h"
 
 static const char help[] =

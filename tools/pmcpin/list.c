@@ -7,10 +7,9 @@
 #include <string.h>
 
 #include "launch/events.h"
-#include "util/json_out.h"
+#include "util/json.h"
 #include "subcommands.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/core/counters.h"
 
 static const char help[] =
@@ -76,7 +75,7 @@ static void list_models(struct listing *listing)
 
 static void print_event(const struct pmcpin_event *event, const char *description, bool first)
 {
-	AUTO_FREE char *counters = counter_ranges(event->general, event->fixed);
+	struct counter_list counters = counter_ranges(event->general, event->fixed);
 	AUTO_FREE char *notes = event_notes(event);
 	AUTO_FREE char *shown = printable(description);
 
@@ -84,7 +83,7 @@ static void print_event(const struct pmcpin_event *event, const char *descriptio
 		printf("%-52s %-12s %-13s %s\n", "EVENT", "CONFIG", "AUX", "COUNTERS");
 	printf("%-52s 0x%-10" PRIx64 " 0x%-11" PRIx64 " %s%s\n", event->name, event->config,
 	       event->aux,
-	       event->pin == PMCPIN_METRICS ? pmcpin_counter_name(event->pin).text : counters,
+	       event->pin == PMCPIN_METRICS ? pmcpin_counter_name(event->pin).text : counters.text,
 	       notes);
 	if (*shown)
 		printf("    %s\n", shown);

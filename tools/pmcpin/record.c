@@ -8,7 +8,6 @@
 #include "subcommands.h"
 #include "util/signals.h"
 #include "util/text.h"
-#include "util/words.h"
 
 #define DEFAULT_PERIOD "100003"
 #define DEFAULT_OUTPUT "pmcpin.data"

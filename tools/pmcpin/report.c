@@ -10,7 +10,6 @@
 #include "report/formats.h"
 #include "util/output.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "subcommands.h"
 
 #define DEFAULT_WORST 10

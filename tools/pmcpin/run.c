@@ -7,7 +7,6 @@
 #include "subcommands.h"
 #include "util/signals.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/core/counters.h"
 
 /* clang-format off */

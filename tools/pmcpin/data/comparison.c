@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/array.h"
+#include "util/cli.h"
 #include "comparison.h"
 
 #define DECIMALS	 6

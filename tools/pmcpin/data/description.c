@@ -8,10 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/array.h"
-#include "util/json_in.h"
+#include "util/cli.h"
+#include "util/json.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "loaders.h"
 
 #define DESCRIPTION_VERSION 1

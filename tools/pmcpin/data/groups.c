@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Grouping by a hash table with linear probing, which is at most half full. */
-#include "util/array.h"
+#include "util/cli.h"
 #include "groups.h"
 
 #define FIRST_SLOT_BITS 6

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "util/cli.h"
-#include "util/json_in.h"
+#include "util/json.h"
 #include "machine.h"
 
 const struct fact_member info_shape[] = {

@@ -3,7 +3,7 @@
 #ifndef MACHINE_H
 #define MACHINE_H
 
-#include "util/json_out.h"
+#include "util/json.h"
 
 enum fact {
 	HOST_NAME,

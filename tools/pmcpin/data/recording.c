@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/util/csv.h"
 #include "csv.h"
 #include "loaders.h"

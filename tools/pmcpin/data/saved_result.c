@@ -8,9 +8,8 @@
 #include <pmcpin.h>
 #include <string.h>
 
-#include "util/json_in.h"
+#include "util/json.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "loaders.h"
 
 #define UNKNOWN "unknown"

@@ -4,9 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "util/json_in.h"
+#include "util/json.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "groups.h"
 
 #define BRANCHES_VERSION 1

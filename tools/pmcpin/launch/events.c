@@ -5,10 +5,9 @@
 
 #include "events.h"
 #include "node/core_types.h"
-#include "util/array.h"
-#include "util/json_out.h"
+#include "util/cli.h"
+#include "util/json.h"
 #include "util/text.h"
-#include "util/words.h"
 
 void add_event_option(struct event_options *options, int letter, const char *argument)
 {

@@ -10,10 +10,9 @@
 #include "inputs.h"
 #include "node/sysroot.h"
 #include "replay.h"
-#include "util/array.h"
+#include "util/cli.h"
 #include "util/signals.h"
 #include "util/text.h"
-#include "util/words.h"
 
 #define FROM_A_FILE "redirect its input from a file"
 

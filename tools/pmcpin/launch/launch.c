@@ -18,10 +18,9 @@
 #include <unistd.h>
 
 #include "launch.h"
-#include "util/array.h"
+#include "util/cli.h"
 #include "util/signals.h"
 #include "util/text.h"
-#include "util/writes.h"
 
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND	127

@@ -9,7 +9,7 @@
 #include "identity.h"
 #include "probe.h"
 #include "sysroot.h"
-#include "util/words.h"
+#include "util/text.h"
 
 #define SYS_PMU	     SYS_PMUS "/cpu"
 #define SYS_MODULE   "/sys/module/pmcpin"
@@ -208,12 +208,12 @@ struct advice host_advice(const struct pmcpin_info *info)
 
 	for (unsigned int i = 0; info && i < info->nr_core_types; i++) {
 		const struct pmcpin_core_info *core = &info->cores[i];
-		AUTO_FREE char *names = counter_ranges(core->general & ~core->general_withheld,
-						       core->fixed_displaced);
+		uint32_t general = core->general & ~core->general_withheld;
 
 		if (is_limited(core))
 			return WITH_FIX(ADVICE("only %u of %s count at once, %s", nr_backed(core),
-					       names, cause),
+					       counter_ranges(general, core->fixed_displaced).text,
+					       cause),
 					"on the host, run %s and end its pinned perf events",
 					WATCHDOG_OFF);
 	}

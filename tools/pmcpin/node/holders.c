@@ -7,9 +7,8 @@
 
 #include "holders.h"
 #include "sysroot.h"
-#include "util/array.h"
+#include "util/cli.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/util/input.h"
 
 #define HOST_PIDS "pid:[4026531836]" /* the kernel's PROC_PID_INIT_INO */

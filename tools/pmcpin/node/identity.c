@@ -10,7 +10,6 @@
 #include "identity.h"
 #include "sysroot.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/core/refusal.h"
 
 #define CPUINFO "/proc/cpuinfo"
@@ -123,10 +122,8 @@ void print_fact(const char *label, const char *format, ...)
 
 static void print_counters(const char *label, uint32_t general, uint32_t fixed, unsigned int width)
 {
-	AUTO_FREE char *names = counter_ranges(general, fixed);
-
 	if (general || fixed)
-		print_fact(label, "%s, %u bits wide", names, width);
+		print_fact(label, "%s, %u bits wide", counter_ranges(general, fixed).text, width);
 	else
 		print_fact(label, "none");
 }
@@ -145,14 +142,14 @@ static void print_features(const char *label, const struct feature *features, ui
 
 static void print_core(const struct pmcpin_core_info *core)
 {
-	AUTO_FREE char *withheld = counter_ranges(core->general_withheld, core->fixed_withheld);
 	AUTO_FREE char *cpus = list_cpus_of(core->type);
 
 	if (core->type)
 		print_fact("Core type:", "%s, on CPU %s", type_name(core->type), cpus ?: "unknown");
 	print_counters("General:", core->general, 0, core->general_width);
 	print_counters("Fixed:", 0, core->fixed, core->fixed_width);
-	print_fact("Withheld:", "%s", withheld);
+	print_fact("Withheld:", "%s",
+		   counter_ranges(core->general_withheld, core->fixed_withheld).text);
 	print_features("Traits:", core_traits, core->features);
 }
 
@@ -216,11 +213,10 @@ static void print_sampling(const struct pmcpin_info *info)
 		   pebs->max_counters == 1 ? ", one event at a time" : "");
 	for (unsigned int i = 0; i < info->nr_core_types; i++) {
 		const struct pmcpin_core_info *core = &info->cores[i];
-		AUTO_FREE char *names =
-			counter_ranges(core->general_sampling, core->fixed_sampling);
 
-		print_fact(i ? "" : "  Counters:", "%s%s%s", names, core->type ? " of " : "",
-			   type_name(core->type) ?: "");
+		print_fact(i ? "" : "  Counters:", "%s%s%s",
+			   counter_ranges(core->general_sampling, core->fixed_sampling).text,
+			   core->type ? " of " : "", type_name(core->type) ?: "");
 	}
 }
 

@@ -6,7 +6,7 @@
 #include <pmcpin.h>
 #include <time.h>
 
-#include "util/json_out.h"
+#include "util/json.h"
 
 /* @info is the module's answer, or NULL if there is none. */
 void print_identity(const struct pmcpin_info *info);

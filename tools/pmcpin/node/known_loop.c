@@ -22,7 +22,7 @@
 
 #include "known_loop.h"
 #include "probe.h"
-#include "util/words.h"
+#include "util/text.h"
 
 #define ITERATIONS 20000 /* of the loop, before each system call */
 #define ROUNDS	   4	 /* of waking the peer, waiting for it and sleeping, on each CPU */

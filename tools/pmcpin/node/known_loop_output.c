@@ -6,8 +6,8 @@
 
 #include "core_types.h"
 #include "known_loop.h"
-#include "util/json_out.h"
-#include "util/words.h"
+#include "util/json.h"
+#include "util/text.h"
 #include "userlib/core/counters.h"
 
 #define MAX_WRONG_SHOWN 24

@@ -9,7 +9,7 @@
 
 #include "sysroot.h"
 #include "userlib/util/input.h"
-#include "util/words.h"
+#include "util/text.h"
 
 const char *node_root = "";
 

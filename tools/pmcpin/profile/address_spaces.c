@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "address_spaces.h"
-#include "util/array.h"
+#include "util/cli.h"
 
 struct space *live_space(const struct spaces *spaces, uint32_t pid)
 {

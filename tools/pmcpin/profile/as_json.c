@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A profile as JSON, which docs/sampling.md defines. Members may be added, but never changed. */
-#include "util/json_in.h"
-#include "util/json_out.h"
-#include "util/words.h"
+#include "util/json.h"
+#include "util/text.h"
 #include "profile.h"
 
 #define REPORT_VERSION 1

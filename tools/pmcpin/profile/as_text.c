@@ -3,10 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "util/json_in.h"
+#include "util/json.h"
 #include "report/sections.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "profile.h"
 
 #define UNKNOWN "(unknown)"

@@ -11,7 +11,6 @@
 #include "util/clock.h"
 #include "node/sysroot.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "follow.h"
 
 #define LARGEST_BUFFER	(256UL * 1024)

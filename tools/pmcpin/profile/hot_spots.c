@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/array.h"
+#include "util/cli.h"
 #include "profile.h"
 
 /* The columns after GROUP_SIZE of the groups by place, by function and by line. */

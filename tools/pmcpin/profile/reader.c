@@ -5,10 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "util/array.h"
-#include "util/json_in.h"
+#include "util/cli.h"
+#include "util/json.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "profile.h"
 
 /* Event codes and bits of Intel's PERFEVTSEL. */

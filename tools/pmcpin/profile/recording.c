@@ -8,8 +8,7 @@
 #include "node/identity.h"
 #include "recording.h"
 #include "util/text.h"
-#include "util/words.h"
-#include "util/writes.h"
+#include "util/signals.h"
 #include "userlib/core/counters.h"
 
 #define BATCH_INTERVAL (10 * NS_PER_MS)

@@ -3,7 +3,7 @@
 #include <pmcpin.h>
 #include <string.h>
 
-#include "util/words.h"
+#include "util/text.h"
 #include "writer.h"
 
 /* A file that is cut short loses no more samples than this. */

@@ -3,7 +3,7 @@
 #ifndef PROFILE_WRITER_H
 #define PROFILE_WRITER_H
 
-#include "util/json_out.h"
+#include "util/json.h"
 #include "util/output.h"
 #include "format.h"
 #include "address_spaces.h"

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "util/text.h"
-#include "util/words.h"
 #include "analysis.h"
 
 #define MAX_GROUPS 4096

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A report as JSON, which docs/report.md defines. Members may be added, but never changed. */
-#include "util/json_out.h"
+#include "util/json.h"
 #include "formats.h"
 #include "histogram.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A report for people: as text, or as one HTML page that loads nothing and runs no script. */
 #include "util/text.h"
-#include "util/words.h"
 #include "formats.h"
 #include "plot.h"
 #include "sections.h"

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "util/text.h"
-#include "util/words.h"
 #include "sections.h"
 
 #define MAX_SOURCES_NAMED 8

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "util/words.h"
+#include "util/text.h"
 #include "analysis.h"
 
 #define MIN_SAMPLES 8

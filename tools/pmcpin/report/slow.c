@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/array.h"
+#include "util/cli.h"
 #include "analysis.h"
 
 #define RARITY	    100 /* at most one sample in so many is slow */

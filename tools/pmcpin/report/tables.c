@@ -6,7 +6,6 @@
 #include <sys/param.h>
 
 #include "util/text.h"
-#include "util/words.h"
 #include "formats.h"
 #include "histogram.h"
 #include "sections.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "util/array.h"
+#include "util/cli.h"
 #include "analysis.h"
 
 /* A counter sets a tail apart if its mean there is higher by this factor, and by this much. */

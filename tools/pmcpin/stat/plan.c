@@ -2,10 +2,10 @@
 /* What stat will count: the events, their groups, and the columns of the result. */
 #include <stdlib.h>
 
-#include "util/array.h"
+#include "util/cli.h"
 #include "node/core_types.h"
 #include "node/probe.h"
-#include "util/words.h"
+#include "util/text.h"
 #include "result.h"
 
 #define HYBRID_TOPDOWN_EVENTS "cpu_core/slots/,cpu_core/topdown-metrics/"

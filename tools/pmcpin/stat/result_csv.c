@@ -7,7 +7,6 @@
 #include "node/core_types.h"
 #include "result.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/util/csv.h"
 #include "userlib/core/counters.h"
 

@@ -6,10 +6,9 @@
 #include "data/loaders.h"
 #include "node/core_types.h"
 #include "node/identity.h"
-#include "util/json_out.h"
+#include "util/json.h"
 #include "result.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/core/counters.h"
 
 static void put_values(struct json_object *object, const char *key, const struct column *column)

@@ -8,7 +8,6 @@
 #include "result.h"
 #include "util/table.h"
 #include "util/text.h"
-#include "util/words.h"
 #include "userlib/core/counters.h"
 
 #define VALUE_COLUMN "%18s"

@@ -4,7 +4,7 @@
 
 #include "launch/inputs.h"
 #include "node/holders.h"
-#include "util/array.h"
+#include "util/cli.h"
 #include "util/signals.h"
 #include "series.h"
 

@@ -16,9 +16,8 @@
 #include "dwarf_names.h"
 #include "functions.h"
 #include "symbolizer.h"
-#include "util/array.h"
+#include "util/cli.h"
 #include "util/text.h"
-#include "util/words.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_NESTING  256

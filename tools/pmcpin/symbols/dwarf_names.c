@@ -9,9 +9,8 @@
 #include <string.h>
 
 #include "dwarf_names.h"
-#include "util/array.h"
-#include "util/pointers.h"
-#include "util/words.h"
+#include "util/cli.h"
+#include "util/text.h"
 
 #define MAX_LINKS   16
 #define MAX_NESTING 256

@@ -4,9 +4,26 @@
 #define DWARF_NAMES_H
 
 #include <elfutils/libdw.h>
-#include <stdbool.h>
+#include <json-c/linkhash.h>
+
+#include "util/cli.h"
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
+
+/* Tables whose keys are the addresses of entries or units. A table starts as NULL. */
+static inline void *find_by_pointer(struct lh_table *table, const void *key)
+{
+	void *value;
+
+	return table && lh_table_lookup_ex(table, key, &value) ? value : NULL;
+}
+
+/* Returns @value. */
+static inline void *add_by_pointer(struct lh_table **table, const void *key, void *value)
+{
+	*table = *table ?: must(lh_kptr_table_new(JSON_OBJECT_DEF_HASH_ENTRIES, NULL));
+	return must(lh_table_insert(*table, key, value) ? NULL : value);
+}
 
 /* The entry that all copies of a function, inlined or not, lead back to; likewise for a type. */
 Dwarf_Die declaration_of(Dwarf_Die die);

@@ -9,8 +9,8 @@
 
 #include "dwarf_names.h"
 #include "functions.h"
-#include "util/pointers.h"
-#include "util/words.h"
+#include "util/cli.h"
+#include "util/text.h"
 
 char *path_in_unit(Dwarf_Die *unit, const char *name)
 {

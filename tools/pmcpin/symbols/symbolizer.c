@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "symbolizer.h"
-#include "util/array.h"
+#include "util/cli.h"
 
 #define FIRST_ROOM 256
 

@@ -4,13 +4,11 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli.h"
-#include "writes.h"
+#include "signals.h"
 
 #define NO_MEMORY "out of memory; free some, or raise ulimit -v"
 
@@ -165,4 +163,31 @@ char *format_text(const char *format, ...)
 	text = vformat_text(format, args);
 	va_end(args);
 	return text;
+}
+
+void append(char **text, const char *separator, const char *format, ...)
+{
+	va_list args;
+	char *piece, *whole;
+
+	va_start(args, format);
+	piece = vformat_text(format, args);
+	va_end(args);
+	whole = format_text("%s%s%s", *text ?: "", *text ? separator : "", piece);
+	free(piece);
+	free(*text);
+	*text = whole;
+}
+
+/* The capacity is not stored: it doubles whenever @nr reaches a power of two. */
+void *append_element(void *array_address, size_t nr, size_t size)
+{
+	char *array;
+
+	memcpy(&array, array_address, sizeof(array));
+	if (!(nr & (nr - 1))) {
+		array = must(reallocarray(array, 2 * nr + 1, size));
+		memcpy(array_address, &array, sizeof(array));
+	}
+	return array + nr * size;
 }

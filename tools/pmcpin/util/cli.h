@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #ifndef ARRAY_SIZE /* kselftest has it too */
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -54,5 +55,22 @@ __attribute__((returns_nonnull)) void *must(void *allocated);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_text(const char *format, ...);
 __attribute__((format(printf, 1, 0), returns_nonnull)) char *vformat_text(const char *format,
 									  va_list args);
+
+/* Add to *text, after @separator unless *text is NULL. */
+__attribute__((format(printf, 3, 4))) void append(char **text, const char *separator,
+						  const char *format, ...);
+
+static inline void free_text(char **text)
+{
+	free(*text);
+}
+
+/* For a char * that is freed at the end of its block. */
+#define AUTO_FREE __attribute__((cleanup(free_text)))
+
+/* For an array that starts as NULL: count one more element in @nr, and return its address. */
+#define APPEND(array, nr) \
+	((typeof(array))append_element(&(array), (nr)++, sizeof(*(typeof(array))NULL)))
+void *append_element(void *array_address, size_t nr, size_t size);
 
 #endif /* CLI_H */

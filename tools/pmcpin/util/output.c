@@ -9,7 +9,7 @@
 
 #include "cli.h"
 #include "output.h"
-#include "writes.h"
+#include "signals.h"
 
 /* These return 0 or an errno. With @kept, the new file stays open as that. */
 static int write_draft(struct draft *draft, bool named, const char *text, size_t size, int *kept)

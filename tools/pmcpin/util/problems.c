@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "cli.h"
-#include "json_out.h"
+#include "json.h"
 #include "problems.h"
 
 void add_problem(struct problems *problems, const char *code, const char *cure, const char *format,

@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: MIT
-/* Outliving a command, while it gets the signals that it would get without us. */
+/* Holding and relaying signals, and writes that a held signal can still end. */
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "clock.h"
 #include "signals.h"
+
+#define ALARM_US   10000
+#define POLL_MS	   100
+#define TIMEOUT_NS NS_PER_SECOND
 
 static const int relayed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
 static const int stops[] = { SIGTSTP, SIGTTIN, SIGTTOU };
@@ -22,10 +31,21 @@ static struct {
 static sigset_t held, found_mask;
 static int last_interruption;
 
+/* For the output, and for standard error. After one timeout, neither is waited for again. */
+static bool abandoned[2];
+
+static sigset_t only(int signal)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, signal);
+	return set;
+}
+
 void hold_signals(void)
 {
-	sigemptyset(&held);
-	sigaddset(&held, SIGCHLD);
+	held = only(SIGCHLD);
 	for (size_t i = 0; i < ARRAY_SIZE(relayed); i++) {
 		struct sigaction action;
 
@@ -69,12 +89,10 @@ void forget_stops(void)
 /* A blocked SIGCONT still continues us. */
 bool was_continued(void)
 {
-	sigset_t only;
+	sigset_t set = only(SIGCONT);
 
-	sigemptyset(&only);
-	sigaddset(&only, SIGCONT);
-	sigprocmask(SIG_BLOCK, &only, NULL);
-	return sigtimedwait(&only, NULL, &(struct timespec){}) == SIGCONT;
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return sigtimedwait(&set, NULL, &(struct timespec){}) == SIGCONT;
 }
 
 void restore_signals(void)
@@ -126,10 +144,78 @@ int interruption(void)
 
 void raise_held(int signal)
 {
-	sigset_t only;
+	sigset_t set = only(signal);
 
-	sigemptyset(&only);
-	sigaddset(&only, signal);
 	raise(signal);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void wake(int signal __attribute__((unused)))
+{
+}
+
+/*
+ * O_NONBLOCK would also change the file for the command, and the room that poll() reports may be
+ * gone or too small. So an alarm ends the write. It repeats, in case it comes too early.
+ */
+static ssize_t write_with_alarm(int fd, const char *bytes, size_t size)
+{
+	struct itimerval timer = { { 0, ALARM_US }, { 0, ALARM_US } }, old_timer;
+	struct sigaction action = { .sa_handler = wake }, old_action;
+	sigset_t mask = only(SIGALRM), old_mask;
+	ssize_t written;
+	int err;
+
+	sigaction(SIGALRM, &action, &old_action);
+	sigprocmask(SIG_UNBLOCK, &mask, &old_mask);
+	setitimer(ITIMER_REAL, &timer, &old_timer);
+	written = write(fd, bytes, size);
+	err = errno;
+	setitimer(ITIMER_REAL, &old_timer, NULL);
+	sigprocmask(SIG_SETMASK, &old_mask, NULL);
+	sigaction(SIGALRM, &old_action, NULL);
+	errno = err;
+	return written;
+}
+
+int write_some(int fd, const char *bytes, size_t *size)
+{
+	struct stat file;
+	bool regular = !fstat(fd, &file) && S_ISREG(file.st_mode);
+
+	while (*size) {
+		ssize_t written =
+			(regular ? write(fd, bytes, *size) : write_with_alarm(fd, bytes, *size));
+
+		if (written < 0)
+			return errno == EINTR || errno == EAGAIN ? 0 : errno;
+		bytes += written;
+		*size -= written;
+	}
+	return 0;
+}
+
+int write_all(int fd, const char *bytes, size_t size)
+{
+	struct pollfd room = { .fd = fd, .events = POLLOUT };
+	bool *given_up = &abandoned[fd == STDERR_FILENO];
+	uint64_t progress = monotonic_ns();
+	size_t left = size, before = size;
+	int err;
+
+	while (!(err = write_some(fd, bytes + size - left, &left)) && left) {
+		if (left < before)
+			progress = monotonic_ns();
+		before = left;
+		if (interruption() && (*given_up || monotonic_ns() - progress >= TIMEOUT_NS))
+			break;
+		poll(&room, 1, POLL_MS);
+	}
+	*given_up |= !err && left;
+	return err ?: (left ? EINTR : 0);
+}
+
+bool write_was_abandoned(void)
+{
+	return abandoned[0] || abandoned[1];
 }

@@ -35,4 +35,19 @@ int interruption(void);
 /* Die by the signal. */
 void raise_held(int signal);
 
+/*
+ * Write as much as a pipe, a socket or a terminal takes without a wait, and subtract that from
+ * *size. Returns 0, also if some is left, or an errno.
+ */
+int write_some(int fd, const char *bytes, size_t *size);
+
+/*
+ * Wait for room as long as it takes; but once a signal has asked us to end, only for a second.
+ * Returns 0 or an errno, which is then EINTR.
+ */
+int write_all(int fd, const char *bytes, size_t size);
+
+/* Whether that has happened. */
+bool write_was_abandoned(void);
+
 #endif /* SIGNALS_H */

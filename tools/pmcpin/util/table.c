@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "array.h"
+#include "cli.h"
 #include "table.h"
 #include "text.h"
 

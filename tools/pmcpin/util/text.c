@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
 #include "text.h"
+#include "userlib/core/counters.h"
 #include "userlib/util/utf8.h"
 
 static char *escape(const char *text, enum escapes escapes)
@@ -102,4 +102,14 @@ struct short_text with_commas(uint64_t number)
 		*end++ = digits[i];
 	}
 	return result;
+}
+
+struct counter_list counter_ranges(uint32_t general, uint32_t fixed)
+{
+	struct counter_list list = { "none" };
+
+	if (general || fixed)
+		list.text[0] = '\0';
+	pmcpin_append_counters(list.text, sizeof(list.text), join_counters(general, fixed), ",");
+	return list;
 }

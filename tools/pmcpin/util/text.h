@@ -3,8 +3,7 @@
 #ifndef TEXT_H
 #define TEXT_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "cli.h"
 
 struct Elf;
 
@@ -30,5 +29,17 @@ struct short_text {
 
 /* "20,000,004", whatever the locale. */
 struct short_text with_commas(uint64_t number);
+
+struct counter_list {
+	char text[64 * sizeof("fixed31")];
+};
+
+/* Such as "pmc0-pmc3,fixed1", or "none". */
+struct counter_list counter_ranges(uint32_t general, uint32_t fixed);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 #endif /* TEXT_H */
