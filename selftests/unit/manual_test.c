@@ -8,10 +8,14 @@
 /* Takes roff's changes of font and other backslashes out. */
 #define PLAIN " | sed 's/\\\\f.//g; s/\\\\//g'"
 
-/* Each long option in the command's tables, as "SUBCOMMAND --OPTION". */
-#define OPTIONS                                                                           \
-	"grep -rE '\", (no|required|optional)_argument' tools/pmcpin | grep -v /cli.c | " \
-	"sed -E 's,.*/(.*)\\.c:[^\"]*\"([^\"]*)\".*,\\1 --\\2,'"
+/* Each long option that a subcommand's own file asks for, as "SUBCOMMAND --OPTION". */
+#define OPTIONS \
+	"grep -oP 'option_is.\"\\K[^\"]+' tools/pmcpin/*.c | sed -E 's,.*/(.*)\\.c:,\\1 --,'"
+
+/* Those that the pages describe, in the same form. */
+#define ENTRIES                                   \
+	"grep -A 1 '^.TP' build/man/man1/*" PLAIN \
+	" | sed -nE 's/.*pmcpin-(\\w+).1-(-., )?(--[-a-z]+).*/\\1 \\3/p'"
 
 /* How many lines @wanted prints; or -1 if @present does not print one of them too. */
 static int covered(const char *wanted, const char *present)
@@ -42,10 +46,10 @@ TEST(every_symbol_has_a_page_and_a_prototype)
 
 TEST(every_subcommand_and_long_option_is_described)
 {
-	const char *entries = "grep -A 1 '^.TP' build/man/man1/*" PLAIN
-			      " | sed -nE 's/.*pmcpin-(\\w+).1-(-., )?(--[-a-z]+).*/\\1 \\3/p'";
-
-	EXPECT_LT(0, covered(OPTIONS, entries));
+	EXPECT_LT(0, covered(OPTIONS, ENTRIES));
+	/* The help alone makes an option known, so one that no code asks for would be ignored. */
+	EXPECT_LT(0, covered(ENTRIES " | grep -vE -- '--(help|event|file|wait|inheritors)$'",
+			     OPTIONS));
 	EXPECT_LT(0, covered(OPTIONS " | cut -d ' ' -f 1",
 			     "grep -oP '^.BR pmcpin.-\\K\\w+(?= .1.$)' build/man/man1/pmcpin.1"));
 }

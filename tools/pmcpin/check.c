@@ -24,18 +24,6 @@ static const char help[] =
 	"  pmcpin check --cpus 2-3,6\n"
 	"  pmcpin check --json >node.json    for a bug report\n";
 
-enum {
-	OPTION_SYSROOT = 256,
-};
-
-static const struct option options[] = {
-	{ "cpus", required_argument, NULL, 'C' },
-	{ "json", no_argument, NULL, 'j' },
-	{ "sysroot", required_argument, NULL, OPTION_SYSROOT },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 /* Those of --cpus, or if that was not given, all that can be used. */
 static struct cpus cpus_to_count_on(const struct cpus *given, bool live)
 {
@@ -105,14 +93,13 @@ int check_main(int argc, char **argv)
 	bool json = false, live = true;
 	struct json_object *document;
 	struct pmcpin_info info;
-	int option;
 
-	while ((option = next_option(argc, argv, options, help)) != -1) {
-		if (option == 'C') {
+	while (next_option(argc, argv, help)) {
+		if (option_is("cpus")) {
 			advised = parse_cpus_option(optarg);
-		} else if (option == 'j') {
+		} else if (option_is("json")) {
 			json = true;
-		} else {
+		} else if (option_is("sysroot")) {
 			node_root = optarg;
 			live = false;
 		}

@@ -36,15 +36,6 @@ static const char help[] =
 	"  pmcpin diff -e instructions -t 0.1% old.json new.json\n"
 	"  pmcpin diff -t 1% -t 500 -t cycles=5% old.json new.json\n";
 
-static const struct option options[] = {
-	{ "tolerance", required_argument, NULL, 't' },
-	{ "event", required_argument, NULL, 'e' },
-	{ "status", required_argument, NULL, 's' },
-	{ "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 static const char *const verdicts[] = {
 	[WITHIN] = "within",
 	[IMPROVED] = "improved",
@@ -113,18 +104,17 @@ int diff_main(int argc, char **argv)
 {
 	static struct comparison comparison;
 	bool json = false;
-	int option;
 
 	comparison.tolerances = must(calloc(argc, sizeof(*comparison.tolerances)));
 	comparison.chosen = must(calloc(argc, sizeof(*comparison.chosen)));
-	while ((option = next_option(argc, argv, options, help)) != -1) {
-		if (option == 't')
+	while (next_option(argc, argv, help)) {
+		if (option_is("tolerance"))
 			comparison.tolerances[comparison.nr_tolerances++] = parse_tolerance(optarg);
-		else if (option == 'e')
+		else if (option_is("event"))
 			comparison.chosen[comparison.nr_chosen++] = optarg;
-		else if (option == 's')
-			comparison.status = parse_number("--status", optarg, 0, UINT8_MAX);
-		else
+		else if (option_is("status"))
+			comparison.status = parse_number(optarg, 0, UINT8_MAX);
+		else if (option_is("json"))
 			json = true;
 	}
 	if (argc - optind != 2)

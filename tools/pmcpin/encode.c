@@ -23,16 +23,6 @@ static const char help[] =
 	"  pmcpin encode -m skylake -e mem_load_retired.l1_miss@pmc2\n"
 	"  pmcpin encode -m zen4 --json --split -f events.txt\n";
 
-static const struct option options[] = {
-	{ "event", required_argument, NULL, 'e' },
-	{ "file", required_argument, NULL, 'f' },
-	{ "model", required_argument, NULL, 'm' },
-	{ "split", no_argument, NULL, 's' },
-	{ "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 /* Each event's counter and, with @split, its run from 0. */
 struct placement {
 	bool split;
@@ -115,17 +105,16 @@ int encode_main(int argc, char **argv)
 	struct pmcpin_list *list;
 	struct pmcpin_cpu *cpu;
 	bool json = false;
-	int option;
 
-	while ((option = next_option(argc, argv, options, help)) != -1) {
-		if (option == 'm')
+	while (next_option(argc, argv, help)) {
+		if (option_is("model"))
 			model = optarg;
-		else if (option == 's')
+		else if (option_is("split"))
 			placement.split = true;
-		else if (option == 'j')
+		else if (option_is("json"))
 			json = true;
 		else
-			add_event_option(&events, option, optarg);
+			add_event_option(&events, option_is("file") ? 'f' : 'e', optarg);
 	}
 	while (optind < argc)
 		add_event_option(&events, 'e', argv[optind++]);

@@ -22,12 +22,6 @@ static const char help[] =
 	"  sudo pmcpin info                  as root, it sees every process\n"
 	"  pmcpin info --json | jq .lease\n";
 
-static const struct option options[] = {
-	{ "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 /* @cpu may be NULL. */
 static void print_tables(const struct pmcpin_cpu *cpu)
 {
@@ -173,8 +167,8 @@ int info_main(int argc, char **argv)
 	bool json = false;
 	int err;
 
-	while (next_option(argc, argv, options, help) != -1)
-		json = true;
+	while (next_option(argc, argv, help))
+		json |= option_is("json");
 	if (optind < argc)
 		usage_error("info takes only options, not '%s'", argv[optind]);
 

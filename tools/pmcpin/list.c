@@ -29,16 +29,6 @@ static const char help[] =
 	"  pmcpin list -m sapphirerapids -v 'mem_load_retired.*'\n"
 	"  pmcpin list -m zen4 --json | jq -r '.events[].name'\n";
 
-enum {
-	OPTION_MODELS = 256,
-};
-
-static const struct option options[] = {
-	{ "model", required_argument, NULL, 'm' }, { "models", no_argument, NULL, OPTION_MODELS },
-	{ "verbose", no_argument, NULL, 'v' },	   { "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },	   {},
-};
-
 struct listing {
 	char **patterns; /* they end with NULL; if there is none, everything matches */
 	bool verbose;
@@ -153,16 +143,15 @@ int list_main(int argc, char **argv)
 	bool json = false, models = false;
 	struct listing listing = {};
 	const char *model = NULL;
-	int option;
 
-	while ((option = next_option(argc, argv, options, help)) != -1) {
-		if (option == 'm')
+	while (next_option(argc, argv, help)) {
+		if (option_is("model"))
 			model = optarg;
-		else if (option == 'v')
+		else if (option_is("verbose"))
 			listing.verbose = true;
-		else if (option == 'j')
+		else if (option_is("json"))
 			json = true;
-		else
+		else if (option_is("models"))
 			models = true;
 	}
 	if (models && (model || listing.verbose))

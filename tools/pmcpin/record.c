@@ -40,24 +40,6 @@ static const char help[] =
 	"  pmcpin record -e instructions,branch-misses -c 100003,1009 -o a.data -- ./bench\n";
 /* clang-format on */
 
-enum {
-	OPTION_RING = OPTION_OWN,
-	OPTION_FOLLOW
-};
-
-static const struct option options[] = {
-	{ "event", required_argument, NULL, 'e' },
-	{ "file", required_argument, NULL, 'f' },
-	{ "period", required_argument, NULL, 'c' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "ring", required_argument, NULL, OPTION_RING },
-	{ "follow", required_argument, NULL, OPTION_FOLLOW },
-	{ "wait", no_argument, NULL, OPTION_WAIT },
-	{ "inheritors", required_argument, NULL, OPTION_INHERITORS },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 static void parse_periods(struct recording *recording, const char *text)
 {
 	AUTO_FREE char *copy = must(strdup(text));
@@ -67,7 +49,7 @@ static void parse_periods(struct recording *recording, const char *text)
 		if (nr == ARRAY_SIZE(recording->given_periods))
 			usage_error("there are more periods than a set has events");
 		recording->given_periods[nr] =
-			parse_number("--period", strsep(&rest, ","), 0, PMCPIN_MAX_PERIOD);
+			parse_number(strsep(&rest, ","), 0, PMCPIN_MAX_PERIOD);
 	}
 	if (!any)
 		usage_error("with a period of 0 an event only counts, so nothing would be sampled");
@@ -100,20 +82,18 @@ int record_main(int argc, char **argv)
 	static struct recording recording;
 	const char *output = DEFAULT_OUTPUT;
 	struct outcome outcome;
-	int option;
 
 	parse_periods(&recording, DEFAULT_PERIOD);
-	while ((option = next_launch_option(argc, argv, options, help, &recording.launch)) != -1) {
-		if (option == 'c')
+	while (next_launch_option(argc, argv, help, &recording.launch)) {
+		if (option_is("period"))
 			parse_periods(&recording, optarg);
-		else if (option == 'o')
+		else if (option_is("output"))
 			output = optarg;
-		else if (option == OPTION_FOLLOW)
+		else if (option_is("follow"))
 			recording.method = parse_method(optarg);
-		else
-			recording.sampling.capacity =
-				parse_number("--ring", optarg, PMCPIN_RING_MIN_RECORDS,
-					     PMCPIN_RING_MAX_RECORDS);
+		else if (option_is("ring"))
+			recording.sampling.capacity = parse_number(optarg, PMCPIN_RING_MIN_RECORDS,
+								   PMCPIN_RING_MAX_RECORDS);
 	}
 	if (!*recording.launch.command)
 		usage_error("no command was given");

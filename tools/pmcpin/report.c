@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin report: what a recording shows. */
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,31 +46,6 @@ static const char help[] =
 	"  pmcpin report --html -o report.html samples.csv\n"
 	"  pmcpin report --by cycles --group thread monday.csv tuesday.csv\n";
 
-enum {
-	OPTION_SLOW_BY = CHAR_MAX + 1,
-	OPTION_SLOW_ABOVE,
-	OPTION_HTML,
-	OPTION_SVG,
-	OPTION_BRSTACK,
-	OPTION_SYMFS,
-};
-
-static const struct option options[] = {
-	{ "by", required_argument, NULL, 'b' },
-	{ "worst", required_argument, NULL, 'n' },
-	{ "group", required_argument, NULL, 'g' },
-	{ "slow-by", required_argument, NULL, OPTION_SLOW_BY },
-	{ "slow-above", required_argument, NULL, OPTION_SLOW_ABOVE },
-	{ "json", no_argument, NULL, 'j' },
-	{ "html", no_argument, NULL, OPTION_HTML },
-	{ "svg", required_argument, NULL, OPTION_SVG },
-	{ "brstack", no_argument, NULL, OPTION_BRSTACK },
-	{ "symfs", required_argument, NULL, OPTION_SYMFS },
-	{ "output", required_argument, NULL, 'o' },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 typedef void format_t(FILE *file, const struct analysis *analysis);
 
 struct request {
@@ -101,59 +75,43 @@ static format_t *chart_called(const char *name)
 	usage_error("--svg takes timeline, percentiles or histograms, not '%s'", printable(name));
 }
 
-static void note_if_only_for_csv(struct request *request, int value)
+static void take_csv_option(struct request *request)
 {
-	if (value == 'n' || value == 'j' || value == 'o' || value == OPTION_SYMFS)
-		return;
-	for (const struct option *option = options; option->name; option++) {
-		if (option->val == value)
-			request->only_for_csv = option->name;
+	struct choices *choices = &request->choices;
+
+	request->only_for_csv = option_name;
+	if (option_is("by")) {
+		choices->by = optarg;
+	} else if (option_is("group")) {
+		choices->group = optarg;
+	} else if (option_is("slow-by")) {
+		choices->slow_by = optarg;
+	} else if (option_is("slow-above")) {
+		choices->slow_above = parse_number(optarg, 0, UINT64_MAX);
+		choices->has_slow_above = true;
+	} else if (option_is("html")) {
+		choose_format(request, report_as_html);
+	} else if (option_is("svg")) {
+		choose_format(request, chart_called(optarg));
+		request->is_chart = true;
+	} else if (option_is("brstack")) {
+		choose_format(request, report_as_brstack);
 	}
 }
 
 static void parse_options(struct request *request, int argc, char **argv)
 {
-	struct choices *choices = &request->choices;
-	int option;
-
-	while ((option = next_option(argc, argv, options, help)) != -1) {
-		note_if_only_for_csv(request, option);
-		switch (option) {
-		case 'b':
-			choices->by = optarg;
-			break;
-		case 'n':
-			choices->nr_worst = parse_number("--worst", optarg, 0, MAX_WORST);
-			break;
-		case 'g':
-			choices->group = optarg;
-			break;
-		case OPTION_SLOW_BY:
-			choices->slow_by = optarg;
-			break;
-		case OPTION_SLOW_ABOVE:
-			choices->slow_above = parse_number("--slow-above", optarg, 0, UINT64_MAX);
-			choices->has_slow_above = true;
-			break;
-		case 'j':
+	while (next_option(argc, argv, help)) {
+		if (option_is("worst"))
+			request->choices.nr_worst = parse_number(optarg, 0, MAX_WORST);
+		else if (option_is("json"))
 			choose_format(request, report_as_json);
-			break;
-		case OPTION_HTML:
-			choose_format(request, report_as_html);
-			break;
-		case OPTION_SVG:
-			choose_format(request, chart_called(optarg));
-			request->is_chart = true;
-			break;
-		case OPTION_BRSTACK:
-			choose_format(request, report_as_brstack);
-			break;
-		case OPTION_SYMFS:
-			choices->symfs = optarg;
-			break;
-		default:
+		else if (option_is("symfs"))
+			request->choices.symfs = optarg;
+		else if (option_is("output"))
 			request->output_name = optarg;
-		}
+		else
+			take_csv_option(request);
 	}
 	if (optind == argc)
 		usage_error("no file given");

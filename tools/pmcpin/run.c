@@ -33,15 +33,6 @@ static const char help[] =
 	"  pmcpin run -v -f events.txt -- ./bench\n";
 /* clang-format on */
 
-static const struct option options[] = {
-	{ "event", required_argument, NULL, 'e' },
-	{ "file", required_argument, NULL, 'f' },
-	{ "inheritors", required_argument, NULL, OPTION_INHERITORS },
-	{ "verbose", no_argument, NULL, 'v' },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 static struct pmcpin_set *open_events(struct launch *launch)
 {
 	struct pmcpin_cpu *cpu = must_describe_cpu(NULL);
@@ -87,8 +78,8 @@ int run_main(int argc, char **argv)
 	struct pmcpin_set *set;
 	bool verbose = false;
 
-	while (next_launch_option(argc, argv, options, help, &launch) == 'v')
-		verbose = true;
+	while (next_launch_option(argc, argv, help, &launch))
+		verbose |= option_is("verbose");
 	if (!launch.events.nr)
 		usage_error("no event was given");
 	if (!*launch.command)

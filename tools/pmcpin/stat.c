@@ -51,32 +51,6 @@ static const char help[] =
 	"  pmcpin stat --cpus 2-3 -I 1000 -e instructions:uk,cycles:uk\n";
 /* clang-format on */
 
-enum {
-	TOPDOWN = OPTION_OWN,
-	SPLIT,
-	CSV
-};
-
-static const struct option options[] = {
-	{ "event", required_argument, NULL, 'e' },
-	{ "file", required_argument, NULL, 'f' },
-	{ "topdown", no_argument, NULL, TOPDOWN },
-	{ "cpus", required_argument, NULL, 'C' },
-	{ "per-cpu", no_argument, NULL, 'A' },
-	{ "interval", required_argument, NULL, 'I' },
-	{ "repeat", required_argument, NULL, 'r' },
-	{ "split", no_argument, NULL, SPLIT },
-	{ "wait", no_argument, NULL, OPTION_WAIT },
-	{ "inheritors", required_argument, NULL, OPTION_INHERITORS },
-	{ "output", required_argument, NULL, 'o' },
-	{ "json", no_argument, NULL, 'j' },
-	{ "csv", no_argument, NULL, CSV },
-	{ "field-separator", required_argument, NULL, 'x' },
-	{ "label", required_argument, NULL, 'l' },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
-
 struct request {
 	struct launch launch;
 	struct delivery delivery;
@@ -95,43 +69,31 @@ static const char *parse_separator(const char *text)
 	return text;
 }
 
-static void take_option(struct request *request, int option)
+static void take_option(struct request *request)
 {
-	switch (option) {
-	case TOPDOWN:
+	if (option_is("topdown"))
 		request->topdown = true;
-		break;
-	case 'C':
+	else if (option_is("cpus"))
 		request->cpus = parse_cpus_option(optarg);
-		break;
-	case 'A':
+	else if (option_is("per-cpu"))
 		request->per_cpu = true;
-		break;
-	case 'I':
+	else if (option_is("interval"))
 		request->launch.interval =
-			NS_PER_MS * parse_number("--interval", optarg, MIN_INTERVAL, MAX_INTERVAL);
-		break;
-	case 'r':
-		request->repeats = parse_number("--repeat", optarg, 1, MAX_REPEATS);
-		break;
-	case SPLIT:
+			NS_PER_MS * parse_number(optarg, MIN_INTERVAL, MAX_INTERVAL);
+	else if (option_is("repeat"))
+		request->repeats = parse_number(optarg, 1, MAX_REPEATS);
+	else if (option_is("split"))
 		request->split = true;
-		break;
-	case 'o':
+	else if (option_is("output"))
 		request->output = optarg;
-		break;
-	case 'j':
+	else if (option_is("json"))
 		request->delivery.json = true;
-		break;
-	case CSV:
+	else if (option_is("csv"))
 		request->delivery.separator = request->delivery.separator ?: ",";
-		break;
-	case 'x':
+	else if (option_is("field-separator"))
 		request->delivery.separator = parse_separator(optarg);
-		break;
-	default:
+	else if (option_is("label"))
 		request->label = optarg;
-	}
 }
 
 static void check_request(const struct request *request)
@@ -151,24 +113,16 @@ static void check_request(const struct request *request)
 		usage_error("--repeat and --split need a command, and exclude --interval");
 }
 
-static void parse_request(struct request *request, int argc, char **argv)
-{
-	int option;
-
-	*request = (struct request){ .repeats = 1 };
-	while ((option = next_launch_option(argc, argv, options, help, &request->launch)) != -1)
-		take_option(request, option);
-	check_request(request);
-	if (!request->launch.events.nr)
-		add_event_option(&request->launch.events, 'e', DEFAULT_EVENTS);
-}
-
 int stat_main(int argc, char **argv)
 {
-	static struct request request;
+	static struct request request = { .repeats = 1 };
 	static struct result result;
 
-	parse_request(&request, argc, argv);
+	while (next_launch_option(argc, argv, help, &request.launch))
+		take_option(&request);
+	check_request(&request);
+	if (!request.launch.events.nr)
+		add_event_option(&request.launch.events, 'e', DEFAULT_EVENTS);
 	prepare_output(&request.delivery.output, request.output);
 	probe_limit(&request.cpus, request.split);
 

@@ -31,24 +31,20 @@ struct change {
 	int status;
 };
 
-int next_launch_option(int argc, char **argv, const struct option *options, const char *help,
-		       struct launch *launch)
+bool next_launch_option(int argc, char **argv, const char *help, struct launch *launch)
 {
-	int option;
-
-	while ((option = next_option_before_command(argc, argv, options, help)) != -1) {
-		if (option == 'e' || option == 'f')
-			add_event_option(&launch->events, option, optarg);
-		else if (option == OPTION_WAIT)
+	while (next_option(argc, argv, help)) {
+		if (option_is("event") || option_is("file"))
+			add_event_option(&launch->events, option_is("file") ? 'f' : 'e', optarg);
+		else if (option_is("wait"))
 			launch->wait = true;
-		else if (option == OPTION_INHERITORS)
-			launch->inheritors =
-				parse_number("--inheritors", optarg, 1, PMCPIN_MAX_INHERITORS);
+		else if (option_is("inheritors"))
+			launch->inheritors = parse_number(optarg, 1, PMCPIN_MAX_INHERITORS);
 		else
-			break;
+			return true;
 	}
 	launch->command = argv + optind;
-	return option;
+	return false;
 }
 
 int open_launch_set(struct pmcpin_set **set, const struct pmcpin_list *list,

@@ -7,7 +7,6 @@
 #ifndef LAUNCH_H
 #define LAUNCH_H
 
-#include <getopt.h>
 #include <sys/types.h>
 
 #include "events.h"
@@ -17,13 +16,6 @@
 #define WAIT_HELP "      --wait             also wait for what COMMAND leaves running\n"
 #define INHERITORS_HELP \
 	"      --inheritors=N     allow N threads and children at once (default 1024)\n"
-
-/* For a subcommand's table of options. Its own long options start at OPTION_OWN. */
-enum {
-	OPTION_WAIT = 256,
-	OPTION_INHERITORS,
-	OPTION_OWN
-};
 
 /**
  * struct launch - what to run, and how
@@ -68,8 +60,7 @@ struct outcome {
 };
 
 /* As next_option(), but it puts -e, -f, --wait, --inheritors and the command into @launch. */
-int next_launch_option(int argc, char **argv, const struct option *options, const char *help,
-		       struct launch *launch);
+bool next_launch_option(int argc, char **argv, const char *help, struct launch *launch);
 
 /* As pmcpin_open_list(), for a set that will count the command from its exec. */
 int open_launch_set(struct pmcpin_set **set, const struct pmcpin_list *list,

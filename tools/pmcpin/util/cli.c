@@ -15,6 +15,11 @@
 static const char *subcommand;
 static int trouble_status = EXIT_TROUBLE;
 
+/* The subcommand's options, as getopt_long() takes them. */
+static struct option *options;
+static char *letters;
+const char *option_name;
+
 void cli_begin(const char *name, int status)
 {
 	subcommand = name;
@@ -74,52 +79,63 @@ void usage_error(const char *format, ...)
 	exit(trouble_status);
 }
 
-static __attribute__((noreturn)) void refuse_option(const struct option *options, const char *word)
+static void read_options(const char *help)
 {
-	if (!optopt)
-		usage_error("the option '%s' is unknown or ambiguous", word);
-	for (; options->name; options++) {
-		if (options->val == optopt)
-			usage_error("--%s %s argument", options->name,
-				    options->has_arg ? "needs an" : "takes no");
+	int nr = 0;
+
+	letters = format_text("%s", strstr(help, "[--] COMMAND") ? "+" : "");
+	for (const char *line = help; (line = strstr(line + 1, "\n  "));) {
+		char lead[4], after = '\0', *name;
+		struct option option = { .val = UCHAR_MAX + 1 + nr };
+
+		if (sscanf(line + strlen("\n  "), "%4c--%m[-a-z]%c", lead, &name, &after) < 2)
+			continue;
+		option.name = name;
+		option.has_arg = after == '=' ? required_argument : no_argument;
+		if (lead[0] == '-') {
+			option.val = (unsigned char)lead[1];
+			append(&letters, "", "%c%s", lead[1], option.has_arg ? ":" : "");
+		}
+		*APPEND(options, nr) = option;
 	}
-	usage_error("there is no option '-%c'", optopt);
+	*APPEND(options, nr) = (struct option){};
 }
 
-static int get_option(int argc, char **argv, const struct option *options, const char *help,
-		      const char *mode)
+bool next_option(int argc, char **argv, const char *help)
 {
-	char letters[3 * 52 + 2], *end = stpcpy(letters, mode);
+	const struct option *option;
 	int value;
 
-	for (const struct option *option = options; option->name; option++) {
-		if (option->val <= CHAR_MAX && isalpha(option->val))
-			end += sprintf(end, "%c%.*s", option->val, option->has_arg, "::");
-	}
+	if (!options)
+		read_options(help);
 	opterr = 0;
 	value = getopt_long(argc, argv, letters, options, NULL);
+	if (value == -1)
+		return false;
+	if (value == '?' && !optopt)
+		usage_error("the option '%s' is unknown or ambiguous", argv[optind - 1]);
+	for (option = options; option->val != (value == '?' ? optopt : value); option++) {
+		if (!option->name)
+			usage_error("there is no option '-%c'", optopt);
+	}
 	if (value == '?')
-		refuse_option(options, argv[optind - 1]);
-	if (value == 'h') {
+		usage_error("--%s %s argument", option->name,
+			    option->has_arg ? "needs an" : "takes no");
+	option_name = option->name;
+	if (option_is("help")) {
 		fputs(help, stdout);
 		flush_stdout();
 		exit(EXIT_SUCCESS);
 	}
-	return value;
+	return true;
 }
 
-int next_option(int argc, char **argv, const struct option *options, const char *help)
+bool option_is(const char *name)
 {
-	return get_option(argc, argv, options, help, "");
+	return !strcmp(option_name, name);
 }
 
-int next_option_before_command(int argc, char **argv, const struct option *options,
-			       const char *help)
-{
-	return get_option(argc, argv, options, help, "+");
-}
-
-uint64_t parse_number(const char *option, const char *text, uint64_t min, uint64_t max)
+uint64_t parse_number(const char *text, uint64_t min, uint64_t max)
 {
 	uint64_t number;
 	char *end;
@@ -127,8 +143,8 @@ uint64_t parse_number(const char *option, const char *text, uint64_t min, uint64
 	errno = 0;
 	number = strtoull(text, &end, 10);
 	if (!isdigit((unsigned char)*text) || *end || errno || number < min || number > max)
-		usage_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
-			    min, max, text);
+		usage_error("--%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			    option_name, min, max, text);
 	return number;
 }
 

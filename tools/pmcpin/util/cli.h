@@ -28,22 +28,22 @@ __attribute__((format(printf, 1, 2), noreturn)) void die(const char *format, ...
 __attribute__((format(printf, 1, 2), noreturn)) void usage_error(const char *format, ...);
 
 /**
- * next_option() - getopt_long() that deals with mistakes and with help
+ * next_option() - getopt_long() that takes its table from the help, and deals with mistakes
  * @argc: as given to the subcommand
  * @argv: likewise
- * @options: ends with zeros; an option whose value is a letter has that as its short form
- * @help: printed for 'h', which @options must have
+ * @help: printed for --help. Each option starts a line, as "  -o, --output=FILE" or "      --csv".
+ *	If it has "[--] COMMAND", the options end at the first operand.
  *
- * Return: the option's value, or -1 after the last one.
+ * Return: false after the last option. Otherwise option_name and optarg are set.
  */
-int next_option(int argc, char **argv, const struct option *options, const char *help);
+bool next_option(int argc, char **argv, const char *help);
 
-/* The same, but options end at the first operand, which starts a command. */
-int next_option_before_command(int argc, char **argv, const struct option *options,
-			       const char *help);
+/* The long name of that option, however the user spelled it. */
+extern const char *option_name;
+bool option_is(const char *name);
 
-/* An option's argument as a decimal number from min to max, or a usage error. */
-uint64_t parse_number(const char *option, const char *text, uint64_t min, uint64_t max);
+/* @text, from that option's argument, as a decimal number from @min to @max; or a usage error. */
+uint64_t parse_number(const char *text, uint64_t min, uint64_t max);
 
 /* Die unless all that was printed has been written. main() ends with this. */
 void flush_stdout(void);
