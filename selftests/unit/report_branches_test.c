@@ -51,8 +51,7 @@ static struct pmcpin_recorder *make_up(void)
 		.snapshots = { .capacity = 1, .nr_used = 6, .above = 99, .missed = 1 }
 	};
 	struct pmcpin_recorder *hot = &source.hot;
-	int err;
-	struct recorder *made = pmcpin_recorder_create(&event, 1, PMCPIN_KEEP_ALL, 8, &err, NULL);
+	struct recorder *made = pmcpin_recorder_create(&event, 1, PMCPIN_KEEP_ALL, 8, NULL);
 
 	source.snapshots.mappings = pmcpin_mappings();
 	source.snapshots.mappings.lines = BOOK_RANGE BOOK_FILE;

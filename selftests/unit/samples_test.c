@@ -35,8 +35,7 @@ FIXTURE(samples) {
 static struct pmcpin_recorder *make_up(const struct recorded_event *which, unsigned int nr,
 				       bool counted)
 {
-	int err;
-	struct recorder *made = pmcpin_recorder_create(which, nr, PMCPIN_KEEP_ALL, 20, &err, NULL);
+	struct recorder *made = pmcpin_recorder_create(which, nr, PMCPIN_KEEP_ALL, 20, NULL);
 
 	for (uint64_t i = 0; i <= ARRAY_SIZE(labels); i++) {
 		struct pmcpin_sample sample = {
@@ -304,9 +303,8 @@ TEST(saving_through_a_link_to_a_new_file_keeps_the_link)
 	char folder[] = "/tmp/pmcpin-XXXXXX";
 	struct recorder *recorder;
 	struct stat file;
-	int err;
 
-	recorder = pmcpin_recorder_create(&event, 1, PMCPIN_KEEP_ALL, 1, &err, NULL);
+	recorder = pmcpin_recorder_create(&event, 1, PMCPIN_KEEP_ALL, 1, NULL);
 	ASSERT_TRUE(recorder && mkdtemp(folder) && !chdir(folder));
 	ASSERT_TRUE(!symlink("new.csv", "link") && !symlink("loop", "loop"));
 	EXPECT_EQ(0, pmcpin_recorder_save(&recorder->hot, "link", NULL));

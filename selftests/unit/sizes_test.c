@@ -199,8 +199,7 @@ TEST(a_recorded_snapshot_fits_its_released_size)
 	struct pmcpin_branches taken = { .nr = 32, .entries[31].flags = 1 };
 	struct pmcpin_branches *branches = guarded(BRANCHES_SIZE);
 	struct pmcpin_recorder *hot = &source.hot;
-	int err;
-	struct recorder *made = pmcpin_recorder_create(&event, 1, PMCPIN_KEEP_ALL, 1, &err, NULL);
+	struct recorder *made = pmcpin_recorder_create(&event, 1, PMCPIN_KEEP_ALL, 1, NULL);
 	struct pmcpin_raw_sample *raw = made->hot.next;
 
 	source.snapshots.mappings.lines = "";

@@ -23,7 +23,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <stdexcept>
 
 #define PMCPIN_HOT __attribute__((__always_inline__))
@@ -72,23 +71,8 @@ bool call(pmcpin_error *why, Function function, Arguments... arguments)
 #endif
 }
 
-struct release {
-	void operator()(pmcpin_set *object) const noexcept
-	{
-		pmcpin_close(object);
-	}
-	void operator()(pmcpin_recorder *object) const noexcept
-	{
-		pmcpin_recorder_free(object);
-	}
-	void operator()(pmcpin_bench *object) const noexcept
-	{
-		pmcpin_bench_free(object);
-	}
-};
-
 /* Without optimisation, std::unique_ptr::get() is calls, which would show among the branches. */
-template <class T> class owner
+template <class T, class Result, Result (*Release)(T *)> class owner
 {
 public:
 	owner() = default;
@@ -137,7 +121,7 @@ private:
 	void replace(T *object) noexcept
 	{
 		if (object_)
-			release()(object_);
+			Release(object_);
 		object_ = object;
 	}
 
@@ -152,7 +136,7 @@ private:
  * Destroy it in the thread that owns the set, or once that has exited: until then
  * no other thread can free the counters.
  */
-class set : public detail::owner<pmcpin_set>
+class set : public detail::owner<pmcpin_set, int, pmcpin_close>
 {
 public:
 	set() = default;
@@ -248,7 +232,7 @@ public:
  *
  * The set must last as long as samples are taken.
  */
-class recorder : public detail::owner<pmcpin_recorder>
+class recorder : public detail::owner<pmcpin_recorder, void, pmcpin_recorder_free>
 {
 public:
 	recorder() = default;
@@ -256,12 +240,8 @@ public:
 	recorder(const set &events, uint64_t capacity, pmcpin_keep keep = PMCPIN_KEEP_ALL,
 		 const char *worst_by = nullptr, pmcpin_error *why = nullptr)
 	{
-		pmcpin_recorder_options options = {};
+		pmcpin_recorder_options options = { sizeof(options), keep, capacity, worst_by };
 
-		options.size = sizeof(options);
-		options.keep = keep;
-		options.capacity = capacity;
-		options.worst_by = worst_by;
 		make(why, pmcpin_recorder_new, events.get(), &options);
 	}
 
@@ -387,7 +367,7 @@ using fenced_branch_sample = basic_branch_sample<true>;
 /**
  * class bench - owns a bench, as from pmcpin_bench_new()
  */
-class bench : public detail::owner<pmcpin_bench>
+class bench : public detail::owner<pmcpin_bench, void, pmcpin_bench_free>
 {
 public:
 	bench() = default;

@@ -8,9 +8,9 @@
 #include <inttypes.h>
 #include <pmcpin/bench.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
-#include "options.h"
+#include "common.h"
 
 #define DEFAULT_RUNS	101
 #define DEFAULT_WARM_UP 10
@@ -18,8 +18,6 @@
 
 /* A pass gives up after this many attempts for each run that it needs. */
 #define ATTEMPTS_PER_RUN 20
-
-#define NR_COLUMNS (1 + PMCPIN_MAX_COUNTERS)
 
 #define FXSAVE_SIZE 512
 #define XSAVE_ALIGN 64
@@ -113,7 +111,7 @@ static void make_xsave_area(struct pmcpin_bench *bench)
 
 static int make_room(struct pmcpin_bench *bench, struct pmcpin_error *why)
 {
-	size_t columns = bench->nr_events < PMCPIN_MAX_COUNTERS ? 1 + bench->nr_events : NR_COLUMNS;
+	size_t columns = 1 + MIN(bench->nr_events, PMCPIN_MAX_COUNTERS);
 
 	bench->results = calloc(bench->nr_events + 1, sizeof(*bench->results));
 	bench->empty.values = calloc(columns * bench->options.runs, sizeof(uint64_t));
@@ -134,15 +132,15 @@ static int fail_unmeasured(struct pmcpin_bench *bench)
 int pmcpin_bench_new(struct pmcpin_bench **bench, const char *events,
 		     const struct pmcpin_bench_options *options, struct pmcpin_error *why)
 {
+	static const struct pmcpin_bench_options defaults = { .size = sizeof(defaults) };
 	struct pmcpin_bench *made = calloc(1, sizeof(*made));
 	int err;
 
 	*bench = NULL;
 	if (!made)
 		return pmcpin_fail_system(why, ENOMEM, "allocate a bench");
-	err = options ? copy_options(&made->options, sizeof(*options), options,
-				     BENCH_OPTIONS_SIZE_VER0, why) :
-			0;
+	err = copy_options(&made->options, sizeof(defaults), options ?: &defaults,
+			   BENCH_OPTIONS_SIZE_VER0, why);
 	err = err ?: check_options(&made->options, why);
 	err = err ?: plan_passes(made, events, why);
 	err = err ?: make_room(made, why);
@@ -242,13 +240,6 @@ static void take_run(struct pmcpin_bench *bench, struct series *series,
 				     probe->slots[i].after);
 }
 
-static int ascending(const void *a, const void *b)
-{
-	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-
-	return (x > y) - (x < y);
-}
-
 /* By nearest rank. */
 static uint64_t quartile(const uint64_t *sorted, size_t nr, size_t which)
 {
@@ -263,8 +254,8 @@ static struct pmcpin_bench_result summarise(const struct pmcpin_bench *bench, si
 	uint64_t *code = bench->code.values + column * nr;
 	uint64_t overhead;
 
-	qsort(empty, nr, sizeof(*empty), ascending);
-	qsort(code, nr, sizeof(*code), ascending);
+	qsort(empty, nr, sizeof(*empty), compare_u64);
+	qsort(code, nr, sizeof(*code), compare_u64);
 	overhead = quartile(empty, nr, 2);
 	return (struct pmcpin_bench_result){
 		.name = name,
@@ -279,18 +270,6 @@ static struct pmcpin_bench_result summarise(const struct pmcpin_bench *bench, si
 	};
 }
 
-/* The total has the wraps that a difference of two reads leaves out. */
-static int check_wraps(struct pmcpin_bench *bench, unsigned int i, uint64_t total, const char *name)
-{
-	uint64_t mask = pmcpin_delta(bench->set, i, 1, 0);
-
-	if (total <= bench->sums[i] + mask)
-		return 0;
-	return pmcpin_fail(&bench->why, ERANGE, PMCPIN_REASON_DISTURBED, (int)bench->subset[i],
-			   "a run counted more %s than the counter's %d bits hold; %s", name,
-			   __builtin_popcountll(mask), "measure less at a time");
-}
-
 static int end_pass(struct pmcpin_bench *bench)
 {
 	uint64_t totals[PMCPIN_MAX_COUNTERS];
@@ -300,10 +279,14 @@ static int end_pass(struct pmcpin_bench *bench)
 		return err;
 	for (unsigned int i = 0; i < bench->nr; i++) {
 		const char *name = pmcpin_list_event(bench->list, bench->subset[i])->name;
+		uint64_t mask = pmcpin_delta(bench->set, i, 1, 0);
 
-		err = check_wraps(bench, i, totals[i], name);
-		if (err)
-			return err;
+		/* The total has the wraps that a difference of two reads leaves out. */
+		if (totals[i] > bench->sums[i] + mask)
+			return pmcpin_fail(
+				&bench->why, ERANGE, PMCPIN_REASON_DISTURBED, (int)bench->subset[i],
+				"a run counted more %s than the counter's %d bits hold; %s", name,
+				__builtin_popcountll(mask), "measure less at a time");
 		bench->results[bench->subset[i]] = summarise(bench, 1 + i, name);
 	}
 	if (!bench->pass)

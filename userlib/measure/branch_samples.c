@@ -5,8 +5,6 @@
  * Those of the end are dropped, and those of the begin show where the sample starts.
  * Each branch that the end takes still pushes one of the sample's off the stack.
  */
-#include <string.h>
-
 #include "recorder.h"
 
 #define BEGINS static __attribute__((section("pmcpin_begins"))) void
@@ -51,7 +49,7 @@ static __attribute__((noinline)) void finish(struct recorder *recorder,
 		remove_own_branches(&snapshots->newest);
 	snapshots->refused += result < 0;
 	if (snapshots->capacity)
-		pmcpin_snapshots_update(&recorder->hot, raw, result ? NULL : &snapshots->newest);
+		pmcpin_snapshots_update(recorder, raw, result ? NULL : &snapshots->newest);
 }
 
 /* In 32-bit code, a call of an exported function would have each end find its own address first. */

@@ -100,20 +100,13 @@ void pmcpin_record_drop_foreign(struct pmcpin_recorder *recorder)
 	((struct recorder *)recorder)->foreign++;
 }
 
-int pmcpin_by_key(const void *a, const void *b)
-{
-	uint64_t x = ((const struct ranked *)a)->key, y = ((const struct ranked *)b)->key;
-
-	return (x > y) - (x < y);
-}
-
 void pmcpin_recorder_rerank(struct recorder *recorder)
 {
 	if (!recorder->nr_ranked || recorder->worst_by == BY_TICKS)
 		return;
 	for (struct ranked *at = recorder->heap; at < recorder->heap + recorder->nr_ranked; at++)
 		at->key = value_of(recorder, (const void *)at->row, recorder->worst_by);
-	qsort(recorder->heap, recorder->nr_ranked, sizeof(*recorder->heap), pmcpin_by_key);
+	qsort(recorder->heap, recorder->nr_ranked, sizeof(*recorder->heap), compare_u64);
 }
 
 static size_t next_index(const struct recorder *recorder)

@@ -2,7 +2,6 @@
 /* The texts that a user gives to tags. */
 #include <stdlib.h>
 
-#include "options.h"
 #include "recorder.h"
 #include "util/utf8.h"
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <link.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "recorder.h"
 #include "util/input.h"

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Prefaulted memory. Touching more than there is would end in the OOM killer. */
-#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/error.h"
 #include "recorder.h"
 #include "util/input.h"
 
@@ -53,21 +50,16 @@ static __attribute__((constructor)) void allow_fork(void)
 	pthread_atfork(NULL, NULL, reset_mutex);
 }
 
-static FILE *open_in(const char *folder, const char *name)
-{
-	char path[PATH_MAX + 32];
-
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	return fopen(path, "re");
-}
-
 /* The number on the line that begins with @key; or @otherwise, as for "max". */
 static uint64_t read_number(const char *folder, const char *name, const char *key,
 			    uint64_t otherwise)
 {
-	LINES(lines, open_in(folder, name));
+	char path[PATH_MAX + 32];
+	LINES(lines, NULL);
 	uint64_t number;
 
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	lines.file = fopen(path, "re");
 	for (char *line, *end; (line = pmcpin_lines_next(&lines));) {
 		if (strncmp(line, key, strlen(key)) != 0)
 			continue;
@@ -113,50 +105,30 @@ static void apply_limits(struct room *room, const struct hierarchy *hierarchy, c
 }
 
 /* A line of mountinfo is ID PARENT DEVICE ROOT POINT ... - TYPE SOURCE OPTIONS. */
-static void apply_mount(struct room *room, const struct hierarchy *hierarchy, const char *cgroup,
-			char *line)
-{
-	char *tail = strstr(line, " - "), *root = NULL, *point, *type, folder[PATH_MAX];
-
-	if (!tail)
-		return;
-	tail += strlen(" - ");
-	type = strsep(&tail, " ");
-	strsep(&tail, " ");
-	if (!tail || strcmp(type, hierarchy->type) != 0 ||
-	    (*hierarchy->controller && !lists(tail, hierarchy->controller)))
-		return;
-	for (int field = 0; field < 4; field++)
-		root = strsep(&line, " ");
-	point = strsep(&line, " ");
-	if (!point)
-		return;
-	/* A container may have only its own part of the tree. */
-	if (strcmp(root, "/") != 0 && !strncmp(cgroup, root, strlen(root)))
-		cgroup += strlen(root);
-	if (snprintf(folder, sizeof(folder), "%s%s", point, cgroup) < (int)sizeof(folder))
-		apply_limits(room, hierarchy, folder, strlen(point));
-}
-
 static void apply_mounts(struct room *room, const struct hierarchy *hierarchy, const char *cgroup)
 {
 	LINES(mounts, fopen("/proc/self/mountinfo", "re"));
 
-	while (pmcpin_lines_next(&mounts))
-		apply_mount(room, hierarchy, cgroup, mounts.line);
-}
+	for (char *line; (line = pmcpin_lines_next(&mounts));) {
+		char *tail = strstr(line, " - "), *root = NULL, *point, *type, folder[PATH_MAX];
+		const char *below = cgroup;
 
-/* A line of /proc/self/cgroup is ID:CONTROLLERS:PATH. */
-static void apply_cgroups(struct room *room)
-{
-	LINES(cgroups, fopen("/proc/self/cgroup", "re"));
-
-	for (char *rest, *controllers; (rest = pmcpin_lines_next(&cgroups));) {
-		strsep(&rest, ":");
-		controllers = strsep(&rest, ":");
-		for (size_t i = 0; rest && i < LENGTH(hierarchies); i++)
-			if (lists(controllers, hierarchies[i].controller))
-				apply_mounts(room, &hierarchies[i], rest);
+		if (!tail)
+			continue;
+		tail += strlen(" - ");
+		type = strsep(&tail, " ");
+		strsep(&tail, " ");
+		for (int field = 0; field < 4; field++)
+			root = strsep(&line, " ");
+		point = strsep(&line, " ");
+		if (!tail || !point || strcmp(type, hierarchy->type) != 0 ||
+		    (*hierarchy->controller && !lists(tail, hierarchy->controller)))
+			continue;
+		/* A container may have only its own part of the tree. */
+		if (strcmp(root, "/") != 0 && !strncmp(cgroup, root, strlen(root)))
+			below += strlen(root);
+		if (snprintf(folder, sizeof(folder), "%s%s", point, below) < (int)sizeof(folder))
+			apply_limits(room, hierarchy, folder, strlen(point));
 	}
 }
 
@@ -166,8 +138,16 @@ static struct room find_room(void)
 	struct room room = {
 		.bytes = read_number("/proc", "meminfo", "MemAvailable:", all / 1024) * 1024,
 	};
+	LINES(cgroups, fopen("/proc/self/cgroup", "re"));
 
-	apply_cgroups(&room);
+	/* A line is ID:CONTROLLERS:PATH. */
+	for (char *rest, *controllers; (rest = pmcpin_lines_next(&cgroups));) {
+		strsep(&rest, ":");
+		controllers = strsep(&rest, ":");
+		for (size_t i = 0; rest && i < LENGTH(hierarchies); i++)
+			if (lists(controllers, hierarchies[i].controller))
+				apply_mounts(&room, &hierarchies[i], rest);
+	}
 	room.bytes -= room.bytes / 256;
 	room.bytes = room.bytes > SPARE ? room.bytes - SPARE : 0;
 	return room;
@@ -185,20 +165,21 @@ static void *map(size_t bytes)
 	return memory;
 }
 
-int pmcpin_map_populated(void **memory, size_t head, uint64_t nr, size_t each, const char *things,
-			 struct pmcpin_error *why)
+void *pmcpin_map_populated(size_t head, uint64_t nr, size_t each, const char *things,
+			   struct pmcpin_error *why)
 {
 	struct room room;
 	char cause[160];
+	void *memory;
 	bool fits;
 
 	pthread_mutex_lock(&mutex);
 	room = find_room();
 	fits = room.bytes > head && nr <= (room.bytes - head) / each;
-	*memory = fits && nr < SIZE_MAX / 2 / each ? map(head + nr * each) : NULL;
+	memory = fits && nr < SIZE_MAX / 2 / each ? map(head + nr * each) : NULL;
 	pthread_mutex_unlock(&mutex);
-	if (*memory)
-		return 0;
+	if (memory)
+		return memory;
 
 	if (fits)
 		snprintf(cause, sizeof(cause), "the process may not map so much; keep fewer");
@@ -209,7 +190,8 @@ int pmcpin_map_populated(void **memory, size_t head, uint64_t nr, size_t each, c
 	else
 		snprintf(cause, sizeof(cause), "the machine has room for %llu MiB; keep fewer",
 			 room.bytes / MIB);
-	return pmcpin_fail(why, ENOMEM, PMCPIN_REASON_SYSTEM, -1,
-			   "there is no memory for %llu %s of %zu bytes, as %s",
-			   (unsigned long long)nr, things, each, cause);
+	pmcpin_fail(why, ENOMEM, PMCPIN_REASON_SYSTEM, -1,
+		    "there is no memory for %llu %s of %zu bytes, as %s", (unsigned long long)nr,
+		    things, each, cause);
+	return NULL;
 }

@@ -2,29 +2,22 @@
 /* Several recorders' samples in one. */
 #include <stdlib.h>
 
-#include "options.h"
 #include "recorder.h"
 
 /* On another counter an event may be encoded otherwise, so only like counters are compared. */
-static bool same_event(const struct recorded_event *a, const struct recorded_event *b)
+static bool same_events(const struct recorder *a, const struct recorder *b)
 {
-	const struct pmcpin_assignment *x = &a->assignment, *y = &b->assignment;
+	bool same = a->hot.nr_events == b->hot.nr_events;
 
-	return !strcmp(a->name, b->name) && !((x->flags ^ y->flags) & ~PMCPIN_COUNT_PRESET) &&
-	       x->aux == y->aux && (x->ecx != y->ecx || x->config == y->config);
-}
+	for (unsigned int i = 0; same && i < a->hot.nr_events; i++) {
+		const struct pmcpin_assignment *x = &a->events[i].assignment;
+		const struct pmcpin_assignment *y = &b->events[i].assignment;
 
-static int check_events(const struct recorder *first, const struct recorder *other, size_t index,
-			struct pmcpin_error *why)
-{
-	bool same = first->hot.nr_events == other->hot.nr_events;
-
-	for (unsigned int i = 0; same && i < first->hot.nr_events; i++)
-		same = same_event(&first->events[i], &other->events[i]);
-	if (same)
-		return 0;
-	return pmcpin_fail_option(why, "the %s recorder counts other events than the 1st; %s",
-				  pmcpin_ordinal(index).text, "save it to a file of its own");
+		same = !strcmp(a->events[i].name, b->events[i].name) &&
+		       !((x->flags ^ y->flags) & ~PMCPIN_COUNT_PRESET) && x->aux == y->aux &&
+		       (x->ecx != y->ecx || x->config == y->config);
+	}
+	return same;
 }
 
 static int add_labels(struct recorder *merged, const struct recorder *source,
@@ -74,10 +67,8 @@ static void add_samples(struct recorder *merged, const struct recorder *source)
 
 static int by_time(const void *a, const void *b)
 {
-	uint64_t x = ((const struct pmcpin_raw_sample *)a)->tsc[0];
-	uint64_t y = ((const struct pmcpin_raw_sample *)b)->tsc[0];
-
-	return (x > y) - (x < y);
+	return compare_u64(((const struct pmcpin_raw_sample *)a)->tsc,
+			   ((const struct pmcpin_raw_sample *)b)->tsc);
 }
 
 int pmcpin_recorder_merge(struct pmcpin_recorder **merged, struct pmcpin_recorder *const *recorders,
@@ -86,7 +77,7 @@ int pmcpin_recorder_merge(struct pmcpin_recorder **merged, struct pmcpin_recorde
 	const struct recorder *first;
 	struct recorder *made;
 	uint64_t total = 0;
-	int err = 0;
+	int err;
 
 	*merged = NULL;
 	if (!n)
@@ -96,16 +87,17 @@ int pmcpin_recorder_merge(struct pmcpin_recorder **merged, struct pmcpin_recorde
 		if (!recorders[i])
 			return pmcpin_fail_option(why, "the %s recorder is NULL; leave it out",
 						  pmcpin_ordinal(i).text);
-		err = check_events(first, recorder_of(recorders[i]), i, why);
-		if (err)
-			return err;
+		if (!same_events(first, recorder_of(recorders[i])))
+			return pmcpin_fail_option(
+				why, "the %s recorder counts other events than the 1st; %s",
+				pmcpin_ordinal(i).text, "save it to a file of its own");
 		total += pmcpin_recorder_count(recorders[i]);
 	}
 
 	made = pmcpin_recorder_create(first->events, first->hot.nr_events, PMCPIN_KEEP_ALL, total,
-				      &err, why);
+				      why);
 	if (!made)
-		return err;
+		return -ENOMEM;
 	made->kept = 0;
 	err = pmcpin_snapshots_merge(&made->snapshots, recorders, n, why);
 	for (size_t i = 0; !err && i < n; i++) {

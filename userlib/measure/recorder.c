@@ -2,11 +2,11 @@
 /* Making a recorder, giving it branches, reading its samples and freeing it. */
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "options.h"
 #include "recorder.h"
 
 #define CACHE_LINE   64
@@ -25,7 +25,11 @@ void pmcpin_recorder_clear(struct pmcpin_recorder *recorder)
 	whole->foreign = 0;
 	whole->audit.nr_samples = 0;
 	pmcpin_open_row(recorder, whole->rows);
-	pmcpin_snapshots_clear(&whole->snapshots);
+	whole->snapshots.nr_used = 0;
+	whole->snapshots.first_free = 0;
+	whole->snapshots.refused = 0;
+	whole->snapshots.missed = 0;
+	whole->snapshots.trigger = whole->snapshots.above;
 }
 
 struct moment pmcpin_now(void)
@@ -37,38 +41,22 @@ struct moment pmcpin_now(void)
 				time.tv_sec * 1000000000ULL + time.tv_nsec };
 }
 
-static size_t round_to_lines(size_t bytes)
-{
-	return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-}
-
-static struct recorder *map_recorder(size_t stride, unsigned int keep, uint64_t capacity, int *err,
-				     struct pmcpin_error *why)
-{
-	size_t ranked = keeps_worst(keep) ? sizeof(struct ranked) : 0;
-	size_t head = sizeof(struct recorder) + CACHE_LINE + stride;
-	struct recorder *recorder;
-	void *memory;
-
-	*err = pmcpin_map_populated(&memory, head, capacity, stride + ranked, "samples", why);
-	if (*err)
-		return NULL;
-	recorder = memory;
-	recorder->bytes = head + capacity * (stride + ranked);
-	recorder->heap = (struct ranked *)(recorder + 1);
-	recorder->rows = (char *)recorder + round_to_lines(sizeof(*recorder) + capacity * ranked);
-	return recorder;
-}
-
 struct recorder *pmcpin_recorder_create(const struct recorded_event *events, unsigned int nr,
-					unsigned int keep, uint64_t capacity, int *err,
+					unsigned int keep, uint64_t capacity,
 					struct pmcpin_error *why)
 {
 	size_t stride = sizeof(struct pmcpin_raw_sample) + nr * sizeof(uint64_t);
-	struct recorder *recorder = map_recorder(stride, keep, capacity, err, why);
+	size_t ranked = keeps_worst(keep) ? sizeof(struct ranked) : 0;
+	size_t head = sizeof(struct recorder) + CACHE_LINE + stride;
+	struct recorder *recorder;
 
+	recorder = pmcpin_map_populated(head, capacity, stride + ranked, "samples", why);
 	if (!recorder)
 		return NULL;
+	recorder->bytes = head + capacity * (stride + ranked);
+	recorder->heap = (struct ranked *)(recorder + 1);
+	recorder->rows =
+		(char *)recorder + roundup(sizeof(*recorder) + capacity * ranked, CACHE_LINE);
 	recorder->hot.stride = stride;
 	recorder->hot.nr_events = nr;
 	recorder->hot.at_limit = pmcpin_recorder_at_limit;
@@ -86,7 +74,7 @@ struct recorder *pmcpin_recorder_create(const struct recorded_event *events, uns
 		recorder->events[i].name = strdup(events[i].name);
 		if (!recorder->events[i].name) {
 			pmcpin_recorder_free(&recorder->hot);
-			*err = pmcpin_fail_system(why, ENOMEM, "allocate a recorder");
+			pmcpin_fail_system(why, ENOMEM, "allocate a recorder");
 			return NULL;
 		}
 	}
@@ -148,25 +136,23 @@ int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_s
 	struct recorded_event events[PMCPIN_MAX_COUNTERS];
 	struct pmcpin_recorder_options copy = {};
 	struct recorder *made;
-	unsigned int nr;
-	int column, err;
+	int column;
 	uint32_t thread = syscall(SYS_gettid);
 
 	*recorder = NULL;
-	err = copy_options(&copy, sizeof(copy), options, RECORDER_OPTIONS_SIZE_VER0, why) ?:
-		      check_set(set, why);
-	column = err ?: check_options(set, &copy, why);
+	column = copy_options(&copy, sizeof(copy), options, RECORDER_OPTIONS_SIZE_VER0, why) ?:
+			 check_set(set, why)						     ?:
+			 check_options(set, &copy, why);
 	if (column < 0)
 		return column;
 
-	nr = pmcpin_count(set);
-	for (unsigned int i = 0; i < nr; i++) {
+	for (unsigned int i = 0; i < pmcpin_count(set); i++) {
 		events[i].name = (char *)pmcpin_name(set, i);
 		events[i].assignment = pmcpin_page(set)->counters[i];
 	}
-	made = pmcpin_recorder_create(events, nr, copy.keep, copy.capacity, &err, why);
+	made = pmcpin_recorder_create(events, pmcpin_count(set), copy.keep, copy.capacity, why);
 	if (!made)
-		return err;
+		return -ENOMEM;
 	pmcpin_watch_page(made, pmcpin_page(set));
 	if (!keeps_worst(copy.keep) && !made->narrow)
 		made->head.full = (uintptr_t)row_at(made, made->capacity + 1);
@@ -200,18 +186,17 @@ static int check_branch_options(const struct recorder *recorder, const struct pm
 	return find_column(set, options->by, "for the threshold", why);
 }
 
-static void set_column(struct snapshots *snapshots, const struct recorder *recorder,
-		       unsigned int column)
+static void set_threshold(struct recorder *recorder, unsigned int column, uint64_t above)
 {
+	struct snapshots *snapshots = &recorder->snapshots;
+	bool ticks = column == BY_TICKS;
+
 	snapshots->by = column;
-	if (column == BY_TICKS) {
-		snapshots->word = WORD(offsetof(struct pmcpin_raw_sample, tsc));
-		snapshots->tsc_mask = UINT64_MAX;
-		snapshots->mask = UINT64_MAX;
-	} else {
-		snapshots->word = WORD(sizeof(struct pmcpin_raw_sample)) + column;
-		snapshots->mask = recorder->events[column].assignment.mask;
-	}
+	snapshots->above = above;
+	snapshots->word = ticks ? WORD(offsetof(struct pmcpin_raw_sample, tsc)) :
+				  WORD(sizeof(struct pmcpin_raw_sample)) + column;
+	snapshots->tsc_mask = ticks ? UINT64_MAX : 0;
+	snapshots->mask = ticks ? UINT64_MAX : recorder->events[column].assignment.mask;
 }
 
 int pmcpin_recorder_add_branches(struct pmcpin_recorder *recorder, struct pmcpin_set *set,
@@ -238,12 +223,10 @@ int pmcpin_recorder_add_branches(struct pmcpin_recorder *recorder, struct pmcpin
 	whole->snapshots = made;
 
 	/* One sample with a snapshot has our own code paged in. */
-	set_column(&whole->snapshots, whole, BY_TICKS);
+	set_threshold(whole, BY_TICKS, 0);
 	pmcpin_record_begin_branches(recorder);
 	pmcpin_record_end_branches_lfence(recorder, 0);
-	whole->snapshots = made;
-	whole->snapshots.above = copy.above;
-	set_column(&whole->snapshots, whole, column);
+	set_threshold(whole, column, copy.above);
 	pmcpin_recorder_clear(recorder);
 	return 0;
 }

@@ -5,10 +5,9 @@
 
 #include <pmcpin/recorder.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 
-#include "snapshots.h"
+#include "common.h"
 
 #define BY_TICKS PMCPIN_MAX_COUNTERS
 
@@ -62,6 +61,42 @@ struct audit {
 	atomic_ullong nr_samples __attribute__((aligned(8)));
 	uint64_t tsc;		/* of that audit */
 	uint32_t found, resets; /* what it found, and after how many resets */
+};
+
+/* The process's executable mappings at one time. */
+struct mappings {
+	char *lines; /* a line for each, with the members of its JSON object */
+	uint64_t loads, unloads;
+};
+
+/* Which sample a snapshot is of. A row has its index, which is stale unless the two agree. */
+struct snapshot_header {
+	uint64_t tsc_start;
+	uint64_t rank; /* the lowest is evicted; if free, the next free index plus 1 */
+	union {
+		const struct pmcpin_raw_sample *row; /* before any merge; NULL if it is free */
+		uint64_t padding;
+	};
+};
+
+/* All zeros for a recorder without branches. */
+struct snapshots {
+	/* The column @by with no branch: ((tsc[1] & tsc_mask) - the row's @word) & @mask. */
+	uint64_t tsc_mask, mask;
+	size_t word;
+	uint64_t trigger; /* @above, or the highest number once no more could be kept */
+
+	uint64_t above;
+	const struct pmcpin_set *set; /* NULL after a merge */
+	unsigned int by; /* an event or BY_TICKS; above that if a merge had several thresholds */
+	uint32_t capacity, nr_used;
+	uint32_t first_free;		 /* plus 1, among those used */
+	uint64_t refused;		 /* by the module */
+	uint64_t missed;		 /* by the recorders that were merged */
+	struct snapshot_header *headers; /* begins one mapping, which also holds @branches */
+	struct pmcpin_branches *branches;
+	struct mappings mappings; /* before the first sample */
+	struct pmcpin_branches newest;
 };
 
 /*
@@ -161,9 +196,13 @@ static inline void set_cause(const struct recorder *recorder, struct pmcpin_raw_
 
 /* From here on, each file uses only those before it. */
 
-/* memory.c: @head bytes and @nr @things of @each, all paged in. Returns 0 or -ENOMEM. */
-int pmcpin_map_populated(void **memory, size_t head, uint64_t nr, size_t each, const char *things,
-			 struct pmcpin_error *why);
+/* memory.c: @head bytes and @nr @things of @each, all paged in; or NULL, which means ENOMEM. */
+void *pmcpin_map_populated(size_t head, uint64_t nr, size_t each, const char *things,
+			   struct pmcpin_error *why);
+
+/* mappings.c. The first leaves @lines NULL if there is no memory. */
+struct mappings pmcpin_mappings(void);
+void pmcpin_write_mappings(FILE *file, const struct mappings *before);
 
 /* causes.c. The first takes note of the page as it is. The second is for a sample just ended. */
 void pmcpin_watch_page(struct recorder *recorder, const volatile struct pmcpin_page *page);
@@ -179,8 +218,6 @@ bool pmcpin_finish_sample(struct recorder *recorder, struct pmcpin_raw_sample *r
 void pmcpin_recorder_at_limit(struct pmcpin_recorder *hot);
 /* For an index below the count. */
 struct pmcpin_raw_sample *pmcpin_recorder_row(const struct recorder *recorder, size_t index);
-/* Compares two struct ranked. */
-int pmcpin_by_key(const void *a, const void *b);
 /* Puts the worst in order again, after some have lost their counts. */
 void pmcpin_recorder_rerank(struct recorder *recorder);
 
@@ -189,9 +226,30 @@ void pmcpin_audit_join(struct recorder *recorder, const struct pmcpin_set *set);
 void pmcpin_audit_leave(struct recorder *recorder);
 void pmcpin_audit(const struct recorder *recorder);
 
-/* recorder.c. An empty recorder with a copy of the events; or NULL, and the error in *err. */
+/* snapshots.c. Set @mappings before allocating. */
+int pmcpin_snapshots_allocate(struct snapshots *snapshots, uint64_t capacity,
+			      struct pmcpin_error *why);
+void pmcpin_snapshots_free(struct snapshots *snapshots);
+/* With no room, it displaces one of a lower rank, if there is one. */
+void pmcpin_snapshots_attach(struct snapshots *snapshots, struct pmcpin_raw_sample *raw,
+			     uint64_t rank, const struct pmcpin_branches *branches);
+/* After a sample has been kept or dropped. @branches is NULL if it has no snapshot. */
+void pmcpin_snapshots_update(struct recorder *recorder, struct pmcpin_raw_sample *raw,
+			     const struct pmcpin_branches *branches);
+/* Allocate room for the recorders' snapshots, and combine their thresholds and totals. */
+int pmcpin_snapshots_merge(struct snapshots *merged, struct pmcpin_recorder *const *recorders,
+			   size_t n, struct pmcpin_error *why);
+
+/* branch_samples.c. The linker makes the bounds of its sections. */
+extern const char begins_start[] __asm__("__start_pmcpin_begins");
+extern const char begins_stop[] __asm__("__stop_pmcpin_begins");
+extern const char ends_start[] __asm__("__start_pmcpin_ends");
+extern const char ends_stop[] __asm__("__stop_pmcpin_ends");
+void pmcpin_set_branch_functions(struct pmcpin_recorder *recorder);
+
+/* recorder.c. An empty recorder with a copy of the events; or NULL, which means ENOMEM. */
 struct recorder *pmcpin_recorder_create(const struct recorded_event *events, unsigned int nr,
-					unsigned int keep, uint64_t capacity, int *err,
+					unsigned int keep, uint64_t capacity,
 					struct pmcpin_error *why);
 /* For a recorder that keeps all samples, has room, and has no set. */
 void pmcpin_recorder_append(struct recorder *recorder, const struct pmcpin_sample *sample);
@@ -200,11 +258,7 @@ struct moment pmcpin_now(void);
 /* labels.c */
 const char *pmcpin_recorder_find_label(const struct recorder *recorder, uint64_t tag);
 
-/* findings.c: the description's members "findings", if there are any, and "uncounted". */
-void pmcpin_write_findings(FILE *file, const struct recorder *recorder);
-
-/* csv.c and description.c. These leave a failure in the stream. */
-void pmcpin_write_csv(FILE *file, const struct recorder *recorder);
+/* description.c. It leaves a failure in the stream. */
 void pmcpin_write_description(FILE *file, const struct recorder *recorder);
 
 #endif /* PMCPIN_MEASURE_RECORDER_H */

@@ -1,26 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The room for a recorder's snapshots, and which samples keep theirs. */
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
-#include "core/error.h"
 #include "recorder.h"
 
 #define SNAPSHOT_SIZE (sizeof(struct snapshot_header) + sizeof(struct pmcpin_branches))
 #define SEVERAL	      (BY_TICKS + 1)
 
 _Static_assert(SNAPSHOT_SIZE == 824, "see struct pmcpin_branch_options");
-
-void pmcpin_snapshots_clear(struct snapshots *snapshots)
-{
-	snapshots->nr_used = 0;
-	snapshots->first_free = 0;
-	snapshots->refused = 0;
-	snapshots->missed = 0;
-	snapshots->trigger = snapshots->above;
-}
 
 void pmcpin_snapshots_free(struct snapshots *snapshots)
 {
@@ -32,17 +20,13 @@ void pmcpin_snapshots_free(struct snapshots *snapshots)
 int pmcpin_snapshots_allocate(struct snapshots *snapshots, uint64_t capacity,
 			      struct pmcpin_error *why)
 {
-	void *memory;
-	int err;
-
 	if (!snapshots->mappings.lines || capacity >= UINT32_MAX)
 		return pmcpin_fail(why, ENOMEM, PMCPIN_REASON_SYSTEM, -1,
 				   "there is no memory for %llu snapshots of %zu bytes; keep fewer",
 				   (unsigned long long)capacity, SNAPSHOT_SIZE);
-	err = pmcpin_map_populated(&memory, 0, capacity, SNAPSHOT_SIZE, "snapshots", why);
-	if (err)
-		return err;
-	snapshots->headers = memory;
+	snapshots->headers = pmcpin_map_populated(0, capacity, SNAPSHOT_SIZE, "snapshots", why);
+	if (!snapshots->headers)
+		return -ENOMEM;
 	snapshots->capacity = capacity;
 	snapshots->branches = (struct pmcpin_branches *)(snapshots->headers + capacity);
 	return 0;
@@ -108,16 +92,15 @@ static uint64_t rank_of(const struct recorder *recorder, const struct pmcpin_raw
 }
 
 /* However samples are kept, the row for the next is that of the one just given up, if any. */
-void pmcpin_snapshots_update(struct pmcpin_recorder *hot, struct pmcpin_raw_sample *raw,
+void pmcpin_snapshots_update(struct recorder *recorder, struct pmcpin_raw_sample *raw,
 			     const struct pmcpin_branches *branches)
 {
-	struct recorder *recorder = (struct recorder *)hot;
 	struct snapshots *snapshots = &recorder->snapshots;
-	bool kept = hot->next != raw;
+	bool kept = recorder->hot.next != raw;
 
 	/* The row is not free yet if the sample before had a plain pmcpin_record_end(). */
 	release(snapshots, raw);
-	release(snapshots, hot->next);
+	release(snapshots, recorder->hot.next);
 	if (branches && kept && is_above(recorder, raw))
 		pmcpin_snapshots_attach(snapshots, raw, rank_of(recorder, raw), branches);
 	if (recorder->keep == PMCPIN_KEEP_ALL &&
@@ -168,11 +151,6 @@ uint64_t pmcpin_recorder_missed_branches(const struct pmcpin_recorder *recorder)
 	return missed;
 }
 
-static uint64_t age_of(const struct mappings *mappings)
-{
-	return mappings->loads + mappings->unloads;
-}
-
 int pmcpin_snapshots_merge(struct snapshots *merged, struct pmcpin_recorder *const *recorders,
 			   size_t n, struct pmcpin_error *why)
 {
@@ -190,7 +168,9 @@ int pmcpin_snapshots_merge(struct snapshots *merged, struct pmcpin_recorder *con
 		} else if (merged->by != source->by || merged->above != source->above) {
 			merged->by = SEVERAL;
 		}
-		if (!earliest || age_of(&source->mappings) < age_of(earliest))
+		/* The loader's two counts only rise. */
+		if (!earliest || source->mappings.loads < earliest->loads ||
+		    source->mappings.unloads < earliest->unloads)
 			earliest = &source->mappings;
 		merged->refused += source->refused;
 		merged->missed += pmcpin_recorder_missed_branches(recorders[i]);

@@ -28,9 +28,8 @@ int main(int argc, char **argv)
 	struct pmcpin_branches branches = { .nr = 2, .filter = PMCPIN_BRANCHES_ANY };
 	struct recorded_event event = { "instructions" };
 	struct pmcpin_sample sample = { .tsc_start = 1, .counted = 1 };
-	int err;
-	struct recorder *source = pmcpin_recorder_create(&event, 1, 0, 1, &err, NULL);
-	struct recorder *made = pmcpin_recorder_create(&event, 1, 0, 1, &err, NULL);
+	struct recorder *source = pmcpin_recorder_create(&event, 1, 0, 1, NULL);
+	struct recorder *made = pmcpin_recorder_create(&event, 1, 0, 1, NULL);
 	struct pmcpin_recorder *hot = &source->hot;
 	void *plugin;
 

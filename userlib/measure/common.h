@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Checking what a caller asks for. */
-#ifndef PMCPIN_MEASURE_OPTIONS_H
-#define PMCPIN_MEASURE_OPTIONS_H
+/* What the recorder and the bench share: checking what a caller asks for, and sorting. */
+#ifndef PMCPIN_MEASURE_COMMON_H
+#define PMCPIN_MEASURE_COMMON_H
 
 #include "core/error.h"
 
@@ -33,4 +33,12 @@ static inline int copy_options(void *ours, size_t size, const void *theirs, size
 	return err ? pmcpin_fail_option(why, bad_size, theirs ? *(const uint32_t *)theirs : 0) : 0;
 }
 
-#endif /* PMCPIN_MEASURE_OPTIONS_H */
+/* For qsort(), of uint64_t or of structures that begin with one. */
+static inline int compare_u64(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+#endif /* PMCPIN_MEASURE_COMMON_H */
