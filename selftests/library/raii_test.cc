@@ -238,16 +238,34 @@ static MEASURED uint32_t cost_of(decltype(in_c<false>) *record, pmcpin::recorder
 	return pmcpin_rdpmc32(PMCPIN_PMC(0)) - before;
 }
 
+/*
+ * After a kernel entry, such as a tick, the end of a sample calls the library, which costs more.
+ * So this takes the sample again until none has hit it. Returns 0 if that never happens.
+ */
+static uint32_t clean_cost_of(decltype(in_c<false>) *record, pmcpin::recorder &recorder)
+{
+	for (int attempt = 0; attempt < 1000; attempt++) {
+		recorder.clear();
+
+		uint32_t cost = cost_of(record, recorder);
+
+		if (!sample_at(recorder, 0).kernel_entries)
+			return cost;
+	}
+	return 0;
+}
+
 template <bool Fenced> static bool a_sample_costs_what_it_does_in_c()
 {
 	pmcpin::set set("instructions@pmc0,branches");
-	pmcpin::recorder recorder(set, 2);
-	uint32_t cost = cost_of(in_c<Fenced>, recorder);
+	pmcpin::recorder of_c(set, 1), of_cxx(set, 1);
+	uint32_t cost_in_c = clean_cost_of(in_c<Fenced>, of_c);
+	uint32_t cost_in_cxx = clean_cost_of(in_cxx<Fenced>, of_cxx);
 
-	EXPECT(is_instructions(cost, cost_of(in_cxx<Fenced>, recorder)));
-	EXPECT(is_instructions(sample_at(recorder, 0).counts[0], sample_at(recorder, 1).counts[0]));
+	EXPECT(cost_in_c && cost_in_cxx && is_instructions(cost_in_c, cost_in_cxx));
+	EXPECT(is_instructions(sample_at(of_c, 0).counts[0], sample_at(of_cxx, 0).counts[0]));
 	EXPECT(count_is_about_turns(general_event(EVENT_INSTRUCTIONS), turns,
-				    sample_at(recorder, 1).counts[0]));
+				    sample_at(of_cxx, 0).counts[0]));
 	return true;
 }
 
