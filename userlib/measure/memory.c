@@ -153,33 +153,26 @@ static struct room find_room(void)
 	return room;
 }
 
-static void *map(size_t bytes)
-{
-	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-
-	if (memory == MAP_FAILED)
-		return NULL;
-	/* Against swapping, if the limit allows. */
-	mlock(memory, bytes);
-	return memory;
-}
-
 void *pmcpin_map_populated(size_t head, uint64_t nr, size_t each, const char *things,
 			   struct pmcpin_error *why)
 {
+	void *memory = MAP_FAILED;
 	struct room room;
 	char cause[160];
-	void *memory;
 	bool fits;
 
 	pthread_mutex_lock(&mutex);
 	room = find_room();
 	fits = room.bytes > head && nr <= (room.bytes - head) / each;
-	memory = fits && nr < SIZE_MAX / 2 / each ? map(head + nr * each) : NULL;
+	if (fits && nr < SIZE_MAX / 2 / each)
+		memory = mmap(NULL, head + nr * each, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 	pthread_mutex_unlock(&mutex);
-	if (memory)
+	if (memory != MAP_FAILED) {
+		/* Against swapping, if the limit allows. */
+		mlock(memory, head + nr * each);
 		return memory;
+	}
 
 	if (fits)
 		snprintf(cause, sizeof(cause), "the process may not map so much; keep fewer");

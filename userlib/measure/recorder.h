@@ -240,11 +240,13 @@ void pmcpin_snapshots_update(struct recorder *recorder, struct pmcpin_raw_sample
 int pmcpin_snapshots_merge(struct snapshots *merged, struct pmcpin_recorder *const *recorders,
 			   size_t n, struct pmcpin_error *why);
 
-/* branch_samples.c. The linker makes the bounds of its sections. */
+/* branch_samples.c. The linker makes the bounds of its sections, and would export them. */
+#pragma GCC visibility push(hidden)
 extern const char begins_start[] __asm__("__start_pmcpin_begins");
 extern const char begins_stop[] __asm__("__stop_pmcpin_begins");
 extern const char ends_start[] __asm__("__start_pmcpin_ends");
 extern const char ends_stop[] __asm__("__stop_pmcpin_ends");
+#pragma GCC visibility pop
 void pmcpin_set_branch_functions(struct pmcpin_recorder *recorder);
 
 /* recorder.c. An empty recorder with a copy of the events; or NULL, which means ENOMEM. */
