@@ -7,7 +7,6 @@
 #include <cpuid.h>
 #include <inttypes.h>
 #include <pmcpin/bench.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "common.h"
@@ -281,13 +280,14 @@ static int end_pass(struct pmcpin_bench *bench)
 		const char *name = pmcpin_list_event(bench->list, bench->subset[i])->name;
 		uint64_t mask = pmcpin_delta(bench->set, i, 1, 0);
 
-		/* The total has the wraps that a difference of two reads leaves out. */
-		if (totals[i] > bench->sums[i] + mask)
-			return pmcpin_fail(
-				&bench->why, ERANGE, PMCPIN_REASON_DISTURBED, (int)bench->subset[i],
-				"a run counted more %s than the counter's %d bits hold; %s", name,
-				__builtin_popcountll(mask), "measure less at a time");
 		bench->results[bench->subset[i]] = summarise(bench, 1 + i, name);
+		/* The total has the wraps that a difference of two reads leaves out. */
+		if (totals[i] <= bench->sums[i] + mask)
+			continue;
+		return pmcpin_fail(&bench->why, ERANGE, PMCPIN_REASON_DISTURBED,
+				   (int)bench->subset[i],
+				   "a run counted more %s than the counter's %d bits hold; %s",
+				   name, __builtin_popcountll(mask), "measure less at a time");
 	}
 	if (!bench->pass)
 		bench->results[bench->nr_events] = summarise(bench, 0, "tsc_ticks");

@@ -3,6 +3,8 @@
 #ifndef PMCPIN_MEASURE_COMMON_H
 #define PMCPIN_MEASURE_COMMON_H
 
+#include <stdlib.h>
+
 #include "core/error.h"
 
 #define RECORDER_OPTIONS_SIZE_VER0 SIZE_UP_TO(pmcpin_recorder_options, worst_by)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Which samples a recorder keeps, and in which rows. */
-#include <stdlib.h>
-
 #include "recorder.h"
 
 /* From here to pmcpin_recorder_at_limit(), everything runs on the hot path. */

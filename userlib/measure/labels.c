@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The texts that a user gives to tags. */
-#include <stdlib.h>
-
 #include "recorder.h"
 #include "util/utf8.h"
 

@@ -2,7 +2,6 @@
 /* Which file's code is at which address, so that a report can name the branches. */
 #include <inttypes.h>
 #include <link.h>
-#include <stdlib.h>
 
 #include "recorder.h"
 #include "util/input.h"

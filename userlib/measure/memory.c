@@ -2,7 +2,6 @@
 /* Prefaulted memory. Touching more than there is would end in the OOM killer. */
 #include <limits.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Several recorders' samples in one. */
-#include <stdlib.h>
-
 #include "recorder.h"
 
 /* On another counter an event may be encoded otherwise, so only like counters are compared. */
-static bool same_events(const struct recorder *a, const struct recorder *b)
+static int check_events(const struct recorder *a, const struct recorder *b, size_t index,
+			struct pmcpin_error *why)
 {
 	bool same = a->hot.nr_events == b->hot.nr_events;
 
@@ -17,7 +16,10 @@ static bool same_events(const struct recorder *a, const struct recorder *b)
 		       !((x->flags ^ y->flags) & ~PMCPIN_COUNT_PRESET) && x->aux == y->aux &&
 		       (x->ecx != y->ecx || x->config == y->config);
 	}
-	return same;
+	if (same)
+		return 0;
+	return pmcpin_fail_option(why, "the %s recorder counts other events than the 1st; %s",
+				  pmcpin_ordinal(index).text, "save it to a file of its own");
 }
 
 static int add_labels(struct recorder *merged, const struct recorder *source,
@@ -87,10 +89,9 @@ int pmcpin_recorder_merge(struct pmcpin_recorder **merged, struct pmcpin_recorde
 		if (!recorders[i])
 			return pmcpin_fail_option(why, "the %s recorder is NULL; leave it out",
 						  pmcpin_ordinal(i).text);
-		if (!same_events(first, recorder_of(recorders[i])))
-			return pmcpin_fail_option(
-				why, "the %s recorder counts other events than the 1st; %s",
-				pmcpin_ordinal(i).text, "save it to a file of its own");
+		err = check_events(first, recorder_of(recorders[i]), i, why);
+		if (err)
+			return err;
 		total += pmcpin_recorder_count(recorders[i]);
 	}
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Making a recorder, giving it branches, reading its samples and freeing it. */
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -136,13 +135,13 @@ int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_s
 	struct recorded_event events[PMCPIN_MAX_COUNTERS];
 	struct pmcpin_recorder_options copy = {};
 	struct recorder *made;
-	int column;
+	int column, err;
 	uint32_t thread = syscall(SYS_gettid);
 
 	*recorder = NULL;
-	column = copy_options(&copy, sizeof(copy), options, RECORDER_OPTIONS_SIZE_VER0, why) ?:
-			 check_set(set, why)						     ?:
-			 check_options(set, &copy, why);
+	err = copy_options(&copy, sizeof(copy), options, RECORDER_OPTIONS_SIZE_VER0, why) ?:
+		      check_set(set, why);
+	column = err ?: check_options(set, &copy, why);
 	if (column < 0)
 		return column;
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The room for a recorder's snapshots, and which samples keep theirs. */
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "recorder.h"
