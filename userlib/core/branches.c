@@ -6,7 +6,6 @@
 
 #include "branches.h"
 #include "set.h"
-#include "valgrind.h"
 
 _Static_assert(offsetof(struct pmcpin_set, fd) == 0, "see pmcpin_branches_request()");
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The names of counters and of core types. */
+/* The names of counters, of the events on them and of core types. */
 #include <stdio.h>
 #include <string.h>
 
@@ -48,6 +48,27 @@ struct pmcpin_words pmcpin_counter_names(uint64_t mask)
 
 	pmcpin_append_counters(words.text, sizeof(words.text), mask, ", ");
 	return words;
+}
+
+const char *pmcpin_group_name(const struct pmcpin_group *group, unsigned int index)
+{
+	const struct pmcpin_counter *counter = &group->counters[index];
+	char text[RAW_NAME_SIZE] = "";
+	const char *modifier = "";
+
+	if (!group->raw)
+		return group->names[index];
+
+	if (counter->flags & PMCPIN_COUNT_KERNEL)
+		modifier = counter->flags & PMCPIN_COUNT_USER ? ":uk" : ":k";
+	if (!is_general(counter->ecx))
+		snprintf(text, sizeof(text), "%.16s%s", pmcpin_counter_name(counter->ecx).text,
+			 modifier);
+	else
+		snprintf(text, sizeof(text), "r%llx%s", counter->config, modifier);
+
+	/* Threads that ask at once store the same bytes. */
+	return memcpy((char *)group->raw_names[index], text, sizeof(text));
 }
 
 const char *pmcpin_core_type_name(uint32_t type)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The numbers, masks and names of counters. A counter's number is the ECX that rdpmc takes. */
+/* Counters and groups of them, with their masks and names. A counter's number is rdpmc's ECX. */
 #ifndef PMCPIN_CORE_COUNTERS_H
 #define PMCPIN_CORE_COUNTERS_H
 
@@ -22,6 +22,23 @@ struct pmcpin_words pmcpin_counter_names(uint64_t mask); /* "pmc0-pmc3, fixed1" 
 void pmcpin_append_ranges(char *text, size_t size, const uint64_t *bits, unsigned int nr_bits,
 			  const char *prefix, const char *separator);
 void pmcpin_append_counters(char *text, size_t size, uint64_t mask, const char *separator);
+
+#define RAW_NAME_SIZE sizeof("rffffffffffffffff:uk")
+
+/* The events that a set counts together, each on its counter. One allocation, for free(). */
+struct pmcpin_group {
+	unsigned int nr;
+	bool raw; /* it was given as encodings */
+	struct pmcpin_counter counters[PMCPIN_MAX_COUNTERS];
+	union {
+		const char *names[PMCPIN_MAX_COUNTERS]; /* they point into text */
+		char raw_names[PMCPIN_MAX_COUNTERS][RAW_NAME_SIZE];
+	};
+	char text[];
+};
+
+/* As pmcpin_name(). A raw change has to be cheap, so its events are named only when asked for. */
+const char *pmcpin_group_name(const struct pmcpin_group *group, unsigned int index);
 
 /* The entry of cores[] for a core type, or NULL. */
 const struct pmcpin_core_info *pmcpin_core_of(const struct pmcpin_info *info, uint32_t type);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "set.h"
-#include "valgrind.h"
 
 #define PAGE_BYTES 4096
 

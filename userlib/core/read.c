@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The checked read, and totals.
+ * The checked read, topdown samples, and totals.
  *
  * rdpmc cannot fault once the caller is known to own the set and the page shows
  * an owner, because only that thread can end the grant. The page's disturbed
@@ -10,8 +10,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "drift.h"
 #include "set.h"
+#include "topdown.h"
 
 static int check(const struct pmcpin_page *page, size_t n)
 {
@@ -126,7 +126,7 @@ pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int n
 		if (set->ecx[i] == PMCPIN_METRICS)
 			return read_topdown;
 	}
-	return nr_counters < sizeof(readers) / sizeof(*readers) ? readers[nr_counters] : read_any;
+	return nr_counters < LENGTH(readers) ? readers[nr_counters] : read_any;
 }
 
 int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n)
@@ -134,6 +134,28 @@ int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n)
 	if (__builtin_expect(set != pmcpin_owned, 0))
 		return -EPERM;
 	return set->read(set, values, n);
+}
+
+/* The registers no longer cover all that has happened since the reset. */
+static __attribute__((noinline)) struct pmcpin_topdown_sample read_long_run(void)
+{
+	uint64_t values[PMCPIN_MAX_COUNTERS] = { 0 };
+
+	pmcpin_read(pmcpin_owned, values, PMCPIN_MAX_COUNTERS);
+	return pmcpin_sample_among(pmcpin_owned, values);
+}
+
+struct pmcpin_topdown_sample pmcpin_topdown_read(void)
+{
+	const struct pmcpin_page *page = pmcpin_owned->page;
+	struct pmcpin_topdown_sample sample;
+
+	if (!has_owner(page))
+		return pmcpin_sample_inherited();
+	sample = page->long_run ? read_long_run() : pmcpin_sample_own();
+	if (page->disturbed)
+		sample.metrics = DISTURBED_METRICS;
+	return sample;
 }
 
 int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals, size_t size,

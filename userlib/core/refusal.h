@@ -4,7 +4,6 @@
 #define PMCPIN_CORE_REFUSAL_H
 
 #include "error.h"
-#include "group.h"
 
 /* "cause; cure" for an &enum pmcpin_reason that is not about one event or one CPU. */
 const char *pmcpin_refusal_sentence(uint32_t reason);

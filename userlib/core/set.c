@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "set.h"
-#include "valgrind.h"
 
 #define STRING(tokens)	 #tokens
 #define EXPANDED(tokens) STRING(tokens)
@@ -89,7 +88,8 @@ int pmcpin_reset(struct pmcpin_set *set)
 
 int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
 {
-	uint64_t tsc = begin_audit(set);
+	/* The request audits the set, which only recorders need. PR_SET_TSC may forbid rdtsc. */
+	uint64_t tsc = set->tell_recorders ? __builtin_ia32_rdtsc() : 0;
 	int err;
 
 	/* All of it, since memcheck learns only of the header from the request's number. */
@@ -97,7 +97,7 @@ int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmc
 		.request = { .size = sizeof(*totals), .flags = flags, .index = -1 },
 	};
 	err = pmcpin_ioctl(set->fd, PMCPIN_IOC_TOTALS, totals);
-	if (!err)
-		end_audit(set, tsc, totals->disturbed);
+	if (!err && tsc && !(totals->disturbed & NOTICED_LATE))
+		__atomic_store_n(&((struct pmcpin_set *)set)->undisturbed, tsc, __ATOMIC_RELAXED);
 	return err;
 }

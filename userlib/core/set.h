@@ -71,18 +71,6 @@ static inline bool subtracts(const struct pmcpin_set *set, unsigned int index)
 #define NOTICED_LATE \
 	(PMCPIN_DISTURBED_COUNTER | PMCPIN_DISTURBED_SELECTOR | PMCPIN_DISTURBED_UNBACKED)
 
-/* Put these around a request for totals, which audits the set. PR_SET_TSC may forbid rdtsc. */
-static inline uint64_t begin_audit(const struct pmcpin_set *set)
-{
-	return set->tell_recorders ? __builtin_ia32_rdtsc() : 0;
-}
-
-static inline void end_audit(const struct pmcpin_set *set, uint64_t tsc, uint32_t disturbed)
-{
-	if (tsc && !(disturbed & NOTICED_LATE))
-		__atomic_store_n(&((struct pmcpin_set *)set)->undisturbed, tsc, __ATOMIC_RELAXED);
-}
-
 /*
  * A set is opened by pmcpin_set_new(), pmcpin_set_configure() and finish_open().
  * The first makes one with no events, and describes the CPU as pmcpin_cached_cpu() does.
@@ -127,5 +115,10 @@ pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int n
 
 /* Returns 0 or a negative errno. Async-signal-safe. */
 int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals);
+
+unsigned int pmcpin_on_valgrind(void);
+
+/* Make bare reads work under Valgrind, from now on and in every thread that owns a set. */
+void pmcpin_emulate_rdpmc(void);
 
 #endif /* PMCPIN_CORE_SET_H */

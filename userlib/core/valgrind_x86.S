@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The instruction sequences of valgrind.h. */
+/* The instruction sequences that detect Valgrind, and those of valgrind.c's detour. */
 #include <cet.h>
 
 #define RUNNING_ON_VALGRIND 0x1001

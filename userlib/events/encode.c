@@ -21,6 +21,76 @@ static const char cache_operations[][16] = {
 	"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
 };
 
+#define INTEL PMCPIN_VENDOR_INTEL
+#define AMD   PMCPIN_VENDOR_AMD
+
+/*
+ * LIKWID's names, and a few of libpfm4's, where they differ from perf's by more
+ * than their separators. An alias holds only on CPUs that have perf's name.
+ */
+static const struct alias {
+	uint8_t vendor;
+	char name[40];
+	char meaning[40]; /* perf's name */
+} aliases[] = {
+	{ INTEL, "instr_retired_any", "instructions" },
+	{ INTEL, "instruction_retired", "instructions" },
+	{ INTEL, "instructions_retired", "instructions" },
+	{ INTEL, "cpu_clk_unhalted_core", "cycles" },
+	{ INTEL, "cpu_clock_unhalted_thread_p", "cycles" },
+	{ INTEL, "unhalted_core_cycles", "cycles" },
+	{ INTEL, "cpu_clk_unhalted_ref", "ref-cycles" },
+	{ INTEL, "unhalted_reference_cycles", "ref-cycles" },
+	{ INTEL, "cpu_clock_unhalted_ref_xclk", "cpu_clk_unhalted.ref_xclk" },
+	{ INTEL, "cpu_clock_unhalted_one_thread_active", "cpu_clk_unhalted.one_thread_active" },
+	{ INTEL, "dtlb_load_misses_causes_a_walk", "dtlb_load_misses.miss_causes_a_walk" },
+	{ INTEL, "dtlb_store_misses_causes_a_walk", "dtlb_store_misses.miss_causes_a_walk" },
+	{ INTEL, "itlb_misses_causes_a_walk", "itlb_misses.miss_causes_a_walk" },
+	{ INTEL, "mem_inst_retired_all", "mem_inst_retired.any" },
+
+	{ AMD, "retired_instructions", "instructions" },
+	{ AMD, "cpu_clocks_unhalted", "cycles" },
+	{ AMD, "cycles_not_in_halt", "cycles" },
+	{ AMD, "retired_branch_instr", "branches" },
+	{ AMD, "retired_branch_instructions", "branches" },
+	{ AMD, "retired_misp_branch_instr", "branch-misses" },
+	{ AMD, "retired_taken_branch_instr", "ex_ret_brn_tkn" },
+	{ AMD, "retired_taken_misp_branch_instr", "ex_ret_brn_tkn_misp" },
+	{ AMD, "retired_cond_branch_instr", "ex_ret_cond" },
+	{ AMD, "retired_indirect_branches_misp", "ex_ret_brn_ind_misp" },
+	{ AMD, "retired_near_returns", "ex_ret_near_ret" },
+	{ AMD, "retired_near_returns_misp", "ex_ret_near_ret_mispred" },
+	{ AMD, "retired_uops", "ex_ret_cops" },
+	{ AMD, "retired_uops", "ex_ret_ops" },
+	{ AMD, "data_cache_accesses", "ls_dc_accesses" },
+	{ AMD, "div_busy_cycles", "ex_div_busy" },
+	{ AMD, "div_op_count", "ex_div_count" },
+	{ AMD, "icache_fetches", "ic_fw32" },
+	{ AMD, "icache_misses", "ic_fw32_miss" },
+	{ AMD, "icache_l2_refills", "ic_cache_fill_l2" },
+	{ AMD, "icache_system_refills", "ic_cache_fill_sys" },
+	{ AMD, "ls_dispatch_loads", "ls_dispatch.ld_dispatch" },
+	{ AMD, "ls_dispatch_stores", "ls_dispatch.store_dispatch" },
+	{ AMD, "ls_dispatch_load_op_stores", "ls_dispatch.ld_st_dispatch" },
+	{ AMD, "st_to_ld_fwd", "ls_stlf" },
+};
+
+/* In perf's way to name a counter that has no selector. Only the name gives the whole register. */
+#define METRICS_CONFIG 0x8000
+
+/*
+ * No table has these, so that unknown models have them too. The last three are perf's names.
+ * They are counts only where fixed counters 4 to 6 exist.
+ */
+static const struct {
+	char name[20];
+	uint16_t config;
+} topdown_events[] = {
+	{ "slots", SLOTS_CONFIG },     { "topdown-metrics", METRICS_CONFIG },
+	{ "topdown-bad-spec", 0x500 }, { "topdown-fe-bound", 0x600 },
+	{ "topdown-retiring", 0x700 },
+};
+
 static const char no_event[] =
 	"this CPU has no event '%.*s'; leave it out, or give one of its own events as rNNNN";
 
@@ -28,6 +98,49 @@ static int fail_no_event(const struct pmcpin_parse_state *state)
 {
 	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index, no_event,
 			   MAX_SHOWN, state->entry->event.name);
+}
+
+const char *pmcpin_topdown_name(unsigned int index)
+{
+	return index < LENGTH(topdown_events) ? topdown_events[index].name : NULL;
+}
+
+static bool has_metrics(const struct pmcpin_cpu *cpu)
+{
+	return cpu->info.cores[0].features & PMCPIN_CORE_TOPDOWN_1;
+}
+
+static bool look_up_topdown(struct pmcpin_parse_state *state, const char *name)
+{
+	const struct pmcpin_cpu *cpu = state->cpu;
+
+	for (size_t i = 0; cpu->info.vendor == PMCPIN_VENDOR_INTEL && i < LENGTH(topdown_events);
+	     i++) {
+		if (!is_word(name, topdown_events[i].name))
+			continue;
+		state->metrics = topdown_events[i].config == METRICS_CONFIG;
+		state->entry->event.config = topdown_events[i].config;
+		return state->metrics ? has_metrics(cpu) :
+					pmcpin_legal_counters(cpu, topdown_events[i].config) != 0;
+	}
+	return false;
+}
+
+/* Explain an unknown name if it is about topdown; else return 0. */
+static int refuse_topdown(const struct pmcpin_parse_state *state, const char *name)
+{
+	const char *fault;
+
+	if (is_word(name, "topdown-metrics"))
+		fault = "needs the metrics register, which this core lacks; use an Intel performance core from Ice Lake on, outside a guest";
+	else if (starts_with(name, "topdown-") && has_metrics(state->cpu))
+		fault = "is a share of the slots, not a counter; use 'pmcpin stat --topdown', or slots,topdown-metrics with pmcpin_topdown_decode()";
+	else if (starts_with(name, "topdown-") || is_word(name, "slots"))
+		fault = "has no counter on this core; use one of the topdown events that 'pmcpin list' shows, if any";
+	else
+		return 0;
+	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
+			   "'%.*s' %s", MAX_SHOWN, name, fault);
 }
 
 /* libpfm4's EVENT:0xNN, where the table's EVENT.* agree on the code. */
@@ -79,17 +192,18 @@ static int look_up_perf(struct pmcpin_parse_state *state, const char *name)
 
 int pmcpin_look_up(struct pmcpin_parse_state *state, const char *name)
 {
-	const struct pmcpin_alias *alias = NULL;
 	int found;
 
 	state->entry->numbered =
 		lower(*name) == 'r' && pmcpin_number(name + 1, 16, &state->entry->event.config);
-	if (state->entry->numbered || pmcpin_topdown_look_up(state, name))
+	if (state->entry->numbered || look_up_topdown(state, name))
 		return 1;
 	found = look_up_perf(state, name);
-	while (!found && (alias = pmcpin_alias_next(state->cpu, alias))) {
-		if (is_word(name, alias->name))
-			found = look_up_perf(state, alias->meaning);
+	for (const struct alias *a = aliases; !found && a < aliases + LENGTH(aliases); a++) {
+		if (a->vendor != state->cpu->info.vendor)
+			continue;
+		if (is_word(name, a->name))
+			found = look_up_perf(state, a->meaning);
 		state->entry->event.traits = 0;
 	}
 	return found ?: look_up_code(state, name);
@@ -117,7 +231,6 @@ static int suggest(const struct pmcpin_parse_state *state, const char *name, boo
 	struct pmcpin_nearest nearest = { .typed = name };
 	const struct pmcpin_row *row = NULL;
 	struct pmcpin_error *why = state->why;
-	const struct pmcpin_alias *alias = NULL;
 	const char *generic;
 	uint64_t config;
 
@@ -126,10 +239,11 @@ static int suggest(const struct pmcpin_parse_state *state, const char *name, boo
 			pmcpin_try_spelling(&nearest, generic);
 	while ((row = pmcpin_row_next(cpu->table, row)))
 		pmcpin_try_spelling(&nearest, pmcpin_row_name(row));
-	while ((alias = pmcpin_alias_next(cpu, alias)))
-		if (pmcpin_generic(alias->meaning, strlen(alias->meaning), &cpu->info, &config) ||
-		    pmcpin_row_find(cpu->table, alias->meaning))
-			pmcpin_try_spelling(&nearest, alias->name);
+	for (const struct alias *a = aliases; a < aliases + LENGTH(aliases); a++)
+		if (a->vendor == cpu->info.vendor &&
+		    (pmcpin_generic(a->meaning, strlen(a->meaning), &cpu->info, &config) ||
+		     pmcpin_row_find(cpu->table, a->meaning)))
+			pmcpin_try_spelling(&nearest, a->name);
 	pmcpin_libpfm_try_spellings(cpu, &nearest);
 
 	/* A name that is one edit from a known one is unlikely to be libpfm4's. */
@@ -164,7 +278,7 @@ int pmcpin_resolve(struct pmcpin_parse_state *state, const char *name)
 	if (is_cache_event(name))
 		return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
 				   no_cache_event, name);
-	err = pmcpin_topdown_refuse(state, name);
+	err = refuse_topdown(state, name);
 	if (err)
 		return err;
 	err = pmcpin_libpfm_encode(state->cpu, name, &state->entry->event);
@@ -201,6 +315,18 @@ static void avoid_user_only_bug(struct pmcpin_entry *entry, const struct pmcpin_
 	entry->event.general &= 0xf;
 }
 
+static int complete_metrics(struct pmcpin_parse_state *state)
+{
+	struct pmcpin_event *event = &state->entry->event;
+
+	if (event->config != METRICS_CONFIG || event->aux || event->pin != PMCPIN_NO_ECX)
+		return pmcpin_reject(state,
+				     "is a register of its own; give it no counter or setting");
+	event->config = 0;
+	event->pin = PMCPIN_METRICS;
+	return 0;
+}
+
 int pmcpin_complete_event(struct pmcpin_parse_state *state)
 {
 	const struct pmcpin_cpu *cpu = state->cpu;
@@ -217,7 +343,7 @@ int pmcpin_complete_event(struct pmcpin_parse_state *state)
 
 	legal = pmcpin_legal_counters(cpu, event->config);
 	if (!legal)
-		return state->metrics ? pmcpin_complete_metrics(state) : fail_no_event(state);
+		return state->metrics ? complete_metrics(state) : fail_no_event(state);
 	event->general = (uint32_t)legal;
 	event->fixed = legal >> FIXED_SHIFT;
 	avoid_user_only_bug(state->entry, cpu);

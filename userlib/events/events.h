@@ -6,7 +6,6 @@
 #ifndef PMCPIN_EVENTS_EVENTS_H
 #define PMCPIN_EVENTS_EVENTS_H
 
-#include "core/group.h"
 #include "core/model.h"
 #include "core/refusal.h"
 

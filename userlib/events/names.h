@@ -56,12 +56,6 @@ int pmcpin_complete_event(struct pmcpin_parse_state *state);
 
 /* The topdown counters' names, from index 0 until NULL. */
 const char *pmcpin_topdown_name(unsigned int index);
-/* Encode one, if this CPU has it. */
-bool pmcpin_topdown_look_up(struct pmcpin_parse_state *state, const char *name);
-/* Explain an unknown name if it is about topdown; else return 0. */
-int pmcpin_topdown_refuse(const struct pmcpin_parse_state *state, const char *name);
-/* pmcpin_complete_event() for the metrics register. */
-int pmcpin_complete_metrics(struct pmcpin_parse_state *state);
 
 /* The notations that have a word for a field. */
 enum pmcpin_notation {
@@ -98,16 +92,6 @@ bool pmcpin_number(const char *text, unsigned int base, uint64_t *value);
 uint32_t pmcpin_modes(const char *text, size_t length);
 /* pmcN, fixedN or fixcN as an ECX, else PMCPIN_NO_ECX. */
 uint32_t pmcpin_counter_named(const char *text, size_t length);
-
-struct pmcpin_alias {
-	uint8_t vendor;
-	char name[40];
-	char meaning[40]; /* perf's name */
-};
-
-/* The alias after one, or the first for NULL, of a CPU's vendor. */
-const struct pmcpin_alias *pmcpin_alias_next(const struct pmcpin_cpu *cpu,
-					     const struct pmcpin_alias *alias);
 
 /* The search for the nearest spelling. @name stays empty while nothing is near. */
 struct pmcpin_nearest {

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* How far topdown shares may have drifted between two samples; see &pmcpin_page.drift. */
-#ifndef PMCPIN_DRIFT_H
-#define PMCPIN_DRIFT_H
+/* Taking topdown samples, and noting how far their shares have drifted; see &pmcpin_page.drift. */
+#ifndef PMCPIN_CORE_TOPDOWN_H
+#define PMCPIN_CORE_TOPDOWN_H
 
 #include <pmcpin.h>
-#include <stdbool.h>
+
+/* What pmcpin_topdown_read() gives for a disturbed set. No real shares add up to so much. */
+#define DISTURBED_METRICS UINT64_MAX
 
 /* An interrupt may change a field of the page between a 32-bit program's two loads. */
 static inline uint64_t load_whole(const volatile __u64 *field)
@@ -37,15 +39,4 @@ struct pmcpin_topdown_sample pmcpin_sample_among(const struct pmcpin_set *set, c
 void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void *values,
 			uint64_t least);
 
-/* Whether a sample is among this thread's latest. */
-bool pmcpin_is_noted(const struct pmcpin_topdown_sample *sample);
-
-/* Whether they were read from different sets, or with a reset or a change between them. */
-bool pmcpin_known_apart(const struct pmcpin_topdown_sample *before,
-			const struct pmcpin_topdown_sample *after);
-
-/* The drift in slots, of which a 255th may have gone to the wrong share. */
-double pmcpin_drift_between(const struct pmcpin_topdown_sample *before,
-			    const struct pmcpin_topdown_sample *after);
-
-#endif /* PMCPIN_DRIFT_H */
+#endif /* PMCPIN_CORE_TOPDOWN_H */
