@@ -12,21 +12,6 @@
 #include "device.h"
 #include "util/input.h"
 
-static bool advertises_pmu(bool guest)
-{
-	unsigned int eax, ebx, ecx, edx;
-
-	__cpuid(0, eax, ebx, ecx, edx);
-	if (ebx == signature_INTEL_ebx)
-		return __get_cpuid(0xa, &eax, &ebx, &ecx, &edx) && (eax & 0xff) && (eax & 0xff00);
-	if (ebx != signature_AMD_ebx && ebx != CPUID_HYGON)
-		return false;
-
-	/* AMD's four oldest counters have no CPUID bit, but only hypervisors omit them. */
-	__cpuid(0x80000001, eax, ebx, ecx, edx);
-	return !guest || (ecx & CPUID_PERFCTR_CORE);
-}
-
 static bool exists(const char *path)
 {
 	return !access(path, F_OK);
@@ -44,7 +29,16 @@ static bool has_pmu(void)
 	if (guest && exists(PERF_PMUS) && !exists(PERF_PMUS "/cpu") &&
 	    !exists(PERF_PMUS "/cpu_core"))
 		return false;
-	return advertises_pmu(guest);
+
+	__cpuid(0, eax, ebx, ecx, edx);
+	if (ebx == signature_INTEL_ebx)
+		return __get_cpuid(0xa, &eax, &ebx, &ecx, &edx) && (eax & 0xff) && (eax & 0xff00);
+	if (ebx != signature_AMD_ebx && ebx != CPUID_HYGON)
+		return false;
+
+	/* AMD's four oldest counters have no CPUID bit, but only hypervisors omit them. */
+	__cpuid(0x80000001, eax, ebx, ecx, edx);
+	return !guest || (ecx & CPUID_PERFCTR_CORE);
 }
 
 static bool file_has(const char *path, const char *word)

@@ -61,48 +61,36 @@ int pmcpin_fail_system(struct pmcpin_error *why, int err, const char *action)
 			   strerror(err), system_cure(err));
 }
 
-#define BIT_OF(name) __builtin_ctz(PMCPIN_DISTURBED_##name)
-
-static const char *const disturbances[] = {
-	[BIT_OF(WITHHELD)] =
-		"the set ran on a CPU where firmware or a tool has one of its counters; choose others",
-	[BIT_OF(UNBACKED)] =
-		"the host of this virtual machine has taken a counter, usually for its NMI watchdog; count fewer events at once",
-	[BIT_OF(ELSEWHERE)] =
-		"the thread left the CPU whose counters it reads; keep it confined to that CPU, and reset",
-	[BIT_OF(GUEST)] =
-		"a thread ran a virtual machine, which ended its sampling; sample that with perf kvm",
-	[BIT_OF(CORE_TYPE)] =
-		"the counts are incomplete, since a thread ran on a type of core that no event is for; confine it to one type, or give events for each",
-	[BIT_OF(GAP)] =
-		"a counter ran so long without being added up that its total may have lost a wrap; turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds, and reset",
-	[BIT_OF(COUNTER)] =
-		"perf or a tool wrote to the counters; stop it, keep sysfs rdpmc below 2, and reset",
+/* The first that applies is told. A caller may accept incomplete counts, so they come last. */
+static const struct {
+	uint32_t bits;
+	const char *sentence;
+} disturbances[] = {
+	{ PMCPIN_DISTURBED_WITHHELD,
+	  "the set ran on a CPU where firmware or a tool has one of its counters; choose others" },
+	{ PMCPIN_DISTURBED_UNBACKED,
+	  "the host of this virtual machine has taken a counter, usually for its NMI watchdog; count fewer events at once" },
+	{ PMCPIN_DISTURBED_ELSEWHERE,
+	  "the thread left the CPU whose counters it reads; keep it confined to that CPU, and reset" },
+	{ PMCPIN_DISTURBED_GUEST,
+	  "a thread ran a virtual machine, which ended its sampling; sample that with perf kvm" },
+	{ ~(PMCPIN_DISTURBED_GAP | PMCPIN_DISTURBED_CORE_TYPE),
+	  "perf or a tool wrote to the counters; stop it, keep sysfs rdpmc below 2, and reset" },
+	{ PMCPIN_DISTURBED_GAP,
+	  "a counter ran so long without being added up that its total may have lost a wrap; turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds, and reset" },
+	{ PMCPIN_DISTURBED_CORE_TYPE,
+	  "the counts are incomplete, since a thread ran on a type of core that no event is for; confine it to one type, or give events for each" },
 };
-
-static int bit_to_report(uint32_t disturbed)
-{
-	static const int first[] = { BIT_OF(WITHHELD), BIT_OF(UNBACKED), BIT_OF(ELSEWHERE),
-				     BIT_OF(GUEST) };
-
-	for (size_t i = 0; i < LENGTH(first); i++)
-		if (disturbed >> first[i] & 1)
-			return first[i];
-	/* A caller may accept counts that are only incomplete, so wrong counts come first. */
-	if (disturbed == PMCPIN_DISTURBED_CORE_TYPE)
-		return BIT_OF(CORE_TYPE);
-	disturbed &= ~PMCPIN_DISTURBED_CORE_TYPE;
-	return disturbed == PMCPIN_DISTURBED_GAP ? BIT_OF(GAP) : BIT_OF(COUNTER);
-}
 
 int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *totals)
 {
 	static const char lost[] =
 		"%u of the threads went uncounted; raise PMCPIN_INHERIT_UP_TO(), or avoid set-uid";
 
-	if (totals->disturbed)
-		return pmcpin_fail(why, EIO, PMCPIN_REASON_DISTURBED, -1, "%s",
-				   disturbances[bit_to_report(totals->disturbed)]);
+	for (size_t i = 0; totals->disturbed && i < LENGTH(disturbances); i++)
+		if (totals->disturbed & disturbances[i].bits)
+			return pmcpin_fail(why, EIO, PMCPIN_REASON_DISTURBED, -1, "%s",
+					   disturbances[i].sentence);
 	if (totals->lost)
 		return pmcpin_fail(why, EOVERFLOW, PMCPIN_REASON_LOST, -1, lost, totals->lost);
 	return 0;

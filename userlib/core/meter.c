@@ -32,26 +32,11 @@ static int fail_stale(struct pmcpin_error *why, const char *cause)
 			   "%s; call pmcpin_meter_init() after that, and measure again", cause);
 }
 
-static bool has_counted(const struct pmcpin_totals *totals)
-{
-	for (unsigned int i = 0; i < totals->nr_counters; i++)
-		if (totals->values[i])
-			return true;
-	return false;
-}
-
-static bool exceeds(const struct pmcpin_meter *meter, const struct pmcpin_totals *totals)
-{
-	for (unsigned int i = 0; i < totals->nr_counters; i++)
-		if (meter->totals[i] > totals->values[i])
-			return true;
-	return false;
-}
-
 int pmcpin_meter_check(const struct pmcpin_meter *meter, const struct pmcpin_set *set,
 		       struct pmcpin_error *why)
 {
 	struct pmcpin_totals totals;
+	bool counted = false, exceeds = false;
 	uint64_t moved;
 	int err;
 
@@ -70,9 +55,13 @@ int pmcpin_meter_check(const struct pmcpin_meter *meter, const struct pmcpin_set
 	err = pmcpin_query_totals(set, 0, &totals);
 	if (err)
 		return pmcpin_refused(set->fd, err, &totals.request, NULL, why);
-	if (set->page->state == PMCPIN_STATE_STOPPED && !has_counted(&totals))
+	for (unsigned int i = 0; i < totals.nr_counters; i++) {
+		counted |= totals.values[i] != 0;
+		exceeds |= meter->totals[i] > totals.values[i];
+	}
+	if (set->page->state == PMCPIN_STATE_STOPPED && !counted)
 		return fail_stale(why, "the set is stopped and has never counted, so start it");
-	if (!totals.disturbed && exceeds(meter, &totals))
+	if (!totals.disturbed && exceeds)
 		return fail_stale(why,
 				  "the meter has more than its set, so resume before each pause");
 	/* A meter has its own thread's spans, and needs none of the module's sums. */

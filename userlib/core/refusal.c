@@ -80,23 +80,10 @@ int pmcpin_fail_bits(struct pmcpin_error *why, int index, const char *name, uint
 			   selector_bit_names[bit] ?: "", (unsigned long long)(config & allowed));
 }
 
-static int fail_config(struct pmcpin_error *why, const struct pmcpin_refusal *refusal, int index)
-{
-	const struct pmcpin_counter *counter = &refusal->group->counters[index];
-	uint64_t allowed = is_general(counter->ecx) ? refusal->core->config_bits : 0;
-	const char *name = pmcpin_group_name(refusal->group, index);
-
-	if (counter->config & ~allowed)
-		return pmcpin_fail_bits(why, index, name, counter->config, allowed);
-	return pmcpin_fail(why, refusal->err, PMCPIN_REASON_CONFIG, index,
-			   "'%.*s' has a preset that is not allowed; set it to 0", MAX_SHOWN, name);
-}
-
 static int fail_unbacked(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
 {
-	static const char unbacked[] = {
-		"only %d of %s count at once, since the hypervisor's host is using the rest; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0",
-	};
+	static const char unbacked[] =
+		"only %d of %s count at once, since the hypervisor's host is using the rest; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
 	const struct pmcpin_core_info *core = refusal->core;
 	uint32_t general = core->general & ~core->general_withheld;
 	uint64_t shared = join_counters(general, core->fixed_displaced);
@@ -236,6 +223,7 @@ static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *ref
 	const char *name = pmcpin_group_name(group, index);
 	const struct pmcpin_counter *counter = &group->counters[index];
 	uint32_t ecx = counter->ecx, reason = refusal->request->reason;
+	uint64_t allowed = is_general(ecx) ? refusal->core->config_bits : 0;
 	int first = 0;
 
 	if (sentence_for(event_sentences, reason))
@@ -249,7 +237,11 @@ static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *ref
 			first++;
 		return pmcpin_fail_twice(why, index, pmcpin_group_name(group, first), name, ecx);
 	case PMCPIN_REASON_CONFIG:
-		return fail_config(why, refusal, index);
+		if (counter->config & ~allowed)
+			return pmcpin_fail_bits(why, index, name, counter->config, allowed);
+		return pmcpin_fail(why, refusal->err, PMCPIN_REASON_CONFIG, index,
+				   "'%.*s' has a preset that is not allowed; set it to 0",
+				   MAX_SHOWN, name);
 	case PMCPIN_REASON_WITHHELD:
 		return pmcpin_fail(why, refusal->err, PMCPIN_REASON_WITHHELD, index, withheld,
 				   pmcpin_counter_name(ecx).text);

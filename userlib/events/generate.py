@@ -4,7 +4,7 @@
 
 Names, encodings and legal counters come from tools/perf/pmu-events/arch/x86.
 arch/x86/events adds perf's generic cache events, and the legal counters of
-encodings that have no name. table.c and rows.c say what each line of the output means.
+encodings that have no name. core/model.c and rows.c say what each line of the output means.
 """
 
 import argparse
@@ -39,50 +39,37 @@ class Family(NamedTuple):
     itlb_loads: bool = True  # False where intel_pmu_init() strikes them from that array
 
 
-FAMILIES = {
-    "alderlake": Family("adl_glc", "glc", "adl_glc_"),
-    "alderlake-atom": Family("adl_grt", "", "glp_", False),
-    "alderlaken": Family("adl_grt", "", "glp_", False),
-    "amdzen1": Family("amd64_fam17h_zen1", "", "amd_"),
-    "amdzen2": Family("amd64_fam17h_zen2", "", "amd_"),
-    "amdzen3": Family("amd64_fam19h_zen3", "", "amd_"),
-    "amdzen4": Family("amd64_fam19h_zen4", "", "amd_"),
-    "amdzen5": Family("amd64_fam1ah_zen5", "", "amd_"),
-    "amdzen6": Family("", "", "amd_"),
-    "arrowlake": Family("", "lnc", "adl_glc_"),
-    "arrowlake-atom": Family("", "", "glp_", False),
-    "arrowlake-lowpower": Family("", "", "glp_", False),
-    "broadwell": Family("bdw", "bdw", "hsw_"),
-    "broadwellde": Family("bdw", "bdw", "hsw_"),
-    "broadwellx": Family("bdw_ep", "bdw", "hsw_"),
-    "cascadelakex": Family("clx", "skl", "skl_"),
-    "clearwaterforest": Family("", "", "glp_", False),
-    "elkhartlake": Family("tmt", "", "glp_", False),
-    "emeraldrapids": Family("spr", "glc", "glc_"),
-    "goldmont": Family("glm", "", "glm_"),
-    "goldmontplus": Family("", "", "glp_"),
-    "grandridge": Family("", "", "glp_", False),
-    "graniterapids": Family("gnr", "glc", "glc_"),
-    "haswell": Family("hsw", "hsw", "hsw_"),
-    "haswellx": Family("hsw_ep", "hsw", "hsw_"),
-    "icelake": Family("icl", "icl", "skl_", False),
-    "icelakex": Family("icx", "icl", "skl_", False),
-    "lunarlake": Family("", "lnc", "adl_glc_"),
-    "lunarlake-atom": Family("", "", "glp_", False),
-    "meteorlake": Family("", "glc", "adl_glc_"),
-    "meteorlake-atom": Family("", "", "glp_", False),
-    "novalake": Family("", "pnc", "pnc_"),
-    "novalake-atom": Family("", "", "glp_", False),
-    "pantherlake": Family("", "lnc", "adl_glc_"),
-    "pantherlake-atom": Family("", "", "glp_", False),
-    "rocketlake": Family("icl", "icl", "skl_", False),
-    "sapphirerapids": Family("spr", "glc", "glc_"),
-    "sierraforest": Family("", "", "glp_", False),
-    "skylake": Family("skl", "skl", "skl_"),
-    "skylakex": Family("skx", "skl", "skl_"),
-    "snowridgex": Family("tmt", "", "glp_", False),
-    "tigerlake": Family("icl", "icl", "skl_", False),
+TABLES_OF = {
+    Family("adl_glc", "glc", "adl_glc_"): ["alderlake"],
+    Family("adl_grt", "", "glp_", False): ["alderlake-atom", "alderlaken"],
+    Family("amd64_fam17h_zen1", "", "amd_"): ["amdzen1"],
+    Family("amd64_fam17h_zen2", "", "amd_"): ["amdzen2"],
+    Family("amd64_fam19h_zen3", "", "amd_"): ["amdzen3"],
+    Family("amd64_fam19h_zen4", "", "amd_"): ["amdzen4"],
+    Family("amd64_fam1ah_zen5", "", "amd_"): ["amdzen5"],
+    Family("", "", "amd_"): ["amdzen6"],
+    Family("", "lnc", "adl_glc_"): ["arrowlake", "lunarlake", "pantherlake"],
+    Family("", "", "glp_", False): ["arrowlake-atom", "arrowlake-lowpower", "clearwaterforest",
+                                    "grandridge", "lunarlake-atom", "meteorlake-atom",
+                                    "novalake-atom", "pantherlake-atom", "sierraforest"],
+    Family("bdw", "bdw", "hsw_"): ["broadwell", "broadwellde"],
+    Family("bdw_ep", "bdw", "hsw_"): ["broadwellx"],
+    Family("clx", "skl", "skl_"): ["cascadelakex"],
+    Family("tmt", "", "glp_", False): ["elkhartlake", "snowridgex"],
+    Family("spr", "glc", "glc_"): ["emeraldrapids", "sapphirerapids"],
+    Family("glm", "", "glm_"): ["goldmont"],
+    Family("", "", "glp_"): ["goldmontplus"],
+    Family("gnr", "glc", "glc_"): ["graniterapids"],
+    Family("hsw", "hsw", "hsw_"): ["haswell"],
+    Family("hsw_ep", "hsw", "hsw_"): ["haswellx"],
+    Family("icl", "icl", "skl_", False): ["icelake", "rocketlake", "tigerlake"],
+    Family("icx", "icl", "skl_", False): ["icelakex"],
+    Family("", "glc", "adl_glc_"): ["meteorlake"],
+    Family("", "pnc", "pnc_"): ["novalake"],
+    Family("skl", "skl", "skl_"): ["skylake"],
+    Family("skx", "skl", "skl_"): ["skylakex"],
 }
+FAMILIES = {name: family for family, names in TABLES_OF.items() for name in names}
 
 # These have eight counters with SMT off, but pmu-events lists the first four only.
 DOUBLED_WITHOUT_SMT = ("hsw", "bdw", "skl")
@@ -147,7 +134,7 @@ class Table:
     @property
     def family(self) -> Family:
         if self.name not in FAMILIES:
-            raise SystemExit(f"generate.py: {self.name} is new; add it to FAMILIES")
+            raise SystemExit(f"generate.py: {self.name} is new; add it to TABLES_OF")
         return FAMILIES[self.name]
 
 
@@ -202,7 +189,7 @@ def read_identities(root: Path) -> dict[Identity, str]:
 def c_array(source: str, name: str) -> str:
     match = re.search(rf"^static [^\n(]* {name}\b.*?^}};", source, re.S | re.M)
     if not match:
-        raise SystemExit(f"generate.py: Linux has no array {name}; correct FAMILIES")
+        raise SystemExit(f"generate.py: Linux has no array {name}; correct TABLES_OF")
     return re.sub(r"/\*.*?\*/", "", match[0], flags=re.S)
 
 

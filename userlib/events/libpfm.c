@@ -126,13 +126,6 @@ static int encode(const char *name, uint64_t *codes)
 	return pfm.encode(full, LIBPFM_PLM3, LIBPFM_OS_NONE, &encoding) ? -ENOENT : 0;
 }
 
-static bool unit_mask(const struct libpfm_event *event, int index, struct libpfm_attribute *mask)
-{
-	*mask = (struct libpfm_attribute){ .size = sizeof(*mask) };
-	return !pfm.attribute_info(event->index, index, LIBPFM_OS_NONE, mask) &&
-	       mask->type == LIBPFM_ATTR_UMASK;
-}
-
 bool pmcpin_libpfm_is_pmu(const struct pmcpin_cpu *cpu, const char *name)
 {
 	bool same;
@@ -150,12 +143,14 @@ typedef bool visitor(const char *name, const char *description, void *context);
 
 static bool visit_event(const struct libpfm_event *event, visitor *visit, void *context)
 {
-	struct libpfm_attribute mask;
 	char name[MAX_EVENT_TEXT];
 	bool has_masks = false;
 
 	for (int i = 0; i < event->nr_attributes; i++) {
-		if (!unit_mask(event, i, &mask))
+		struct libpfm_attribute mask = { .size = sizeof(mask) };
+
+		if (pfm.attribute_info(event->index, i, LIBPFM_OS_NONE, &mask) ||
+		    mask.type != LIBPFM_ATTR_UMASK)
 			continue;
 		snprintf(name, sizeof(name), "%s:%s", event->name, mask.name);
 		if (visit(name, mask.description, context))

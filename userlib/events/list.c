@@ -14,7 +14,7 @@ struct pmcpin_strings {
 };
 
 static int create(struct pmcpin_list **list, const struct pmcpin_cpu *cpu, size_t room,
-		  struct pmcpin_error *why)
+		  uint32_t type, uint64_t flags, struct pmcpin_error *why)
 {
 	struct pmcpin_entry *entries = malloc(room * sizeof(*entries));
 
@@ -23,24 +23,20 @@ static int create(struct pmcpin_list **list, const struct pmcpin_cpu *cpu, size_
 		free(entries);
 		return fail_no_memory(why);
 	}
-	**list = (struct pmcpin_list){ .cpu = *cpu, .entries = entries };
+	**list = (struct pmcpin_list){ .cpu = *cpu,
+				       .entries = entries,
+				       .type = type,
+				       .flags = flags };
 	return 0;
 }
 
 int pmcpin_list_new_for(struct pmcpin_list **list, const struct pmcpin_cpu *cpu, uint32_t type,
 			uint64_t flags, struct pmcpin_error *why)
 {
-	int err;
-
 	*list = NULL;
 	if (type && type != PMCPIN_EVERY_TYPE && !pmcpin_core_of(&cpu->info, type))
 		return pmcpin_fail_no_type(why, -1, type);
-	err = create(list, cpu, PMCPIN_MAX_EVENTS, why);
-	if (*list) {
-		(*list)->type = type;
-		(*list)->flags = flags;
-	}
-	return err;
+	return create(list, cpu, PMCPIN_MAX_EVENTS, type, flags, why);
 }
 
 int pmcpin_list_new(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
@@ -97,13 +93,10 @@ int pmcpin_list_known(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
 			room++;
 		nr++;
 	}
-	err = create(list, cpu, room, why);
-	if (!*list)
-		return err;
-	(*list)->flags = cpu->named ? PMCPIN_NO_RDPMC : 0;
-	for (size_t i = 0; i < nr; i++)
+	err = create(list, cpu, room, 0, cpu->named ? PMCPIN_NO_RDPMC : 0, why);
+	for (size_t i = 0; *list && i < nr; i++)
 		add_all_known(*list, &views[i]);
-	return 0;
+	return err;
 }
 
 void pmcpin_list_free(struct pmcpin_list *list)
