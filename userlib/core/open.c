@@ -68,10 +68,15 @@ static void release(struct pmcpin_set *set)
 	free(set->spare);
 }
 
-void pmcpin_set_free(struct pmcpin_set *set)
+int pmcpin_set_finish(struct pmcpin_set **result, struct pmcpin_set *set, int err)
 {
-	release(set);
-	free(set);
+	if (err) {
+		release(set);
+		free(set);
+	} else {
+		*result = set;
+	}
+	return err;
 }
 
 int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcpin_cpu **cpu,
@@ -94,10 +99,8 @@ int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcp
 				    .fd = fd,
 				    .serial = ++nr_made };
 	err = map_page(fd, &set->page, why) ?: pmcpin_cached_cpu(fd, cpu, room, why);
-	if (err) {
-		pmcpin_set_free(set);
-		return err;
-	}
+	if (err)
+		return pmcpin_set_finish(result, set, err);
 	set->flags = (uint32_t)flags;
 	set->max_inheritors = flags >> 32 ?: flags & PMCPIN_INHERIT ? PMCPIN_DEFAULT_INHERITORS : 0;
 	set->by_ioctl = set->flags & PMCPIN_NO_RDPMC || pmcpin_on_valgrind();
@@ -230,7 +233,7 @@ int pmcpin_open_raw(struct pmcpin_set **set, const struct pmcpin_counter *counte
 	int err = check_raw(counters, n, why) ?: pmcpin_set_new(&made, flags, &cpu, &room, why);
 
 	*set = NULL;
-	return made ? finish_open(set, made, configure_raw(made, counters, n, why)) : err;
+	return made ? pmcpin_set_finish(set, made, configure_raw(made, counters, n, why)) : err;
 }
 
 int pmcpin_change_raw(struct pmcpin_set *set, const struct pmcpin_counter *counters, size_t n,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The checked read, topdown samples, and totals.
+ * The checked read, and totals.
  *
  * rdpmc cannot fault once the caller is known to own the set and the page shows
  * an owner, because only that thread can end the grant. The page's disturbed
@@ -11,7 +11,6 @@
 #include <string.h>
 
 #include "set.h"
-#include "topdown.h"
 
 static int check(const struct pmcpin_page *page, size_t n)
 {
@@ -76,21 +75,10 @@ DEFINE_READER(6)
 DEFINE_READER(7)
 DEFINE_READER(8)
 
-/* For totals that the caller gets to see, and may decode as a topdown sample. */
-static int fetch_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
-{
-	uint64_t least = drift_on(set->page, flags);
-	int err = pmcpin_query_totals(set, flags, totals);
-
-	if (!err)
-		pmcpin_note_counts(set, flags, totals->values, least);
-	return err;
-}
-
 static int read_by_ioctl(const struct pmcpin_set *set, uint64_t *values, size_t n)
 {
 	struct pmcpin_totals totals;
-	int err = check(set->page, n) ?: fetch_totals(set, PMCPIN_TOTALS_OWN, &totals);
+	int err = check(set->page, n) ?: pmcpin_fetch_totals(set, PMCPIN_TOTALS_OWN, &totals);
 
 	if (err)
 		return err;
@@ -136,28 +124,6 @@ int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n)
 	return set->read(set, values, n);
 }
 
-/* The registers no longer cover all that has happened since the reset. */
-static __attribute__((noinline)) struct pmcpin_topdown_sample read_long_run(void)
-{
-	uint64_t values[PMCPIN_MAX_COUNTERS] = { 0 };
-
-	pmcpin_read(pmcpin_owned, values, PMCPIN_MAX_COUNTERS);
-	return pmcpin_sample_among(pmcpin_owned, values);
-}
-
-struct pmcpin_topdown_sample pmcpin_topdown_read(void)
-{
-	const struct pmcpin_page *page = pmcpin_owned->page;
-	struct pmcpin_topdown_sample sample;
-
-	if (!has_owner(page))
-		return pmcpin_sample_inherited();
-	sample = page->long_run ? read_long_run() : pmcpin_sample_own();
-	if (page->disturbed)
-		sample.metrics = DISTURBED_METRICS;
-	return sample;
-}
-
 int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals, size_t size,
 		      struct pmcpin_error *why)
 {
@@ -167,7 +133,7 @@ int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals
 	if (size < TOTALS_SIZE_VER0)
 		return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_SHORT_ARRAY, -1,
 				   "%zu bytes cannot hold the answer; pass sizeof(*totals)", size);
-	err = fetch_totals(set, 0, &ours);
+	err = pmcpin_fetch_totals(set, 0, &ours);
 	ours.request.size = size < sizeof(ours) ? size : sizeof(ours);
 	copy_struct(totals, size, &ours, sizeof(ours));
 	if (err)
@@ -179,7 +145,7 @@ int pmcpin_totals(const struct pmcpin_set *set, uint64_t *values, size_t n,
 		  struct pmcpin_error *why)
 {
 	struct pmcpin_totals totals;
-	int err = fetch_totals(set, 0, &totals);
+	int err = pmcpin_fetch_totals(set, 0, &totals);
 
 	if (err)
 		return pmcpin_refused(set->fd, err, &totals.request, NULL, why);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A set, and the steps by which it is opened. */
+/* A set, and the steps by which it is opened and read. */
 #ifndef PMCPIN_CORE_SET_H
 #define PMCPIN_CORE_SET_H
 
@@ -72,12 +72,11 @@ static inline bool subtracts(const struct pmcpin_set *set, unsigned int index)
 	(PMCPIN_DISTURBED_COUNTER | PMCPIN_DISTURBED_SELECTOR | PMCPIN_DISTURBED_UNBACKED)
 
 /*
- * A set is opened by pmcpin_set_new(), pmcpin_set_configure() and finish_open().
+ * A set is opened by pmcpin_set_new(), pmcpin_set_configure() and pmcpin_set_finish().
  * The first makes one with no events, and describes the CPU as pmcpin_cached_cpu() does.
  */
 int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcpin_cpu **cpu,
 		   struct pmcpin_cpu *room, struct pmcpin_error *why);
-void pmcpin_set_free(struct pmcpin_set *set);
 
 /*
  * Give a set its first events, and attach the caller unless it is detached; or replace its events.
@@ -87,14 +86,8 @@ void pmcpin_set_free(struct pmcpin_set *set);
 int pmcpin_set_configure(struct pmcpin_set *set, struct pmcpin_group *group,
 			 const struct cpus *cpus, int *withheld, struct pmcpin_error *why);
 
-static inline int finish_open(struct pmcpin_set **result, struct pmcpin_set *set, int err)
-{
-	if (err)
-		pmcpin_set_free(set);
-	else
-		*result = set;
-	return err;
-}
+/* Hand the set to the caller or, if @err is not 0, free it. Returns @err. */
+int pmcpin_set_finish(struct pmcpin_set **result, struct pmcpin_set *set, int err);
 
 /* The module would refuse a change too, but only after we had touched the owner's data. */
 static inline int check_owner(const struct pmcpin_set *set, struct pmcpin_error *why)
@@ -115,6 +108,33 @@ pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int n
 
 /* Returns 0 or a negative errno. Async-signal-safe. */
 int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals);
+
+/* The same for totals that the caller gets to see, and may decode as a topdown sample. */
+int pmcpin_fetch_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals);
+
+/* An interrupt may change a field of the page between a 32-bit program's two loads. */
+static inline uint64_t load_whole(const volatile __u64 *field)
+{
+	uint64_t value;
+
+	do
+		value = *field;
+	while (sizeof(long) < sizeof(value) && value != *field);
+	return value;
+}
+
+/* See &pmcpin_page.drift. @flags says whose counts are meant, as for PMCPIN_IOC_TOTALS. */
+static inline uint64_t drift_on(const struct pmcpin_page *page, uint32_t flags)
+{
+	return load_whole(flags & PMCPIN_TOTALS_OWN ? &page->drift : &page->total_drift);
+}
+
+/*
+ * If the set has the metrics, remember the sample among its counts. @least is the page's
+ * drift from before they were read. Async-signal-safe.
+ */
+void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void *values,
+			uint64_t least);
 
 unsigned int pmcpin_on_valgrind(void);
 

@@ -15,7 +15,9 @@
 #include <sys/resource.h>
 
 #include "set.h"
-#include "topdown.h"
+
+/* What pmcpin_topdown_read() gives for a disturbed set. No real shares add up to so much. */
+#define DISTURBED_METRICS UINT64_MAX
 
 #define WHOLE	    255
 #define NR_NOTES    8
@@ -99,7 +101,7 @@ static uint64_t nr_switches(void)
 }
 
 /* An inheritor has no page. Its metrics are written back at most once for each switch. */
-struct pmcpin_topdown_sample pmcpin_sample_inherited(void)
+static struct pmcpin_topdown_sample sample_inherited(void)
 {
 	uint64_t switches = nr_switches();
 	struct pmcpin_topdown_sample sample = read_registers();
@@ -113,7 +115,8 @@ struct pmcpin_topdown_sample pmcpin_sample_inherited(void)
 	return sample;
 }
 
-struct pmcpin_topdown_sample pmcpin_sample_among(const struct pmcpin_set *set, const void *values)
+/* The slots and the metrics among a set's counts. */
+static struct pmcpin_topdown_sample sample_among(const struct pmcpin_set *set, const void *values)
 {
 	struct pmcpin_topdown_sample sample = { 0 };
 	const char *value = values;
@@ -127,7 +130,7 @@ struct pmcpin_topdown_sample pmcpin_sample_among(const struct pmcpin_set *set, c
 	return sample;
 }
 
-struct pmcpin_topdown_sample pmcpin_sample_own(void)
+static struct pmcpin_topdown_sample sample_own(void)
 {
 	const struct pmcpin_page *page = pmcpin_owned->page;
 	uint64_t least = load_whole(&page->drift);
@@ -156,10 +159,42 @@ static uint64_t drift_of(const struct pmcpin_set *set, uint32_t flags)
 void pmcpin_note_counts(const struct pmcpin_set *set, uint32_t flags, const void *values,
 			uint64_t least)
 {
-	struct pmcpin_topdown_sample sample = pmcpin_sample_among(set, values);
+	struct pmcpin_topdown_sample sample = sample_among(set, values);
 
 	if (sample.metrics)
 		note(sample, least, drift_of(set, flags), run_of(set));
+}
+
+int pmcpin_fetch_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
+{
+	uint64_t least = drift_on(set->page, flags);
+	int err = pmcpin_query_totals(set, flags, totals);
+
+	if (!err)
+		pmcpin_note_counts(set, flags, totals->values, least);
+	return err;
+}
+
+/* The registers no longer cover all that has happened since the reset. */
+static __attribute__((noinline)) struct pmcpin_topdown_sample sample_long_run(void)
+{
+	struct pmcpin_totals totals;
+
+	pmcpin_fetch_totals(pmcpin_owned, PMCPIN_TOTALS_OWN, &totals);
+	return sample_among(pmcpin_owned, totals.values);
+}
+
+struct pmcpin_topdown_sample pmcpin_topdown_read(void)
+{
+	const struct pmcpin_page *page = pmcpin_owned->page;
+	struct pmcpin_topdown_sample sample;
+
+	if (!has_owner(page))
+		return sample_inherited();
+	sample = page->long_run ? sample_long_run() : sample_own();
+	if (page->disturbed)
+		sample.metrics = DISTURBED_METRICS;
+	return sample;
 }
 
 /* Whether they were read from different sets, or with a reset or a change between them. */

@@ -153,7 +153,8 @@ static int open_string(struct pmcpin_set **result, const char *events,
 	/* A hybrid's description is never the shared one. */
 	if (options->cpus && is_hybrid(cpu))
 		room.info.caller_type = pmcpin_type_of_cpus(&room.info, options->cpus);
-	return finish_open(result, set, configure_string(set, events, length, cpu, options, why));
+	return pmcpin_set_finish(result, set,
+				 configure_string(set, events, length, cpu, options, why));
 }
 
 static int configure_list(struct pmcpin_set *set, const struct pmcpin_list *list,
@@ -199,7 +200,7 @@ static int open_list(struct pmcpin_set **result, const struct pmcpin_list *list,
 		return err;
 	err = pmcpin_list_check_cpu(list, cpu, why) ?:
 		      configure_list(set, list, subset, n, cpu, options, why);
-	return pmcpin_list_locate_error(list, subset, finish_open(result, set, err), why);
+	return pmcpin_list_locate_error(list, subset, pmcpin_set_finish(result, set, err), why);
 }
 
 int pmcpin_open(struct pmcpin_set **set, const char *events, uint64_t flags,

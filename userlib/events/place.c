@@ -97,6 +97,8 @@ static int assign_pair(struct matching *m, int index, uint32_t *ecx, struct pmcp
 	uint64_t choices = event->general & m->usable & (m->usable >> 1);
 	unsigned int bit = event->pin % FIXED_SHIFT;
 
+	if (!(event->traits & PMCPIN_EVENT_PAIR))
+		return 0;
 	if (event->pin == PMCPIN_NO_ECX) {
 		if (!choices)
 			return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_NO_ROOM, index, no_pair,
@@ -171,9 +173,7 @@ static int place(const struct pmcpin_entry *entries, unsigned int nr,
 			return err;
 	}
 	for (int i = 0; traits & PMCPIN_EVENT_PAIR && i < (int)nr; i++) {
-		int err = entries[i].event.traits & PMCPIN_EVENT_PAIR ?
-				  assign_pair(&m, i, ecx, why) :
-				  0;
+		int err = assign_pair(&m, i, ecx, why);
 
 		if (err)
 			return err;

@@ -11,6 +11,7 @@
  */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "events.h"
 
@@ -183,8 +184,7 @@ static int try_run(const struct first_fit *fit, struct members *run, const struc
 
 	if (run->nr + bundle->nr > PMCPIN_MAX_COUNTERS)
 		return -ENOSPC;
-	for (unsigned int i = 0; i < bundle->nr; i++)
-		run->members[run->nr + i] = bundle->members[i];
+	memcpy(run->members + run->nr, bundle->members, bundle->nr * sizeof(*bundle->members));
 	err = pmcpin_list_place(fit->list, run->members, run->nr + bundle->nr, ecx, why);
 	if (!err && run->nr && !is_backed(fit->list, run->members, run->nr + bundle->nr, ecx))
 		err = -ENOSPC;
