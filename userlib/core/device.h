@@ -3,8 +3,8 @@
 #ifndef PMCPIN_CORE_DEVICE_H
 #define PMCPIN_CORE_DEVICE_H
 
+#include "error.h"
 #include "model.h"
-#include "refusal.h"
 
 #define PERF_PMUS "/sys/bus/event_source/devices"
 

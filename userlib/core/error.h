@@ -26,4 +26,36 @@ int pmcpin_fail_system(struct pmcpin_error *why, int err, const char *action);
 /* Returns 0 if the totals can be trusted. */
 int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *totals);
 
+/* The rest are in refusal.c: what the module refuses, or the library in its place. */
+
+/* "cause; cure" for an &enum pmcpin_reason that is not about one event or one CPU. */
+const char *pmcpin_refusal_sentence(uint32_t reason);
+
+int pmcpin_fail_nr_counters(struct pmcpin_error *why);
+
+/* These are about the event with a name and an index. */
+int pmcpin_fail_no_counter(struct pmcpin_error *why, int index, const char *name, uint32_t ecx,
+			   const struct pmcpin_core_info *core);
+int pmcpin_fail_wrong_counter(struct pmcpin_error *why, int index, const char *name, uint32_t ecx,
+			      uint64_t legal);
+int pmcpin_fail_twice(struct pmcpin_error *why, int index, const char *first, const char *name,
+		      uint32_t ecx);
+int pmcpin_fail_bits(struct pmcpin_error *why, int index, const char *name, uint64_t config,
+		     uint64_t allowed);
+int pmcpin_fail_would_fault(struct pmcpin_error *why, int index, const char *name, uint32_t ecx);
+int pmcpin_fail_no_type(struct pmcpin_error *why, int index, uint32_t type);
+/* For the module's reasons whose sentence needs no more than the name. */
+int pmcpin_fail_reason(struct pmcpin_error *why, int err, int reason, int index, const char *name);
+
+/* A request that the module refused, and what is known of the machine. */
+struct pmcpin_refusal {
+	int err;
+	const struct pmcpin_request *request;
+	const struct pmcpin_group *group;
+	const struct pmcpin_core_info *core;
+	bool watchdog;
+};
+
+int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *refusal);
+
 #endif /* PMCPIN_CORE_ERROR_H */

@@ -152,21 +152,17 @@ static uint32_t family_15_counters(uint64_t config)
 	return family_15_units[code >> 4 & 0xf];
 }
 
-uint32_t pmcpin_amd_counters(const struct pmcpin_info *info, uint64_t config)
-{
-	uint32_t general = info->cores[0].general;
-
-	if (is_pair(info, config))
-		return general & (general >> 1) & EVEN_COUNTERS;
-	return has_family_15_rules(info) ? general & family_15_counters(config) : general;
-}
-
 uint64_t pmcpin_legal_counters(const struct pmcpin_cpu *cpu, uint64_t config)
 {
+	uint32_t general = cpu->info.cores[0].general;
 	uint64_t legal = ANY_GENERAL;
 
-	if (cpu->info.vendor != PMCPIN_VENDOR_INTEL)
-		return pmcpin_amd_counters(&cpu->info, config);
+	if (cpu->info.vendor != PMCPIN_VENDOR_INTEL) {
+		if (is_pair(&cpu->info, config))
+			return general & (general >> 1) & EVEN_COUNTERS;
+		return has_family_15_rules(&cpu->info) ? general & family_15_counters(config) :
+							 general;
+	}
 
 	if (config == INTEL_INSTRUCTIONS)
 		legal |= counter_mask(PMCPIN_FIXED(0));

@@ -66,7 +66,6 @@ bool pmcpin_cpu_of_type(struct pmcpin_cpu *view, const struct pmcpin_cpu *cpu, u
 uint64_t pmcpin_legal_counters(const struct pmcpin_cpu *cpu, uint64_t config);
 /* A mask of general counters, which may have more than the CPU does. */
 uint32_t pmcpin_table_counters(const struct pmcpin_table *table, uint64_t config);
-uint32_t pmcpin_amd_counters(const struct pmcpin_info *info, uint64_t config);
 uint64_t pmcpin_table_bit(const struct pmcpin_table *table);
 
 /* As &pmcpin_table.constrained, but valid for every core type, and for a CPU with no table. */

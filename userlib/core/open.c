@@ -160,7 +160,7 @@ static int check_counter(const struct pmcpin_group *group, int index, const stru
 	uint32_t general = cpu->info.cores[0].general, legal = general;
 
 	if (has_family_15_rules(&cpu->info))
-		legal = pmcpin_amd_counters(&cpu->info, counter->config);
+		legal = pmcpin_legal_counters(cpu, counter->config);
 	else if (cpu->table)
 		legal &= pmcpin_table_counters(cpu->table, counter->config);
 	if (!(counter_mask(counter->ecx) & general & ~legal))

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "refusal.h"
+#include "error.h"
 
 #define NR_REASONS (PMCPIN_REASON_PEBS_GUEST + 1)
 

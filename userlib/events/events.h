@@ -6,8 +6,8 @@
 #ifndef PMCPIN_EVENTS_EVENTS_H
 #define PMCPIN_EVENTS_EVENTS_H
 
+#include "core/error.h"
 #include "core/model.h"
-#include "core/refusal.h"
 
 #define SLOTS_CONFIG 0x400 /* perf's way to say fixed counter 3 */
 

@@ -10,7 +10,7 @@
 #include "identity.h"
 #include "sysroot.h"
 #include "util/text.h"
-#include "userlib/core/refusal.h"
+#include "userlib/core/error.h"
 
 #define CPUINFO "/proc/cpuinfo"
 #define DMI	"/sys/class/dmi/id/"
