@@ -90,15 +90,15 @@ int check_main(int argc, char **argv)
 {
 	const struct loop_results *results;
 	struct cpus advised = { 0 }, counted;
-	bool json = false, live = true;
-	struct json_object *document;
+	struct json_object *document = NULL;
+	bool live = true;
 	struct pmcpin_info info;
 
 	while (next_option(argc, argv, help)) {
 		if (option_is("cpus")) {
 			advised = parse_cpus_option(optarg);
 		} else if (option_is("json")) {
-			json = true;
+			document = document ?: new_document(1);
 		} else if (option_is("sysroot")) {
 			node_root = optarg;
 			live = false;
@@ -112,12 +112,11 @@ int check_main(int argc, char **argv)
 
 	if (live)
 		probe_limit_on(&counted);
-	document = json ? new_document(1) : NULL;
 	show_settings(document, &advised,
 		      live && !pmcpin_info(&info, sizeof(info), NULL) ? &info : NULL);
 	results = live ? count_known_loop(&counted) : NULL;
 	show_counting(document, results);
-	if (json)
+	if (document)
 		print_document(stdout, document);
 	return results && results->error[0] ? EXIT_FAILURE : EXIT_SUCCESS;
 }

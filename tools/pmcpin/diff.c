@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin diff: compare two results of stat, as a gate in CI. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "data/comparison.h"
@@ -105,13 +104,12 @@ int diff_main(int argc, char **argv)
 	static struct comparison comparison;
 	bool json = false;
 
-	comparison.tolerances = must(calloc(argc, sizeof(*comparison.tolerances)));
-	comparison.chosen = must(calloc(argc, sizeof(*comparison.chosen)));
 	while (next_option(argc, argv, help)) {
 		if (option_is("tolerance"))
-			comparison.tolerances[comparison.nr_tolerances++] = parse_tolerance(optarg);
+			*APPEND(comparison.tolerances, comparison.nr_tolerances) =
+				parse_tolerance(optarg);
 		else if (option_is("event"))
-			comparison.chosen[comparison.nr_chosen++] = optarg;
+			*APPEND(comparison.chosen, comparison.nr_chosen) = optarg;
 		else if (option_is("status"))
 			comparison.status = parse_number(optarg, 0, UINT8_MAX);
 		else if (option_is("json"))

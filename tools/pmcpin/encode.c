@@ -61,9 +61,9 @@ static void print_table(const struct pmcpin_list *list, const struct placement *
 	printf("%s%-8s %-11s %-12s %-13s %-5s %s\n", placement->split ? "RUN  " : "", "COUNTER",
 	       "ECX", "CONFIG", "AUX", "MODE", "EVENT");
 	for (unsigned int i = 0; i < pmcpin_list_count(list); i++) {
-		AUTO_FREE char *name = printable(pmcpin_list_event(list, i)->name);
-		AUTO_FREE char *notes = event_notes(pmcpin_list_event(list, i));
 		const struct pmcpin_event *event = pmcpin_list_event(list, i);
+		AUTO_FREE char *name = printable(event->name);
+		AUTO_FREE char *notes = event_notes(event);
 
 		if (placement->split)
 			printf("%-4u ", placement->runs[i] + 1);

@@ -4,7 +4,6 @@
 
 #include "node/advice.h"
 #include "node/core_types.h"
-#include "node/holders.h"
 #include "node/identity.h"
 #include "subcommands.h"
 #include "util/table.h"
@@ -97,15 +96,17 @@ static void print_holders(const struct holder *holders, size_t nr)
 	table_print(stdout, &table);
 }
 
-static void print_info(const struct pmcpin_info *info, const struct pmcpin_cpu *cpu,
-		       const struct holders *holders)
+static void print_info(const struct survey *survey, const struct pmcpin_cpu *cpu)
 {
+	const struct holders *holders = &survey->holders;
+	const struct pmcpin_info *info = survey->info;
+
 	print_identity(info);
 	print_tables(cpu);
 	if (info)
 		print_lease(info);
-	print_finding("Watchdog:", watchdog_advice(info));
-	print_finding("Host:", host_advice(info));
+	print_finding("Watchdog:", check_watchdog(survey));
+	print_finding("Host:", check_host(survey));
 
 	if (holders->nr[HOLDS_SET])
 		print_holders(holders->of[HOLDS_SET], holders->nr[HOLDS_SET]);
@@ -134,9 +135,10 @@ static void put_holder(struct json_object *object, const struct holder *holder)
 	}
 }
 
-static void print_info_json(const struct pmcpin_info *info, const struct pmcpin_cpu *cpu,
-			    const struct holders *holders)
+static void print_info_json(const struct survey *survey, const struct pmcpin_cpu *cpu)
 {
+	const struct holders *holders = &survey->holders;
+	const struct pmcpin_info *info = survey->info;
 	struct json_object *document = new_document(1), *member;
 
 	put_identity(document, info);
@@ -149,8 +151,8 @@ static void print_info_json(const struct pmcpin_info *info, const struct pmcpin_
 	} else {
 		put_text(document, "lease", NULL);
 	}
-	put_finding(document, "watchdog", watchdog_advice(info));
-	put_finding(document, "host", host_advice(info));
+	put_finding(document, "watchdog", check_watchdog(survey));
+	put_finding(document, "host", check_host(survey));
 	member = put_array(document, "holders");
 	for (size_t i = 0; i < holders->nr[HOLDS_SET]; i++)
 		put_holder(put_object(member, NULL), &holders->of[HOLDS_SET][i]);
@@ -163,22 +165,21 @@ int info_main(int argc, char **argv)
 	struct pmcpin_error why;
 	struct pmcpin_info info;
 	struct pmcpin_cpu *cpu;
-	struct holders holders;
+	struct survey survey = {};
 	bool json = false;
-	int err;
 
 	while (next_option(argc, argv, help))
 		json |= option_is("json");
 	if (optind < argc)
 		usage_error("info takes only options, not '%s'", argv[optind]);
 
-	err = pmcpin_info(&info, sizeof(info), &why);
+	survey.info = pmcpin_info(&info, sizeof(info), &why) ? NULL : &info;
 	pmcpin_cpu_new(&cpu, NULL, NULL);
-	holders = find_holders();
-	(json ? print_info_json : print_info)(err ? NULL : &info, cpu, &holders);
+	survey.holders = find_holders();
+	(json ? print_info_json : print_info)(&survey, cpu);
 	pmcpin_cpu_free(cpu);
-	free_holders(&holders);
-	if (!err)
+	free_holders(&survey.holders);
+	if (survey.info)
 		return EXIT_SUCCESS;
 	flush_stdout();
 	complain("%s", why.text);

@@ -140,7 +140,7 @@ static void list_events(struct listing *listing, const char *model)
 
 int list_main(int argc, char **argv)
 {
-	bool json = false, models = false;
+	bool models = false;
 	struct listing listing = {};
 	const char *model = NULL;
 
@@ -150,20 +150,19 @@ int list_main(int argc, char **argv)
 		else if (option_is("verbose"))
 			listing.verbose = true;
 		else if (option_is("json"))
-			json = true;
+			listing.document = listing.document ?: new_document(1);
 		else if (option_is("models"))
 			models = true;
 	}
 	if (models && (model || listing.verbose))
 		usage_error("--models goes with neither --model nor --verbose");
 	listing.patterns = argv + optind;
-	listing.document = json ? new_document(1) : NULL;
 
 	if (models)
 		list_models(&listing);
 	else
 		list_events(&listing, model);
-	if (json)
+	if (listing.document)
 		print_document(stdout, listing.document);
 	if (listing.nr_shown)
 		return EXIT_SUCCESS;

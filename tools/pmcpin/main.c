@@ -2,7 +2,6 @@
 /* Finds the subcommand and runs it. */
 #include <fcntl.h>
 #include <pmcpin.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin run: give counters to a program that reads them by itself, with rdpmc. */
-#include <stdlib.h>
-
 #include "launch/launch.h"
 #include "node/holders.h"
 #include "subcommands.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin stat: count the events of an unmodified program, or of whole CPUs. */
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "util/cli.h"
@@ -55,9 +54,8 @@ struct request {
 	struct launch launch;
 	struct delivery delivery;
 	struct cpus cpus;
-	unsigned int repeats;
-	bool topdown, per_cpu, split;
-	const char *output, *label;
+	bool topdown, split;
+	const char *output;
 };
 
 static const char *parse_separator(const char *text)
@@ -69,19 +67,19 @@ static const char *parse_separator(const char *text)
 	return text;
 }
 
-static void take_option(struct request *request)
+static void take_option(struct request *request, struct result *result)
 {
 	if (option_is("topdown"))
 		request->topdown = true;
 	else if (option_is("cpus"))
 		request->cpus = parse_cpus_option(optarg);
 	else if (option_is("per-cpu"))
-		request->per_cpu = true;
+		result->per_cpu = true;
 	else if (option_is("interval"))
 		request->launch.interval =
 			NS_PER_MS * parse_number(optarg, MIN_INTERVAL, MAX_INTERVAL);
 	else if (option_is("repeat"))
-		request->repeats = parse_number(optarg, 1, MAX_REPEATS);
+		result->repeats = parse_number(optarg, 1, MAX_REPEATS);
 	else if (option_is("split"))
 		request->split = true;
 	else if (option_is("output"))
@@ -93,51 +91,46 @@ static void take_option(struct request *request)
 	else if (option_is("field-separator"))
 		request->delivery.separator = parse_separator(optarg);
 	else if (option_is("label"))
-		request->label = optarg;
+		result->label = optarg;
 }
 
-static void check_request(const struct request *request)
+static void check_request(const struct request *request, const struct result *result)
 {
 	const struct launch *launch = &request->launch;
 	bool whole_cpus = cpus_count(&request->cpus);
 
 	if (request->delivery.json && request->delivery.separator)
 		usage_error("the result can be JSON or CSV, but not both");
-	if (!whole_cpus && (launch->interval || request->per_cpu))
+	if (!whole_cpus && (launch->interval || result->per_cpu))
 		usage_error("--interval and --per-cpu need --cpus");
 	if (!whole_cpus && !*launch->command)
 		usage_error("no command was given");
 	if (whole_cpus && (launch->wait || launch->inheritors))
 		usage_error("--cpus follows no threads, so --wait and --inheritors do not apply");
-	if ((request->repeats > 1 || request->split) && (launch->interval || !*launch->command))
+	if ((result->repeats > 1 || request->split) && (launch->interval || !*launch->command))
 		usage_error("--repeat and --split need a command, and exclude --interval");
 }
 
 int stat_main(int argc, char **argv)
 {
-	static struct request request = { .repeats = 1 };
-	static struct result result;
+	static struct request request;
+	static struct result result = { .repeats = 1 };
 
 	while (next_launch_option(argc, argv, help, &request.launch))
-		take_option(&request);
-	check_request(&request);
+		take_option(&request, &result);
+	check_request(&request, &result);
 	if (!request.launch.events.nr)
 		add_event_option(&request.launch.events, 'e', DEFAULT_EVENTS);
 	prepare_output(&request.delivery.output, request.output);
 	probe_limit(&request.cpus, request.split);
 
-	result = (struct result){
-		.command = request.launch.command,
-		.label = request.label,
-		.date = time(NULL),
-		.cpu = must_describe_cpu(NULL),
-		.cpus = cpus_count(&request.cpus) ? &request.cpus : NULL,
-		.per_cpu = request.per_cpu,
-		.repeats = request.repeats,
-	};
+	result.command = request.launch.command;
+	result.date = time(NULL);
+	result.cpu = must_describe_cpu(NULL);
+	result.cpus = cpus_count(&request.cpus) ? &request.cpus : NULL;
 	plan_result(&result, &request.launch.events, request.split, request.topdown);
 	/* The shares are 8-bit fractions of the whole count, so a difference soon says nothing. */
-	if (result.metrics.event && (request.launch.interval || request.per_cpu))
+	if (result.metrics.event && (request.launch.interval || result.per_cpu))
 		usage_error("topdown goes with neither --interval nor --per-cpu");
 
 	hold_signals();

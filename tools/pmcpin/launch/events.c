@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Turns the options -e and -f into a list of events. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "events.h"
 #include "node/core_types.h"
-#include "util/cli.h"
 #include "util/json.h"
 #include "util/text.h"
 

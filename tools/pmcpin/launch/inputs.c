@@ -10,7 +10,6 @@
 #include "inputs.h"
 #include "node/sysroot.h"
 #include "replay.h"
-#include "util/cli.h"
 #include "util/signals.h"
 #include "util/text.h"
 

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -18,7 +17,6 @@
 #include <unistd.h>
 
 #include "launch.h"
-#include "util/cli.h"
 #include "util/signals.h"
 #include "util/text.h"
 

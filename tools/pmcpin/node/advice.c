@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* One function for each topic of pmcpin check's advice. A new one also gets a row in topics[]. */
-#include <pmcpin.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "advice.h"
-#include "holders.h"
 #include "identity.h"
 #include "probe.h"
 #include "sysroot.h"
@@ -22,15 +20,6 @@
 
 #define UNUSED	   __attribute__((unused))
 #define LIST(cpus) (cpus_format(&(cpus)).text)
-
-/* What several topics need. */
-struct survey {
-	const struct pmcpin_info *info; /* the module's answer, or NULL */
-	struct holders holders;
-	struct cpus measured;
-	struct cpus housekeeping; /* the other CPUs; if there is none, the first measured one */
-	struct cpus to_isolate;	  /* the measured CPUs without those */
-};
 
 #define OK(...)	     ((struct advice){ .status = "ok", .found = format_text(__VA_ARGS__) })
 #define UNKNOWN(...) ((struct advice){ .status = "unknown", .found = format_text(__VA_ARGS__) })
@@ -53,9 +42,9 @@ void free_advice(struct advice *advice)
 }
 
 /* Beside a set, perf's events open without an error, but never run. */
-static bool starves_perf(const struct pmcpin_info *info)
+static bool starves_perf(const struct survey *survey)
 {
-	return info && info->features & PMCPIN_FEATURE_STARVES_PERF;
+	return survey->info && survey->info->features & PMCPIN_FEATURE_STARVES_PERF;
 }
 
 static struct advice check_module(const struct survey *survey UNUSED)
@@ -91,7 +80,7 @@ static struct advice check_permissions(const struct survey *survey UNUSED)
 }
 
 /* The sysctl says what was asked for. Only the module sees what came of it. */
-struct advice watchdog_advice(const struct pmcpin_info *info)
+struct advice check_watchdog(const struct survey *survey)
 {
 	const char *cause = "it got no counter, as when it is turned on beside a set";
 	long setting = node_number("/proc/sys/kernel/nmi_watchdog");
@@ -102,8 +91,8 @@ struct advice watchdog_advice(const struct pmcpin_info *info)
 						      UNKNOWN("/proc/sys cannot be read");
 	if (!setting)
 		return OK("the NMI watchdog is off%s",
-			  starves_perf(info) ? "; turned on beside a set, it would never fire" :
-					       "");
+			  starves_perf(survey) ? "; turned on beside a set, it would never fire" :
+						 "");
 
 	state = node_line(SYS_WATCHDOG);
 	if (!state)
@@ -116,13 +105,9 @@ struct advice watchdog_advice(const struct pmcpin_info *info)
 				       !strcmp(state, "stalled") ? ", and blocks pmcpin" : "",
 				       cause),
 				WATCHDOG_OFF "; to revive it, %sset it to 1 after that",
-				info && info->nr_sets ? "close every set and " : "");
+				survey->info && survey->info->nr_sets ? "close every set and " :
+									"");
 	return WITH_FIX(ADVICE("the NMI watchdog is on, and holds the counters"), WATCHDOG_OFF);
-}
-
-static struct advice check_watchdog(const struct survey *survey)
-{
-	return watchdog_advice(survey->info);
 }
 
 static struct advice check_holders(const struct holders *holders, enum resource resource,
@@ -143,10 +128,10 @@ static struct advice check_perf(const struct survey *survey)
 	const char *fix = "end those that have hardware events; software events do no harm";
 	struct advice advice;
 
-	if (starves_perf(survey->info))
+	if (starves_perf(survey))
 		fix = "end those with hardware events; the per-CPU ones block pmcpin";
 	advice = check_holders(&survey->holders, HOLDS_PERF, "perf events are", fix);
-	if (starves_perf(survey->info))
+	if (starves_perf(survey))
 		append(&advice.found, "; ", "beside a set, hardware events open but never run");
 	return advice;
 }
@@ -202,12 +187,12 @@ static struct advice check_hypervisor(const struct survey *survey UNUSED)
 	return OK("none");
 }
 
-struct advice host_advice(const struct pmcpin_info *info)
+struct advice check_host(const struct survey *survey)
 {
 	const char *cause = "as when the host's NMI watchdog or perf uses the rest";
 
-	for (unsigned int i = 0; info && i < info->nr_core_types; i++) {
-		const struct pmcpin_core_info *core = &info->cores[i];
+	for (unsigned int i = 0; survey->info && i < survey->info->nr_core_types; i++) {
+		const struct pmcpin_core_info *core = &survey->info->cores[i];
 		uint32_t general = core->general & ~core->general_withheld;
 
 		if (is_limited(core))
@@ -218,11 +203,6 @@ struct advice host_advice(const struct pmcpin_info *info)
 					WATCHDOG_OFF);
 	}
 	return NOT_SHOWN;
-}
-
-static struct advice check_host(const struct survey *survey)
-{
-	return host_advice(survey->info);
 }
 
 static long cpuinfo_number(const char *key)

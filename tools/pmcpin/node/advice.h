@@ -3,9 +3,17 @@
 #ifndef ADVICE_H
 #define ADVICE_H
 
-#include <pmcpin.h>
-
+#include "holders.h"
 #include "util/cpus.h"
+
+/* What the topics need to know. The CPUs matter only within advise(). */
+struct survey {
+	const struct pmcpin_info *info; /* the module's answer, or NULL */
+	struct holders holders;
+	struct cpus measured;
+	struct cpus housekeeping; /* the other CPUs; if there is none, the first measured one */
+	struct cpus to_isolate;	  /* the measured CPUs without those */
+};
 
 /* The finding about one topic. The fix may be NULL. */
 struct advice {
@@ -19,11 +27,11 @@ void free_advice(struct advice *advice);
 /* The CPUs that are isolated or nohz_full; else the last core, as a proposal. */
 struct cpus default_measuring_cpus(void);
 
-/* Two of the findings. Here and below, @info is the module's answer, or NULL. */
-struct advice watchdog_advice(const struct pmcpin_info *info);
-struct advice host_advice(const struct pmcpin_info *info);
+/* The two topics that pmcpin info shows too. */
+struct advice check_watchdog(const struct survey *survey);
+struct advice check_host(const struct survey *survey);
 
-/* Calls @show for each topic that applies, to a user who will measure on @cpus. */
+/* Calls @show for each topic that applies to measuring on @cpus. @info is as in a survey. */
 void advise(const struct cpus *cpus, const struct pmcpin_info *info,
 	    void (*show)(const struct advice *advice, void *data), void *data);
 

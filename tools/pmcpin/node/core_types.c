@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* The names and the CPUs of a hybrid's core types. */
 #include "core_types.h"
 #include "sysroot.h"
 

@@ -7,7 +7,6 @@
 
 #include "holders.h"
 #include "sysroot.h"
-#include "util/cli.h"
 #include "util/text.h"
 #include "userlib/util/input.h"
 

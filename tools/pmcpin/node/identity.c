@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* This machine and its PMU, as text and as JSON. */
 #include <inttypes.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -110,8 +108,8 @@ static char *list_cpus_of(uint32_t type)
 void print_fact(const char *label, const char *format, ...)
 {
 	AUTO_FREE char *text = NULL;
-	va_list arguments;
 	AUTO_FREE char *shown = NULL;
+	va_list arguments;
 
 	va_start(arguments, format);
 	text = vformat_text(format, arguments);
@@ -172,17 +170,16 @@ static const char *lbr_name(const struct pmcpin_lbr_info *lbr)
 
 static void print_lbr(const struct pmcpin_lbr_info *lbr)
 {
-	AUTO_FREE char *stack = NULL;
 	AUTO_FREE char *registers = NULL;
 
 	if (why_no_branches(lbr)) {
 		print_fact("Branches:", "%s", why_no_branches(lbr));
 		return;
 	}
-	append(&stack, "", "%s LBR, %u deep", lbr_name(lbr), lbr->depth);
 	if (lbr->kind == PMCPIN_LBR_LEGACY)
-		append(&stack, ", ", "format %u", lbr->format);
-	print_fact("Branches:", "%s", stack);
+		print_fact("Branches:", "legacy LBR, %u deep, format %u", lbr->depth, lbr->format);
+	else
+		print_fact("Branches:", "%s LBR, %u deep", lbr_name(lbr), lbr->depth);
 	print_features("  Filters:", BRANCH_FILTERS, lbr->filters);
 	print_features("  Details:", branch_details, lbr->features);
 	if (lbr->tos_msr)

@@ -10,8 +10,6 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -22,7 +20,7 @@
 
 #include "known_loop.h"
 #include "probe.h"
-#include "util/text.h"
+#include "util/cli.h"
 
 #define ITERATIONS 20000 /* of the loop, before each system call */
 #define ROUNDS	   4	 /* of waking the peer, waiting for it and sleeping, on each CPU */

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Reads files of /proc, /sys and /dev, under the folder that --sysroot names. */
 #include <ctype.h>
 #include <dirent.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "sysroot.h"
 #include "userlib/util/input.h"
-#include "util/text.h"
+#include "util/cli.h"
 
 const char *node_root = "";
 
@@ -63,10 +60,8 @@ long node_number(const char *path)
 struct cpus node_cpus(const char *path)
 {
 	AUTO_FREE char *line = node_line(path);
-	struct cpus cpus;
 
-	cpus_parse(&cpus, line ?: "");
-	return cpus;
+	return cpus_parse(line);
 }
 
 char *node_field(const char *path, const char *key)

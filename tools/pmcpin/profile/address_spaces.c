@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Keeps each process's mappings for as long as a sample may refer to them. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 

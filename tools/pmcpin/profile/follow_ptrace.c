@@ -16,7 +16,7 @@
 
 #include "util/clock.h"
 #include "node/sysroot.h"
-#include "util/text.h"
+#include "util/cli.h"
 #include "userlib/util/input.h"
 #include "follow.h"
 

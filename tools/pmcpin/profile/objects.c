@@ -3,13 +3,11 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <gelf.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/clock.h"
-#include "util/cli.h"
 #include "util/text.h"
 #include "userlib/util/input.h"
 #include "objects.h"

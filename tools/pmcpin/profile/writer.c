@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Writing a profile's chunks. */
 #include <pmcpin.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "util/cli.h"
 #include "writer.h"
 
 /* A file that is cut short loses no more samples than this. */

@@ -16,11 +16,9 @@
 #include "dwarf_names.h"
 #include "functions.h"
 #include "symbolizer.h"
-#include "util/cli.h"
 #include "util/text.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
-#define MAX_NESTING  256
 
 /* The addresses of a symbol, a compilation unit or a function. */
 struct span {
@@ -366,7 +364,7 @@ static void read_unit(struct debug_info *info, struct unit *unit)
 
 	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
 	if (split.addr)
-		note_split_unit(&info->functions, &split, &unit->die);
+		add_by_pointer(&info->functions.skeletons, split.cu, &unit->die);
 	else if (type == DW_UT_skeleton)
 		note_missing_dwo(info, &unit->die);
 	add_functions(info, unit, split.addr ? &split : &unit->die, 0);

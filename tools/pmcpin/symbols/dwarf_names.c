@@ -5,17 +5,13 @@
  * their scopes, in the demangler's style.
  */
 #include <dwarf.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "dwarf_names.h"
-#include "util/cli.h"
-#include "util/text.h"
 
-#define MAX_LINKS   16
-#define MAX_NESTING 256
-#define MAX_PARTS   1000 /* of one name; damaged entries may refer to each other */
-#define MAX_WIDTH   120
+#define MAX_LINKS 16
+#define MAX_PARTS 1000 /* of one name; damaged entries may refer to each other */
+#define MAX_WIDTH 120
 
 /* In libstdc++. */
 char *cxa_demangle(const char *symbol, char *buffer, size_t *size,

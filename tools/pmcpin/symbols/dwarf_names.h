@@ -9,6 +9,7 @@
 #include "util/cli.h"
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
+#define MAX_NESTING	    256 /* of entries */
 
 /* Tables whose keys are the addresses of entries or units. A table starts as NULL. */
 static inline void *find_by_pointer(struct lh_table *table, const void *key)

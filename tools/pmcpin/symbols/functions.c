@@ -9,8 +9,6 @@
 
 #include "dwarf_names.h"
 #include "functions.h"
-#include "util/cli.h"
-#include "util/text.h"
 
 char *path_in_unit(Dwarf_Die *unit, const char *name)
 {
@@ -190,11 +188,6 @@ static struct function *read_function(struct functions *functions, Dwarf_Die *di
 		function->unit = path_in_unit(&unit, dwarf_diename(&unit));
 	make_label_unique(functions, function);
 	return function;
-}
-
-void note_split_unit(struct functions *functions, const Dwarf_Die *split, Dwarf_Die *skeleton)
-{
-	add_by_pointer(&functions->skeletons, split->cu, skeleton);
 }
 
 void note_out_of_line(struct functions *functions, Dwarf_Die *die)

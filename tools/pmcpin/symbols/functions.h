@@ -19,16 +19,12 @@ struct function {
 struct functions {
 	struct lh_table *known;		 /* by the address of their declaration or their symbol */
 	struct lh_table *out_of_line;	 /* the declarations of those that have code of their own */
-	struct lh_table *skeletons;	 /* by the Dwarf_CU of their .dwo */
+	struct lh_table *skeletons;	 /* by the Dwarf_CU of their .dwo; the caller adds them */
 	struct lh_table *shared, *shown; /* by a text */
 	size_t nr;
 };
 
-/*
- * Before any function of a unit is asked for, call the first if it is in a .dwo, and the second for
- * each DW_TAG_subprogram with code. @skeleton is kept.
- */
-void note_split_unit(struct functions *functions, const Dwarf_Die *split, Dwarf_Die *skeleton);
+/* Before any function of a unit is asked for, call this for each DW_TAG_subprogram with code. */
 void note_out_of_line(struct functions *functions, Dwarf_Die *die);
 
 /* NULL if it has no name. @symbol is any address that stands for that symbol alone. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Maps an address to its binary and offset, and caches the place that this names. */
 #include <json-c/linkhash.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "symbolizer.h"

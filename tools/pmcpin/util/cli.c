@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* What every subcommand needs: messages, options and memory. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Sets of CPUs. */
 #include <sched.h>
 #include "cli.h"
 #include "cpus.h"
@@ -46,19 +45,19 @@ struct cpus cpus_without(const struct cpus *a, const struct cpus *b)
 	return result;
 }
 
-bool cpus_parse(struct cpus *cpus, const char *text)
+struct cpus cpus_parse(const char *text)
 {
-	if (pmcpin_parse_cpus(text, cpus, sizeof(*cpus), NULL) > 0)
-		return true;
-	*cpus = (struct cpus){ 0 };
-	return false;
+	struct cpus cpus = { 0 };
+
+	pmcpin_parse_cpus(text, &cpus, sizeof(cpus), NULL);
+	return cpus;
 }
 
 struct cpus parse_cpus_option(const char *text)
 {
-	struct cpus cpus;
+	struct cpus cpus = cpus_parse(text);
 
-	if (!cpus_parse(&cpus, text))
+	if (!cpus_count(&cpus))
 		usage_error("--cpus takes a list such as 0-3,8, not '%s'", text);
 	return cpus;
 }

@@ -29,8 +29,8 @@ struct cpus cpus_both(const struct cpus *a, const struct cpus *b);
 struct cpus cpus_either(const struct cpus *a, const struct cpus *b);
 struct cpus cpus_without(const struct cpus *a, const struct cpus *b);
 
-/* Returns false, and leaves @cpus empty, if @text is not a list. */
-bool cpus_parse(struct cpus *cpus, const char *text);
+/* The set is empty if @text is NULL or not a list. */
+struct cpus cpus_parse(const char *text);
 
 /* The argument of --cpus, or a usage error. */
 struct cpus parse_cpus_option(const char *text);

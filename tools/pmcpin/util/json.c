@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Reading, building and printing JSON, on top of json-c. */
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -48,8 +47,7 @@ static struct json_object *parse(const char *text, size_t size, const char *name
 struct json_object *read_document(const char *path, const char *name)
 {
 	size_t size, skip;
-	char *text = pmcpin_read_file(path, (MAX_MIB << 20) - 1, &size);
-	struct json_object *document;
+	AUTO_FREE char *text = pmcpin_read_file(path, (MAX_MIB << 20) - 1, &size);
 
 	if (!text && errno == EFBIG)
 		die("%s has %d MiB or more, so it is no result; " CURE, name, MAX_MIB);
@@ -60,9 +58,7 @@ struct json_object *read_document(const char *path, const char *name)
 	skip = bom_length(text, name);
 	if (skip + strspn(text + skip, " \t\r\n") == size)
 		die("%s is empty; " CURE, name);
-	document = parse(text + skip, size - skip, name);
-	free(text);
-	return document;
+	return parse(text + skip, size - skip, name);
 }
 
 static struct json_object *put(struct json_object *parent, const char *key,
@@ -93,10 +89,9 @@ struct json_object *put_array(struct json_object *parent, const char *key)
 
 void put_text(struct json_object *parent, const char *key, const char *text)
 {
-	char *valid = text ? valid_utf8(text) : NULL;
+	AUTO_FREE char *valid = text ? valid_utf8(text) : NULL;
 
 	put(parent, key, valid ? must(json_object_new_string(valid)) : NULL);
-	free(valid);
 }
 
 void put_number(struct json_object *parent, const char *key, uint64_t number)
@@ -116,18 +111,16 @@ void put_bool(struct json_object *parent, const char *key, bool value)
 
 void put_hex(struct json_object *parent, const char *key, uint64_t number)
 {
-	char *text = format_text("0x%" PRIx64, number);
+	AUTO_FREE char *text = format_text("0x%" PRIx64, number);
 
 	put_text(parent, key, text);
-	free(text);
 }
 
 void put_real(struct json_object *parent, const char *key, double number, int decimals)
 {
-	char *text = format_text("%.*f", decimals, number);
+	AUTO_FREE char *text = format_text("%.*f", decimals, number);
 
 	put(parent, key, isfinite(number) ? must(json_object_new_double_s(number, text)) : NULL);
-	free(text);
 }
 
 void put_counters(struct json_object *parent, const char *key, uint32_t general, uint32_t fixed)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Where a result goes: a regular file, or a stream that may stall. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* A list of things that went wrong. */
 #include <linux/pmcpin.h>
-#include <stdarg.h>
-#include <stdlib.h>
 
-#include "cli.h"
 #include "json.h"
 #include "problems.h"
 
@@ -12,16 +8,14 @@ void add_problem(struct problems *problems, const char *code, const char *cure, 
 		 ...)
 {
 	va_list args;
-	char *cause, *text;
+	char *text;
 
 	va_start(args, format);
-	cause = vformat_text(format, args);
+	text = vformat_text(format, args);
 	va_end(args);
-	text = format_text("%s%s%s", cause, cure ? "; " : "", cure ?: "");
-	free(cause);
-	problems->list =
-		must(reallocarray(problems->list, problems->nr + 1, sizeof(*problems->list)));
-	problems->list[problems->nr++] = (struct problem){ code, text };
+	if (cure)
+		append(&text, "; ", "%s", cure);
+	*APPEND(problems->list, problems->nr) = (struct problem){ code, text };
 }
 
 void find_disturbances(uint32_t disturbed, struct problems *problems)

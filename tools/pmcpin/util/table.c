@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The one renderer of aligned text. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli.h"
 #include "table.h"
 #include "text.h"
 
@@ -25,10 +22,9 @@ void table_layout(struct table *table, const char *layout)
 static __attribute__((format(printf, 2, 0))) void add_cell(struct table *table, const char *format,
 							   va_list args)
 {
-	char *text = vformat_text(format, args);
+	AUTO_FREE char *text = vformat_text(format, args);
 
 	*APPEND(table->cells, table->nr_cells) = printable(text);
-	free(text);
 }
 
 void table_heading(struct table *table, enum alignment alignment, const char *format, ...)

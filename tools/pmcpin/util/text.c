@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Making bytes and numbers fit to print. */
 #include <elfutils/libdwelf.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "text.h"
