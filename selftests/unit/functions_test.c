@@ -48,7 +48,7 @@ static bool sample_all_of(const char *path)
 		count_sample(&event, &(struct pmcpin_pebs_record){},
 			     locate_in(&profile.symbolizer, binary, offset), NULL, 0);
 	rank_event(&profile, &event);
-	event.lines.nr = 0;
+	event.lines.shown.nr = 0;
 	profile.events[0] = event;
 	file = create("report");
 	fprintf(file, "trouble: %s\n", binary->trouble ?: "none");

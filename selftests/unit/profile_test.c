@@ -165,14 +165,14 @@ TEST(groups_keep_their_rows_as_they_grow)
 	const uint32_t nr = 5000;
 	struct groups groups;
 
-	init_groups(&groups, 0, 2);
+	init_groups(&groups, 2);
 	for (uint64_t i = 0; i < 3 * nr; i++) {
 		uint64_t row = i % nr, keys[] = { row % 7, row / 7 << 32 };
 
 		ASSERT_EQ(row, add_to_group(&groups, keys, 1ULL << 31));
 	}
 	EXPECT_EQ(nr, groups.table.nr);
-	EXPECT_EQ(3ULL << 31, group_value(&groups, nr - 1, GROUP_SIZE));
+	EXPECT_EQ(3ULL << 31, value_at(size_column(&groups), nr - 1));
 	free_groups(&groups);
 }
 

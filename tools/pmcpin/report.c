@@ -129,7 +129,7 @@ static void check_paths(char **paths, int nr, const char *output)
 {
 	struct groups files;
 
-	init_groups(&files, 0, 3);
+	init_groups(&files, 3);
 	for (int i = 0; i < nr; i++) {
 		AUTO_FREE char *description = format_text("%s.json", paths[i]);
 		const char *path = strcmp(paths[i], "-") ? paths[i] : "/dev/stdin";
@@ -144,7 +144,7 @@ static void check_paths(char **paths, int nr, const char *output)
 			keys[0] = file.st_dev;
 			keys[1] = file.st_ino;
 		} else {
-			keys[2] = 1 + text_value(files.table.columns[3], paths[i]);
+			keys[2] = 1 + text_value(key_column(&files, 2), paths[i]);
 		}
 		if (add_to_group(&files, keys, 1) != (uint32_t)i)
 			die("%s is given twice, and would count twice; give it once",

@@ -6,15 +6,9 @@
 #define FIRST_SLOT_BITS 6
 #define GOLDEN_RATIO_64 0x9e3779b97f4a7c15ULL
 
-static struct column **key_columns(const struct groups *groups)
-{
-	return groups->table.columns + groups->table.nr_columns - groups->nr_keys;
-}
-
 /* The slot of the group that has these keys, or else the free one where it belongs. */
 static inline uint32_t *find_slot(const struct groups *groups, const uint64_t *keys)
 {
-	struct column **columns = key_columns(groups);
 	uint64_t hash = 0;
 
 	for (unsigned int i = 0; i < groups->nr_keys; i++)
@@ -23,7 +17,8 @@ static inline uint32_t *find_slot(const struct groups *groups, const uint64_t *k
 		uint32_t *slot = &groups->slots[hash >> (64 - groups->slot_bits)];
 		unsigned int i = 0;
 
-		while (*slot && i < groups->nr_keys && value_at(columns[i], *slot - 1) == keys[i])
+		while (*slot && i < groups->nr_keys &&
+		       value_at(key_column(groups, i), *slot - 1) == keys[i])
 			i++;
 		if (!*slot || i == groups->nr_keys)
 			return slot;
@@ -39,16 +34,16 @@ static void rehash(struct groups *groups, unsigned int slot_bits)
 	groups->slot_bits = slot_bits;
 	for (uint32_t row = 0; row < groups->table.nr; row++) {
 		for (unsigned int i = 0; i < groups->nr_keys; i++)
-			keys[i] = value_at(key_columns(groups)[i], row);
+			keys[i] = value_at(key_column(groups, i), row);
 		*find_slot(groups, keys) = row + 1;
 	}
 }
 
-void init_groups(struct groups *groups, unsigned int nr_aggregates, unsigned int nr_keys)
+void init_groups(struct groups *groups, unsigned int nr_keys)
 {
 	*groups = (struct groups){ .nr_keys = nr_keys };
-	for (unsigned int i = 0; i < 1 + nr_aggregates + nr_keys; i++)
-		add_column(&groups->table, "", i <= nr_aggregates ? MEASURE : IDENTITY);
+	for (unsigned int i = 0; i < 1 + nr_keys; i++)
+		add_column(&groups->table, "", i ? IDENTITY : MEASURE);
 	rehash(groups, FIRST_SLOT_BITS);
 }
 
@@ -65,16 +60,15 @@ uint32_t add_to_group(struct groups *groups, const uint64_t *keys, uint64_t weig
 
 	if (!*slot) {
 		row = table->nr;
-		for (unsigned int i = 0; i < table->nr_columns - groups->nr_keys; i++)
-			append_value(table->columns[i], 0);
+		append_value(size_column(groups), 0);
 		for (unsigned int i = 0; i < groups->nr_keys; i++)
-			append_value(key_columns(groups)[i], keys[i]);
+			append_value(key_column(groups, i), keys[i]);
 		end_row(table);
 		*slot = row + 1;
 		if (table->nr >> (groups->slot_bits - 1))
 			rehash(groups, groups->slot_bits + 1);
 	}
-	set_value(table->columns[GROUP_SIZE], row, group_value(groups, row, GROUP_SIZE) + weight);
+	set_value(size_column(groups), row, value_at(size_column(groups), row) + weight);
 	return row;
 }
 
@@ -91,7 +85,7 @@ uint32_t split_rows(const struct column *column, const struct column *fallback, 
 	struct groups groups;
 	uint32_t nr = 0;
 
-	init_groups(&groups, 0, 2);
+	init_groups(&groups, 2);
 	for (uint32_t row = 0; row < column->nr && nr <= limit; row++) {
 		const struct column *from = has_value(column, row) || !fallback ? column : fallback;
 		bool known = has_value(from, row);

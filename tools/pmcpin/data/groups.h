@@ -7,28 +7,27 @@
 
 #define MAX_KEYS 4
 
-/*
- * @table has a row for each different key, in the order of their first appearance. Its columns
- * are the group's size, then the caller's aggregates, which start at 0, and then the keys.
- */
+/* @table has a row for each different key, in the order of their first appearance. */
 struct groups {
 	struct dataset table;
-	unsigned int nr_keys;
-	unsigned int slot_bits;
+	unsigned int nr_keys, slot_bits;
 	uint32_t *slots; /* a hash table of rows, counted from 1 */
 };
 
-#define GROUP_SIZE 0
-
-void init_groups(struct groups *groups, unsigned int nr_aggregates, unsigned int nr_keys);
+void init_groups(struct groups *groups, unsigned int nr_keys);
 void free_groups(struct groups *groups);
 
 /* Add @weight to the size of the group that has these keys, and return its row. */
 uint32_t add_to_group(struct groups *groups, const uint64_t *keys, uint64_t weight);
 
-static inline uint64_t group_value(const struct groups *groups, uint32_t row, unsigned int column)
+static inline struct column *size_column(const struct groups *groups)
 {
-	return value_at(groups->table.columns[column], row);
+	return groups->table.columns[0];
+}
+
+static inline struct column *key_column(const struct groups *groups, unsigned int key)
+{
+	return groups->table.columns[1 + key];
 }
 
 /* The rows that have one value in a column. */

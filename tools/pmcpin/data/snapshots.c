@@ -166,13 +166,13 @@ static size_t match_rows(const struct dataset *dataset, const struct source *sou
 		}
 	}
 	/* A snapshot must fit one row only, and no other such snapshot may fit that row. */
-	init_groups(&rows, 0, 1);
+	init_groups(&rows, 1);
 	for (size_t i = 0; i < nr; i++)
 		add_to_group(&rows, (uint64_t[]){ list[i].row }, list[i].nr_matches == 1);
 	for (size_t i = 0; i < nr; i++) {
 		uint32_t group = add_to_group(&rows, (uint64_t[]){ list[i].row }, 0);
 
-		if (list[i].nr_matches == 1 && group_value(&rows, group, GROUP_SIZE) == 1)
+		if (list[i].nr_matches == 1 && value_at(size_column(&rows), group) == 1)
 			list[kept++] = list[i];
 	}
 	free_groups(&rows);

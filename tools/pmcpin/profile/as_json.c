@@ -45,9 +45,9 @@ static void put_data(struct json_object *object, const struct sampled_event *eve
 static void put_rows(struct json_object *array, const struct sampled_event *event,
 		     const struct hot_table *table)
 {
-	for (uint32_t i = 0; i < table->nr; i++) {
+	for (uint32_t i = 0; i < table->shown.nr; i++) {
 		struct json_object *object = put_object(array, NULL);
-		const struct hot_row *row = &table->rows[i];
+		const struct hot_row *row = &table->rows[table->shown.list[i]];
 
 		put_number(object, "samples", row->samples);
 		put_real(object, "share", (double)row->samples / (double)event->samples, 6);

@@ -108,11 +108,12 @@ static void print_rows(const struct printer *printer, const struct sampled_event
 	struct table table = {};
 	char *title;
 
-	if (!hot->nr)
+	if (!hot->shown.nr)
 		return;
 	title = title_of(event, what);
-	if (hot->nr < hot->nr_in_all)
-		append(&title, " ", "(%u of %s)", hot->nr, with_commas(hot->nr_in_all).text);
+	if (hot->shown.nr < hot->groups.table.nr)
+		append(&title, " ", "(%u of %s)", hot->shown.nr,
+		       with_commas(hot->groups.table.nr).text);
 	table_headings(&table, RIGHT, STRINGS("samples", "share"));
 	if (hot->rows->place)
 		table_headings(&table, LEFT,
@@ -126,7 +127,9 @@ static void print_rows(const struct printer *printer, const struct sampled_event
 		table_headings(&table, RIGHT, STRINGS("pid", "address"));
 		table_heading(&table, LEFT, "in");
 	}
-	for (const struct hot_row *row = hot->rows; row < hot->rows + hot->nr; row++) {
+	for (uint32_t i = 0; i < hot->shown.nr; i++) {
+		const struct hot_row *row = &hot->rows[hot->shown.list[i]];
+
 		table_number(&table, row->samples);
 		table_cell(&table, "%.2f%%", 100.0 * (double)row->samples / (double)event->samples);
 		if (row->place)

@@ -6,84 +6,80 @@
 #include "util/cli.h"
 #include "profile.h"
 
-/* The columns after GROUP_SIZE of the groups by place, by function and by line. */
-enum {
-	PLACE = 1, /* any place in the group */
-	FIRST_CODE_KEY,
-};
-
-/* The same for the groups by address. Those by data source have the first four, and their key. */
-enum {
-	NR_LATENCIES = 1,
-	LATENCY_SUM,
-	LATENCY_MAX,
-	SOURCES,
-	BINARY,
-	OFFSET,
-	PID, /* the three keys */
-	EXECS,
-	ADDRESS,
-};
-
+/* Two keys tell functions apart, and two more their lines; or instructions, without a line. */
 void init_event(struct sampled_event *event)
 {
-	init_groups(&event->by_place, 0, 1); /* its key is the column PLACE */
-	init_groups(&event->by_address, OFFSET, 3);
-	init_groups(&event->by_source, SOURCES, 1);
+	init_groups(&event->by_place, 1);
+	init_groups(&event->functions.groups, 2);
+	init_groups(&event->lines.groups, 4);
+	init_groups(&event->data.groups, 3);
+	init_groups(&event->sources.groups, 1);
 }
 
-static void set_group(struct groups *groups, uint32_t row, unsigned int column, uint64_t value)
+/* Add the samples to the row that has these keys, and @weight to what ranks it. */
+static struct hot_row *add_to_row(struct hot_table *table, const uint64_t *keys, uint64_t samples,
+				  uint64_t weight)
 {
-	set_value(groups->table.columns[column], row, value);
+	uint32_t nr = table->groups.table.nr, i = add_to_group(&table->groups, keys, weight);
+
+	if (i == nr)
+		*APPEND(table->rows, nr) = (struct hot_row){};
+	table->rows[i].samples += samples;
+	return &table->rows[i];
 }
 
-static void add_access(struct groups *groups, uint32_t row, bool has_latency, uint32_t latency,
-		       uint32_t sources)
+static void add_latency(struct hot_row *row, uint32_t latency)
 {
-	set_group(groups, row, SOURCES, group_value(groups, row, SOURCES) | sources);
-	if (!has_latency)
-		return;
-	set_group(groups, row, NR_LATENCIES, group_value(groups, row, NR_LATENCIES) + 1);
-	set_group(groups, row, LATENCY_SUM, group_value(groups, row, LATENCY_SUM) + latency);
-	set_group(groups, row, LATENCY_MAX, MAX(group_value(groups, row, LATENCY_MAX), latency));
+	row->nr_latencies++;
+	row->latency_sum += latency;
+	row->latency_max = MAX(row->latency_max, latency);
 }
 
 void count_sample(struct sampled_event *event, const struct pmcpin_pebs_record *record,
 		  const struct place *place, struct binary *data, uint64_t data_offset)
 {
 	bool has_latency = record->fields & PMCPIN_PEBS_LATENCY;
-	struct groups *addresses = &event->by_address;
-	uint32_t row, sources = 0;
+	struct hot_row *row;
 
 	add_to_group(&event->by_place, (uint64_t[]){ (uintptr_t)place }, 1);
 	event->samples++;
-	event->unplaced += !place->binary;
 	if (!(record->fields & PMCPIN_PEBS_ADDRESS))
 		return;
 
+	row = add_to_row(&event->data, (uint64_t[]){ record->pid, record->execs, record->address },
+			 1, has_latency ? record->latency : 0);
+	if (row->samples == 1) {
+		row->pid = record->pid;
+		row->execs = record->execs;
+		row->address = record->address;
+		row->binary = data;
+		row->offset = data_offset;
+	} else if (row->binary != data || row->offset != data_offset) {
+		row->binary = NULL;
+	}
 	event->has_latency |= has_latency;
+	if (has_latency)
+		add_latency(row, record->latency);
 	if (record->fields & PMCPIN_PEBS_SOURCE) {
 		uint64_t code = source_code(event->encoding, record->source);
+		struct hot_row *source = add_to_row(&event->sources, &code, 1, 0);
 
-		sources = 1U << code;
-		row = add_to_group(&event->by_source, &code, 1);
-		add_access(&event->by_source, row, true, record->latency, sources);
-	}
-	row = add_to_group(addresses, (uint64_t[]){ record->pid, record->execs, record->address },
-			   1);
-	add_access(addresses, row, has_latency, record->latency, sources);
-	if (group_value(addresses, row, GROUP_SIZE) == 1) {
-		set_group(addresses, row, BINARY, (uintptr_t)data);
-		set_group(addresses, row, OFFSET, data_offset);
-	} else if (group_value(addresses, row, BINARY) != (uintptr_t)data ||
-		   group_value(addresses, row, OFFSET) != data_offset) {
-		set_group(addresses, row, BINARY, 0);
+		source->sources = 1U << code;
+		row->sources |= source->sources;
+		add_latency(source, record->latency);
 	}
 }
 
-static const struct place *place_of(const struct groups *groups, uint32_t row)
+static void add_place(struct sampled_event *event, const struct place *place, uint64_t samples)
 {
-	return (const struct place *)group_value(groups, row, PLACE);
+	uint64_t keys[] = { (uintptr_t)place->binary, place->origin.number, 0, place->offset };
+
+	if (place->file) {
+		keys[2] = 1 + text_value(key_column(&event->lines.groups, 2), place->file);
+		keys[3] = place->line;
+	}
+	add_to_row(&event->functions, keys, samples, samples)->place = place;
+	add_to_row(&event->lines, keys, samples, samples)->place = place;
 }
 
 static int compare_texts(const char *a, const char *b)
@@ -91,9 +87,10 @@ static int compare_texts(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : compare_numbers(!a, !b);
 }
 
-static int by_name(uint32_t first, uint32_t second, const void *groups)
+static int by_name(uint32_t first, uint32_t second, const void *data)
 {
-	const struct place *a = place_of(groups, first), *b = place_of(groups, second);
+	const struct hot_row *rows = data;
+	const struct place *a = rows[first].place, *b = rows[second].place;
 	int order = compare_numbers(!a->binary, !b->binary);
 
 	if (a->binary && b->binary)
@@ -110,97 +107,47 @@ static int by_name(uint32_t first, uint32_t second, const void *groups)
 				 compare_numbers(a->offset, b->offset);
 }
 
-static int by_size_and_address(uint32_t a, uint32_t b, const void *groups)
+static int by_samples_and_address(uint32_t first, uint32_t second, const void *data)
 {
-	int order = compare_numbers(group_value(groups, b, GROUP_SIZE),
-				    group_value(groups, a, GROUP_SIZE));
+	const struct hot_row *rows = data, *a = &rows[first], *b = &rows[second];
+	int order = compare_numbers(b->samples, a->samples);
 
-	for (unsigned int key = PID; !order && key <= ADDRESS; key++)
-		order = compare_numbers(group_value(groups, a, key), group_value(groups, b, key));
-	return order;
+	order = order ?: compare_numbers(a->pid, b->pid);
+	order = order ?: compare_numbers(a->execs, b->execs);
+	return order ?: compare_numbers(a->address, b->address);
 }
 
-/* The caller frees the list. */
-static struct rows rank_groups(const struct groups *groups, unsigned int column,
-			       int (*tie_break)(uint32_t, uint32_t, const void *), uint32_t limit)
+static int by_source(uint32_t first, uint32_t second, const void *data)
 {
-	return rank_rows((struct ranking){ groups->table.columns[column], tie_break, groups },
-			 (struct rows){ .nr = groups->table.nr }, limit);
+	const struct hot_row *rows = data;
+
+	return compare_numbers(rows[first].sources, rows[second].sources);
 }
 
-/* Two keys tell functions apart, and two more their lines; or instructions, without a line. */
-static void rank_code(struct hot_table *table, const struct groups *places, bool lines,
-		      uint32_t limit)
+static void rank_table(struct hot_table *table, int (*tie_break)(uint32_t, uint32_t, const void *),
+		       uint32_t limit)
 {
-	struct groups groups;
-	struct rows hottest;
+	struct ranking ranking = { size_column(&table->groups), tie_break, table->rows };
 
-	init_groups(&groups, PLACE, lines ? 4 : 2);
-	for (uint32_t i = 0; i < places->table.nr; i++) {
-		const struct place *place = place_of(places, i);
-		uint64_t keys[] = { (uintptr_t)place->binary, place->origin.number, 0,
-				    place->offset };
-		uint32_t row;
-
-		if (lines && place->file) {
-			keys[2] = 1 +
-				  text_value(groups.table.columns[FIRST_CODE_KEY + 2], place->file);
-			keys[3] = place->line;
-		}
-		row = add_to_group(&groups, keys, group_value(places, i, GROUP_SIZE));
-		set_group(&groups, row, PLACE, (uintptr_t)place);
-	}
-	hottest = rank_groups(&groups, GROUP_SIZE, by_name, limit);
-	for (uint32_t i = 0; i < hottest.nr; i++)
-		*APPEND(table->rows, table->nr) = (struct hot_row){
-			.samples = group_value(&groups, hottest.list[i], GROUP_SIZE),
-			.place = place_of(&groups, hottest.list[i]),
-		};
-	table->nr_in_all = groups.table.nr;
-	free(hottest.list);
-	free_groups(&groups);
-}
-
-static struct hot_row *add_data_row(struct hot_table *table, const struct groups *groups,
-				    uint32_t row)
-{
-	struct hot_row *hot = APPEND(table->rows, table->nr);
-
-	*hot = (struct hot_row){
-		.samples = group_value(groups, row, GROUP_SIZE),
-		.nr_latencies = group_value(groups, row, NR_LATENCIES),
-		.latency_sum = group_value(groups, row, LATENCY_SUM),
-		.latency_max = group_value(groups, row, LATENCY_MAX),
-		.sources = group_value(groups, row, SOURCES),
-	};
-	table->nr_in_all = groups->table.nr;
-	return hot;
+	table->shown = rank_rows(ranking, (struct rows){ .nr = table->groups.table.nr }, limit);
 }
 
 void rank_event(struct profile *profile, struct sampled_event *event)
 {
-	const struct groups *addresses = &event->by_address;
-	struct rows hottest =
-		rank_groups(addresses, LATENCY_SUM, by_size_and_address, profile->nr_shown);
-	struct rows sources = rank_groups(&event->by_source, SOURCES, NULL, NR_SOURCES);
+	const struct groups *places = &event->by_place;
 
-	rank_code(&event->functions, &event->by_place, false, profile->nr_shown);
-	rank_code(&event->lines, &event->by_place, true, profile->nr_shown);
-	for (uint32_t i = 0; i < hottest.nr; i++) {
-		uint32_t row = hottest.list[i];
-		struct hot_row *hot = add_data_row(&event->data, addresses, row);
+	for (uint32_t i = 0; i < places->table.nr; i++)
+		add_place(event, (const struct place *)value_at(key_column(places, 0), i),
+			  value_at(size_column(places), i));
+	rank_table(&event->functions, by_name, profile->nr_shown);
+	rank_table(&event->lines, by_name, profile->nr_shown);
+	rank_table(&event->data, by_samples_and_address, profile->nr_shown);
+	rank_table(&event->sources, by_source, NR_SOURCES);
+	for (uint32_t i = 0; i < event->data.shown.nr; i++) {
+		struct hot_row *row = &event->data.rows[event->data.shown.list[i]];
 
-		hot->pid = group_value(addresses, row, PID);
-		hot->address = group_value(addresses, row, ADDRESS);
-		hot->binary = (struct binary *)group_value(addresses, row, BINARY);
-		if (hot->binary && hot->binary->path[0] == '/')
-			hot->variable = find_variable(&profile->symbolizer, hot->binary,
-						      group_value(addresses, row, OFFSET),
-						      &hot->in_variable);
+		if (row->binary && row->binary->path[0] == '/')
+			row->variable = find_variable(&profile->symbolizer, row->binary,
+						      row->offset, &row->in_variable);
 	}
-	/* All data sources are shown, by rising code. */
-	while (sources.nr)
-		add_data_row(&event->sources, &event->by_source, sources.list[--sources.nr]);
-	free(hottest.list);
-	free(sources.list);
 }

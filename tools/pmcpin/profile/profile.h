@@ -17,27 +17,26 @@ struct hot_row {
 	const struct place *place; /* of a function or a line; the rest is of the other two */
 	uint64_t nr_latencies, latency_sum, latency_max;
 	uint32_t sources; /* a bit for each data source that was seen */
-	uint32_t pid;
-	uint64_t address;
-	struct binary *binary; /* NULL unless all the samples agree on it */
-	const char *variable;  /* or NULL */
+	uint32_t pid, execs;
+	uint64_t address, offset;
+	struct binary *binary; /* NULL unless all the samples agree on it and on @offset */
+	const char *variable;  /* or NULL; it is looked up only for a row that is shown */
 	uint64_t in_variable;
 };
 
-/* The rows that are shown, and how many there are in all. */
+/* Samples are not stored one by one, but added to their rows as they are read. */
 struct hot_table {
+	struct groups groups; /* one for each row, which ranks by the group's size */
 	struct hot_row *rows;
-	uint32_t nr, nr_in_all;
+	struct rows shown;
 };
 
 struct sampled_event {
 	const char *name, *core_type; /* the second only on a hybrid */
 	uint64_t period, samples, lost, skidded, total;
 	bool has_total, has_latency;
-	bool approximate;  /* @total may be too low */
-	uint64_t unplaced; /* samples whose instruction is in no known object */
-	/* Samples are not stored one by one, but grouped as they are read. */
-	struct groups by_place, by_address, by_source;
+	bool approximate; /* @total may be too low */
+	struct groups by_place;
 	struct hot_table functions, lines, data, sources;
 	const struct encoding *encoding;
 };
@@ -49,6 +48,7 @@ struct profile {
 	struct sampled_event events[PMCPIN_MAX_COUNTERS];
 	unsigned int nr_events;
 	uint32_t nr_shown; /* the rows of each table */
+	uint64_t unplaced; /* samples whose instruction is in no known object */
 	struct symbolizer symbolizer;
 	struct problems problems; /* why samples are missing or wrong */
 	struct problems notes;	  /* why names are missing */

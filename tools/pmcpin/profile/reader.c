@@ -128,10 +128,12 @@ static bool take_samples(struct reader *reader, const struct saved_sample *sampl
 	}
 	for (sample = samples; sample < end; sample++) {
 		struct binary *code = reader->objects[sample->code_object];
+		const struct place *place =
+			locate_in(&profile->symbolizer, code,
+				  code ? sample->code_offset : sample->record.ip);
 
-		count_sample(&profile->events[sample->record.index], &sample->record,
-			     locate_in(&profile->symbolizer, code,
-				       code ? sample->code_offset : sample->record.ip),
+		profile->unplaced += !place->binary;
+		count_sample(&profile->events[sample->record.index], &sample->record, place,
 			     reader->objects[sample->data_object], sample->data_offset);
 	}
 	reader->nr_samples += end - samples;
@@ -245,17 +247,14 @@ static enum progress read_header(struct reader *reader)
 static void add_notes(struct profile *profile)
 {
 	const char *follow = text_member(profile->end, "follow") ?: "";
-	uint64_t unplaced = 0;
 
-	for (unsigned int i = 0; i < profile->nr_events; i++)
-		unplaced += profile->events[i].unplaced;
 	if (!strcmp(follow, "none"))
 		add_problem(&profile->notes, "unplaced", NULL,
 			    "what the command mapped was not followed, so no address has a name");
-	else if (unplaced)
+	else if (profile->unplaced)
 		add_problem(&profile->notes, "unplaced", NULL,
 			    "no name is given to %s sample%s, as what was mapped is in doubt",
-			    with_commas(unplaced).text, plural(unplaced));
+			    with_commas(profile->unplaced).text, plural(profile->unplaced));
 	for (struct binary *binary = profile->symbolizer.binaries; binary; binary = binary->next) {
 		if (binary->trouble)
 			add_problem(&profile->notes, "names", NULL, "%s", binary->trouble);

@@ -77,7 +77,7 @@ static void find_common(struct analysis *analysis)
 	struct groups groups;
 	uint32_t nr = 0;
 
-	init_groups(&groups, 0, 2);
+	init_groups(&groups, 2);
 	for (const struct snapshot *each = snapshots->list; each < snapshots->list + snapshots->nr;
 	     each++) {
 		bool slow = analysis->flags[each->row] & SLOW;
