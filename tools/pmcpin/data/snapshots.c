@@ -83,9 +83,9 @@ static bool read_entry(struct pmcpin_branches *branches, const char *text)
 static bool read_snapshot(struct snapshot *snapshot, struct json_object *object)
 {
 	struct json_object *entries = typed_member(object, "entries", json_type_array);
-	const char *filter = text_member(object, "filter");
 
-	if (!entries || !filter)
+	snapshot->filter = text_member(object, "filter");
+	if (!entries || !snapshot->filter)
 		return false;
 	for (int i = 0; i < NR_KEYS; i++) {
 		struct json_object *key = typed_member(object, key_names[i], json_type_int);
@@ -101,7 +101,6 @@ static bool read_snapshot(struct snapshot *snapshot, struct json_object *object)
 	}
 	if (json_object_get_boolean(json_object_object_get(object, "frozen")))
 		snapshot->branches.flags |= PMCPIN_SNAPSHOT_FROZEN;
-	snapshot->filter = must(strdup(filter));
 	return true;
 }
 
@@ -204,7 +203,7 @@ void read_snapshots(struct dataset *dataset, const struct source *source,
 	struct json_object *mappings = typed_member(branches, "mappings", json_type_array);
 	struct json_object *saved = typed_member(branches, "snapshots", json_type_array);
 	bool valid = number_member(branches, "version") == BRANCHES_VERSION && mappings && saved;
-	size_t nr = valid ? json_object_array_length(saved) : 0, kept;
+	size_t nr = valid ? json_object_array_length(saved) : 0, kept = 0;
 	struct address_space *space = must(calloc(1, sizeof(*space)));
 	struct snapshots *all = &dataset->snapshots;
 	struct snapshot *list;
@@ -218,20 +217,23 @@ void read_snapshots(struct dataset *dataset, const struct source *source,
 		list[i] = (struct snapshot){ .space = space };
 		valid = read_snapshot(&list[i], json_object_array_get_idx(saved, i));
 	}
-	if (!valid || !nr) {
-		free(space->mappings);
-		free(space);
-	}
-	if (!valid) {
+	if (valid) {
+		kept = match_rows(dataset, source, list, nr);
+		all->recorded = true;
+		note_losses(dataset, source, branches, nr - kept);
+	} else {
 		add_note(dataset,
 			 "%s.json: the branches are damaged or of a later version, and are ignored",
 			 source->name);
-		return;
 	}
-	kept = match_rows(dataset, source, list, nr);
+	/* The filters point into @branches, which the snapshots that are kept outlive. */
+	for (size_t i = 0; i < kept; i++)
+		list[i].filter = must(strdup(list[i].filter));
 	all->nr += kept;
-	all->recorded = true;
-	note_losses(dataset, source, branches, nr - kept);
+	if (!kept) {
+		free(space->mappings);
+		free(space);
+	}
 }
 
 const struct snapshot *snapshot_of(const struct snapshots *snapshots, uint32_t row)

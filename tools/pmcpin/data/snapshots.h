@@ -25,7 +25,7 @@ struct snapshot {
 	unsigned int nr_matches; /* rows that have its keys */
 	uint64_t keys[NR_KEYS];
 	const struct address_space *space;
-	char *filter;
+	const char *filter;
 	struct pmcpin_branches branches;
 	/* By entry, once find_branches() has run. */
 	const struct place *from[PMCPIN_MAX_BRANCHES], *to[PMCPIN_MAX_BRANCHES];
