@@ -89,44 +89,39 @@ static uint64_t allowance(const struct comparison *comparison, const char *event
 	return relative > absolute ? (uint64_t)relative : absolute;
 }
 
-static void compare_fact(struct comparison *comparison, const char *name, bool must_agree,
-			 const char *old, const char *new)
-{
-	old = old ?: "unknown";
-	new = new ?: "unknown";
-	if (strcmp(old, new) != 0)
-		add_problem(must_agree ? &comparison->problems : &comparison->notes, "differs",
-			    must_agree ? "measure both alike" : NULL,
-			    "the %s is %s in %s, but %s in %s", name, old,
-			    comparison->old.sources->name, new, comparison->new.sources->name);
-}
-
 static void compare_sources(struct comparison *comparison)
 {
-	static const struct {
-		const char *name;
-		enum fact fact;
+	const struct source *old = comparison->old.sources, *new = comparison->new.sources;
+	char *const *old_facts = old->machine.facts, *const *new_facts = new->machine.facts;
+	const struct {
+		const char *name, *old, *new;
 		bool must_agree;
 	} facts[] = {
-		{ "CPU vendor", CPU_VENDOR, true },
-		{ "CPU family", CPU_FAMILY, true },
-		{ "CPU model", CPU_MODEL, true },
-		{ "CPU name", CPU_NAME, true },
-		{ "CPU stepping", CPU_STEPPING, false },
-		{ "microcode", CPU_MICROCODE, false },
-		{ "hypervisor", HYPERVISOR, false },
-		{ "kernel", KERNEL_RELEASE, false },
-		{ "host", HOST_NAME, false },
+		{ "CPU vendor", old_facts[CPU_VENDOR], new_facts[CPU_VENDOR], true },
+		{ "CPU family", old_facts[CPU_FAMILY], new_facts[CPU_FAMILY], true },
+		{ "CPU model", old_facts[CPU_MODEL], new_facts[CPU_MODEL], true },
+		{ "CPU name", old_facts[CPU_NAME], new_facts[CPU_NAME], true },
+		{ "CPU stepping", old_facts[CPU_STEPPING], new_facts[CPU_STEPPING], false },
+		{ "microcode", old_facts[CPU_MICROCODE], new_facts[CPU_MICROCODE], false },
+		{ "hypervisor", old_facts[HYPERVISOR], new_facts[HYPERVISOR], false },
+		{ "kernel", old_facts[KERNEL_RELEASE], new_facts[KERNEL_RELEASE], false },
+		{ "host", old_facts[HOST_NAME], new_facts[HOST_NAME], false },
+		{ "type of core", old->core_types, new->core_types, true },
+		{ "list of whole CPUs", old->cpus, new->cpus, true },
+		{ "exit status", old->status, new->status, true },
+		{ "command", old->command, new->command, false },
 	};
-	const struct source *old = comparison->old.sources, *new = comparison->new.sources;
 
-	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
-		compare_fact(comparison, facts[i].name, facts[i].must_agree,
-			     old->machine.facts[facts[i].fact], new->machine.facts[facts[i].fact]);
-	compare_fact(comparison, "type of core", true, old->core_types, new->core_types);
-	compare_fact(comparison, "list of whole CPUs", true, old->cpus, new->cpus);
-	compare_fact(comparison, "exit status", true, old->status, new->status);
-	compare_fact(comparison, "command", false, old->command, new->command);
+	for (size_t i = 0; i < ARRAY_SIZE(facts); i++) {
+		const char *was = facts[i].old ?: "unknown", *is = facts[i].new ?: "unknown";
+
+		if (strcmp(was, is) != 0)
+			add_problem(facts[i].must_agree ? &comparison->problems :
+							  &comparison->notes,
+				    "differs", facts[i].must_agree ? "measure both alike" : NULL,
+				    "the %s is %s in %s, but %s in %s", facts[i].name, was,
+				    old->name, is, new->name);
+	}
 }
 
 /* A command that fails early counts less, which must not pass for an improvement. */
@@ -156,13 +151,24 @@ static const struct column *find(const struct dataset *dataset, const char *name
 	return NULL;
 }
 
-/* The column of @other that corresponds to one of @own, or NULL after adding a problem. */
+static bool is_chosen(const struct comparison *comparison, const char *name)
+{
+	for (unsigned int i = 0; i < comparison->nr_chosen; i++) {
+		if (!strcasecmp(comparison->chosen[i], name))
+			return true;
+	}
+	return !comparison->nr_chosen;
+}
+
+/* The column of @other that a chosen one of @own corresponds to. A missing one is a problem. */
 static const struct column *counterpart(struct comparison *comparison, const struct dataset *own,
 					const struct column *column, const struct dataset *other)
 {
 	const struct column *found;
 	size_t earlier = 0;
 
+	if (!is_chosen(comparison, column->name))
+		return NULL;
 	while (find(own, column->name, earlier) != column)
 		earlier++;
 	found = find(other, column->name, earlier);
@@ -172,15 +178,6 @@ static const struct column *counterpart(struct comparison *comparison, const str
 		    "count the same events, or choose some with -e", "%s has no count of '%s'",
 		    other->sources->name, column->name);
 	return NULL;
-}
-
-static bool is_chosen(const struct comparison *comparison, const char *name)
-{
-	for (unsigned int i = 0; i < comparison->nr_chosen; i++) {
-		if (!strcasecmp(comparison->chosen[i], name))
-			return true;
-	}
-	return !comparison->nr_chosen;
 }
 
 /* A misspelled name must not open the gate. */
@@ -222,17 +219,13 @@ static void compare_events(struct comparison *comparison)
 		check_name(comparison, comparison->tolerances[i].event);
 
 	for (struct column *column = NULL; next_column(old, &column);) {
-		const struct column *found = is_chosen(comparison, column->name) ?
-						     counterpart(comparison, old, column, new) :
-						     NULL;
+		const struct column *found = counterpart(comparison, old, column, new);
 
 		if (found)
 			compare_columns(comparison, column, found);
 	}
-	for (struct column *column = NULL; next_column(new, &column);) {
-		if (is_chosen(comparison, column->name))
-			counterpart(comparison, new, column, old);
-	}
+	for (struct column *column = NULL; next_column(new, &column);)
+		counterpart(comparison, new, column, old);
 }
 
 void compare(struct comparison *comparison)

@@ -225,17 +225,12 @@ enum reading read_number(const char *text, uint64_t *value)
 	return WHOLE;
 }
 
-const char *number_trouble(enum reading reading)
-{
-	static const char *const troubles[] = {
-		[TOO_LARGE] = "does not fit in 64 bits; mend or delete the line",
-		[ROUNDED] =
-			"has an exponent, so digits may be lost; use the original file, or delete the column",
-		[FORMATTED] =
-			"is grouped or has a fraction; save the column as plain whole numbers, or delete it",
-		[NEGATIVE] = "is negative, which no count is; mend the line, or delete the column",
-		[NO_NUMBER] = "is not a number; mend or delete the line",
-	};
-
-	return troubles[reading];
-}
+const char *const number_troubles[] = {
+	[TOO_LARGE] = "does not fit in 64 bits; mend or delete the line",
+	[ROUNDED] =
+		"has an exponent, so digits may be lost; use the original file, or delete the column",
+	[FORMATTED] =
+		"is grouped or has a fraction; save the column as plain whole numbers, or delete it",
+	[NEGATIVE] = "is negative, which no count is; mend the line, or delete the column",
+	[NO_NUMBER] = "is not a number; mend or delete the line",
+};

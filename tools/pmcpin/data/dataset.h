@@ -6,8 +6,10 @@
 #ifndef DATASET_H
 #define DATASET_H
 
+#include <pmcpin/branches.h>
+
+#include "symbols/symbolizer.h"
 #include "machine.h"
-#include "snapshots.h"
 
 enum role {
 	MEASURE,     /* a time, a count, or any number under an unknown name */
@@ -64,6 +66,35 @@ struct finding {
 	const struct source *source;
 	char *cause, *text;
 	uint64_t nr_samples;
+};
+
+/* What tells a snapshot's sample from the others. */
+enum {
+	KEY_TICKS,
+	KEY_START,
+	KEY_TAG,
+	KEY_THREAD,
+	NR_KEYS
+};
+
+/* The last branch records (LBR) that were saved with a sample. */
+struct snapshot {
+	uint32_t row;
+	unsigned int nr_matches; /* rows that have its keys */
+	uint64_t keys[NR_KEYS];
+	const struct address_space *space;
+	const char *filter;
+	struct pmcpin_branches branches;
+	/* By entry, once find_branches() has run. */
+	const struct place *from[PMCPIN_MAX_BRANCHES], *to[PMCPIN_MAX_BRANCHES];
+};
+
+struct snapshots {
+	bool recorded;	       /* some file was saved with branches */
+	struct snapshot *list; /* in the order of their rows */
+	size_t nr;
+	uint64_t missed;
+	struct symbolizer symbolizer;
 };
 
 /* Starts as zeros. */
@@ -149,6 +180,9 @@ void free_dataset(struct dataset *dataset);
 /* A @path of "-" is standard input. */
 void add_sources(struct dataset *dataset, char **paths, unsigned int nr);
 const struct source *source_of(const struct dataset *dataset, uint32_t row);
+
+/* snapshots.c. NULL if the row has none. */
+const struct snapshot *snapshot_of(const struct snapshots *snapshots, uint32_t row);
 
 __attribute__((format(printf, 2, 3))) void add_note(struct dataset *dataset, const char *format,
 						    ...);

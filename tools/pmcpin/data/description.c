@@ -83,11 +83,11 @@ void close_description(struct dataset *dataset, struct source *source)
 			 source->name, with_commas(source->nr).text, plural(source->nr),
 			 with_commas(saved).text);
 	if (source->dropped) {
-		char *text = format_text("the recorder (keeping '%s') dropped %s sample%s",
-					 source->keep ?: "?", with_commas(source->dropped).text,
-					 plural(source->dropped));
+		char *text = format_text(
+			"the recorder (keeping '%s') dropped %s sample%s, not counted here",
+			source->keep ?: "?", with_commas(source->dropped).text,
+			plural(source->dropped));
 
-		append(&text, ", ", "not counted here");
 		add_finding(dataset, source, format_text("dropped"), text, source->dropped);
 	}
 	if (json_object_object_get(document, "branches"))

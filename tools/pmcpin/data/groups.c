@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Grouping by a hash table with linear probing, which is at most half full. */
 #include "util/cli.h"
-#include "groups.h"
+#include "statistics.h"
 
 #define FIRST_SLOT_BITS 6
 #define GOLDEN_RATIO_64 0x9e3779b97f4a7c15ULL

@@ -22,4 +22,8 @@ void compare_descriptions(struct dataset *dataset);
 struct column *pooled_column(struct dataset *dataset, struct source *source, struct column *first,
 			     const char *name);
 
+/* snapshots.c, for description.c: take in the member "branches", or else leave a note. */
+void read_snapshots(struct dataset *dataset, const struct source *source,
+		    struct json_object *branches);
+
 #endif /* LOADERS_H */

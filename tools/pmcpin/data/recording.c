@@ -169,7 +169,7 @@ static void read_cell(struct loader *loader, unsigned int index)
 		field->rounded_line = field->rounded_line ?: loader->csv.line;
 	else if (reading != WHOLE)
 		csv_die(&loader->csv, "'%.40s' under '%s' %s", printable(cell),
-			printable(column->name), number_trouble(reading));
+			printable(column->name), number_troubles[reading]);
 	if (number >= SIXTEEN_DIGITS) {
 		field->long_numbers++;
 		field->long_round_numbers += number % 10 == 0;
@@ -231,7 +231,7 @@ static void check_field(struct loader *loader, const struct field *field)
 		if (is_all_text(loader, field->guessed_line))
 			csv_die(&loader->csv, LATE_HEADER);
 		csv_die(&loader->csv, "'%.40s' under '%s' %s", printable(column->texts[0]),
-			printable(column->name), number_trouble(NO_NUMBER));
+			printable(column->name), number_troubles[NO_NUMBER]);
 	}
 	if (field->guessed_line)
 		add_note(dataset,

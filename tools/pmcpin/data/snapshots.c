@@ -6,7 +6,8 @@
 
 #include "util/json.h"
 #include "util/text.h"
-#include "groups.h"
+#include "loaders.h"
+#include "statistics.h"
 
 #define BRANCHES_VERSION 1
 

@@ -3,7 +3,7 @@
 #ifndef PROFILE_PROFILE_H
 #define PROFILE_PROFILE_H
 
-#include "data/groups.h"
+#include "data/statistics.h"
 #include "util/problems.h"
 #include "util/text.h"
 #include "format.h"

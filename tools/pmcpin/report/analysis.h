@@ -3,7 +3,7 @@
 #ifndef REPORT_ANALYSIS_H
 #define REPORT_ANALYSIS_H
 
-#include "data/groups.h"
+#include "data/statistics.h"
 
 /* The user's choices. A column that is not named is chosen from the data. */
 struct choices {
