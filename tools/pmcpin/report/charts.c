@@ -27,15 +27,17 @@
 
 static const char *const colours[NR_SERIES] = { BLUE, ORANGE, RED };
 
-/* A column on an axis: its values times @scale, with some room at both ends. */
-struct scaled {
+/* A panel that shows a column: its values times @scale, on an axis with room at both ends. */
+struct view {
+	struct panel panel;
+	const struct analysis *analysis;
 	const struct column *column;
-	const char *title;
+	const char *name;
 	double scale;
 	struct axis axis;
 };
 
-static struct scaled scale_column(const struct analysis *analysis, const struct column *column)
+static struct view view_of(const struct analysis *analysis, const struct column *column)
 {
 	const struct summary *summary = summary_of(analysis, column);
 	double nanoseconds = nanoseconds_per_unit(analysis, column), scale = nanoseconds ?: 1;
@@ -54,15 +56,9 @@ static struct scaled scale_column(const struct analysis *analysis, const struct 
 		axis.min = min - room;
 		axis.max = max + room;
 	}
-	return (struct scaled){ column, nanoseconds ? "time" : column->name, scale, axis };
-}
-
-/* Fill in @analysis->by, and the slow samples' column if that is another. Returns how many. */
-static unsigned int main_columns(const struct analysis *analysis, const struct column **columns)
-{
-	columns[0] = analysis->by;
-	columns[1] = analysis->slow.column;
-	return columns[1] && columns[1] != columns[0] ? 2 : 1;
+	return (struct view){
+		{}, analysis, column, nanoseconds ? "time" : column->name, scale, axis
+	};
 }
 
 /* What the recorder found becomes captions, since a chart may be shown alone. */
@@ -86,6 +82,34 @@ static void begin_figure(FILE *file, const struct analysis *analysis, unsigned i
 					   dataset->nr_findings - i);
 		put_caption(file, nr_panels, i, text);
 	}
+}
+
+/* A panel for @analysis->by, one for the slow samples' column, and other measures up to @limit. */
+static void draw_chart(FILE *file, const struct analysis *analysis, const char *title,
+		       unsigned int limit, void (*draw_panel)(struct view *view))
+{
+	const struct column *columns[MAX_HISTOGRAMS] = { analysis->by, analysis->slow.column };
+	unsigned int nr = columns[1] && columns[1] != columns[0] ? 2 : 1;
+
+	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
+		if (nr < limit && column->role == MEASURE && column != analysis->by &&
+		    column != analysis->slow.column && summary_of(analysis, column)->count)
+			columns[nr++] = column;
+	}
+	begin_figure(file, analysis, nr, title);
+	for (unsigned int i = 0; i < nr; i++) {
+		struct view view = view_of(analysis, columns[i]);
+
+		view.panel = (struct panel){ .file = file, .index = i };
+		draw_panel(&view);
+		end_panel(&view.panel);
+	}
+	end_chart(file);
+}
+
+static double y_of_value(const struct view *view, uint64_t value)
+{
+	return y_of(&view->panel, view->scale * (double)value);
 }
 
 static void add_kinds_to_legend(struct panel *panel, const struct analysis *analysis)
@@ -122,45 +146,28 @@ static void draw_bin(const struct panel *panel, const struct bin *bin, double sc
 	}
 }
 
-static void draw_histogram(FILE *file, const struct analysis *analysis, const struct column *column,
-			   unsigned int index)
+static void draw_histogram(struct view *view)
 {
-	struct scaled scaled = scale_column(analysis, column);
-	char title[80];
-	struct panel panel = { .file = file, .x = scaled.axis, .y.logarithmic = true };
 	struct histogram histogram;
 
-	snprintf(title, sizeof(title), "Samples by %.50s", scaled.title);
-	fill_histogram(&histogram, analysis, column, MAX_BINS);
-	panel.y.max = 1.5 * histogram.highest;
-	begin_panel(&panel, index, title, scaled.title);
-	add_kinds_to_legend(&panel, analysis);
-	for (unsigned int i = 0; i < histogram.nr; i++) {
-		if (histogram.bins[i].total)
-			draw_bin(&panel, &histogram.bins[i], scaled.scale);
-	}
-	end_panel(&panel);
+	fill_histogram(&histogram, view->analysis, view->column, MAX_BINS);
+	begin_panel(&view->panel, format_text("Samples by %.50s", view->name), view->name,
+		    view->axis,
+		    (struct axis){ .max = 1.5 * histogram.highest, .logarithmic = true });
+	add_kinds_to_legend(&view->panel, view->analysis);
+	for (unsigned int i = 0; i < histogram.nr; i++)
+		draw_bin(&view->panel, &histogram.bins[i], view->scale);
 }
 
 void draw_histograms(FILE *file, const struct analysis *analysis)
 {
-	const struct column *columns[MAX_HISTOGRAMS];
-	unsigned int nr = main_columns(analysis, columns);
-
-	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
-		if (nr < MAX_HISTOGRAMS && column->role == MEASURE && column != analysis->by &&
-		    column != analysis->slow.column && summary_of(analysis, column)->count)
-			columns[nr++] = column;
-	}
-	begin_figure(file, analysis, nr, "Histograms");
-	for (unsigned int i = 0; i < nr; i++)
-		draw_histogram(file, analysis, columns[i], i);
-	end_chart(file);
+	draw_chart(file, analysis, "Histograms", MAX_HISTOGRAMS, draw_histogram);
 }
 
-static void draw_curve(struct panel *panel, const struct scaled *scaled, struct rows rows,
-		       const struct summary *summary, const char *colour, const char *name)
+static void draw_curve(struct view *view, struct rows rows, const struct summary *summary,
+		       const char *colour, const char *name)
 {
+	struct panel *panel = &view->panel;
 	unsigned int nr = (unsigned int)(panel->x.max * POINTS_PER_NINE) + 1;
 	uint32_t shares[MAX_POINTS] = {};
 	uint64_t values[MAX_POINTS];
@@ -170,45 +177,38 @@ static void draw_curve(struct panel *panel, const struct scaled *scaled, struct 
 	for (unsigned int i = 0; i < nr; i++)
 		shares[i] =
 			MILLION - (uint32_t)round(MILLION / pow(10, (double)i / POINTS_PER_NINE));
-	find_quantiles(scaled->column, rows, summary, shares, nr, values);
+	find_quantiles(view->column, rows, summary, shares, nr, values);
 
 	fprintf(panel->file, "<polyline fill='none' stroke='%s' stroke-width='2.5' points='",
 		colour);
 	for (unsigned int i = 0; i < nr; i++)
 		fprintf(panel->file, "%.1f,%.1f ", x_of(panel, (double)i / POINTS_PER_NINE),
-			y_of(panel, scaled->scale * (double)values[i]));
+			y_of_value(view, values[i]));
 	fputs("' stroke-linejoin='round'/>\n", panel->file);
 	add_legend(panel, colour, "none", name);
 }
 
+static void draw_curves(struct view *view)
+{
+	const struct analysis *analysis = view->analysis;
+	double nines = fmin(fmax(ceil(log10(analysis->all.nr)), 1), MAX_NINES);
+
+	begin_panel(&view->panel, format_text("Percentiles of %.50s", view->name), "percentile",
+		    (struct axis){ .max = nines, .unit = NINES }, view->axis);
+	draw_curve(view, analysis->all, summary_of(analysis, view->column),
+		   analysis->disturbed.nr ? ORANGE : BLUE, "all samples");
+	if (analysis->disturbed.nr)
+		draw_curve(view, analysis->clean, &analysis->of_clean[view->column->index], BLUE,
+			   "without the disturbed");
+}
+
 void draw_percentiles(FILE *file, const struct analysis *analysis)
 {
-	double nines = fmin(fmax(ceil(log10(analysis->all.nr)), 1), MAX_NINES);
-	const struct column *columns[2];
-	unsigned int nr = main_columns(analysis, columns);
-
-	begin_figure(file, analysis, nr, "Percentile curves");
-	for (unsigned int i = 0; i < nr; i++) {
-		struct scaled scaled = scale_column(analysis, columns[i]);
-		struct panel panel = { file, { .max = nines, .unit = NINES }, scaled.axis, 0 };
-		char title[80];
-
-		snprintf(title, sizeof(title), "Percentiles of %.50s", scaled.title);
-		begin_panel(&panel, i, title, "percentile");
-		draw_curve(&panel, &scaled, analysis->all, summary_of(analysis, columns[i]),
-			   analysis->disturbed.nr ? ORANGE : BLUE, "all samples");
-		if (analysis->disturbed.nr)
-			draw_curve(&panel, &scaled, analysis->clean,
-				   &analysis->of_clean[columns[i]->index], BLUE,
-				   "without the disturbed");
-		end_panel(&panel);
-	}
-	end_chart(file);
+	draw_chart(file, analysis, "Percentile curves", 0, draw_curves);
 }
 
 /* It shows every sample where it happened. Samples that fall on one spot are drawn once. */
 struct timeline {
-	const struct analysis *analysis;
 	const struct column *start; /* NULL to go by the order of the rows */
 	uint64_t first;
 	double scale;
@@ -221,7 +221,8 @@ static struct timeline lay_out(const struct analysis *analysis)
 {
 	const struct dataset *dataset = &analysis->dataset;
 	const struct column *start = find_column(dataset, "tsc_start");
-	struct timeline timeline = { analysis, .scale = 1, .axis.max = dataset->nr - 1,
+	struct timeline timeline = { .scale = 1,
+				     .axis.max = dataset->nr - 1,
 				     .title = "samples, in the order of their lines" };
 
 	if (!start || dataset->nr_sources > 1 || summary_of(analysis, start)->count < dataset->nr)
@@ -268,42 +269,36 @@ static int spot_at(double pixels)
 	return (int)(pixels + SPOT / 2.0) / SPOT;
 }
 
-static int level_of(const struct panel *panel, const struct scaled *scaled, uint64_t value)
+static void draw_samples(const struct view *view, const struct timeline *timeline)
 {
-	return spot_at(y_of(panel, scaled->scale * (double)value));
-}
-
-static void draw_samples(const struct panel *panel, const struct timeline *timeline,
-			 const struct scaled *scaled)
-{
-	const struct analysis *analysis = timeline->analysis;
-	uint64_t min = summary_of(analysis, scaled->column)->min;
+	const struct analysis *analysis = view->analysis;
+	uint64_t min = summary_of(analysis, view->column)->min;
 	uint8_t spots[NR_DOWN][NR_ACROSS] = {}, low_levels[NR_LOW_VALUES];
 	double across = PLOT_WIDTH / fmax(timeline->axis.max, 1);
 
 	for (unsigned int i = 0; i < NR_LOW_VALUES; i++)
-		low_levels[i] = level_of(panel, scaled, min + i);
+		low_levels[i] = spot_at(y_of_value(view, min + i));
 	for (uint32_t row = 0; row < analysis->all.nr; row++) {
-		uint64_t value = value_at(scaled->column, row), rise = value - min;
-		int y = rise < NR_LOW_VALUES ? low_levels[rise] : level_of(panel, scaled, value);
+		uint64_t value = value_at(view->column, row), rise = value - min;
+		int y = rise < NR_LOW_VALUES ? low_levels[rise] : spot_at(y_of_value(view, value));
 
-		if (has_value(scaled->column, row))
+		if (has_value(view->column, row))
 			spots[y][spot_at(across * moment_of(timeline, row))] |=
 				1U << series_of(analysis, row);
 	}
 	for (enum series series = 0; series < NR_SERIES; series++)
-		draw_spots(panel->file, spots, series);
+		draw_spots(view->panel.file, spots, series);
 }
 
-static void mark_slow(const struct panel *panel, const struct timeline *timeline,
-		      const struct scaled *scaled, uint32_t row)
+static void mark_slow(const struct view *view, const struct timeline *timeline, uint32_t row)
 {
-	const struct analysis *analysis = timeline->analysis;
+	const struct analysis *analysis = view->analysis;
+	const struct panel *panel = &view->panel;
 	const struct column *tag = find_column(&analysis->dataset, "tag");
 
 	fprintf(panel->file, "<circle cx='%.1f' cy='%.1f' r='5.5' fill='" RED "' stroke='%s' ",
 		x_of(panel, moment_of(timeline, row)),
-		y_of(panel, scaled->scale * (double)value_at(scaled->column, row)),
+		y_of_value(view, value_at(view->column, row)),
 		analysis->flags[row] & DISTURBED ? ORANGE : "#fff");
 	fprintf(panel->file, "stroke-width='2'><title>line %" PRIu64,
 		value_at(&analysis->dataset.lines, row));
@@ -312,30 +307,24 @@ static void mark_slow(const struct panel *panel, const struct timeline *timeline
 	fprintf(panel->file, ": %s</title></circle>\n", kind_name(analysis, row));
 }
 
+static void draw_moments(struct view *view)
+{
+	const struct slow *slow = &view->analysis->slow;
+	struct timeline timeline = lay_out(view->analysis);
+
+	begin_panel(&view->panel, format_text("Each sample's %.30s", view->name), timeline.title,
+		    timeline.axis, view->axis);
+	if (slow->nr_disturbed)
+		add_legend(&view->panel, RED, ORANGE, "slow and disturbed");
+	add_kinds_to_legend(&view->panel, view->analysis);
+	draw_samples(view, &timeline);
+	for (uint32_t i = 0; i < slow->rows.nr && i < MAX_MARKED; i++) {
+		if (has_value(view->column, slow->rows.list[i]))
+			mark_slow(view, &timeline, slow->rows.list[i]);
+	}
+}
+
 void draw_timeline(FILE *file, const struct analysis *analysis)
 {
-	const struct rows *slow = &analysis->slow.rows;
-	struct timeline timeline = lay_out(analysis);
-	const struct column *columns[2];
-	unsigned int nr = main_columns(analysis, columns);
-
-	begin_figure(file, analysis, nr, "Timeline");
-	for (unsigned int i = 0; i < nr; i++) {
-		struct scaled scaled = scale_column(analysis, columns[i]);
-		struct panel panel = { file, timeline.axis, scaled.axis, 0 };
-		char title[80];
-
-		snprintf(title, sizeof(title), "Each sample's %.30s", scaled.title);
-		begin_panel(&panel, i, title, timeline.title);
-		if (analysis->slow.nr_disturbed)
-			add_legend(&panel, RED, ORANGE, "slow and disturbed");
-		add_kinds_to_legend(&panel, analysis);
-		draw_samples(&panel, &timeline, &scaled);
-		for (uint32_t j = 0; j < slow->nr && j < MAX_MARKED; j++) {
-			if (has_value(scaled.column, slow->list[j]))
-				mark_slow(&panel, &timeline, &scaled, slow->list[j]);
-		}
-		end_panel(&panel);
-	}
-	end_chart(file);
+	draw_chart(file, analysis, "Timeline", 0, draw_moments);
 }

@@ -112,15 +112,18 @@ static int find_ticks(const struct axis *axis, double *ticks)
 	return nr;
 }
 
-void begin_panel(struct panel *panel, unsigned int index, const char *title, const char *x_title)
+void begin_panel(struct panel *panel, char *title, const char *x_title, struct axis x_axis,
+		 struct axis y_axis)
 {
 	FILE *file = panel->file;
 	double ticks[MAX_TICKS];
 
-	panel->legend_left = PLOT_WIDTH + 14;
+	*panel = (struct panel){ file, panel->index, x_axis, y_axis,
+				 .legend_left = PLOT_WIDTH + 14 };
 	fprintf(file, "<g transform='translate(%d %u)'>\n", PLOT_LEFT,
-		index * PANEL_HEIGHT + PLOT_TOP);
+		panel->index * PANEL_HEIGHT + PLOT_TOP);
 	put_label(file, 0, -18, "font-size='15' font-weight='600' fill='" INK "'", title);
+	free(title);
 	put_label(file, PLOT_WIDTH / 2.0, PLOT_HEIGHT + 36, "text-anchor='middle'", x_title);
 
 	for (int i = find_ticks(&panel->y, ticks); i--;) {

@@ -33,6 +33,7 @@ struct axis {
 
 struct panel {
 	FILE *file;
+	unsigned int index; /* in its chart */
 	struct axis x, y;
 	double legend_left;
 };
@@ -45,8 +46,9 @@ void begin_chart(FILE *file, unsigned int nr_panels, unsigned int nr_captions, c
 void put_caption(FILE *file, unsigned int nr_panels, unsigned int index, const char *text);
 void end_chart(FILE *file);
 
-/* Draw the title and the axes. Until end_panel(), the origin is the plot's upper left corner. */
-void begin_panel(struct panel *panel, unsigned int index, const char *title, const char *x_title);
+/* Draw the axes and @title, and free that. Until end_panel(), the origin is their top left. */
+void begin_panel(struct panel *panel, char *title, const char *x_title, struct axis x_axis,
+		 struct axis y_axis);
 void end_panel(const struct panel *panel);
 
 /* Add an entry to the left of the earlier ones. @ring may be "none". */
