@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "util/json.h"
-#include "report/sections.h"
+#include "report/formats.h"
 #include "util/text.h"
 #include "profile.h"
 

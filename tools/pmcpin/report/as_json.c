@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A report as JSON, which docs/report.md defines. Members may be added, but never changed. */
-#include "util/json.h"
+#include <sys/param.h>
+
 #include "formats.h"
-#include "histogram.h"
 
 #define REPORT_VERSION 1
 
@@ -161,10 +161,8 @@ static void put_name(struct json_object *object, const char *key, const struct c
 static void put_slow(struct json_object *object, const struct analysis *analysis)
 {
 	const struct slow *slow = &analysis->slow;
-	struct rows listed = slow->rows;
+	struct rows listed = { slow->rows.list, .nr = MIN(slow->rows.nr, MAX_SLOW_LISTED) };
 
-	if (listed.nr > MAX_SLOW_LISTED)
-		listed.nr = MAX_SLOW_LISTED;
 	put_name(object, "column", slow->column);
 	put_optional(object, "above", slow->rows.nr, slow->above);
 	put_number(object, "count", slow->rows.nr);

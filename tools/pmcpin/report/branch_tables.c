@@ -5,7 +5,6 @@
 
 #include "util/text.h"
 #include "formats.h"
-#include "sections.h"
 
 /* Such as "add (book.c:12)", or with less to go by "add (book+0x11c4)" or "book+0x11c4". */
 static char *place_text(const struct place *place)

@@ -7,9 +7,7 @@
 
 #include "util/text.h"
 #include "formats.h"
-#include "histogram.h"
 #include "plot.h"
-#include "sections.h"
 
 #define MAX_HISTOGRAMS 12
 #define MAX_CAPTIONS   5

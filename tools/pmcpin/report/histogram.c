@@ -2,7 +2,7 @@
 /* Choosing the bins of a histogram, and counting the samples in them. */
 #include <math.h>
 
-#include "histogram.h"
+#include "analysis.h"
 
 static void lay_out(struct histogram *histogram, const struct summary *summary, unsigned int limit)
 {

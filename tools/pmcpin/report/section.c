@@ -5,7 +5,7 @@
 
 #include "util/text.h"
 #include "plot.h"
-#include "sections.h"
+#include "formats.h"
 
 #define LINE_WIDTH 100
 

@@ -106,8 +106,8 @@ static uint32_t most_slow(const struct dataset *dataset, uint32_t count)
  * extreme sample hides the other slow ones, nor does a slightly longer path that
  * is rare too swamp them. Returns the value below the gap, or UINT64_MAX.
  */
-static uint64_t find_gap(const struct column *column, struct rows rows,
-			 const struct summary *summary, uint32_t most)
+static uint64_t find_gap(const struct analysis *analysis, const struct column *column,
+			 struct rows rows, const struct summary *summary)
 {
 	uint64_t threshold = UINT64_MAX;
 	struct rows top;
@@ -115,7 +115,7 @@ static uint64_t find_gap(const struct column *column, struct rows rows,
 
 	if (summary->count < MIN_SAMPLES)
 		return threshold;
-	top = highest_rows(column, rows, most + 1);
+	top = highest_rows(column, rows, most_slow(&analysis->dataset, summary->count) + 1);
 	for (uint32_t i = 1; i < top.nr; i++) {
 		uint64_t above = value_at(column, top.list[i - 1]);
 		uint64_t below = value_at(column, top.list[i]);
@@ -132,10 +132,8 @@ static uint64_t find_gap(const struct column *column, struct rows rows,
 
 bool has_gap(const struct analysis *analysis, const struct column *column)
 {
-	const struct summary *summary = summary_of(analysis, column);
-
-	return find_gap(column, analysis->all, summary,
-			most_slow(&analysis->dataset, summary->count)) != UINT64_MAX;
+	return find_gap(analysis, column, analysis->all, summary_of(analysis, column)) !=
+	       UINT64_MAX;
 }
 
 /* So that "none is slow" does not hide a long path that is not rare. */
@@ -201,10 +199,8 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	judged = slow->judges_disturbed ? analysis->all : analysis->clean;
 	summary = &(slow->judges_disturbed ? analysis->of_all : analysis->of_clean)[column->index];
 	slow->nr_passed_over = summary_of(analysis, column)->count - summary->count;
-	slow->above = choices->slow_above;
-	if (!choices->has_slow_above)
-		slow->above = find_gap(column, judged, summary,
-				       most_slow(&analysis->dataset, summary->count));
+	slow->above = choices->has_slow_above ? choices->slow_above :
+						find_gap(analysis, column, judged, summary);
 	for (uint32_t i = 0; i < judged.nr; i++) {
 		uint32_t row = row_at(judged, i);
 

@@ -7,8 +7,6 @@
 
 #include "util/text.h"
 #include "formats.h"
-#include "histogram.h"
-#include "sections.h"
 
 /* JSON has the rest. */
 #define MAX_SLOW_SHOWN	 100
