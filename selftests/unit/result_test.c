@@ -9,7 +9,7 @@
 
 #include "../lib/json.h"
 #include "../lib/printed.h"
-#include "stat/series.h"
+#include "stat/result.h"
 #include "util/table.h"
 #include "kselftest_harness.h"
 #include "util/signals.h"

@@ -5,7 +5,7 @@
 
 #include "util/cli.h"
 #include "node/probe.h"
-#include "stat/series.h"
+#include "stat/result.h"
 #include "util/signals.h"
 #include "subcommands.h"
 

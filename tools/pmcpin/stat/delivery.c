@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "util/cli.h"
-#include "series.h"
+#include "result.h"
 
 /* JSON is saved again when it has grown by this part, or if saving takes this part of the time. */
 #define GROWTH	   16

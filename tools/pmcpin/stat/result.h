@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What stat has measured, and the three formats in which it is printed. */
+/* The result of stat: how it is planned, measured, and written in its three formats. */
 #ifndef RESULT_H
 #define RESULT_H
 
@@ -7,6 +7,7 @@
 #include "launch/launch.h"
 #include "util/clock.h"
 #include "util/cpus.h"
+#include "util/output.h"
 #include "util/problems.h"
 
 #define ALL_CPUS (-1)
@@ -21,7 +22,8 @@
  * @generic: perf's name for what it counts, if ratios need one; else NULL
  * @group: the events of a group are counted in the same runs
  * @ecx: the counter of @event; %PMCPIN_NO_ECX until its group has run
- * @runs: its column of &result.runs, which is empty in the runs of other groups
+ * @runs: its column of &result.runs, which is empty in the runs of other groups; it has the
+ *        event's name, with "(cpu_core)" or "(CPU 3)" for a part
  * @intervals: its column of &result.intervals
  * @in_intervals: the sum over all intervals, printed ones too
  */
@@ -85,9 +87,6 @@ void plan_result(struct result *result, struct event_options *events, bool split
 /* The count in an interval, or for %WHOLE_RUN the median. */
 uint64_t value_in(const struct count *count, int interval);
 
-/* The event's name, with "(cpu_core)" or "(CPU 3)" for a part. The caller frees it. */
-char *count_label(const struct count *count);
-
 /* Set each count's generic name, however its event was spelled. */
 void recognize_events(struct result *result);
 
@@ -105,5 +104,28 @@ void print_json(FILE *file, const struct result *result);
 /* The intervals alone, while the counting goes on. */
 void print_table_intervals(FILE *file, const struct result *result);
 void print_csv_intervals(FILE *file, const struct result *result, const char *separator);
+
+/* Where the result goes, and in which format. */
+struct delivery {
+	struct output output;
+	bool json;
+	const char *separator; /* for CSV, or NULL */
+	/* Of the last save of unfinished JSON: when, how long it took, and its intervals. */
+	uint64_t saved_at, saving_took;
+	unsigned int nr_saved;
+};
+
+/* delivery.c. Both return false, after a complaint, if the write failed. */
+bool deliver_result(struct delivery *delivery, const struct result *result);
+
+/* Write the intervals so far, and drop them. JSON must come whole, so it keeps them. */
+bool deliver_intervals(struct delivery *delivery, struct result *result);
+
+/*
+ * series.c: fill in a planned result, stopping at the first problem. Intervals go to @delivery as
+ * they end. Returns false if the command never started: then the reason has been printed, and only
+ * the result's status is set.
+ */
+bool run_series(struct result *result, const struct launch *launch, struct delivery *delivery);
 
 #endif /* RESULT_H */

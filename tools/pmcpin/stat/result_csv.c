@@ -67,13 +67,12 @@ static void print_count(FILE *file, const struct result *result, const struct co
 {
 	struct summary summary = summarize(count->runs);
 	bool total = interval == WHOLE_RUN, counted = total && summary.count;
-	/* A part has a name of its own, lest a reader take it for the whole. */
-	AUTO_FREE char *label = count_label(count);
 
 	print_number(file, counted || !total, value_in(count, interval), "");
 	print_text(file, count->ecx == PMCPIN_NO_ECX ? "" : pmcpin_counter_name(count->ecx).text,
 		   separator);
-	print_text(file, label, separator);
+	/* A part has a name of its own, lest a reader take it for the whole. */
+	print_text(file, count->runs->name, separator);
 	print_number(file, counted, summary.min, separator);
 	print_number(file, counted, summary.max, separator);
 	print_number(file, total, summary.count, separator);

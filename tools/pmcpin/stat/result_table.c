@@ -51,7 +51,7 @@ static void add_count(struct table *table, const struct result *result, const st
 {
 	struct ratio ratio = ratio_of(result, count, interval);
 	struct summary runs = summarize(count->runs);
-	AUTO_FREE char *label = count_label(count);
+	const char *label = count->runs->name;
 	AUTO_FREE char *remarks = NULL;
 	bool spread = result->repeats > 1;
 

@@ -6,7 +6,7 @@
 #include "node/holders.h"
 #include "util/cli.h"
 #include "util/signals.h"
-#include "series.h"
+#include "result.h"
 
 #define CPU_FLAGS (PMCPIN_STOPPED | PMCPIN_DETACHED | PMCPIN_NO_RDPMC)
 
