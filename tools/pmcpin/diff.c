@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "data/comparison.h"
-#include "data/loaders.h"
 #include "util/table.h"
 #include "util/text.h"
 #include "subcommands.h"

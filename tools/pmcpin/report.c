@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "data/loaders.h"
 #include "profile/profile.h"
 #include "report/formats.h"
 #include "util/output.h"

@@ -92,13 +92,6 @@ static void choose_separator(struct csv *csv)
 		csv->ends_cell[c] = !c || c == '\r' || c == '\n' || c == (size_t)csv->separator;
 }
 
-static char *skip_spaces(char *at)
-{
-	while (*at == ' ')
-		at++;
-	return at;
-}
-
 /* Moves the text to where its opening quote is, and returns what follows the closing one. */
 static char *unquote(struct csv *csv, char *at)
 {
@@ -113,7 +106,7 @@ static char *unquote(struct csv *csv, char *at)
 		*to++ = *at++;
 	}
 	*to = '\0';
-	at = skip_spaces(at + 1);
+	at += 1 + strspn(at + 1, " ");
 	if (!csv->ends_cell[(unsigned char)*at])
 		csv_die(csv, "a quote is out of place, so the line is damaged; mend or delete it");
 	return at;
@@ -122,7 +115,7 @@ static char *unquote(struct csv *csv, char *at)
 /* Returns what follows the cell. */
 static char *scan_text(struct csv *csv, char **cell)
 {
-	char *at = skip_spaces(*cell);
+	char *at = *cell + strspn(*cell, " ");
 
 	*cell = at;
 	if (*at == '"')

@@ -11,6 +11,9 @@
 #include "symbols/symbolizer.h"
 #include "machine.h"
 
+#define RESULT_VERSION 1   /* of the JSON of stat */
+#define MAX_COLUMNS    256 /* of recordings, in all of their files */
+
 enum role {
 	MEASURE,     /* a time, a count, or any number under an unknown name */
 	IDENTITY,    /* says which sample it is */
@@ -186,5 +189,26 @@ const struct snapshot *snapshot_of(const struct snapshots *snapshots, uint32_t r
 
 __attribute__((format(printf, 2, 3))) void add_note(struct dataset *dataset, const char *format,
 						    ...);
+
+/* The loaders take an empty dataset. They die, naming the file, if that is damaged. */
+
+/* saved_result.c: the JSON of stat, as a column for each event and one row of medians. */
+void load_result(struct dataset *dataset, char *path);
+
+/* recording.c: the recorder's CSV files, with their descriptions. */
+void load_recordings(struct dataset *dataset, char **paths, unsigned int nr);
+
+/* description.c, for recording.c: before a file's header, after its rows, and after all files. */
+void open_description(struct dataset *dataset, struct source *source);
+void close_description(struct dataset *dataset, struct source *source);
+void compare_descriptions(struct dataset *dataset);
+
+/* The column for what a file calls @name: @first, or one that is linked to it. */
+struct column *pooled_column(struct dataset *dataset, struct source *source, struct column *first,
+			     const char *name);
+
+/* snapshots.c, for description.c: take in the member "branches", or else leave a note. */
+void read_snapshots(struct dataset *dataset, const struct source *source,
+		    struct json_object *branches);
 
 #endif /* DATASET_H */

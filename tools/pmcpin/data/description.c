@@ -11,7 +11,7 @@
 #include "util/cli.h"
 #include "util/json.h"
 #include "util/text.h"
-#include "loaders.h"
+#include "dataset.h"
 
 #define DESCRIPTION_VERSION 1
 

@@ -7,7 +7,7 @@
 #include "util/text.h"
 #include "userlib/util/csv.h"
 #include "csv.h"
-#include "loaders.h"
+#include "dataset.h"
 
 /* Spreadsheets keep 15 digits. This many longer numbers do not all end in 0 by chance. */
 #define SIXTEEN_DIGITS	  1000000000000000ULL
@@ -15,7 +15,7 @@
 
 #define LATE_HEADER "this is a header row; keep one only, and nothing above it"
 
-static const struct {
+static const struct known_column {
 	const char *name;
 	enum role role;
 } known_columns[] = {
@@ -50,19 +50,20 @@ static const char *without_apostrophe(const char *text)
 	return text + (text[0] == '\'' && (!text[1] || csv_needs_apostrophe(text + 1)));
 }
 
-/* "Kernel Entries" is kernel_entries. Any other name stays as it is. */
-static void normalize_name(char *name)
+/* This changes "Kernel Entries" to Kernel_Entries. An unknown name stays, and gives NULL. */
+static const struct known_column *recognize_name(char *name)
 {
 	char *space = strchr(name, ' ');
 
-	if (!space)
-		return;
-	*space = '_';
+	if (space)
+		*space = '_';
 	for (size_t i = 0; i < ARRAY_SIZE(known_columns); i++) {
 		if (!strcasecmp(name, known_columns[i].name))
-			return;
+			return &known_columns[i];
 	}
-	*space = ' ';
+	if (space)
+		*space = ' ';
+	return NULL;
 }
 
 /* Whether the file has that column, or one that is kept apart from it. */
@@ -75,8 +76,9 @@ static bool has_name(const struct loader *loader, const struct column *column)
 	return false;
 }
 
-static struct field new_field(struct loader *loader, const char *name)
+static struct field new_field(struct loader *loader, char *name)
 {
+	const struct known_column *known = recognize_name(name);
 	struct dataset *dataset = loader->dataset;
 	struct column *column = find_column(dataset, name);
 
@@ -87,13 +89,8 @@ static struct field new_field(struct loader *loader, const char *name)
 	if (dataset->nr)
 		add_note(dataset, "the files before %s have no column '%s'", loader->csv.name,
 			 name);
-
-	for (size_t i = 0; i < ARRAY_SIZE(known_columns); i++) {
-		if (!strcasecmp(name, known_columns[i].name))
-			return (struct field){ .column = add_column(dataset, name,
-								    known_columns[i].role) };
-	}
-	return (struct field){ .column = add_column(dataset, name, MEASURE), .undecided = true };
+	column = add_column(dataset, name, known ? known->role : MEASURE);
+	return (struct field){ .column = column, .undecided = !known };
 }
 
 static void read_header(struct loader *loader)
@@ -116,12 +113,11 @@ static void read_header(struct loader *loader)
 		if (*name) {
 			struct field *field = &loader->fields[i];
 
-			normalize_name(name);
 			*field = new_field(loader, name);
 			field->column = pooled_column(dataset, loader->source, field->column, name);
 		}
-		if (dataset->nr_columns > CSV_MAX_CELLS)
-			die("the files have more than %d columns; keep fewer", CSV_MAX_CELLS);
+		if (dataset->nr_columns > MAX_COLUMNS)
+			die("the files have more than %d columns; keep fewer", MAX_COLUMNS);
 	}
 	for (struct column *column = NULL; next_column(dataset, &column);) {
 		if (column == column->first && !has_name(loader, column))

@@ -10,7 +10,7 @@
 
 #include "util/json.h"
 #include "util/text.h"
-#include "loaders.h"
+#include "dataset.h"
 
 #define UNKNOWN "unknown"
 

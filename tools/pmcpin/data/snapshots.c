@@ -6,7 +6,6 @@
 
 #include "util/json.h"
 #include "util/text.h"
-#include "loaders.h"
 #include "statistics.h"
 
 #define BRANCHES_VERSION 1
@@ -138,6 +137,7 @@ static size_t match_rows(const struct dataset *dataset, const struct source *sou
 			 struct snapshot *list, size_t nr)
 {
 	const struct column *keys[NR_KEYS];
+	struct snapshot key;
 	struct groups rows;
 	size_t kept = 0;
 
@@ -147,21 +147,16 @@ static size_t match_rows(const struct dataset *dataset, const struct source *sou
 	qsort(list, nr, sizeof(*list), by_ticks);
 	for (uint32_t row = source->first; keys[KEY_TICKS] && row - source->first < source->nr;
 	     row++) {
-		uint64_t ticks = value_at(keys[KEY_TICKS], row);
-		size_t low = 0, high = nr;
+		struct snapshot *each;
 
-		while (low < high) {
-			size_t middle = (low + high) / 2;
-
-			if (list[middle].keys[KEY_TICKS] < ticks)
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		for (; low < nr && list[low].keys[KEY_TICKS] == ticks; low++) {
-			if (is_of_row(&list[low], keys, row)) {
-				list[low].row = row;
-				list[low].nr_matches++;
+		key.keys[KEY_TICKS] = value_at(keys[KEY_TICKS], row);
+		each = bsearch(&key, list, nr, sizeof(key), by_ticks);
+		while (each && each > list && !by_ticks(each - 1, &key))
+			each--;
+		for (; each && each < list + nr && !by_ticks(each, &key); each++) {
+			if (is_of_row(each, keys, row)) {
+				each->row = row;
+				each->nr_matches++;
 			}
 		}
 	}

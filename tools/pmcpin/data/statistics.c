@@ -74,17 +74,13 @@ static void count_in_windows(struct column column, struct rows rows, struct sele
 	}
 }
 
-/* More samples are worth more buckets, which save passes. */
-static unsigned int bits_per_pass(uint32_t count)
-{
-	return MIN(MAX(bits_of(count >> 8), MIN_BUCKET_BITS), MAX_BUCKET_BITS);
-}
-
 void find_quantiles(const struct column *column, struct rows rows, const struct summary *summary,
 		    const uint32_t *shares, unsigned int nr, uint64_t *values)
 {
-	unsigned int step = bits_per_pass(summary->count),
-		     bits = bits_of(summary->max - summary->min);
+	/* More samples are worth more buckets, which save passes. */
+	unsigned int step =
+		MIN(MAX(bits_of(summary->count >> 8), MIN_BUCKET_BITS), MAX_BUCKET_BITS);
+	unsigned int bits = bits_of(summary->max - summary->min);
 	uint64_t *starts = must(calloc(nr, sizeof(*starts)));
 	uint64_t *ranks = must(calloc(nr, sizeof(*ranks)));
 

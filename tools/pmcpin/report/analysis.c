@@ -83,16 +83,6 @@ static void separate_disturbed(struct analysis *analysis)
 		add_note(dataset, "without the column 'kernel_entries', interrupts do not show");
 }
 
-static void summarize_apart(struct analysis *analysis, const struct column *column)
-{
-	unsigned int i = column->index;
-
-	analysis->of_clean[i] = analysis->of_all[i];
-	if (analysis->clean.nr < analysis->all.nr)
-		analysis->of_clean[i] = summarize_rows(column, analysis->clean);
-	analysis->of_disturbed[i] = summarize_rows(column, analysis->disturbed);
-}
-
 static void find_groups(struct analysis *analysis, const char *name)
 {
 	const struct column *label = find_column(&analysis->dataset, "label");
@@ -114,11 +104,6 @@ static void find_groups(struct analysis *analysis, const char *name)
 
 void analyze(struct analysis *analysis, const struct choices *choices)
 {
-	unsigned int nr_columns = analysis->dataset.nr_columns;
-
-	analysis->of_all = must(calloc(nr_columns, sizeof(struct summary)));
-	analysis->of_clean = must(calloc(nr_columns, sizeof(struct summary)));
-	analysis->of_disturbed = must(calloc(nr_columns, sizeof(struct summary)));
 	analysis->all.nr = analysis->dataset.nr;
 	separate_disturbed(analysis);
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
@@ -132,9 +117,15 @@ void analyze(struct analysis *analysis, const struct choices *choices)
 		analysis->slow.column =
 			chosen_column(analysis, "--slow-by", choices->slow_by, false);
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
-		if (column->role == MEASURE || column == analysis->by ||
-		    column == analysis->slow.column)
-			summarize_apart(analysis, column);
+		unsigned int i = column->index;
+
+		if (column->role != MEASURE && column != analysis->by &&
+		    column != analysis->slow.column)
+			continue;
+		analysis->of_clean[i] = analysis->of_all[i];
+		if (analysis->clean.nr < analysis->all.nr)
+			analysis->of_clean[i] = summarize_rows(column, analysis->clean);
+		analysis->of_disturbed[i] = summarize_rows(column, analysis->disturbed);
 	}
 	find_slow(analysis, choices);
 	if (analysis->by) {

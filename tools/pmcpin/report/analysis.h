@@ -80,7 +80,7 @@ struct analysis {
 	bool knows_disturbances; /* some column counts them; if none does, all rows are clean */
 	struct rows all, clean, disturbed;
 	/* By column. The last two are only for measures, and for columns that an option names. */
-	struct summary *of_all, *of_clean, *of_disturbed;
+	struct summary of_all[MAX_COLUMNS], of_clean[MAX_COLUMNS], of_disturbed[MAX_COLUMNS];
 
 	const struct column *by; /* what makes a sample bad; NULL if no column has numbers */
 	struct rows worst;

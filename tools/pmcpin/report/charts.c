@@ -65,21 +65,20 @@ static void begin_figure(FILE *file, const struct analysis *analysis, unsigned i
 {
 	const struct dataset *dataset = &analysis->dataset;
 	unsigned int nr = MIN(dataset->nr_findings, MAX_CAPTIONS);
+	char *captions[MAX_CAPTIONS];
 
-	begin_chart(file, nr_panels, nr, title);
 	for (unsigned int i = 0; i < nr; i++) {
-		AUTO_FREE char *text = NULL;
 		const struct finding *finding = &dataset->findings[i];
 
 		/* A line has no room for the cure. */
 		if (i + 1 < nr || nr == dataset->nr_findings)
-			text = format_text("%s: %.*s", finding->source->name,
-					   (int)strcspn(finding->text, ";"), finding->text);
+			captions[i] = format_text("%s: %.*s", finding->source->name,
+						  (int)strcspn(finding->text, ";"), finding->text);
 		else
-			text = format_text("The report has %u more findings of the recorder",
-					   dataset->nr_findings - i);
-		put_caption(file, nr_panels, i, text);
+			captions[i] = format_text("The report has %u more findings of the recorder",
+						  dataset->nr_findings - i);
 	}
+	begin_chart(file, nr_panels, title, captions, nr);
 }
 
 /* A panel for @analysis->by, one for the slow samples' column, and other measures up to @limit. */
@@ -100,9 +99,9 @@ static void draw_chart(FILE *file, const struct analysis *analysis, const char *
 
 		view.panel = (struct panel){ .file = file, .index = i };
 		draw_panel(&view);
-		end_panel(&view.panel);
+		fputs("</g>\n", file);
 	}
-	end_chart(file);
+	fputs("</svg>\n", file);
 }
 
 static double y_of_value(const struct view *view, uint64_t value)

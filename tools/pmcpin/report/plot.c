@@ -38,7 +38,8 @@ static void put_label(FILE *file, double x, double y, const char *attributes, co
 	fputs("</text>\n", file);
 }
 
-void begin_chart(FILE *file, unsigned int nr_panels, unsigned int nr_captions, const char *title)
+void begin_chart(FILE *file, unsigned int nr_panels, const char *title, char **captions,
+		 unsigned int nr_captions)
 {
 	unsigned int height = nr_panels * PANEL_HEIGHT + nr_captions * LINE_HEIGHT + 8;
 
@@ -48,17 +49,11 @@ void begin_chart(FILE *file, unsigned int nr_panels, unsigned int nr_captions, c
 	put_markup(file, title);
 	fputs("' font-family='system-ui, sans-serif' font-size='12' fill='" FAINT "'>\n", file);
 	fputs("<rect width='100%' height='100%' fill='#fff'/>\n", file);
-}
-
-void put_caption(FILE *file, unsigned int nr_panels, unsigned int index, const char *text)
-{
-	put_label(file, PLOT_LEFT, nr_panels * PANEL_HEIGHT + (index + 1) * LINE_HEIGHT,
-		  "fill='" RED "'", text);
-}
-
-void end_chart(FILE *file)
-{
-	fputs("</svg>\n", file);
+	for (unsigned int i = 0; i < nr_captions; i++) {
+		put_label(file, PLOT_LEFT, nr_panels * PANEL_HEIGHT + (i + 1) * LINE_HEIGHT,
+			  "fill='" RED "'", captions[i]);
+		free(captions[i]);
+	}
 }
 
 double place_on(const struct axis *axis, double value)
@@ -141,11 +136,6 @@ void begin_panel(struct panel *panel, char *title, const char *x_title, struct a
 			  tick_text(&panel->x, ticks[i]).text);
 	}
 	fprintf(file, "<path d='M0 %dh%d' stroke='" FAINT "'/>\n", PLOT_HEIGHT, PLOT_WIDTH);
-}
-
-void end_panel(const struct panel *panel)
-{
-	fputs("</g>\n", panel->file);
 }
 
 void add_legend(struct panel *panel, const char *fill, const char *ring, const char *text)

@@ -41,15 +41,13 @@ struct panel {
 /* Text for an element of SVG or HTML, in which it can be nothing but text. */
 void put_markup(FILE *file, const char *text);
 
-/* There is room for @nr_captions lines below the panels. */
-void begin_chart(FILE *file, unsigned int nr_panels, unsigned int nr_captions, const char *title);
-void put_caption(FILE *file, unsigned int nr_panels, unsigned int index, const char *text);
-void end_chart(FILE *file);
+/* Open an <svg>. The captions go below the panels, and are freed. */
+void begin_chart(FILE *file, unsigned int nr_panels, const char *title, char **captions,
+		 unsigned int nr_captions);
 
-/* Draw the axes and @title, and free that. Until end_panel(), the origin is their top left. */
+/* Open a <g> whose origin is the plot's upper left corner, with its axes. This frees @title. */
 void begin_panel(struct panel *panel, char *title, const char *x_title, struct axis x_axis,
 		 struct axis y_axis);
-void end_panel(const struct panel *panel);
 
 /* Add an entry to the left of the earlier ones. @ring may be "none". */
 void add_legend(struct panel *panel, const char *fill, const char *ring, const char *text);

@@ -52,22 +52,14 @@ static void plan_groups(struct result *result, bool split)
 	result->nr_groups = nr_groups;
 }
 
-/* The name of its columns. The caller frees it. */
-static char *count_label(const struct count *count)
-{
-	const char *name = count->event->name;
-
-	if (count->cpu != ALL_CPUS)
-		return format_text("%s (CPU %d)", name, count->cpu);
-	if (count->part)
-		return format_text("%s (%s)", name, type_name(type_of(count)));
-	return format_text("%s", name);
-}
-
 static struct count with_columns(struct result *result, struct count count)
 {
-	AUTO_FREE char *name = count_label(&count);
+	AUTO_FREE char *name = format_text("%s", count.event->name);
 
+	if (count.cpu != ALL_CPUS)
+		append(&name, " ", "(CPU %d)", count.cpu);
+	else if (count.part)
+		append(&name, " ", "(%s)", type_name(type_of(&count)));
 	count.runs = add_column(&result->runs, name, MEASURE);
 	count.intervals = add_column(&result->intervals, name, MEASURE);
 	return count;

@@ -30,11 +30,6 @@ static const struct rule {
 	{ NULL, "instructions", 1000, "per 1000 instructions" },
 };
 
-static bool count_alike(const struct pmcpin_event *a, const struct pmcpin_event *b)
-{
-	return (a->config == b->config && a->aux == b->aux) || (a->fixed & b->fixed);
-}
-
 /* @generic has one event, once for each type of core that has it. */
 static bool is_among(const struct pmcpin_event *event, const struct pmcpin_list *generic)
 {
@@ -42,7 +37,8 @@ static bool is_among(const struct pmcpin_event *event, const struct pmcpin_list 
 		const struct pmcpin_event *other = pmcpin_list_event(generic, i);
 
 		if (other->type == event->type)
-			return count_alike(event, other);
+			return (event->config == other->config && event->aux == other->aux) ||
+			       (event->fixed & other->fixed);
 	}
 	return false;
 }

@@ -3,7 +3,6 @@
  * A result as JSON. docs/command.md defines the format. Within a version, members
  * may be added, but none may go or change its meaning.
  */
-#include "data/loaders.h"
 #include "node/core_types.h"
 #include "node/identity.h"
 #include "util/json.h"
