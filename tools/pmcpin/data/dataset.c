@@ -38,11 +38,6 @@ struct column *add_column(struct dataset *dataset, const char *name, enum role r
 	return column;
 }
 
-void widen_column(struct column *column)
-{
-	column->high = must(calloc(column->capacity, sizeof(*column->high)));
-}
-
 /* Capacity that is not used yet takes no memory, and realloc() moves large blocks by remapping. */
 void grow_column(struct column *column)
 {

@@ -147,15 +147,14 @@ struct column *find_column(const struct dataset *dataset, const char *name);
 /* Its cells in the rows so far are empty. */
 struct column *add_column(struct dataset *dataset, const char *name, enum role role);
 
-/* For the two functions below. */
-void widen_column(struct column *column);
+/* For append_value(). */
 void grow_column(struct column *column);
 
 /* Change a cell that has a value. */
 static inline void set_value(struct column *column, uint32_t row, uint64_t value)
 {
 	if (value > UINT32_MAX && !column->high)
-		widen_column(column);
+		column->high = must(calloc(column->capacity, sizeof(*column->high)));
 	if (column->high)
 		column->high[row] = value >> 32;
 	column->low[row] = (uint32_t)value;

@@ -6,7 +6,7 @@
 
 #include "util/json.h"
 #include "util/text.h"
-#include "statistics.h"
+#include "dataset.h"
 
 #define BRANCHES_VERSION 1
 
@@ -138,8 +138,7 @@ static size_t match_rows(const struct dataset *dataset, const struct source *sou
 {
 	const struct column *keys[NR_KEYS];
 	struct snapshot key;
-	struct groups rows;
-	size_t kept = 0;
+	size_t unique = 0, kept = 0;
 
 	for (int i = 0; i < NR_KEYS; i++)
 		keys[i] = find_column(dataset, key_names[i]);
@@ -161,17 +160,16 @@ static size_t match_rows(const struct dataset *dataset, const struct source *sou
 		}
 	}
 	/* A snapshot must fit one row only, and no other such snapshot may fit that row. */
-	init_groups(&rows, 1);
-	for (size_t i = 0; i < nr; i++)
-		add_to_group(&rows, (uint64_t[]){ list[i].row }, list[i].nr_matches == 1);
 	for (size_t i = 0; i < nr; i++) {
-		uint32_t group = add_to_group(&rows, (uint64_t[]){ list[i].row }, 0);
-
-		if (list[i].nr_matches == 1 && value_at(size_column(&rows), group) == 1)
+		if (list[i].nr_matches == 1)
+			list[unique++] = list[i];
+	}
+	qsort(list, unique, sizeof(*list), by_row);
+	for (size_t i = 0; i < unique; i++) {
+		if ((!i || list[i - 1].row != list[i].row) &&
+		    (i + 1 == unique || list[i + 1].row != list[i].row))
 			list[kept++] = list[i];
 	}
-	free_groups(&rows);
-	qsort(list, kept, sizeof(*list), by_row);
 	return kept;
 }
 

@@ -84,9 +84,8 @@ static void find_common(struct analysis *analysis)
 
 		for (unsigned int age = nr_since_gap(&each->branches); age--;) {
 			const struct place *from = each->from[age], *to = each->to[age];
-			uint32_t i =
-				add_to_group(&groups,
-					     (uint64_t[]){ (uintptr_t)from, (uintptr_t)to }, 1);
+			uint64_t keys[] = { (uintptr_t)from, (uintptr_t)to };
+			uint32_t i = add_to_group(&groups, keys, 1);
 
 			if (i == nr)
 				*APPEND(branches->common, nr) =
