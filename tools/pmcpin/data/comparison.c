@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* What diff decides. The arithmetic is in integers, so that a count exactly at its limit passes. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "util/cli.h"
 #include "comparison.h"
 
 #define DECIMALS	 6

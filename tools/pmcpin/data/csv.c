@@ -3,10 +3,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "util/cli.h"
 #include "util/text.h"
 #include "csv.h"
 

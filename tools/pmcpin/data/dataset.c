@@ -3,7 +3,6 @@
 #include <json-c/linkhash.h>
 #include <string.h>
 
-#include "util/cli.h"
 #include "util/text.h"
 #include "dataset.h"
 

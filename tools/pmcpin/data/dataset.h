@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The column store. A row is a sample of a recording, a run or an interval of stat, or a group
- * of a profile's samples. To add a row, append to some of the columns and call end_row().
+ * of other rows. To add a row, append to some of the columns and call end_row().
  */
 #ifndef DATASET_H
 #define DATASET_H

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/cli.h"
 #include "util/json.h"
 #include "util/text.h"
 #include "dataset.h"

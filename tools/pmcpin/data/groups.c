@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Grouping by a hash table with linear probing, which is at most half full. */
-#include "util/cli.h"
 #include "statistics.h"
 
 #define FIRST_SLOT_BITS 6

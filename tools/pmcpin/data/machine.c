@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A machine's description in JSON. The shapes are released, so members may only be added. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "util/cli.h"
-#include "util/json.h"
 #include "machine.h"
 
 const struct fact_member info_shape[] = {

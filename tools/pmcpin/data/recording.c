@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The loader of the recorder's CSV files. A cell is read exactly, or the user is told. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "util/text.h"

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The one quantile routine, and the ranking of rows. */
-#include <stdlib.h>
 #include <sys/param.h>
 
-#include "util/cli.h"
 #include "statistics.h"
 
 #define MIN_BUCKET_BITS 8

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A profile as JSON, which docs/sampling.md defines. Members may be added, but never changed. */
 #include "util/json.h"
-#include "util/text.h"
 #include "profile.h"
 
 #define REPORT_VERSION 1

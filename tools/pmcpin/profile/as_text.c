@@ -5,7 +5,6 @@
 
 #include "util/json.h"
 #include "report/formats.h"
-#include "util/text.h"
 #include "profile.h"
 
 #define UNKNOWN "(unknown)"

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/cli.h"
 #include "profile.h"
 
 /* Two keys tell functions apart, and two more their lines; or instructions, without a line. */

@@ -5,9 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "util/cli.h"
 #include "util/json.h"
-#include "util/text.h"
 #include "profile.h"
 
 /* Event codes and bits of Intel's PERFEVTSEL. */

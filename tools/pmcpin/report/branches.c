@@ -2,7 +2,6 @@
 /* Which snapshots to show, and which branches the slow samples have in common. */
 #include <sys/param.h>
 
-#include "util/cli.h"
 #include "analysis.h"
 
 #define MAX_COMMON 5

@@ -3,8 +3,7 @@
 #ifndef REPORT_PLOT_H
 #define REPORT_PLOT_H
 
-#include <stdbool.h>
-#include <stdio.h>
+#include "util/cli.h"
 
 /* In pixels. A chart is a stack of panels. */
 #define CHART_WIDTH  960

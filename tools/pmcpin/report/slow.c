@@ -7,11 +7,9 @@
  */
 #include <fnmatch.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/cli.h"
 #include "analysis.h"
 
 #define RARITY	    100 /* at most one sample in so many is slow */

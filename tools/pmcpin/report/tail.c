@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Which counters set the tail apart from the median. Disturbed samples have their cause already. */
 #include <math.h>
-#include <stdlib.h>
 
-#include "util/cli.h"
 #include "analysis.h"
 
 /* A counter sets a tail apart if its mean there is higher by this factor, and by this much. */

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Writing a result, or its intervals, in the format that was asked for. */
-#include <stdlib.h>
-
-#include "util/cli.h"
 #include "result.h"
 
 /* JSON is saved again when it has grown by this part, or if saving takes this part of the time. */

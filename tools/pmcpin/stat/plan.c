@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What stat will count: the events, their groups, and the columns of the result. */
-#include <stdlib.h>
-
-#include "util/cli.h"
 #include "node/core_types.h"
 #include "node/probe.h"
 #include "util/text.h"

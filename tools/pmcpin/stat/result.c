@@ -2,7 +2,6 @@
 /* The figures that all formats of a result share: medians, ratios such as IPC, and topdown. */
 #include <string.h>
 
-#include "util/cli.h"
 #include "node/core_types.h"
 #include "result.h"
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A result as CSV. The count and the event are in the columns where perf has them. */
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "node/core_types.h"

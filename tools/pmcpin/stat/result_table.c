@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A result for people to read. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "node/core_types.h"

@@ -4,7 +4,6 @@
 
 #include "launch/inputs.h"
 #include "node/holders.h"
-#include "util/cli.h"
 #include "util/signals.h"
 #include "result.h"
 
