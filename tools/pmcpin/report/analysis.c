@@ -48,17 +48,6 @@ const char *kind_name(const struct analysis *analysis, uint32_t row)
 	return flags & MAYBE_DISTURBED || !analysis->knows_disturbances ? "unknown" : "clean";
 }
 
-static void flag_disturbed(struct analysis *analysis, const struct column *column)
-{
-	analysis->knows_disturbances = true;
-	for (uint32_t row = 0; row < analysis->all.nr; row++) {
-		if (value_at(column, row))
-			analysis->flags[row] = DISTURBED;
-		else if (!has_value(column, row) && !analysis->flags[row])
-			analysis->flags[row] = MAYBE_DISTURBED;
-	}
-}
-
 static void separate_disturbed(struct analysis *analysis)
 {
 	struct dataset *dataset = &analysis->dataset;
@@ -67,8 +56,15 @@ static void separate_disturbed(struct analysis *analysis)
 	analysis->flags = must(calloc(dataset->nr, 1));
 	analysis->clean = analysis->all;
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
-		if (column->role == DISTURBANCE)
-			flag_disturbed(analysis, column);
+		if (column->role != DISTURBANCE)
+			continue;
+		analysis->knows_disturbances = true;
+		for (uint32_t row = 0; row < analysis->all.nr; row++) {
+			if (value_at(column, row))
+				analysis->flags[row] = DISTURBED;
+			else if (!has_value(column, row) && !analysis->flags[row])
+				analysis->flags[row] = MAYBE_DISTURBED;
+		}
 	}
 	if (!analysis->knows_disturbances)
 		return;
