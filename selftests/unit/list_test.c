@@ -163,6 +163,90 @@ TEST(a_mistake_names_its_line_and_adds_nothing)
 	EXPECT_EQ(-EINVAL, pmcpin_list_place(list, subset, 2, ecx, &why));
 }
 
+static char reports[1000];
+
+static void note(const struct pmcpin_bad_event *event, void *reasons)
+{
+	int *reason = reasons;
+
+	while (*reason)
+		reason++;
+	*reason = is_sentence(event->why) && event->err < 0 && !event->file == !event->line &&
+				  (!event->file || strstr(event->why->text, event->file)) ?
+			  event->why->reason :
+			  -1;
+	sprintf(reports + strlen(reports), "%u %d %u <%s> ", event->line, event->why->index,
+		event->flags, event->text);
+}
+
+static const char *names_in(const struct pmcpin_list *list)
+{
+	static char names[200];
+	char *end = names;
+
+	*end = '\0';
+	for (unsigned int i = 0; i < pmcpin_list_count(list); i++)
+		end = stpcpy(stpcpy(end, pmcpin_list_event(list, i)->name), " ");
+	return names;
+}
+
+TEST(a_list_can_report_each_bad_event_and_keep_the_rest)
+{
+	const int expected[10] = { PMCPIN_REASON_SOFTWARE,	PMCPIN_REASON_SYNTAX,
+				   PMCPIN_REASON_SOFTWARE,	PMCPIN_REASON_SYNTAX,
+				   PMCPIN_REASON_UNKNOWN_EVENT, PMCPIN_REASON_WRONG_COUNTER,
+				   PMCPIN_REASON_NEEDS_PEBS,	PMCPIN_REASON_SYNTAX,
+				   PMCPIN_REASON_SYNTAX };
+	struct pmcpin_list *list = new_list("skylake", false);
+	int reasons[10] = { 0 };
+
+	pmcpin_list_skip_bad(list, 0, note, reasons);
+	ASSERT_EQ(0, pmcpin_list_add(list, "cs:u ,r1,cpu/event=1,x=2/,{r2,faults}:k,a b,r3", NULL));
+	ASSERT_EQ(0, ADD_TEXT(list, "branchs,r4\n\nC0.01.CTR=0 a, b\nCD.01.MSR_3F6H=4\nr5"));
+	ASSERT_EQ(0, ADD_TEXT(list, "{r6,r7\n{r8}x,r9"));
+	EXPECT_STREQ("r1 r2:k r3 r4 r5 ", names_in(list));
+	EXPECT_STREQ("0 0 1 <cs:u> 0 1 0 <cpu/event=1,x=2/> 0 2 2 <faults> 0 2 0 <a b> "
+		     "1 3 0 <branchs> 3 4 0 <C0.01.CTR=0 a, b> 4 4 0 <CD.01.MSR_3F6H=4> "
+		     "1 5 0 <{r6,r7> 2 5 0 <{r8}x,r9> ",
+		     reports);
+	EXPECT_EQ(0, memcmp(expected, reasons, sizeof(reasons)));
+
+	pmcpin_list_skip_bad(list, PMCPIN_LIST_SAMPLED, note, reasons);
+	ASSERT_EQ(0, pmcpin_list_add(list, "CD.01.MSR_3F6H=4", &why));
+	pmcpin_list_skip_bad(list, 0, NULL, NULL);
+	EXPECT_EQ(-EOPNOTSUPP, pmcpin_list_add(list, "r1,cs", &why));
+	EXPECT_EQ(6, pmcpin_list_count(list));
+}
+
+TEST(a_hybrid_reports_a_bad_event_once_and_drops_its_copies)
+{
+	struct pmcpin_list *list = new_list_for("alderlake", PMCPIN_EVERY_TYPE, PMCPIN_NO_RDPMC);
+	int reasons[3] = { 0 };
+
+	pmcpin_list_skip_bad(list, 0, note, reasons);
+	ASSERT_EQ(0, pmcpin_list_add(list, "task-clock,branches@pmc7,cycles", &why));
+	EXPECT_STREQ("0 0 0 <task-clock> 0 0 0 <branches@pmc7> ", reports);
+	EXPECT_EQ(PMCPIN_REASON_SOFTWARE, reasons[0]);
+	EXPECT_STREQ("cycles cycles ", names_in(list));
+}
+
+static void count(const struct pmcpin_bad_event *event, void *nr)
+{
+	*(int *)nr += !!event;
+}
+
+TEST(bad_events_count_towards_the_limit)
+{
+	struct pmcpin_list *list = new_list("skylake", false);
+	static char commas[2 * PMCPIN_MAX_EVENTS];
+	int nr = 0;
+
+	pmcpin_list_skip_bad(list, 0, count, &nr);
+	memset(commas, ',', sizeof(commas) - 1);
+	EXPECT_EQ(-E2BIG, pmcpin_list_add(list, commas, &why));
+	EXPECT_EQ(PMCPIN_MAX_EVENTS, nr);
+}
+
 TEST(what_is_not_a_file_of_events_is_refused)
 {
 	struct pmcpin_list *list = new_list("skylake", false);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* From a name to an encoding, and from that to the counters that can count it. */
+/* From a name to an encoding. */
 #include <errno.h>
 #include <string.h>
 
@@ -75,9 +75,6 @@ static const struct alias {
 	{ AMD, "st_to_ld_fwd", "ls_stlf" },
 };
 
-/* In perf's way to name a counter that has no selector. Only the name gives the whole register. */
-#define METRICS_CONFIG 0x8000
-
 /*
  * No table has these, so that unknown models have them too. The last three are perf's names.
  * They are counts only where fixed counters 4 to 6 exist.
@@ -90,15 +87,6 @@ static const struct {
 	{ "topdown-bad-spec", 0x500 }, { "topdown-fe-bound", 0x600 },
 	{ "topdown-retiring", 0x700 },
 };
-
-static const char no_event[] =
-	"this CPU has no event '%.*s'; leave it out, or give one of its own events as rNNNN";
-
-static int fail_no_event(const struct pmcpin_parse_state *state)
-{
-	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index, no_event,
-			   MAX_SHOWN, state->entry->event.name);
-}
 
 const char *pmcpin_topdown_name(unsigned int index)
 {
@@ -178,7 +166,7 @@ static int look_up_perf(struct pmcpin_parse_state *state, const char *name)
 
 	if (pmcpin_generic(name, strlen(name), &state->cpu->info, &event->config)) {
 		event->traits |= PMCPIN_EVENT_GENERIC;
-		return event->config ? 1 : fail_no_event(state);
+		return event->config ? 1 : pmcpin_fail_no_event(state);
 	}
 	row = pmcpin_row_find(state->cpu->table, name);
 	if (!row)
@@ -261,7 +249,8 @@ static int suggest(const struct pmcpin_parse_state *state, const char *name, boo
 			   MAX_SHOWN, name);
 }
 
-static const char software[] = "'%s' is a software event, with no counter; count it with perf";
+static const char software[] =
+	"'%s' is a software event, with no counter; count it with 'pmcpin stat' or perf";
 static const char no_cache_event[] =
 	"this CPU has no plain event for '%s'; use cache-misses, or a name from 'pmcpin list'";
 
@@ -273,7 +262,7 @@ int pmcpin_resolve(struct pmcpin_parse_state *state, const char *name)
 		return err < 0 ? err : 0;
 	for (size_t i = 0; i < LENGTH(software_events); i++)
 		if (is_word(name, software_events[i]))
-			return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT,
+			return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_SOFTWARE,
 					   state->index, software, name);
 	if (is_cache_event(name))
 		return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
@@ -283,75 +272,4 @@ int pmcpin_resolve(struct pmcpin_parse_state *state, const char *name)
 		return err;
 	err = pmcpin_libpfm_encode(state->cpu, name, &state->entry->event);
 	return err ? suggest(state, name, err != -ELIBACC) : 0;
-}
-
-static int find_register(struct pmcpin_parse_state *state)
-{
-	static const char wrong_register[] =
-		"sets an auxiliary register that its event does not use; leave that value out";
-	struct pmcpin_entry *entry = state->entry;
-	const struct pmcpin_aux_register *known;
-	uint16_t typed = entry->msr;
-
-	if (!state->cpu->table)
-		return 0;
-	entry->msr = 0;
-	for (unsigned int i = 0; (known = pmcpin_table_register(state->cpu->table, i)); i++)
-		if (known->selector == (entry->event.config & (SELECT_CODE | SELECT_UMASK)))
-			entry->msr = known->msr;
-	if ((entry->event.aux && !entry->msr) ||
-	    (typed && typed != entry->msr && !(is_offcore(typed) && is_offcore(entry->msr))))
-		return pmcpin_reject(state, wrong_register);
-	return 0;
-}
-
-/* With SMT off, Broadwell's pmc4 to pmc7 count nothing in user mode alone. */
-static void avoid_user_only_bug(struct pmcpin_entry *entry, const struct pmcpin_cpu *cpu)
-{
-	if (entry->event.general <= 0xf || entry->event.flags & PMCPIN_COUNT_KERNEL ||
-	    !cpu->table || !starts_with(cpu->table->name, "broadwell"))
-		return;
-	entry->need_os = entry->event.general & 0xf0;
-	entry->event.general &= 0xf;
-}
-
-static int complete_metrics(struct pmcpin_parse_state *state)
-{
-	struct pmcpin_event *event = &state->entry->event;
-
-	if (event->config != METRICS_CONFIG || event->aux || event->pin != PMCPIN_NO_ECX)
-		return pmcpin_reject(state,
-				     "is a register of its own; give it no counter or setting");
-	event->config = 0;
-	event->pin = PMCPIN_METRICS;
-	return 0;
-}
-
-int pmcpin_complete_event(struct pmcpin_parse_state *state)
-{
-	const struct pmcpin_cpu *cpu = state->cpu;
-	struct pmcpin_event *event = &state->entry->event;
-	uint64_t allowed = cpu->info.cores[0].config_bits, exist = allowed, legal;
-
-	/* These have a meaning, so it is for the module to refuse them. */
-	if (cpu->info.vendor == PMCPIN_VENDOR_INTEL)
-		exist |= SELECT_ANY | SELECT_IN_TX | SELECT_IN_TX_CP;
-	event->config &= ~SELECT_CONTROL;
-	if (event->config & ~exist)
-		return pmcpin_fail_bits(state->why, state->index, event->name, event->config,
-					allowed);
-
-	legal = pmcpin_legal_counters(cpu, event->config);
-	if (!legal)
-		return state->metrics ? complete_metrics(state) : fail_no_event(state);
-	event->general = (uint32_t)legal;
-	event->fixed = legal >> FIXED_SHIFT;
-	avoid_user_only_bug(state->entry, cpu);
-	if (event->traits & PMCPIN_EVENT_GENERIC)
-		return 0;
-	if (is_pair(&cpu->info, event->config))
-		event->traits |= PMCPIN_EVENT_PAIR;
-	if (!cpu->table && event->general && !has_family_15_rules(&cpu->info))
-		event->traits |= PMCPIN_EVENT_UNCHECKED;
-	return find_register(state);
 }

@@ -31,6 +31,14 @@ struct pmcpin_output {
 	unsigned int nr, max;
 	char *names;   /* the free room, at first room_for_names() */
 	uint32_t type; /* as for pmcpin_list_new_for(); PMCPIN_EVERY_TYPE needs twice the room */
+
+	/*
+	 * If it is set, this hears of each event, which is from entry first on unless err is set.
+	 * It returns 0 to go on, after which nr is that of the events that it has kept.
+	 */
+	int (*review)(struct pmcpin_output *out, unsigned int first, struct pmcpin_bad_event *event,
+		      size_t length);
+	unsigned int nr_skipped;
 };
 
 struct pmcpin_list {
@@ -40,6 +48,12 @@ struct pmcpin_list {
 	struct pmcpin_strings *strings; /* the names and paths */
 	uint32_t type;			/* these two as for pmcpin_list_new_for() */
 	uint64_t flags;
+
+	/* As for pmcpin_list_skip_bad(). */
+	void (*report)(const struct pmcpin_bad_event *event, void *context);
+	void *context;
+	bool sampled;
+	unsigned int nr_skipped;
 };
 
 /* An event takes two bytes of text or more, and may gain the ":uk" of its group. */
@@ -122,6 +136,9 @@ static inline bool aux_conflict(const struct pmcpin_entry *a, const struct pmcpi
 {
 	return a->msr && a->msr == b->msr && a->event.aux != b->event.aux;
 }
+
+/* Atoms, and other cores before Ice Lake, time loads only while PEBS samples them. */
+bool pmcpin_needs_sampling(const struct pmcpin_cpu *cpu, const struct pmcpin_entry *entry);
 
 /* Whether an event is the slots that a metrics register can be shares of. */
 static inline bool is_slots_of(const struct pmcpin_event *event, const struct pmcpin_event *metrics)

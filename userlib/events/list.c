@@ -133,25 +133,87 @@ static int locate(struct pmcpin_error *why, int err, const char *path, unsigned 
 			   number, sentence);
 }
 
-static int add_lines(struct pmcpin_output *out, const char *path, char *text,
-		     struct pmcpin_error *why)
-{
-	const unsigned int before = out->nr;
-	const char *file = out->names, *line;
+/* One call that adds events. */
+struct adding {
+	struct pmcpin_output out; /* first, so that review() finds the rest */
+	const struct pmcpin_list *list;
+	struct pmcpin_error *why;
+	const char *file;
+	unsigned int line;
+};
 
+/* Refuse the newest event, from entry first on with its copies, if it fails even by itself. */
+static int check_alone(const struct adding *adding, unsigned int first)
+{
+	const struct pmcpin_list *list = adding->list;
+	const struct pmcpin_entry *entries = &list->entries[first];
+	struct pmcpin_group group = { .nr = adding->out.nr - first };
+
+	for (unsigned int i = 0; i < group.nr && !list->sampled; i++)
+		if (pmcpin_needs_sampling(&list->cpu, &entries[i]))
+			return pmcpin_fail_reason(adding->why, EOPNOTSUPP, PMCPIN_REASON_NEEDS_PEBS,
+						  0, entries->event.name);
+	if (entries->event.pin == PMCPIN_METRICS)
+		return 0;
+	return pmcpin_group_place(&group, entries, &list->cpu.info, list->flags, adding->why);
+}
+
+static int review(struct pmcpin_output *out, unsigned int first, struct pmcpin_bad_event *event,
+		  size_t length)
+{
+	const struct adding *adding = (const struct adding *)out;
+	struct pmcpin_error *why = adding->why;
+	char *text;
+
+	event->err = event->err ?: check_alone(adding, first);
+	if (!event->err || why->reason == PMCPIN_REASON_LIST_TOO_LONG)
+		return event->err;
+	while (length && is_space(event->text[length - 1]))
+		length--;
+	text = strndup(event->text, length);
+	if (!text)
+		return fail_no_memory(why);
+	for (const char *c = text + length; c-- > text;) {
+		if (*c == ':' || *c == '/') {
+			event->flags |= pmcpin_modes(c + 1, strlen(c + 1));
+			break;
+		}
+	}
+	why->index = (int)first;
+	if (adding->file)
+		locate(why, event->err, adding->file, adding->line);
+	event->text = text;
+	event->file = adding->file;
+	event->line = adding->line;
+	event->why = why;
+	adding->list->report(event, adding->list->context);
+	free(text);
+	out->nr = first;
+	out->nr_skipped++;
+	return 0;
+}
+
+static int add_lines(struct adding *adding, const char *path, char *text)
+{
+	struct pmcpin_output *out = &adding->out;
+	struct pmcpin_error *why = adding->why;
+	const unsigned int before = out->nr + out->nr_skipped;
+	const char *line;
+
+	adding->file = out->names;
 	out->names = stpcpy(out->names, path) + 1;
-	for (unsigned int number = 1; (line = pmcpin_next_line(&text)); number++) {
+	for (adding->line = 1; (line = pmcpin_next_line(&text)); adding->line++) {
 		unsigned int first = out->nr;
 		int err = *line ? pmcpin_parse(out, line, true, why) : 0;
 
 		if (err)
-			return locate(why, err, path, number);
+			return locate(why, err, path, adding->line);
 		for (; first < out->nr; first++) {
-			out->entries[first].event.file = file;
-			out->entries[first].event.line = number;
+			out->entries[first].event.file = adding->file;
+			out->entries[first].event.line = adding->line;
 		}
 	}
-	if (out->nr > before)
+	if (out->nr + out->nr_skipped > before)
 		return 0;
 	pmcpin_fail(why, EINVAL, PMCPIN_REASON_NR_COUNTERS, -1,
 		    "the file has no event; put one on each line");
@@ -165,27 +227,45 @@ static int add(struct pmcpin_list *list, const char *text, const char *path, cha
 	size_t names = room_for_names(strlen(text)) * (list->type == PMCPIN_EVERY_TYPE ? 2 : 1);
 	size_t room = names + strlen(path) + 1;
 	struct pmcpin_strings *strings = malloc(sizeof(*strings) + room);
-	struct pmcpin_output out = {
-		.cpu = &list->cpu,
-		.entries = list->entries,
-		.nr = list->nr,
-		.max = PMCPIN_MAX_EVENTS,
-		.type = list->type,
+	struct pmcpin_error error;
+	struct adding adding = {
+		.out = { .cpu = &list->cpu,
+			 .entries = list->entries,
+			 .nr = list->nr,
+			 .max = PMCPIN_MAX_EVENTS,
+			 .type = list->type,
+			 .review = list->report ? review : NULL,
+			 .nr_skipped = list->nr_skipped },
+		.list = list,
+		.why = &error,
 	};
 	int err;
 
 	if (!strings)
 		return fail_no_memory(why);
-	out.names = strings->text;
-	err = lines ? add_lines(&out, path, lines, why) : pmcpin_parse(&out, text, false, why);
+	adding.out.names = strings->text;
+	err = lines ? add_lines(&adding, path, lines) :
+		      pmcpin_parse(&adding.out, text, false, &error);
 	if (err) {
+		if (why)
+			*why = error;
 		free(strings);
 		return err;
 	}
 	strings->next = list->strings;
 	list->strings = strings;
-	list->nr = out.nr;
+	list->nr = adding.out.nr;
+	list->nr_skipped = adding.out.nr_skipped;
 	return 0;
+}
+
+void pmcpin_list_skip_bad(struct pmcpin_list *list, uint32_t flags,
+			  void (*report)(const struct pmcpin_bad_event *event, void *context),
+			  void *context)
+{
+	list->report = report;
+	list->context = context;
+	list->sampled = flags & PMCPIN_LIST_SAMPLED;
 }
 
 int pmcpin_list_add(struct pmcpin_list *list, const char *events, struct pmcpin_error *why)

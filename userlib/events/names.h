@@ -7,6 +7,9 @@
 
 #define MAX_EVENT_TEXT 512 /* bytes in one event, with the NUL */
 
+/* In perf's way to name a counter that has no selector. Only the name gives the whole register. */
+#define METRICS_CONFIG 0x8000
+
 /* An event that has a name. */
 struct pmcpin_row {
 	uint64_t config;
@@ -53,6 +56,8 @@ int pmcpin_look_up(struct pmcpin_parse_state *state, const char *name);
 int pmcpin_resolve(struct pmcpin_parse_state *state, const char *name);
 /* Check the encoding, and work out its counters and its auxiliary register. */
 int pmcpin_complete_event(struct pmcpin_parse_state *state);
+int pmcpin_fail_no_event(const struct pmcpin_parse_state *state);
+void pmcpin_choose_register(const struct pmcpin_output *out, struct pmcpin_entry *entry);
 
 /* The topdown counters' names, from index 0 until NULL. */
 const char *pmcpin_topdown_name(unsigned int index);

@@ -26,7 +26,7 @@ static int malformed(const struct parser *p, const char *fault)
 		return pmcpin_fail(p->why, EINVAL, PMCPIN_REASON_SYNTAX, index, "'%.*s' %s", length,
 				   p->start, fault);
 	return pmcpin_fail(p->why, EINVAL, PMCPIN_REASON_SYNTAX, index, "the %s event, '%.*s', %s",
-			   pmcpin_ordinal(index).text, length, p->start, fault);
+			   pmcpin_ordinal(index + p->out->nr_skipped).text, length, p->start, fault);
 }
 
 static void skip_spaces(struct parser *p)
@@ -127,28 +127,6 @@ static int read_event(struct pmcpin_parse_state *state, size_t length, bool nano
 	return strchr(text, '/') ? pmcpin_read_terms(state, text) : pmcpin_read_colons(state, text);
 }
 
-/* Share the offcore registers out in turn, so that as many values as there are registers fit. */
-static void choose_register(const struct pmcpin_output *out, struct pmcpin_entry *entry)
-{
-	const struct pmcpin_aux_register *choice;
-	unsigned int fewest = ~0U;
-
-	for (unsigned int i = 0; (choice = pmcpin_table_register(out->cpu->table, i)); i++) {
-		struct pmcpin_entry trial = { .event.aux = entry->event.aux, .msr = choice->msr };
-		unsigned int conflicts = 0;
-
-		for (unsigned int j = 0; j < out->nr; j++)
-			if (out->entries[j].event.type == out->cpu->info.cores[0].type)
-				conflicts += aux_conflict(&trial, &out->entries[j]);
-		if (is_offcore(choice->msr) && conflicts < fewest) {
-			fewest = conflicts;
-			entry->msr = choice->msr;
-			entry->event.config &= ~(SELECT_CODE | SELECT_UMASK);
-			entry->event.config |= choice->selector;
-		}
-	}
-}
-
 static int set_modes(const struct parser *p, struct pmcpin_parse_state *state)
 {
 	uint32_t *flags = &state->entry->event.flags;
@@ -220,7 +198,7 @@ static int parse_event(struct parser *p)
 	if (err)
 		return err;
 	if (state.movable && is_offcore(entry->msr))
-		choose_register(out, entry);
+		pmcpin_choose_register(out, entry);
 	return name_event(p, &state, end, own_modes);
 }
 
@@ -239,15 +217,27 @@ static int open_group(struct parser *p)
 	return 0;
 }
 
-static int close_group(struct parser *p)
+/* After an event in braces, which is from entry first on and is taken back if they are wrong. */
+static int end_in_group(struct parser *p, unsigned int first)
 {
-	if (p->in + 1 != p->group_modes)
-		return malformed(p, "has a } in its label; remove it");
-	p->in += 1 + p->group_length;
-	p->grouped = false;
-	p->group_length = 0;
-	skip_spaces(p);
-	return *p->in && *p->in != ',' ? malformed(p, "has text after its group; add a comma") : 0;
+	const char *fault = "has text after its group; add a comma";
+
+	if (*p->in == ',')
+		return 0;
+	if (!*p->in) {
+		fault = "is in a group that does not end; add the }";
+	} else if (p->in + 1 != p->group_modes) {
+		fault = "has a } in its label; remove it";
+	} else {
+		p->in += 1 + p->group_length;
+		p->grouped = false;
+		p->group_length = 0;
+		skip_spaces(p);
+		if (!*p->in || *p->in == ',')
+			return 0;
+	}
+	p->out->nr = first;
+	return malformed(p, fault);
 }
 
 static int too_many(const struct parser *p)
@@ -285,7 +275,7 @@ static int parse_on_type(struct parser *p, uint32_t type)
 	struct pmcpin_cpu view;
 	int err;
 
-	if (out->nr >= out->max)
+	if (out->nr + out->nr_skipped >= out->max)
 		return too_many(p);
 	if (!pmcpin_cpu_of_type(&view, cpu, type))
 		return pmcpin_fail_no_type(p->why, (int)out->nr, type);
@@ -381,8 +371,40 @@ static __attribute__((noinline)) int parse_hybrid_event(struct parser *p)
 	err = parse_on_type(p, info->cores[0].type);
 	if (err && (!p->why || p->why->reason == PMCPIN_REASON_SYNTAX))
 		return -EINVAL;
+	if (err && p->why->reason == PMCPIN_REASON_SOFTWARE)
+		return err;
 	return pmcpin_fail_reason(p->why, EINVAL, PMCPIN_REASON_WHICH_CORE_TYPE, (int)out->nr,
 				  out->entries[out->nr].event.name);
+}
+
+/* Find the end of the event at start, however bad it is. Returns its length. */
+static size_t skip_event(struct parser *p, const char *start)
+{
+	struct pmcpin_parse_state unused;
+
+	p->in = start;
+	*copy_event(p, p->out->names) = '\0';
+	skip_spaces(p);
+	if (pmcpin_is_nanobench(p->out->names))
+		take_label(p, &unused);
+	p->in += strcspn(p->in, p->grouped ? ",}" : ",");
+	return p->in - start;
+}
+
+/* Hand the event at start to the reviewer. After a fault in the braces, it is all that is left. */
+static __attribute__((noinline)) int review(struct parser *p, const char *start, unsigned int first,
+					    int err, bool braces)
+{
+	struct pmcpin_bad_event event = { .text = start, .err = err };
+	size_t length = p->in - start;
+
+	if (p->group_length)
+		event.flags = pmcpin_modes(p->group_modes + 1, p->group_length - 1);
+	if (braces)
+		p->in = start + (length = strlen(start));
+	else if (err)
+		length = skip_event(p, start);
+	return p->out->review(p->out, first, &event, length);
 }
 
 int pmcpin_parse(struct pmcpin_output *out, const char *text, bool line, struct pmcpin_error *why)
@@ -391,21 +413,26 @@ int pmcpin_parse(struct pmcpin_output *out, const char *text, bool line, struct 
 
 	skip_spaces(&p);
 	do {
-		int err = 0;
+		const unsigned int first = out->nr;
+		const char *start;
+		int err;
 
 		p.start = p.in;
-		if (out->nr >= out->max)
+		if (out->nr + out->nr_skipped >= out->max)
 			return too_many(&p);
-		if (!p.grouped && accept(&p, '{'))
-			err = open_group(&p);
-		err = err ?: is_hybrid(out->cpu) ? parse_hybrid_event(&p) : parse_event(&p);
-		if (!err && p.grouped && *p.in == '}')
-			err = close_group(&p);
-		if (!err && p.grouped && !*p.in)
-			err = malformed(&p, "is in a group that does not end; add the }");
+		err = !p.grouped && accept(&p, '{') ? open_group(&p) : 0;
+		if (err)
+			return out->review ? review(&p, p.start, first, err, true) : err;
+		start = p.in;
+		err = is_hybrid(out->cpu) ? parse_hybrid_event(&p) : parse_event(&p);
+		out->nr += !err;
+		if (__builtin_expect(!!out->review, 0))
+			err = review(&p, start, first, err, false);
 		if (err)
 			return err;
-		out->nr++;
+		err = p.grouped ? end_in_group(&p, first) : 0;
+		if (err)
+			return out->review ? review(&p, p.start, first, err, true) : err;
 	} while (accept(&p, ','));
 	return 0;
 }

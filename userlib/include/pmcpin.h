@@ -70,6 +70,7 @@ extern "C" {
  * @PMCPIN_REASON_REGION: two topdown samples say nothing of the region between them (ERANGE)
  * @PMCPIN_REASON_STALE: the set was reset, changed or replaced under a meter (ESTALE)
  * @PMCPIN_REASON_SAMPLES: a recorder has samples without counts, or ends without a begin (EIO)
+ * @PMCPIN_REASON_SOFTWARE: the event is one that the kernel counts, with no counter (EOPNOTSUPP)
  */
 enum pmcpin_library_reason {
 	PMCPIN_REASON_SYSTEM = 0x10000,
@@ -95,6 +96,7 @@ enum pmcpin_library_reason {
 	PMCPIN_REASON_REGION,
 	PMCPIN_REASON_STALE,
 	PMCPIN_REASON_SAMPLES,
+	PMCPIN_REASON_SOFTWARE,
 };
 
 /**

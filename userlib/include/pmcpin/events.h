@@ -143,6 +143,47 @@ int pmcpin_list_add(struct pmcpin_list *list, const char *events, struct pmcpin_
 /* The same from the file or pipe @path, with an event on each line. "-" is standard input. */
 int pmcpin_list_add_file(struct pmcpin_list *list, const char *path, struct pmcpin_error *why);
 
+/**
+ * struct pmcpin_bad_event - an event that a list left out; only the library makes these
+ * @text: as typed, with any label but without its group's braces
+ * @file: the file that it came from, or NULL
+ * @why: the error. Its sentence starts with the file and the line, and its index is the
+ *	place in the list that the event would have had.
+ * @line: its line in @file, from 1; or 0
+ * @flags: the PMCPIN_COUNT_USER and PMCPIN_COUNT_KERNEL of its last modifier and its group's; or 0
+ * @err: the negative errno
+ */
+struct pmcpin_bad_event {
+	const char *text;
+	const char *file;
+	const struct pmcpin_error *why;
+	uint32_t line;
+	uint32_t flags;
+	int err;
+};
+
+#define PMCPIN_LIST_SAMPLED (1U << 0) /* the list is for pmcpin_open_list_sampling() */
+
+/**
+ * pmcpin_list_skip_bad() - have a list go on past bad events, and report each
+ * @list: the list
+ * @flags: %PMCPIN_LIST_SAMPLED or 0
+ * @report: is called for each in turn, with @context; or NULL to stop at the first again.
+ *	The event and its strings last until it returns. It must not add to the list.
+ * @context: anything
+ *
+ * From now on, pmcpin_list_add() and pmcpin_list_add_file() add the good events and succeed,
+ * even if there are none. They still fail, and add nothing, if the text cannot be read, is
+ * blank or is over a limit. Bad events count towards %PMCPIN_MAX_EVENTS.
+ *
+ * An event is also bad if it could not be counted alone: if it is pinned to a wrong counter or,
+ * without %PMCPIN_LIST_SAMPLED, counts only while it is sampled. perf's software events, such
+ * as task-clock, have the reason %PMCPIN_REASON_SOFTWARE.
+ */
+void pmcpin_list_skip_bad(struct pmcpin_list *list, uint32_t flags,
+			  void (*report)(const struct pmcpin_bad_event *event, void *context),
+			  void *context);
+
 /* Return the number of events in a list, with their copies for other core types. */
 unsigned int pmcpin_list_count(const struct pmcpin_list *list);
 
