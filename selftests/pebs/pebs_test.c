@@ -376,7 +376,7 @@ TEST_F(pebs, loads_have_their_address_source_and_latency)
 
 	for (int helped = 0; helped <= needs_helper; helped++) {
 		struct sampler sampler = {
-			{ { SAMPLED_TIMED_LOADS, PERIOD }, { SAMPLED_BRANCHES, OTHER_PERIOD } },
+			{ { SAMPLED_TIMED_LOADS, PERIOD } },
 			.others = helped ? LOADS_HELPER : NULL,
 		};
 

@@ -129,10 +129,28 @@ static bool is_listed(const struct table *table, __u16 code)
 	return false;
 }
 
-/* For Nova Lake's E-cores, Intel's files name the offcore MSRs and Linux the off-module ones. */
-static __u32 as_offcore(__u32 msr)
+static const struct {
+	const char *name;
+	__u64 config, aux;
+	bool movable;
+	__u64 tables;
+} named[] = {
+#define EVENT(name, config, aux, movable, traits, tables) { name, config, aux, movable, tables },
+#include "events/events.def"
+};
+
+/* The module takes the auxiliary value of every event that has a name. */
+static void check_values(struct __test_metadata *_metadata, const struct table *table,
+			 const struct pmcpin_aux_event *events)
 {
-	return msr == 0x3e0 || msr == 0x3e1 ? msr - 0x3e0 + 0x1a6 : msr;
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++) {
+		const struct pmcpin_aux_event *event =
+			pmcpin_aux_match(events, named[i].config, U16_MAX);
+
+		if (named[i].aux && named[i].tables >> (table - tables) & 1)
+			EXPECT_EQ(0, named[i].aux & ~(event ? event->valid : 0))
+			TH_LOG("%s, %s", table->name, named[i].name);
+	}
 }
 
 static void compare(struct __test_metadata *_metadata, const struct table *table,
@@ -143,12 +161,12 @@ static void compare(struct __test_metadata *_metadata, const struct table *table
 		const struct pmcpin_aux_event *event =
 			pmcpin_aux_match(events, registers[i].code, U16_MAX);
 
-		EXPECT_EQ(as_offcore(registers[i].msr),
-			  event ? as_offcore(pmcpin_aux_msrs[event->aux]) : 0)
+		EXPECT_EQ(registers[i].msr, event ? pmcpin_aux_msrs[event->aux] : 0)
 		TH_LOG("%s, event %#x", table->name, registers[i].code);
 	}
-	/* Intel's files have no snoop-response events, and only some of Nova Lake's. */
-	for (; events && events->code && !strstr(table->name, "novalake"); events++) {
+	check_values(_metadata, table, events);
+	/* Intel's files have no snoop-response events. */
+	for (; events && events->code; events++) {
 		EXPECT_TRUE(is_listed(table, events->code) || events->aux == AUX_SNOOP_0 ||
 			    events->aux == AUX_SNOOP_1)
 		TH_LOG("%s lacks %#x", table->name, events->code);

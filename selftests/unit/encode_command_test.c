@@ -163,6 +163,19 @@ TEST(list_says_when_nothing_matches)
 	EXPECT_TRUE(json_has(printed, "", "{'version':1,'table':'amdzen4','events':[]}"));
 }
 
+TEST(list_tells_what_intel_says_of_an_event)
+{
+	ASSERT_EQ(0, shell(PMCPIN "list -m graniterapids ret_cost uops_retired.ms LLC-loads"));
+	EXPECT_TRUE(shows("(Intel says it must be sampled)"));
+	EXPECT_TRUE(shows("(taken alone)"));
+	EXPECT_TRUE(shows("(cannot be sampled)"));
+	ASSERT_EQ(0, shell(PMCPIN "list -m graniterapids -j ret_cost uops_retired.ms LLC-loads"));
+	EXPECT_TRUE(json_has(printed, "events",
+			     "[{'taken_alone':false,'no_sampling':true,'must_sample':false},"
+			     "{'taken_alone':false,'no_sampling':false,'must_sample':true},"
+			     "{'taken_alone':true,'no_sampling':false,'must_sample':false}]"));
+}
+
 TEST(list_gives_json)
 {
 	ASSERT_EQ(0, shell(PMCPIN "list -m sapphirerapids --json 'frontend_retired.l2_mis?'"));

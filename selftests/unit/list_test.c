@@ -297,7 +297,7 @@ TEST(runs_are_filled_in_order_and_rivals_kept_apart)
 {
 	EXPECT_STREQ("000011", split("skylake", "r1,r2,r3,r4,r5,r6"));
 	EXPECT_STREQ("01", split("skylake", "r1@pmc1,r2@pmc1"));
-	EXPECT_STREQ("0010", split("skylake", "r1,C6.1.MSR_PF=1,C6.1.MSR_PF=2,C6.1.MSR_PF=1"));
+	EXPECT_STREQ("0121", split("skylake", "r1,C6.1.MSR_PF=1,C6.1.MSR_PF=2,C6.1.MSR_PF=1"));
 }
 
 TEST_HARNESS_MAIN

@@ -33,7 +33,8 @@ int open(const char *path, int flags, ...)
 		return pwrite(fd, "0-1,4\n", 6, 0) < 0 ? -1 : fd;
 	if (strstr(path, "/cpu_atom/cpus"))
 		return pwrite(fd, "2-3\n", 4, 0) < 0 ? -1 : fd;
-	return ftruncate(fd, sizeof(module.page)) ? -1 : fd;
+	/* Room for the page, and for the head of a ring. */
+	return ftruncate(fd, PMCPIN_RING_OFFSET + sizeof(struct pmcpin_ring)) ? -1 : fd;
 }
 
 static int publish(int fd)

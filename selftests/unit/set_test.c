@@ -104,6 +104,20 @@ TEST(part_of_a_list_opens_and_keeps_its_names)
 	EXPECT_EQ(PMCPIN_FIXED(1), pmcpin_ecx(set, 1));
 }
 
+TEST(what_intel_says_cannot_be_sampled_is_only_counted)
+{
+	uint32_t periods[] = { 1009, 1009 };
+	struct pmcpin_sampling sampling = { sizeof(sampling), .nr_periods = 2, .periods = periods };
+
+	module.info = intel(0x6a);
+	EXPECT_EQ(-EOPNOTSUPP, pmcpin_open_sampling(&set, "branches,LLC-loads", &sampling, 0, &why));
+	EXPECT_EQ(1, why.index);
+	EXPECT_NE(NULL, strstr(why.text, "'LLC-loads' cannot be sampled"));
+	periods[1] = 0;
+	ASSERT_EQ(0, pmcpin_open_sampling(&set, "branches,LLC-loads", &sampling, 0, &why));
+	EXPECT_EQ(0x10001, module.counters[1].aux);
+}
+
 TEST(a_list_for_another_cpu_does_not_open)
 {
 	struct pmcpin_list *list = new_list("zen4", false);

@@ -23,16 +23,29 @@ void pmcpin_choose_register(const struct pmcpin_output *out, struct pmcpin_entry
 
 	for (unsigned int i = 0; (choice = pmcpin_table_register(out->cpu->table, i)); i++) {
 		struct pmcpin_entry trial = { .event.aux = entry->event.aux, .msr = choice->msr };
+		uint64_t legal = pmcpin_legal_counters(out->cpu, choice->selector);
+		/* On Arctic Wolf each register serves one counter, so no two events can share it. */
+		bool single = !(legal & (legal - 1));
 		unsigned int conflicts = 0;
 
+		/* Several events use the off-module registers, each with a code of its own. */
+		if (choice->msr >= MSR_OFF_MODULE_0 &&
+		    (choice->selector ^ entry->event.config) & SELECT_CODE)
+			continue;
+		if (single && entry->event.pin != PMCPIN_NO_ECX &&
+		    legal != counter_mask(entry->event.pin))
+			continue;
 		for (unsigned int j = 0; j < out->nr; j++)
 			if (out->entries[j].event.type == out->cpu->info.cores[0].type)
-				conflicts += aux_conflict(&trial, &out->entries[j]);
+				conflicts += aux_conflict(&trial, &out->entries[j]) ||
+					     (single && out->entries[j].msr == choice->msr);
 		if (is_offcore(choice->msr) && conflicts < fewest) {
 			fewest = conflicts;
 			entry->msr = choice->msr;
 			entry->event.config &= ~(SELECT_CODE | SELECT_UMASK);
 			entry->event.config |= choice->selector;
+			if (single)
+				entry->event.general = (uint32_t)legal;
 		}
 	}
 }
@@ -110,8 +123,9 @@ int pmcpin_complete_event(struct pmcpin_parse_state *state)
 	event->general = (uint32_t)legal;
 	event->fixed = legal >> FIXED_SHIFT;
 	avoid_user_only_bug(state->entry, cpu);
-	if (event->traits & PMCPIN_EVENT_GENERIC)
+	if (event->traits & PMCPIN_EVENT_GENERIC && !event->aux)
 		return 0;
+	event->traits |= pmcpin_restrictions(cpu->table, event->config);
 	if (is_pair(&cpu->info, event->config))
 		event->traits |= PMCPIN_EVENT_PAIR;
 	if (!cpu->table && event->general && !has_family_15_rules(&cpu->info))

@@ -117,13 +117,25 @@ static bool look_up_topdown(struct pmcpin_parse_state *state, const char *name)
 /* Explain an unknown name if it is about topdown; else return 0. */
 static int refuse_topdown(const struct pmcpin_parse_state *state, const char *name)
 {
+	/* perf's names. Any other may be a slip, which gets a suggestion. */
+	static const char names[][16] = {
+		"retiring",  "bad-spec",  "fe-bound",	  "be-bound",	   "heavy-ops",
+		"fetch-lat", "mem-bound", "br-mispredict", "slots-issued", "slots-retired",
+		"fetch-bubbles",
+	};
+	size_t prefix = starts_with(name, "topdown-");
 	const char *fault;
+	bool known = false;
 
+	for (size_t i = 0; prefix && i < LENGTH(names); i++)
+		known |= is_word(name + prefix, names[i]);
 	if (is_word(name, "topdown-metrics"))
 		fault = "needs the metrics register, which this core lacks; use an Intel performance core from Ice Lake on, outside a guest";
-	else if (starts_with(name, "topdown-") && has_metrics(state->cpu))
+	else if (known && has_metrics(state->cpu))
 		fault = "is a share of the slots, not a counter; use 'pmcpin stat --topdown', or slots,topdown-metrics with pmcpin_topdown_decode()";
-	else if (starts_with(name, "topdown-") || is_word(name, "slots"))
+	else if (is_word(name, "topdown-total-slots") || is_word(name, "topdown-recovery-bubbles"))
+		fault = "is no plain count, as perf scales it; count cycles or int_misc.recovery_cycles, and multiply by the core's width";
+	else if (known || is_word(name, "slots"))
 		fault = "has no counter on this core; use one of the topdown events that 'pmcpin list' shows, if any";
 	else
 		return 0;
@@ -173,7 +185,7 @@ static int look_up_perf(struct pmcpin_parse_state *state, const char *name)
 		return 0;
 	event->config = row->config;
 	event->aux = row->aux;
-	event->traits |= strchr(pmcpin_row_name(row), '-') ? PMCPIN_EVENT_GENERIC : 0;
+	event->traits |= row->traits;
 	state->movable = row->movable;
 	return 1;
 }

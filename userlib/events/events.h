@@ -13,6 +13,7 @@
 
 #define MSR_OFFCORE_RSP_0 0x1a6
 #define MSR_OFFCORE_RSP_1 0x1a7
+#define MSR_OFF_MODULE_0  0x3e0
 #define MSR_LOAD_LATENCY  0x3f6
 #define MSR_FRONTEND	  0x3f7
 

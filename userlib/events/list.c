@@ -65,7 +65,7 @@ static void add_all_known(struct pmcpin_list *list, const struct pmcpin_cpu *cpu
 
 	for (unsigned int i = 0; (name = pmcpin_generic_name(i)); i += 2)
 		add_known(list, cpu, name);
-	/* The generic cache events are the rows with a hyphen. */
+	/* perf's cache events and names in sysfs are the rows with a hyphen. */
 	while ((row = pmcpin_row_next(cpu->table, row)))
 		if (strchr(pmcpin_row_name(row), '-'))
 			add_known(list, cpu, pmcpin_row_name(row));

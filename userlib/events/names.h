@@ -17,6 +17,7 @@ struct pmcpin_row {
 	uint64_t tables; /* bit N is set if it is in table N */
 	uint32_t name;	 /* for pmcpin_row_name() */
 	bool movable;	 /* any of the offcore registers will do */
+	uint8_t traits;	 /* PMCPIN_EVENT_GENERIC and PMCPIN_EVENT_MUST_SAMPLE */
 };
 
 /* The row with a name, whatever its case and separators. table may be NULL. */
@@ -25,6 +26,8 @@ const struct pmcpin_row *pmcpin_row_find(const struct pmcpin_table *table, const
 const struct pmcpin_row *pmcpin_row_next(const struct pmcpin_table *table,
 					 const struct pmcpin_row *row);
 const char *pmcpin_row_name(const struct pmcpin_row *row);
+/* PMCPIN_EVENT_ALONE and PMCPIN_EVENT_NO_SAMPLING, as Intel gives them to an encoding. */
+uint32_t pmcpin_restrictions(const struct pmcpin_table *table, uint64_t config);
 
 /* One event while it is being parsed. */
 struct pmcpin_parse_state {

@@ -26,6 +26,9 @@ static void narrow_to(struct pmcpin_event *event, uint64_t counters)
 	event->fixed &= counters >> FIXED_SHIFT;
 }
 
+static const char no_sampling[] =
+	"'%.*s' cannot be sampled on this CPU, as Intel says; give it a period of 0 to count it";
+
 static int prepare_sampling(struct pmcpin_set *set, struct pmcpin_entry *entries, unsigned int nr,
 			    const struct pmcpin_info *info, const struct pmcpin_sampling *sampling,
 			    struct pmcpin_error *why)
@@ -46,6 +49,9 @@ static int prepare_sampling(struct pmcpin_set *set, struct pmcpin_entry *entries
 
 		if (!sampling->periods[i] || !core)
 			continue;
+		if (event->traits & PMCPIN_EVENT_NO_SAMPLING)
+			return pmcpin_fail(why, EOPNOTSUPP, PMCPIN_REASON_NOT_PRECISE, (int)i,
+					   no_sampling, MAX_SHOWN, event->name);
 		narrow_to(event, join_counters(core->general_sampling, core->fixed_sampling));
 		/* Golden Cove cannot sample instructions on pmc0. */
 		if ((event->config & SELECT_CODE) == CODE_INSTRUCTIONS &&

@@ -9,6 +9,9 @@
 
 #include "events.h"
 
+/* perf's mem-loads-aux, without which Golden Cove gives no source for a timed load. */
+#define LOADS_AUX_CONFIG 0x8203
+
 struct matching {
 	const struct pmcpin_entry *entries;
 	uint64_t usable; /* by events that are not pinned */
@@ -149,6 +152,31 @@ static int no_room(const struct pmcpin_entry *entry, int index, const struct pmc
 			   pmcpin_counter_names(withheld).text);
 }
 
+/*
+ * Intel's TakenAlone: the other general counters cannot count other events. As fixed counters are
+ * preferred, an event that has been put on a general one had no choice.
+ */
+static __attribute__((cold)) int check_alone(const struct pmcpin_entry *entries, int nr,
+					     const uint32_t *ecx, struct pmcpin_error *why)
+{
+	static const char taken_alone[] =
+		"'%.*s' leaves no general counter for '%.*s', as Intel marks it TakenAlone; count them apart";
+	const struct pmcpin_entry *alone = entries;
+
+	while (!(alone->event.traits & PMCPIN_EVENT_ALONE))
+		alone++;
+	for (int i = 0; i < nr; i++) {
+		const struct pmcpin_event *event = &entries[i].event;
+
+		if (ecx[i] >= FIXED_SHIFT || event->config == alone->event.config ||
+		    (event->config == LOADS_AUX_CONFIG && alone->msr == MSR_LOAD_LATENCY))
+			continue;
+		return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_NO_ROOM, i, taken_alone, MAX_SHOWN,
+				   alone->event.name, MAX_SHOWN, event->name);
+	}
+	return 0;
+}
+
 static int place(const struct pmcpin_entry *entries, unsigned int nr,
 		 const struct pmcpin_core_info *core, uint32_t *ecx, struct pmcpin_error *why)
 {
@@ -191,7 +219,7 @@ static int place(const struct pmcpin_entry *entries, unsigned int nr,
 
 		ecx[m.assigned[bit]] = counter_at(bit);
 	}
-	return 0;
+	return traits & PMCPIN_EVENT_ALONE ? check_alone(entries, (int)nr, ecx, why) : 0;
 }
 
 void pmcpin_restrict_counters(struct pmcpin_core_info *core, const struct pmcpin_info *info,

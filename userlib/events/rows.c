@@ -17,10 +17,27 @@ static const struct names {
 };
 
 static const struct pmcpin_row rows[] = {
-#define EVENT(name, config, aux, movable, tables) \
-	{ config, aux, tables, offsetof(struct names, MEMBER(__LINE__)), movable },
+#define EVENT(name, config, aux, movable, traits, tables) \
+	{ config, aux, tables, offsetof(struct names, MEMBER(__LINE__)), movable, traits },
 #include "events.def"
 };
+
+/* The PMCPIN_EVENT_* of whatever has a code and both unit masks, in some tables. */
+static const struct restriction {
+	uint64_t selector, traits, tables;
+} restrictions[] = {
+#define RESTRICTION(...) { __VA_ARGS__ },
+#include "events.def"
+};
+
+uint32_t pmcpin_restrictions(const struct pmcpin_table *table, uint64_t config)
+{
+	config &= SELECT_CODE | SELECT_UMASK | SELECT_UMASK2;
+	for (const struct restriction *r = restrictions; r < restrictions + LENGTH(restrictions); r++)
+		if (r->selector == config && r->tables & pmcpin_table_bit(table))
+			return r->traits;
+	return 0;
+}
 
 const char *pmcpin_row_name(const struct pmcpin_row *row)
 {

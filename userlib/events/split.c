@@ -5,9 +5,9 @@
  * An event with an auxiliary register stays in the first run that has a counter for it and no other
  * value in that register, which may cost a run.
  *
- * There is no such matching if events take two counters, if a bundle of them must share a run, or
- * if a hypervisor backs too few counters. Each bundle then goes to the first run that it fits in,
- * those with the fewest choices first.
+ * There is no such matching if events take two counters or all general ones, if a bundle of them
+ * must share a run, or if a hypervisor backs too few counters. Each bundle then goes to the first
+ * run that it fits in, those with the fewest choices first.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -248,8 +248,8 @@ static bool is_matching(const struct pmcpin_list *list)
 	for (unsigned int i = 0; i < list->nr; i++) {
 		const struct pmcpin_event *event = &list->entries[i].event;
 
-		if (event->traits & PMCPIN_EVENT_PAIR || event->pin == PMCPIN_METRICS ||
-		    event->type != list->entries[0].event.type)
+		if (event->traits & (PMCPIN_EVENT_PAIR | PMCPIN_EVENT_ALONE) ||
+		    event->pin == PMCPIN_METRICS || event->type != list->entries[0].event.type)
 			return false;
 	}
 	return true;

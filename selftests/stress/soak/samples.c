@@ -58,9 +58,11 @@ static bool run_sampled(struct sampler *sampler)
 
 void sampled(void)
 {
+	enum sampled first = ONE_OF(SAMPLED_BRANCHES, SAMPLED_LOADS, SAMPLED_TIMED_LOADS);
+	/* Intel marks timed loads TakenAlone. */
+	uint32_t second_period = first == SAMPLED_TIMED_LOADS ? 0 : ONE_OF(0, OTHER_PERIOD);
 	struct sampler sampler = {
-		{ { ONE_OF(SAMPLED_BRANCHES, SAMPLED_LOADS, SAMPLED_TIMED_LOADS), PERIOD },
-		  { SAMPLED_BRANCHES, ONE_OF(0, OTHER_PERIOD) } },
+		{ { first, PERIOD }, { SAMPLED_BRANCHES, second_period } },
 		SAMPLE_RING,
 	};
 

@@ -112,6 +112,12 @@ char *event_notes(const struct pmcpin_event *event)
 		append(&notes, ", ", "and the next counter");
 	if (event->traits & PMCPIN_EVENT_UNCHECKED)
 		append(&notes, ", ", "unchecked");
+	if (event->traits & PMCPIN_EVENT_ALONE)
+		append(&notes, ", ", "taken alone");
+	if (event->traits & PMCPIN_EVENT_NO_SAMPLING)
+		append(&notes, ", ", "cannot be sampled");
+	if (event->traits & PMCPIN_EVENT_MUST_SAMPLE)
+		append(&notes, ", ", "Intel says it must be sampled");
 	return notes ? format_text("  (%s)", notes) : format_text("%s", "");
 }
 
@@ -119,5 +125,8 @@ void put_event_notes(struct json_object *object, const struct pmcpin_event *even
 {
 	put_bool(object, "unchecked", event->traits & PMCPIN_EVENT_UNCHECKED);
 	put_bool(object, "pair", event->traits & PMCPIN_EVENT_PAIR);
+	put_bool(object, "taken_alone", event->traits & PMCPIN_EVENT_ALONE);
+	put_bool(object, "no_sampling", event->traits & PMCPIN_EVENT_NO_SAMPLING);
+	put_bool(object, "must_sample", event->traits & PMCPIN_EVENT_MUST_SAMPLE);
 	put_text(object, "type", type_name(event->type));
 }

@@ -67,6 +67,10 @@ const char *pmcpin_core_type_name(uint32_t type);
 #define PMCPIN_EVENT_GENERIC   (1U << 1) /* it is one of perf's generic events, unaltered */
 #define PMCPIN_EVENT_PAIR      (1U << 2) /* it takes the counter after its own too */
 #define PMCPIN_EVENT_PARTIAL   (1U << 3) /* asked for on every type, but one lacks it */
+/* What Intel's lists say of an event. */
+#define PMCPIN_EVENT_ALONE	 (1U << 4) /* no other event may be on a general counter */
+#define PMCPIN_EVENT_NO_SAMPLING (1U << 5) /* it cannot be sampled */
+#define PMCPIN_EVENT_MUST_SAMPLE (1U << 6) /* it is defined only for sampling, but is counted too */
 
 /**
  * struct pmcpin_event - one event of a list; only the library makes these, and they may grow
