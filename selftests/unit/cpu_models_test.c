@@ -149,7 +149,7 @@ static void check_values(struct __test_metadata *_metadata, const struct table *
 
 		if (named[i].aux && named[i].tables >> (table - tables) & 1)
 			EXPECT_EQ(0, named[i].aux & ~(event ? event->valid : 0))
-			TH_LOG("%s, %s", table->name, named[i].name);
+		TH_LOG("%s, %s", table->name, named[i].name);
 	}
 }
 

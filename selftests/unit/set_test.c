@@ -110,7 +110,8 @@ TEST(what_intel_says_cannot_be_sampled_is_only_counted)
 	struct pmcpin_sampling sampling = { sizeof(sampling), .nr_periods = 2, .periods = periods };
 
 	module.info = intel(0x6a);
-	EXPECT_EQ(-EOPNOTSUPP, pmcpin_open_sampling(&set, "branches,LLC-loads", &sampling, 0, &why));
+	EXPECT_EQ(-EOPNOTSUPP,
+		  pmcpin_open_sampling(&set, "branches,LLC-loads", &sampling, 0, &why));
 	EXPECT_EQ(1, why.index);
 	EXPECT_NE(NULL, strstr(why.text, "'LLC-loads' cannot be sampled"));
 	periods[1] = 0;

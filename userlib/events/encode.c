@@ -119,9 +119,9 @@ static int refuse_topdown(const struct pmcpin_parse_state *state, const char *na
 {
 	/* perf's names. Any other may be a slip, which gets a suggestion. */
 	static const char names[][16] = {
-		"retiring",  "bad-spec",  "fe-bound",	  "be-bound",	   "heavy-ops",
-		"fetch-lat", "mem-bound", "br-mispredict", "slots-issued", "slots-retired",
-		"fetch-bubbles",
+		"retiring",	"bad-spec",	 "fe-bound",	  "be-bound",
+		"heavy-ops",	"fetch-lat",	 "mem-bound",	  "br-mispredict",
+		"slots-issued", "slots-retired", "fetch-bubbles",
 	};
 	size_t prefix = starts_with(name, "topdown-");
 	const char *fault;

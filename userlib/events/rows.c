@@ -33,7 +33,8 @@ static const struct restriction {
 uint32_t pmcpin_restrictions(const struct pmcpin_table *table, uint64_t config)
 {
 	config &= SELECT_CODE | SELECT_UMASK | SELECT_UMASK2;
-	for (const struct restriction *r = restrictions; r < restrictions + LENGTH(restrictions); r++)
+	for (const struct restriction *r = restrictions; r < restrictions + LENGTH(restrictions);
+	     r++)
 		if (r->selector == config && r->tables & pmcpin_table_bit(table))
 			return r->traits;
 	return 0;
