@@ -93,7 +93,8 @@ TEST(imprecise_and_modified_events_have_it_nowhere)
 TEST(each_model_has_one_row)
 {
 	for (const struct pmcpin_model *row = models; row < models + ARRAY_SIZE(models); row++) {
-		EXPECT_EQ(row, pmcpin_model_find(row->family, row->number)) TH_LOG("%s", row->name);
+		EXPECT_EQ(row, pmcpin_model_find(row->family, row->number))
+		TH_LOG("model %#x, %s", row->number, row->name);
 	}
 }
 
@@ -132,10 +133,9 @@ static bool is_listed(const struct table *table, __u16 code)
 static const struct {
 	const char *name;
 	__u64 config, aux;
-	bool movable;
-	__u64 tables;
+	__u64 movable, traits, tables;
 } named[] = {
-#define EVENT(name, config, aux, movable, traits, tables) { name, config, aux, movable, tables },
+#define EVENT(...) { __VA_ARGS__ },
 #include "events/events.def"
 };
 

@@ -170,10 +170,12 @@ TEST(list_tells_what_intel_says_of_an_event)
 	EXPECT_TRUE(shows("(taken alone)"));
 	EXPECT_TRUE(shows("(cannot be sampled)"));
 	ASSERT_EQ(0, shell(PMCPIN "list -m graniterapids -j ret_cost uops_retired.ms LLC-loads"));
-	EXPECT_TRUE(json_has(printed, "events",
-			     "[{'taken_alone':false,'no_sampling':true,'must_sample':false},"
-			     "{'taken_alone':false,'no_sampling':false,'must_sample':true},"
-			     "{'taken_alone':true,'no_sampling':false,'must_sample':false}]"));
+	EXPECT_TRUE(json_has(printed, "events.0",
+			     "{'taken_alone':false,'no_sampling':true,'must_sample':false}"));
+	EXPECT_TRUE(json_has(printed, "events.1",
+			     "{'taken_alone':false,'no_sampling':false,'must_sample':true}"));
+	EXPECT_TRUE(json_has(printed, "events.2",
+			     "{'taken_alone':true,'no_sampling':false,'must_sample':false}"));
 }
 
 TEST(list_gives_json)

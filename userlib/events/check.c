@@ -24,7 +24,7 @@ void pmcpin_choose_register(const struct pmcpin_output *out, struct pmcpin_entry
 	for (unsigned int i = 0; (choice = pmcpin_table_register(out->cpu->table, i)); i++) {
 		struct pmcpin_entry trial = { .event.aux = entry->event.aux, .msr = choice->msr };
 		uint64_t legal = pmcpin_legal_counters(out->cpu, choice->selector);
-		/* On Arctic Wolf each register serves one counter, so no two events can share it. */
+		/* On Arctic Wolf a register serves one counter, so events cannot share it. */
 		bool single = !(legal & (legal - 1));
 		unsigned int conflicts = 0;
 

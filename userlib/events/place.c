@@ -159,8 +159,6 @@ static int no_room(const struct pmcpin_entry *entry, int index, const struct pmc
 static __attribute__((cold)) int check_alone(const struct pmcpin_entry *entries, int nr,
 					     const uint32_t *ecx, struct pmcpin_error *why)
 {
-	static const char taken_alone[] =
-		"'%.*s' leaves no general counter for '%.*s', as Intel marks it TakenAlone; count them apart";
 	const struct pmcpin_entry *alone = entries;
 
 	while (!(alone->event.traits & PMCPIN_EVENT_ALONE))
@@ -171,8 +169,10 @@ static __attribute__((cold)) int check_alone(const struct pmcpin_entry *entries,
 		if (ecx[i] >= FIXED_SHIFT || event->config == alone->event.config ||
 		    (event->config == LOADS_AUX_CONFIG && alone->msr == MSR_LOAD_LATENCY))
 			continue;
-		return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_NO_ROOM, i, taken_alone, MAX_SHOWN,
-				   alone->event.name, MAX_SHOWN, event->name);
+		return pmcpin_fail(
+			why, ENOSPC, PMCPIN_REASON_NO_ROOM, i,
+			"'%.*s' leaves no general counter for '%.*s', as Intel marks it TakenAlone; count them apart",
+			MAX_SHOWN, alone->event.name, MAX_SHOWN, event->name);
 	}
 	return 0;
 }

@@ -77,7 +77,8 @@ def verdict(model: str, record: Record, encoded: Output, listed: Output) -> str:
         if not known.intel_wins and re.fullmatch(known.events, f"{model}/{name}") and \
                 legal < counters:
             counters, result = legal, known.reason
-    traits = {"taken_alone": record.get("TakenAlone") == "1", "must_sample": must_be_sampled(record),
+    traits = {"taken_alone": record.get("TakenAlone") == "1",
+              "must_sample": must_be_sampled(record),
               # The module knows which fixed counters can sample.
               "no_sampling": record.get("CollectPEBSRecord") == "0" and
               bool(general_counters(record))}
