@@ -152,6 +152,9 @@ static int no_room(const struct pmcpin_entry *entry, int index, const struct pmc
 			   pmcpin_counter_names(withheld).text);
 }
 
+static const char taken_alone[] =
+	"'%.*s' leaves no general counter for '%.*s', by Intel's TakenAlone; count them apart";
+
 /*
  * Intel's TakenAlone: the other general counters cannot count other events. As fixed counters are
  * preferred, an event that has been put on a general one had no choice.
@@ -169,10 +172,8 @@ static __attribute__((cold)) int check_alone(const struct pmcpin_entry *entries,
 		if (ecx[i] >= FIXED_SHIFT || event->config == alone->event.config ||
 		    (event->config == LOADS_AUX_CONFIG && alone->msr == MSR_LOAD_LATENCY))
 			continue;
-		return pmcpin_fail(
-			why, ENOSPC, PMCPIN_REASON_NO_ROOM, i,
-			"'%.*s' leaves no general counter for '%.*s', as Intel marks it TakenAlone; count them apart",
-			MAX_SHOWN, alone->event.name, MAX_SHOWN, event->name);
+		return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_NO_ROOM, i, taken_alone, MAX_SHOWN,
+				   alone->event.name, MAX_SHOWN, event->name);
 	}
 	return 0;
 }
