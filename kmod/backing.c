@@ -24,7 +24,7 @@ static struct pmcpin_limit limit_of(unsigned int cpu)
 				      READ_ONCE(limit->nr_unbacked) };
 }
 
-/* Whatever counts here waits meanwhile. */
+/* Tries this CPU's counters, and pauses any context that is using them. */
 static void try_here(void *unused)
 {
 	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
@@ -100,7 +100,7 @@ static bool all_admit(const struct pmcpin_events *events)
 	return true;
 }
 
-/* The host may have let go since, so before refusing on another CPU's account we look there. */
+/* The host may have freed a counter, so try the CPUs that have a limit again before refusing. */
 int __pmcpin_backing_admit(struct pmcpin_events *events, struct pmcpin_request *request)
 {
 	bool refused_here;

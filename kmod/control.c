@@ -186,7 +186,7 @@ static __always_inline void restart(struct pmcpin_context *owner,
 	} else {
 		set->page->resets++;
 	}
-	/* This has the CPU checked and repaired, which a change pays for only at need. */
+	/* Force a check of the CPU's registers. A change does so only if the set is disturbed. */
 	if (!(set->flags & PMCPIN_INHERIT) && (!events || READ_ONCE(set->page->disturbed)))
 		pmcpin_set_forget_cpus(set);
 	pmcpin_context_reset(owner);
@@ -321,7 +321,7 @@ static int collect(struct pmcpin_set *set, struct pmcpin_totals *totals)
 	if (own && !pmcpin_owned(set))
 		return pmcpin_refuse(&totals->request, PMCPIN_REASON_NOT_OWNER);
 
-	/* That flag is for reading in a loop. */
+	/* A thread's own totals are polled, so they skip the trial of the hypervisor. */
 	if (!own)
 		pmcpin_backing_verify(set);
 	/* First, so that zero means that the values are final. */
@@ -329,7 +329,7 @@ static int collect(struct pmcpin_set *set, struct pmcpin_totals *totals)
 	pmcpin_switch_sync(set);
 	pmcpin_set_sum(set, !own, totals->values);
 
-	/* A thread marks the set before it adds what is in doubt. */
+	/* A thread sets page->disturbed before it adds a suspect count to the totals. */
 	smp_rmb();
 	totals->disturbed = READ_ONCE(set->page->disturbed);
 	totals->lost = READ_ONCE(set->page->lost);

@@ -44,7 +44,7 @@ TEST_GEN_PROGS := $(TESTS)
 TEST_GEN_PROGS_EXTENDED := $(HELPERS) known-loop three-of pmcpin-bench
 PLUGINS := first_plugin.so second_plugin.so
 TEST_GEN_FILES := libpmcpin.so.0 $(PLUGINS)
-EXTRA_CLEAN := $(OUTPUT)/obj $(OUTPUT)/programs
+EXTRA_CLEAN := $(OUTPUT)/objects $(OUTPUT)/programs
 OVERRIDE_TARGETS := 1
 
 # The runner looks for settings only inside the kernel's tree.
@@ -65,7 +65,7 @@ INSTALL_SINGLE_RULE = $(if $(INSTALL_LIST),mkdir -p '$(INSTALL_PATH)' && cp $(IN
 .DELETE_ON_ERROR:
 .PHONY: FORCE
 
-OBJ := $(OUTPUT)/obj
+OBJ := $(OUTPUT)/objects
 NEED_JSON_C := lib/json.c lib/counts.c
 SUPPORT := $(filter-out $(NEED_JSON_C),$(sort $(wildcard lib/*.c lib/*.S)))
 SUPPORT64 := $(SUPPORT:%=$(OBJ)/64/%.o) $(OBJ)/64/json.a

@@ -84,7 +84,7 @@ static void append(struct pmcpin_branch_stack *old, struct pmcpin_branch_stack *
 	empty(new);
 }
 
-/* After a gap, returns would take the wrong calls off. Here stale and cut are for good. */
+/* After a gap, returns would take the wrong calls off. So stale and cut are never cleared. */
 static void keep_calls(struct pmcpin_branch_stack *kept, const struct pmcpin_branch_stack *batch)
 {
 	kept->stale |= batch->stale;

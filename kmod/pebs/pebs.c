@@ -171,7 +171,7 @@ int pmcpin_pebs_plan_build(struct pmcpin_events *events, u32 flags, struct pmcpi
 
 	if (err)
 		return err;
-	BUILD_BUG_ON(PMCPIN_MAX_COUNTERS > BITS_PER_TYPE(events->recorded_late));
+	BUILD_BUG_ON(BITS_PER_TYPE(events->recorded_late) < PMCPIN_MAX_COUNTERS);
 	events->recorded_late = 0;
 	for (; program && !err; program = program->next)
 		err = plan_program(program, events, request);

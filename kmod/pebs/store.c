@@ -220,7 +220,7 @@ static s64 value_for(s64 due, s64 base, bool distributed, bool long_period)
 
 	if (!long_period)
 		return value;
-	/* Only where the base is round, as on Broadwell, does this have to be. */
+	/* Round to PEBS_MULTIPLE only if @base is a multiple of it, as on Broadwell. */
 	return max(base, round_down(min(value, -(s64)PEBS_MIN_PERIOD),
 				    base % PEBS_MULTIPLE ? 1 : PEBS_MULTIPLE));
 }
@@ -279,13 +279,13 @@ static bool account(struct store *store, const struct pmcpin_context *context,
 	return true;
 }
 
-/* Returns the global status, from which ours is then gone. */
+/* Returns the global status, and clears our bits in that register. */
 static u64 acknowledge(struct store *store)
 {
 	bool nmi_pending = READ_ONCE(store->nmi_pending);
 	u64 status, ours;
 
-	/* First, so that an NMI that comes in between takes it back. */
+	/* Set this first, so that an NMI that comes in between can clear it. */
 	WRITE_ONCE(store->nmi_pending, true);
 	barrier();
 	status = native_read_msr(pmcpin_pmu.status_msr);

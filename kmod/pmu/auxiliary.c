@@ -17,7 +17,8 @@ const u32 pmcpin_aux_msrs[PMU_NR_AUX] = {
 };
 
 /* clang-format off */
-#define EVENTS(name, ...) const struct pmcpin_aux_event pmcpin_aux_##name[] = { __VA_ARGS__, {} }
+#define AUX_EVENTS(name, ...) \
+	const struct pmcpin_aux_event pmcpin_aux_##name[] = { __VA_ARGS__, {} }
 
 #define OFFCORE(code_0, valid_0, code_1, valid_1) \
 	{ code_0, AUX_OFFCORE_0, valid_0 }, { code_1, AUX_OFFCORE_1, valid_1 }
@@ -29,32 +30,32 @@ const u32 pmcpin_aux_msrs[PMU_NR_AUX] = {
 #define ATOM_LATENCY	      { 0x05d0, AUX_LATENCY, 0xffff }
 #define SNOOP		      { 0x0127, AUX_SNOOP_0, U64_MAX }, { 0x0227, AUX_SNOOP_1, U64_MAX }
 
-EVENTS(sandy_bridge, OFFCORE(0x01b7, 0x3f807f8fff, 0x01bb, 0x3f807f8fff), LATENCY);
-EVENTS(haswell, OFFCORE(0x01b7, 0x3fffff8fff, 0x01bb, 0x3fffff8fff), LATENCY);
-EVENTS(skylake, OFFCORE(0x01b7, 0x3fffff8fff, 0x01bb, 0x3fffff8fff), LATENCY,
-       FRONTEND(0x01c6, 0x7fff17));
-EVENTS(sunny_cove, OFFCORE(0x01b7, 0x3fffffbfff, 0x01bb, 0x3fffffbfff), LATENCY,
-       FRONTEND(0x01c6, 0x7fff17));
-EVENTS(golden_cove, OFFCORE(0x012a, 0x3fffffffff, 0x012b, 0x3fffffffff), LATENCY,
-       FRONTEND(0x01c6, 0x7fff1f), FRONTEND(0x40ad, 0x7), FRONTEND(0x04c2, 0x8));
-EVENTS(redwood_cove, OFFCORE(0x012a, 0x3fffffffff, 0x012b, 0x3fffffffff), LATENCY,
-       FRONTEND(0x02c6, 0x9), FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0x7),
-       FRONTEND(0x04c2, 0x8));
-EVENTS(lion_cove, OFFCORE(0x012a, 0xfffffffffff, 0x012b, 0xfffffffffff), LATENCY,
-       FRONTEND(0x02c6, 0x9), FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0xf),
-       FRONTEND(0x04c2, 0x8));
-EVENTS(panther_cove, OFF_MODULE(0x2a, 0x40ffffff0000ffff), OFF_MODULE(0x4f, 0x40ffffff0000ffff),
-       OFF_MODULE(0xd6, 0x40ffffff0000ffff), LATENCY, FRONTEND(0x02c6, 0x9),
-       FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0xf), FRONTEND(0x04c2, 0x8));
+AUX_EVENTS(sandy_bridge, OFFCORE(0x01b7, 0x3f807f8fff, 0x01bb, 0x3f807f8fff), LATENCY);
+AUX_EVENTS(haswell, OFFCORE(0x01b7, 0x3fffff8fff, 0x01bb, 0x3fffff8fff), LATENCY);
+AUX_EVENTS(skylake, OFFCORE(0x01b7, 0x3fffff8fff, 0x01bb, 0x3fffff8fff), LATENCY,
+	   FRONTEND(0x01c6, 0x7fff17));
+AUX_EVENTS(sunny_cove, OFFCORE(0x01b7, 0x3fffffbfff, 0x01bb, 0x3fffffbfff), LATENCY,
+	   FRONTEND(0x01c6, 0x7fff17));
+AUX_EVENTS(golden_cove, OFFCORE(0x012a, 0x3fffffffff, 0x012b, 0x3fffffffff), LATENCY,
+	   FRONTEND(0x01c6, 0x7fff1f), FRONTEND(0x40ad, 0x7), FRONTEND(0x04c2, 0x8));
+AUX_EVENTS(redwood_cove, OFFCORE(0x012a, 0x3fffffffff, 0x012b, 0x3fffffffff), LATENCY,
+	   FRONTEND(0x02c6, 0x9), FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0x7),
+	   FRONTEND(0x04c2, 0x8));
+AUX_EVENTS(lion_cove, OFFCORE(0x012a, 0xfffffffffff, 0x012b, 0xfffffffffff), LATENCY,
+	   FRONTEND(0x02c6, 0x9), FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0xf),
+	   FRONTEND(0x04c2, 0x8));
+AUX_EVENTS(panther_cove, OFF_MODULE(0x2a, 0x40ffffff0000ffff), OFF_MODULE(0x4f, 0x40ffffff0000ffff),
+	   OFF_MODULE(0xd6, 0x40ffffff0000ffff), LATENCY, FRONTEND(0x02c6, 0x9),
+	   FRONTEND(0x03c6, 0x7fff1f), FRONTEND(0x40ad, 0xf), FRONTEND(0x04c2, 0x8));
 
-EVENTS(knights_landing, OFFCORE(0x01b7, 0x799ffbb6e7, 0x02b7, 0x399ffbffe7));
-EVENTS(silvermont, OFFCORE(0x01b7, 0x768005ffff, 0x02b7, 0x368005ffff));
-EVENTS(goldmont, OFFCORE(0x01b7, 0x760005ffbf, 0x02b7, 0x360005ffbf));
-EVENTS(tremont, OFFCORE(0x01b7, 0x800ff0ffffff9fff, 0x02b7, 0xff0ffffff9fff));
-EVENTS(gracemont, OFFCORE(0x01b7, 0x8003f03fffffffff, 0x02b7, 0x3f03fffffffff), ATOM_LATENCY);
-EVENTS(crestmont, OFFCORE(0x01b7, 0x800ff3ffffffffff, 0x02b7, 0xff3ffffffffff), ATOM_LATENCY,
-       SNOOP);
-EVENTS(arctic_wolf, OFF_MODULE(0xb7, 0xc0ffffffffffffff), ATOM_LATENCY, SNOOP);
+AUX_EVENTS(knights_landing, OFFCORE(0x01b7, 0x799ffbb6e7, 0x02b7, 0x399ffbffe7));
+AUX_EVENTS(silvermont, OFFCORE(0x01b7, 0x768005ffff, 0x02b7, 0x368005ffff));
+AUX_EVENTS(goldmont, OFFCORE(0x01b7, 0x760005ffbf, 0x02b7, 0x360005ffbf));
+AUX_EVENTS(tremont, OFFCORE(0x01b7, 0x800ff0ffffff9fff, 0x02b7, 0xff0ffffff9fff));
+AUX_EVENTS(gracemont, OFFCORE(0x01b7, 0x8003f03fffffffff, 0x02b7, 0x3f03fffffffff), ATOM_LATENCY);
+AUX_EVENTS(crestmont, OFFCORE(0x01b7, 0x800ff3ffffffffff, 0x02b7, 0xff3ffffffffff), ATOM_LATENCY,
+	   SNOOP);
+AUX_EVENTS(arctic_wolf, OFF_MODULE(0xb7, 0xc0ffffffffffffff), ATOM_LATENCY, SNOOP);
 /* clang-format on */
 
 /* The first row of @event's table that agrees with @code in the bits of @mask, or NULL. */

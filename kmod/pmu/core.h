@@ -82,8 +82,8 @@ static inline u64 pmcpin_core_kept(const struct pmcpin_register *counter, u64 va
 }
 
 /*
- * With the counters stopped, does all but write those of @program and start
- * them, unless it needs a slow load. Returns as pmcpin_core_select() does.
+ * With the counters stopped, writes the controls of a plain @program and zeroes the counters
+ * that it does not use. Returns as pmcpin_core_select() does.
  */
 static __always_inline bool pmcpin_core_prepare(struct pmcpin_core *core,
 						const struct pmcpin_program *program)

@@ -41,7 +41,7 @@ static void find_withheld(void *unused)
 {
 	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
 
-	/* Once it is offline, nobody could take back what we found. */
+	/* A CPU that is offline could not clear what we would record here. */
 	if (cpu->going_down)
 		return;
 	/* The other PMU user may have left. */
@@ -107,7 +107,7 @@ static void mark_if_over_limit(struct pmcpin_set *set)
 void pmcpin_cpu_find_limit(struct pmcpin_cpu *cpu)
 {
 	WARN_ON_ONCE(!cpu->taken);
-	/* Once it is offline, nobody could take back what we found. */
+	/* A CPU that is offline could not clear what we would record here. */
 	if (cpu->going_down)
 		return;
 	note_limit(cpu, pmcpin_trial_limit(&cpu->core));
@@ -175,7 +175,7 @@ void pmcpin_cpu_give_back(struct pmcpin_cpu *cpu)
 	pmcpin_core_give_back(&cpu->core);
 	pmcpin_cpu_invalidate(cpu);
 	cpu->taken = false;
-	/* Whoever finds the bit clear may let perf in. */
+	/* With release ordering: once the bit is clear, the lease may return the PMU to perf. */
 	clear_bit_unlock(smp_processor_id(), cpumask_bits(&taken_cpus));
 }
 

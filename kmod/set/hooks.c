@@ -5,7 +5,7 @@
 
 static const struct pmcpin_hooks *hooks __ro_after_init;
 u8 pmcpin_features_with[NR_HOOKS] __ro_after_init;
-static_assert(NR_FEATURES <= BITS_PER_TYPE(u8));
+static_assert(BIT(NR_FEATURES - 1) <= U8_MAX);
 
 /* A hook may add a later feature, whose hook then runs too. */
 void __pmcpin_call_hooks(struct pmcpin_context *context, enum pmcpin_hook hook)

@@ -28,7 +28,7 @@ static u32 disturbance_of(const struct pmcpin_register *counter, u64 now, u64 de
 	if (delta > counter->mask / 2)
 		return seconds > pmcpin_max_unsaved / HZ ? PMCPIN_DISTURBED_GAP :
 							   PMCPIN_DISTURBED_COUNTER;
-	/* Zero is where a wrap may land, but only a wide counter is seldom near one. */
+	/* Zero without an overflow means a clearing, unless a small step wrapped a wide counter. */
 	if (!now && !overflowed && (delta > S32_MAX || pmcpin_pmu.narrow))
 		return PMCPIN_DISTURBED_COUNTER;
 	/* It was cleared in the upper half of its range, and has counted on from there. */

@@ -308,7 +308,7 @@ void pmcpin_set_add_drift(struct pmcpin_set *set, const struct pmcpin_context *c
 }
 
 /* Notes a thread that should be counted and is not. */
-void pmcpin_set_lose(struct pmcpin_set *set)
+void pmcpin_set_note_uncounted(struct pmcpin_set *set)
 {
 	lock_set(set);
 	if (!set->dead && set->page->lost < U32_MAX)

@@ -210,7 +210,7 @@ bool pmcpin_set_has_owner(struct pmcpin_set *set);
 unsigned int pmcpin_set_nr_threads(struct pmcpin_set *set);
 void pmcpin_set_disturb(struct pmcpin_set *set, u32 why);
 void pmcpin_set_add_drift(struct pmcpin_set *set, const struct pmcpin_context *context, u64 slots);
-void pmcpin_set_lose(struct pmcpin_set *set);
+void pmcpin_set_note_uncounted(struct pmcpin_set *set);
 
 struct pmcpin_context *pmcpin_context_claim(struct pmcpin_set *set);
 struct pmcpin_context *pmcpin_context_for_cpu(struct pmcpin_set *set, unsigned int index);

@@ -115,7 +115,7 @@ static void probe_fork(void *data, TASK_NEWTASK_ARGS)
 			inherited->execs = context->execs;
 			link_context(inherited, child);
 		} else {
-			pmcpin_set_lose(context->set);
+			pmcpin_set_note_uncounted(context->set);
 		}
 	}
 	local_irq_restore(flags);
@@ -135,7 +135,7 @@ static void exec_context(struct pmcpin_context *context, const struct linux_binp
 	if (!(set->flags & PMCPIN_KEEP_ON_EXEC) || READ_ONCE(set->dead)) {
 		detach(context);
 	} else if (is_secure_exec(bprm)) {
-		pmcpin_set_lose(set);
+		pmcpin_set_note_uncounted(set);
 		detach(context);
 	} else {
 		/* The switch to the new mm may have let perf zero a counter. */

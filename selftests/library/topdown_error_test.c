@@ -48,7 +48,7 @@ static struct region calls_in_pieces(const FIXTURE_DATA(topdown) * self, unsigne
 
 static bool is_refused_for_drift(const struct pmcpin_error *why)
 {
-	return strstr(why->text, "a set has drifted") ||
+	return strstr(why->text, "latest samples") ||
 	       gives_cause_and_cure(why->text, "migrations", "PMCPIN_NO_RDPMC");
 }
 

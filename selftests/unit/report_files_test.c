@@ -47,7 +47,7 @@ TEST_F(folder, columns_that_count_different_things_are_not_pooled)
 
 	ASSERT_EQ(0, shell("cp b.csv c.csv; cp b.csv.json c.csv.json; " REPORT "-b x ?.csv"));
 	EXPECT_TRUE(shows("\nx (b.csv) 2 9,000 ") && shows("\nc.csv, in 'x (b.csv)' 1 9,000 "));
-	EXPECT_TRUE(shows("The files differ in what it"));
+	EXPECT_TRUE(shows("The files define it"));
 
 	ASSERT_EQ(0, shell("sed -i 1s/x/X/ b.csv; " REPORT "a.csv b.csv"));
 	EXPECT_TRUE(shows("\nx (b.csv) 1 9,000 "));

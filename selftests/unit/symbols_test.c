@@ -49,6 +49,8 @@ static bool names_the_program(void)
 
 TEST_F_TIMEOUT(folder, every_kind_of_program_and_library_is_named, SECONDS)
 {
+	static const char in_plugin[] =
+		"{'binary':'%s/plugin.so','function':'plugin','line':4,'file':'%s/%s'}";
 	static const char *const compilers[] = {
 		"gcc -O2 -fPIE -pie",
 		"gcc -O0 -fno-PIE -no-pie -gdwarf-4 -gz",
@@ -62,10 +64,8 @@ TEST_F_TIMEOUT(folder, every_kind_of_program_and_library_is_named, SECONDS)
 		TH_LOG("%s", compilers[i]);
 	}
 	ASSERT_EQ(0, shell(REPORT "--json a.csv"));
-	EXPECT_TRUE(
-		json_has(printed, "branches.samples.*.branches.entries.*.from",
-			 "{'binary':'%s/plugin.so','function':'plugin','line':4,'file':'%s/%s'}",
-			 self->path, getenv("TOP"), "selftests/unit/data/plugin.c"));
+	EXPECT_TRUE(json_has(printed, "branches.samples.*.branches.entries.*.from", in_plugin,
+			     self->path, getenv("TOP"), "selftests/unit/data/plugin.c"));
 }
 
 TEST_F_TIMEOUT(folder, a_branch_in_an_inlined_method_has_its_qualified_name, SECONDS)
@@ -113,7 +113,7 @@ TEST_F_TIMEOUT(folder, no_name_comes_from_another_file, SECONDS)
 	/* The other is likely to get the same addresses. */
 	ASSERT_TRUE(run("cp good plugin.so && ./program ./other.so"));
 	ASSERT_EQ(0, shell(NAMES));
-	EXPECT_TRUE(shows("in no file that is sure to have been there") && names_the_program());
+	EXPECT_TRUE(shows("in no file known to be mapped at that time") && names_the_program());
 	EXPECT_EQ(0, times_printed("plugin ("));
 
 	ASSERT_EQ(0, build_plugin("-Wl,--build-id=none"));

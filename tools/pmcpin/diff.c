@@ -67,7 +67,10 @@ static void print_changes(const struct comparison *comparison)
 					    with_commas(change->new).text));
 		table_cell(&table, "%c%s", change->new < change->old ? '-' : '+',
 			   with_commas(distance(change)).text);
-		table_cell(&table, isfinite(per_cent(change)) ? "%+.3f%%" : "", per_cent(change));
+		if (isfinite(per_cent(change)))
+			table_cell(&table, "%+.3f%%", per_cent(change));
+		else
+			table_cells(&table, STRINGS(""));
 		table_cells(&table,
 			    STRINGS(with_commas(change->allowed).text, verdicts[change->verdict]));
 	}

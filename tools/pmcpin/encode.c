@@ -62,6 +62,7 @@ static void print_table(const struct pmcpin_list *list, const struct placement *
 	       "ECX", "CONFIG", "AUX", "MODE", "EVENT");
 	for (unsigned int i = 0; i < pmcpin_list_count(list); i++) {
 		const struct pmcpin_event *event = pmcpin_list_event(list, i);
+
 		AUTO_FREE char *name = printable(event->name);
 		AUTO_FREE char *notes = event_notes(event);
 

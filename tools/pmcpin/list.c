@@ -66,6 +66,7 @@ static void list_models(struct listing *listing)
 static void print_event(const struct pmcpin_event *event, const char *description, bool first)
 {
 	struct counter_list counters = counter_ranges(event->general, event->fixed);
+
 	AUTO_FREE char *notes = event_notes(event);
 	AUTO_FREE char *shown = printable(description);
 

@@ -66,20 +66,34 @@ static const struct {
 	uint32_t bits;
 	const char *sentence;
 } disturbances[] = {
-	{ PMCPIN_DISTURBED_WITHHELD,
-	  "the set ran on a CPU where firmware or a tool has one of its counters; choose others" },
-	{ PMCPIN_DISTURBED_UNBACKED,
-	  "the host of this virtual machine has taken a counter, usually for its NMI watchdog; count fewer events at once" },
-	{ PMCPIN_DISTURBED_ELSEWHERE,
-	  "the thread left the CPU whose counters it reads; keep it confined to that CPU, and reset" },
-	{ PMCPIN_DISTURBED_GUEST,
-	  "a thread ran a virtual machine, which ended its sampling; sample that with perf kvm" },
-	{ ~(PMCPIN_DISTURBED_GAP | PMCPIN_DISTURBED_CORE_TYPE),
-	  "perf or a tool wrote to the counters; stop it, keep sysfs rdpmc below 2, and reset" },
-	{ PMCPIN_DISTURBED_GAP,
-	  "a counter ran so long without being added up that its total may have lost a wrap; turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds, and reset" },
-	{ PMCPIN_DISTURBED_CORE_TYPE,
-	  "the counts are incomplete, since a thread ran on a type of core that no event is for; confine it to one type, or give events for each" },
+	{
+		PMCPIN_DISTURBED_WITHHELD,
+		"the set ran on a CPU where firmware or a tool has one of its counters; choose others",
+	},
+	{
+		PMCPIN_DISTURBED_UNBACKED,
+		"the host of this virtual machine has taken a counter, usually for its NMI watchdog; count fewer events at once",
+	},
+	{
+		PMCPIN_DISTURBED_ELSEWHERE,
+		"the thread left the CPU whose counters it reads; keep it confined to that CPU, and reset",
+	},
+	{
+		PMCPIN_DISTURBED_GUEST,
+		"a thread ran a virtual machine, which ended its sampling; sample that with perf kvm",
+	},
+	{
+		~(PMCPIN_DISTURBED_GAP | PMCPIN_DISTURBED_CORE_TYPE),
+		"perf or a tool wrote to the counters; stop it, keep sysfs rdpmc below 2, and reset",
+	},
+	{
+		PMCPIN_DISTURBED_GAP,
+		"a counter ran so long without being added up that its total may have lost a wrap; turn on or shorten /sys/module/pmcpin/parameters/harvest_seconds, and reset",
+	},
+	{
+		PMCPIN_DISTURBED_CORE_TYPE,
+		"the counts are incomplete, since a thread ran on a type of core that no event is for; confine it to one type, or give events for each",
+	},
 };
 
 int pmcpin_check_totals(struct pmcpin_error *why, const struct pmcpin_totals *totals)

@@ -63,7 +63,7 @@ int pmcpin_meter_check(const struct pmcpin_meter *meter, const struct pmcpin_set
 		return fail_stale(why, "the set is stopped and has never counted, so start it");
 	if (!totals.disturbed && exceeds)
 		return fail_stale(why,
-				  "the meter has more than its set, so resume before each pause");
+				  "the meter's total exceeds the set's, so a pause had no resume");
 	/* A meter has its own thread's spans, and needs none of the module's sums. */
 	totals.disturbed &= ~PMCPIN_DISTURBED_GAP;
 	totals.lost = 0;

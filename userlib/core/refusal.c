@@ -83,7 +83,8 @@ int pmcpin_fail_bits(struct pmcpin_error *why, int index, const char *name, uint
 static int fail_unbacked(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
 {
 	static const char unbacked[] =
-		"only %d of %s count at once, since the hypervisor's host is using the rest; count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
+		"only %d of %s count at once, since the hypervisor's host is using the rest; "
+		"count fewer events, or turn the host's watchdog off: sysctl kernel.nmi_watchdog=0";
 	const struct pmcpin_core_info *core = refusal->core;
 	uint32_t general = core->general & ~core->general_withheld;
 	uint64_t shared = join_counters(general, core->fixed_displaced);
@@ -172,7 +173,7 @@ static const char *const event_sentences[NR_REASONS] = {
 	[PMCPIN_REASON_SAMPLE_MODE] =
 		"can be sampled only in a thread's user mode; leave out :k, and do not choose whole CPUs",
 	[PMCPIN_REASON_PERIOD] =
-		"has a period that the CPU cannot keep; choose one from 128 to 2147483647, for INST_RETIRED.PREC_DIST on Broadwell in steps of 64, and for that event with modifiers or off pmc1 one more",
+		"has a period that the CPU cannot keep; choose one from 128 to 2147483647, and for INST_RETIRED.PREC_DIST on Broadwell a multiple of 64, plus 1 if that event has modifiers or is not on pmc1",
 	[PMCPIN_REASON_CANNOT_SAMPLE] =
 		"is on a counter that cannot sample it; leave out its @counter, or choose another event",
 	[PMCPIN_REASON_NOT_PRECISE] =

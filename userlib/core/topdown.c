@@ -250,10 +250,10 @@ static int no_region(struct pmcpin_error *why, const char *sentence)
 
 static const char too_short[] =
 	"a region of %llu slots is lost in the %llu before it; call pmcpin_reset() ahead of it";
-static const char drifted[] =
-	"migrations or other sets have blurred the shares; pin and reset, or use PMCPIN_NO_RDPMC";
-static const char forgotten[] =
-	"a set has drifted, and these are not the thread's latest samples; decode regions at once";
+static const char drifted[] = "migrations or other sets have added too much rounding error; "
+			      "bind the thread to one CPU and reset, or use PMCPIN_NO_RDPMC";
+static const char forgotten[] = "the rounding error is known only for the thread's latest samples; "
+				"decode each region at once";
 static const char no_slots[] =
 	"no slots lie between the samples; take them in order, running, with no reset between";
 static const char not_shares[] =

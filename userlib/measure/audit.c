@@ -126,7 +126,7 @@ static void tell_recorders(struct pmcpin_set *set, enum pmcpin_step step)
 		if (step == STEP_RESET)
 			pmcpin_expect_reset(at);
 		else if (step == STEP_CHANGE)
-			at->head.plain = at->good; /* or so many changes could pass for a gap */
+			at->head.plain = at->good; /* else changes could add up to GAP */
 		else
 			detach_from_set(at);
 	}

@@ -219,7 +219,7 @@ static void take_run(struct pmcpin_bench *bench, struct series *series,
 	uint64_t *values;
 
 	if (!switched && entries < series->entries) {
-		/* So those that were kept had been hit. */
+		/* This run entered the kernel less often, so those kept were interrupted. */
 		series->discarded += series->kept;
 		series->kept = 0;
 		series->entries = entries;

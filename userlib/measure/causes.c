@@ -5,7 +5,7 @@
 #include "core/set.h"
 #include "recorder.h"
 
-/* What a reset leaves as the condition of the sample under way. The end adds far less. */
+/* The status word of a sample that a reset interrupted. Ending a sample adds far less to it. */
 #define RESET_INSIDE (1U << 31)
 
 /* As the module assumes: 64 a cycle, with the core at twice the rate of the TSC. */

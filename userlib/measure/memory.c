@@ -53,8 +53,8 @@ static __attribute__((constructor)) void allow_fork(void)
 static uint64_t read_number(const char *folder, const char *name, const char *key,
 			    uint64_t otherwise)
 {
-	char path[PATH_MAX + 32];
 	LINES(lines, NULL);
+	char path[PATH_MAX + 32];
 	uint64_t number;
 
 	snprintf(path, sizeof(path), "%s/%s", folder, name);

@@ -89,7 +89,7 @@ static int check_set(const struct pmcpin_set *set, struct pmcpin_error *why)
 				   "this thread does not own the set",
 				   "give each thread a set and a recorder of its own");
 	if (pmcpin_page(set)->flags & PMCPIN_SAMPLES)
-		return pmcpin_fail_option(why, "a counter that samples cannot be read bare; %s",
+		return pmcpin_fail_option(why, "rdpmc cannot read a counter that samples; %s",
 					  "open the set with pmcpin_open()");
 	if (pmcpin_page(set)->flags & PMCPIN_NO_RDPMC)
 		return pmcpin_fail_option(why, "a recorder reads with rdpmc; %s",
@@ -135,6 +135,7 @@ int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_s
 	struct recorded_event events[PMCPIN_MAX_COUNTERS];
 	struct pmcpin_recorder_options copy = {};
 	struct recorder *made;
+	unsigned int nr;
 	int column, err;
 	uint32_t thread = syscall(SYS_gettid);
 
@@ -145,11 +146,12 @@ int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_s
 	if (column < 0)
 		return column;
 
-	for (unsigned int i = 0; i < pmcpin_count(set); i++) {
+	nr = pmcpin_count(set);
+	for (unsigned int i = 0; i < nr; i++) {
 		events[i].name = (char *)pmcpin_name(set, i);
 		events[i].assignment = pmcpin_page(set)->counters[i];
 	}
-	made = pmcpin_recorder_create(events, pmcpin_count(set), copy.keep, copy.capacity, why);
+	made = pmcpin_recorder_create(events, nr, copy.keep, copy.capacity, why);
 	if (!made)
 		return -ENOMEM;
 	pmcpin_watch_page(made, pmcpin_page(set));

@@ -15,13 +15,13 @@
 #define TURN_FLOPS	    (TURN_INSTRUCTIONS + 31)
 #define TURN_FLOPS_UNMERGED (TURN_INSTRUCTIONS + 14)
 
-#define SMI_PORT	0xb2
-#define SMI_COUNT	0x34
-#define DEBUGCTL	0x1d9
-#define FREEZE_IN_SMM	(1 << 14)
-#define TSX_FORCE_ABORT 0x10f
+#define SMI_PORT	 0xb2
+#define SMI_COUNT	 0x34
+#define DEBUGCTL	 0x1d9
+#define FREEZE_IN_SMM	 (1 << 14)
+#define TSX_FORCE_ABORT	 0x10f
 #define LEAF_TRANSACTION 0x4fff0100
-#define SELECT_OS 0x020000
+#define SELECT_OS	 0x020000
 
 #define V6_FIXED 0x1980
 #define CFG_B	 2
@@ -68,7 +68,8 @@ TEST_F(model, upper_counters_of_broadwell_need_kernel_mode)
 
 	EXPECT_TRUE(enable_all());
 	for (int i = 4; has_general(i); i++) {
-		EXPECT_EQ(cpu->broadwell ? 0 : TURN_INSTRUCTIONS, general_per_turn(i, INSTRUCTIONS));
+		EXPECT_EQ(cpu->broadwell ? 0 : TURN_INSTRUCTIONS,
+			  general_per_turn(i, INSTRUCTIONS));
 		write_msr(count_msr(i), 0);
 		run_with(select_msr(i), USER_INSTRUCTIONS | SELECT_OS, 100000);
 		EXPECT_LT(100000 * TURN_INSTRUCTIONS, msr_value(count_msr(i)));

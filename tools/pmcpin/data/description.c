@@ -82,10 +82,11 @@ void close_description(struct dataset *dataset, struct source *source)
 			 source->name, with_commas(source->nr).text, plural(source->nr),
 			 with_commas(saved).text);
 	if (source->dropped) {
-		char *text = format_text(
-			"the recorder (keeping '%s') dropped %s sample%s, not counted here",
-			source->keep ?: "?", with_commas(source->dropped).text,
-			plural(source->dropped));
+		static const char dropped[] =
+			"the recorder (keeping '%s') dropped %s sample%s, not counted here";
+		char *text =
+			format_text(dropped, source->keep ?: "?", with_commas(source->dropped).text,
+				    plural(source->dropped));
 
 		add_finding(dataset, source, format_text("dropped"), text, source->dropped);
 	}

@@ -97,6 +97,8 @@ static bool take_start(struct profile *profile, struct json_object *start)
 
 static bool take_object(struct reader *reader, struct json_object *object)
 {
+	static const char unknown[] =
+		"%s was gone, changed or out of reach during the recording, so it has no names";
 	const char *path = text_member(object, "path"), *id = text_member(object, "build_id");
 	struct binary *binary;
 
@@ -104,9 +106,7 @@ static bool take_object(struct reader *reader, struct json_object *object)
 		return false;
 	binary = find_binary(&reader->profile->symbolizer, path, id ?: "unknown");
 	if (!id && !binary->trouble)
-		binary->trouble = format_text(
-			"%s was gone, changed or out of reach during the recording, so it has no names",
-			path);
+		binary->trouble = format_text(unknown, path);
 	*APPEND(reader->objects, reader->nr_objects) = binary;
 	return true;
 }

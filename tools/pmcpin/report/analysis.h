@@ -112,7 +112,7 @@ static inline uint32_t count_flagged(const struct analysis *analysis, struct row
 #define MAX_BINS     64
 #define NR_TEXT_BINS 20 /* in text and in JSON */
 
-/* Most values are near the minimum. Where so many of them belong is worked out once. */
+/* Most values are near the minimum. The bins of so many of the lowest are precomputed. */
 #define NR_LOW_VALUES 8192
 
 /* As they are drawn. A sample that is both slow and disturbed is among the slow. */

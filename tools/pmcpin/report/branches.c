@@ -30,7 +30,7 @@ static void name_addresses(struct dataset *dataset)
 	}
 	if (unmapped)
 		add_note(dataset, "%s, as after a dlclose() or in generated code",
-			 "some addresses are in no file that is sure to have been there");
+			 "some addresses are in no file known to be mapped at that time");
 }
 
 /* The branches before a gap may be from another sample. */

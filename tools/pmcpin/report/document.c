@@ -113,7 +113,7 @@ static void say_slow(const struct printer *printer)
 		       with_commas(slow->nr_disturbed).text,
 		       slow->nr_disturbed == 1 ? "was" : "were");
 	if (slow->nr_unjudged && slow->column->first->next)
-		append(&text, " ", "The files differ in what it counts, which leaves %s unjudged.",
+		append(&text, " ", "The files define it differently, so %s cannot be judged.",
 		       in_samples(slow->nr_unjudged).text);
 	else if (slow->nr_unjudged)
 		append(&text, " ", "An empty cell leaves %s unjudged.",

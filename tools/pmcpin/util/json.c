@@ -47,6 +47,7 @@ static struct json_object *parse(const char *text, size_t size, const char *name
 struct json_object *read_document(const char *path, const char *name)
 {
 	size_t size, skip;
+
 	AUTO_FREE char *text = pmcpin_read_file(path, (MAX_MIB << 20) - 1, &size);
 
 	if (!text && errno == EFBIG)
