@@ -75,7 +75,7 @@ TEST_F(meter, a_pause_without_a_resume_is_told)
 	pmcpin_meter_init(&self->meter, self->set);
 	pmcpin_meter_pause(&self->meter, 2);
 	ASSERT_EQ(-ESTALE, pmcpin_meter_check(&self->meter, self->set, &self->why));
-	EXPECT_TRUE(gives_cause_and_cure(self->why.text, "before each pause", "measure again"));
+	EXPECT_TRUE(gives_cause_and_cure(self->why.text, "had no resume", "measure again"));
 }
 
 TEST_F(meter, a_rewritten_selector_is_told)
