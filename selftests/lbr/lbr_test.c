@@ -176,11 +176,14 @@ TEST_F(lbr, chain_survives_an_idle_cpu)
 	for (uint32_t filter = 1; is_filter(filter, &self->info); filter++) {
 		uint64_t before = nr_switches(self->set);
 
-		chain_init(&chain, self->fd, filter, filter % 2 + 1);
-		chain.calls[CHAIN_DEEP][0] = chain_sleep();
-		chain.calls[CHAIN_MIDDLE][0] = chain_sleep();
-		chain_run(&chain);
-		ASSERT_TRUE(chain_is_exact(&chain));
+		/* On a busy host, a sleep may be over before the thread has left its CPU. */
+		for (int i = 0; i < 100 && (!i || nr_switches(self->set) == before); i++) {
+			chain_init(&chain, self->fd, filter, filter % 2 + 1);
+			chain.calls[CHAIN_DEEP][0] = chain_sleep();
+			chain.calls[CHAIN_MIDDLE][0] = chain_sleep();
+			chain_run(&chain);
+			ASSERT_TRUE(chain_is_exact(&chain));
+		}
 		EXPECT_LT(before, nr_switches(self->set));
 	}
 }

@@ -130,7 +130,7 @@ TEST_F_TIMEOUT(vcpu, guest_leaves_a_gap_in_the_branches, SLOW)
 	/* Or at the next switch, after which the guest is kept out again. */
 	chain_init(&chain, pmcpin_fd(set), ANY, 2);
 	chain.calls[CHAIN_DEEP][0] = (struct chain_call){ SYS_ioctl, { self->fd, KVM_RUN } };
-	chain.calls[CHAIN_DEEP][1] = chain_sleep();
+	chain.calls[CHAIN_DEEP][1] = (struct chain_call){ SYS_poll, { 0, 0, 200 /* ms */ } };
 	chain.gaps = 1 << CHAIN_DEEP;
 	chain_run(&chain);
 	EXPECT_TRUE(chain_is_exact(&chain));

@@ -267,6 +267,15 @@ TEST_F(topdown, totals_outlast_the_slots_register)
 	EXPECT_TRUE(every_read_gives(self, 0, 1));
 }
 
+/* On a busy host, a sleep may be over before the thread has left its CPU. */
+static void switch_once(const struct pmcpin_set *set)
+{
+	uint64_t before = pmcpin_page(set)->tallies.switches;
+
+	while (pmcpin_page(set)->tallies.switches == before)
+		usleep(1000);
+}
+
 /* A thread that sleeps often makes no large step, and nothing else loads its registers. */
 TEST_F(topdown, small_steps_past_half_the_range_are_noticed)
 {
@@ -274,10 +283,10 @@ TEST_F(topdown, small_steps_past_half_the_range_are_noticed)
 	open_topdown(_metadata, self, 0);
 	workload(1000);
 	ASSERT_TRUE(advance_counter((1ULL << 47) - SLOTS / 2));
-	usleep(1000);
+	switch_once(self->set);
 	ASSERT_EQ(0, pmcpin_page(self->set)->long_run);
 	stretch((void *)&calling);
-	usleep(1000);
+	switch_once(self->set);
 	EXPECT_EQ(1, pmcpin_page(self->set)->long_run);
 	if (self->flags)
 		EXPECT_GT(SLOTS, register_value(0, registers_of(PMCPIN_SLOTS)->count));
