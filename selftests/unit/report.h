@@ -75,4 +75,11 @@ static inline bool report_is_as_in(const struct report_case *example)
 	       (!status || times_printed("\n") == 1);
 }
 
+static inline void check(struct __test_metadata *_metadata, const struct report_case *cases,
+			 size_t nr)
+{
+	for (size_t i = 0; i < nr; i++)
+		EXPECT_TRUE(report_is_as_in(&cases[i]));
+}
+
 #endif

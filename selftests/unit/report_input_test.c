@@ -4,12 +4,6 @@
 
 #define TICKS "{'name':'tsc_ticks','count':3,'min':5,'p50':70,'p90':900}"
 
-static void check(struct __test_metadata *_metadata, const struct report_case *cases, size_t nr)
-{
-	for (size_t i = 0; i < nr; i++)
-		EXPECT_TRUE(report_is_as_in(&cases[i]));
-}
-
 TEST_F(folder, a_spreadsheet_may_have_saved_it)
 {
 	static const char *const files[] = {
@@ -26,6 +20,14 @@ TEST_F(folder, a_spreadsheet_may_have_saved_it)
 		"\"a;b\",tsc_ticks\n1,5\n2,900\n3,70\n",
 		"tag,tsc_ticks\n1,5.0\n2,900.00\n3,70.0\n4,\n",
 		"tsc_ticks\n5\n900\n70\n",
+		"Monday\ntag,tsc_ticks\n1,5\n2,900\n3,70\n",
+		"Monday,noon\ntag,tsc_ticks\n1,5\n2,900\n3,70\n",
+		"Run 3, \"fast\" path;;\r\nRuns;3;\r\n;;\r\ntag;tsc_ticks;x\r\n1;5;\r\n2;900;\r\n3;70;\r\n",
+		"# a, \"b\n\n#\ntag,tsc_ticks\n# 9,9\n1,5\n #2,8\n2,900\n3,70\n# the end",
+		"# tsc_ticks,tag\n5.000000000000000000e+00,1\n9.000000000000000000e+02,2\n70,3\n",
+		"#,tsc_ticks\n1,5\n2,900\n3,70\n",
+		"label,tsc_ticks\n#1,5\n# warm, at last\n\"# 2\",900\n#,70\n",
+		"label,tsc_ticks\na;b,5\n3;c,900\nd,70\n",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
@@ -55,10 +57,9 @@ TEST_F(folder, damage_is_named_by_its_line)
 		{ "a\n1\n\033[2J\n", "", 2, "line 3: '\\x1b[2J' under" },
 		{ "a\n12\n3", "", 0, "Note: a.csv: line 3 has no line end" },
 		{ "a\n12\n3", "-j", 0, "pmcpin: note: a.csv: line 3 has no line end" },
-		{ "Monday\ntag,tsc_ticks\n1,2\n", "", 2, "line 2: this is a header row" },
 		{ "tag,tsc_ticks\n1,2\ntag,tsc_ticks\n", "", 2, "line 3: this is a header row" },
-		{ "Monday,\nseq,ns\n1,2\n", "", 2, "line 2: this is a header row" },
-		{ "1,2\n3,4\n", "", 2, "line 1: 1 is no name for a column" },
+		{ "Monday,noon\nseq,ns\n1,2\n", "", 2, "line 2: this is a header row" },
+		{ "x,2\ny,4\n", "", 2, "line 1: 2 is no name for a column" },
 		{ "a,a\n1,2\n", "", 2, "line 1: two columns are called 'a'" },
 		{ "a|b\n1|2\n", "", 2, "has no column of numbers" },
 		{ "\n\n", "", 2, "a.csv is empty" },
@@ -86,7 +87,7 @@ TEST_F(folder, rounded_and_grouped_numbers_are_not_misread)
 		{ "a\n1.000\n", "", 2, "'1.000' under 'a' is grouped" },
 		{ "a\n1 234\n", "", 2, "'1 234' under 'a' is grouped" },
 		{ "a\n1\u202f234\n", "", 2, "under 'a' is grouped" },
-		{ "a\n9007199254740992.0\n", "", 2, "has a fraction" },
+		{ "a\n9007199254740992.0\n", "", 2, "or a point, so digits may be lost" },
 		{ "tsc_start,b\n7,1\n1.2E+15,2\n", "", 0, "line 3 has a rounded 'tsc_start'" },
 		{ "tsc_start,b\n7,1\n1.2E+15,2\n", "-j", 0,
 		  "{'name':'tsc_start','count':0,'min':null}", "columns.*" },

@@ -18,7 +18,7 @@ static const char help[] =
 	"\n"
 	"Show what the recorder's CSV files hold, taken together: the samples that took a\n"
 	"slow path, those that the kernel disturbed, and exact percentiles. A FILE may be\n"
-	"-, for standard input.\n"
+	"-, for standard input. Other CSV files will do, and logs of one number a line.\n"
 	"\n"
 	"For one file of pmcpin record, show each event's hot functions, lines and data.\n"
 	"Only --worst (the rows of each table), --symfs, --json and --output apply then.\n"
@@ -30,6 +30,7 @@ static const char help[] =
 	"      --slow-by=COLUMN   the column that shows a slow path (default instructions)\n"
 	"      --slow-above=N     samples above N in it are slow (default: those above a\n"
 	"                         gap in its highest per cent)\n"
+	"      --decimal=MARK     . or , starts a fraction, where a file leaves it open\n"
 	"      --symfs=FOLDER     look for the programs that ran under FOLDER, not under /\n"
 	"  -j, --json             write JSON\n"
 	"      --html             write one self-contained page, with charts\n"
@@ -53,6 +54,7 @@ struct request {
 	const char *output_name;
 	struct output output;
 	bool is_chart;
+	char decimal_mark;
 	const char *only_for_csv; /* the name of such an option, if one was given */
 };
 
@@ -86,8 +88,14 @@ static void take_csv_option(struct request *request)
 	} else if (option_is("slow-by")) {
 		choices->slow_by = optarg;
 	} else if (option_is("slow-above")) {
-		choices->slow_above = parse_number(optarg, 0, UINT64_MAX);
+		if (read_number(optarg, &choices->slow_above) > FRACTION || strchr(optarg, ','))
+			usage_error("--slow-above takes a number such as 1200 or 12.5, not '%s'",
+				    printable(optarg));
 		choices->has_slow_above = true;
+	} else if (option_is("decimal")) {
+		if (strlen(optarg) != 1 || !strchr(".,", *optarg))
+			usage_error("--decimal takes . or , and not '%s'", printable(optarg));
+		request->decimal_mark = *optarg;
 	} else if (option_is("html")) {
 		choose_format(request, report_as_html);
 	} else if (option_is("svg")) {
@@ -185,6 +193,7 @@ static void report_recordings(FILE *file, const struct request *request, char **
 			die("%s is from pmcpin record, and cannot be merged; give it alone",
 			    printable(paths[i]));
 	}
+	analysis.dataset.decimal_mark = request->decimal_mark;
 	load_recordings(&analysis.dataset, paths, nr);
 	analyze(&analysis, &request->choices);
 	if (request->is_chart && !analysis.by)

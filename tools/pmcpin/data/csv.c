@@ -5,16 +5,17 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "util/perf_output.h"
 #include "util/text.h"
 #include "csv.h"
+#include "number.h"
 
 #define MAX_ROW	    ((size_t)64 << 10)
 #define BUFFER_SIZE (4 * MAX_ROW)
 #define SAFE_DIGITS 19 /* so many always fit in 64 bits */
 
-#define DIGITS "0123456789"
-/* The last are the bytes of the no-break spaces and the apostrophe that some locales group with. */
-#define MARKS ".,'_ \xc2\xa0\xe2\x80\xaf\x99"
+/* What programs and spreadsheets write in the place of a number. */
+static const char no_values[] = " inf -inf infinity na n/a #n/a #nv null none - ? timeout error ";
 
 void csv_die(const struct csv *csv, const char *format, ...)
 {
@@ -64,6 +65,7 @@ void csv_open(struct csv *csv, const char *path, const char *name)
 	if (starts_with(csv, "\x1f\x8b") || starts_with(csv, "PK\3\4"))
 		die("%s is compressed or a workbook; unpack it, or save it as CSV", name);
 	csv->at += bom_length(csv->at, name);
+	refuse_perf_output(csv->at, name);
 	/* Excel's hint. What is left of it is an empty row. */
 	if (starts_with(csv, "sep=,") || starts_with(csv, "sep=;") || starts_with(csv, "sep=\t"))
 		csv->at += strlen("sep=");
@@ -76,18 +78,147 @@ void csv_close(struct csv *csv)
 }
 
 /* The comma comes last, because an event's name may have one, bare if it does not separate. */
-static void choose_separator(struct csv *csv)
+static char choose_separator(const struct csv *csv, const char *start)
 {
-	bool quoted = false;
+	bool quoted = false, has_comma = false;
+	const char *at = start;
+	char separator = 0;
 
-	csv->separator = ',';
-	for (const char *at = csv->at; *at && (quoted || !strchr("\r\n", *at)); at++) {
+	for (; *at && (!strchr("\r\n", *at) || (quoted && *start != '#')); at++) {
 		quoted ^= *at == '"';
-		if (!quoted && (*at == ';' || (*at == '\t' && csv->separator == ',')))
-			csv->separator = *at;
+		has_comma |= !quoted && *at == ',';
+		if (!quoted && (*at == ';' || (*at == '\t' && !separator)))
+			separator = *at;
 	}
+	if (!separator && csv->decimal_comma &&
+	    (!has_comma || start + strspn(start, "0123456789,eE+- ") == at))
+		return ';';
+	return (char)(separator ?: ',');
+}
+
+void csv_separate_by(struct csv *csv, char separator)
+{
+	csv->separator = separator;
 	for (size_t c = 0; c < ARRAY_SIZE(csv->ends_cell); c++)
-		csv->ends_cell[c] = !c || c == '\r' || c == '\n' || c == (size_t)csv->separator;
+		csv->ends_cell[c] = !c || c == '\r' || c == '\n' || c == (size_t)separator;
+}
+
+/* Whether a cell that is alone in its row is a sample gone wrong, such as 12ms or #DIV/0!. */
+static bool is_bad_value(const char *cell)
+{
+	AUTO_FREE char *word = format_text(" %s ", cell);
+	const unsigned char *at = (const unsigned char *)cell;
+	int letters = 0;
+
+	if (strcasestr(no_values, word))
+		return true;
+	if (*at == '#')
+		return isupper(at[1]) && !strchr(cell, ' ') && strchr("!?", cell[strlen(cell) - 1]);
+	/* A date is a title. */
+	if (!isdigit(at[strspn(cell, "+-.<>~")]) || strpbrk(cell, ":/") ||
+	    (strchr(cell, '-') != strrchr(cell, '-') && !strpbrk(cell, "eE")))
+		return false;
+	for (; *at && letters < 3; at++)
+		letters = isalpha(*at) ? letters + 1 : 0;
+	return letters < 3;
+}
+
+/* Returns the cell without its quotes and outer spaces, and moves *at to what follows it. */
+static char *peek_cell(const char **at, const char *ends, bool may_be_quoted)
+{
+	const char *start = *at + strspn(*at, " "), *end = NULL;
+
+	if (may_be_quoted && *start == '"') {
+		end = strchr(start + 1, '"');
+		while (end && end[1] == '"')
+			end = strchr(end + 2, '"');
+	}
+	if (end && strchr(ends, end[1 + strspn(end + 1, " ")])) {
+		*at = end + strcspn(end, ends);
+		start++;
+	} else {
+		end = start + strcspn(start, ends);
+		*at = end;
+	}
+	while (end > start && end[-1] == ' ')
+		end--;
+	return must(strndup(start, end - start));
+}
+
+struct shape csv_shape(const struct csv *csv, const char *at, char separator)
+{
+	struct shape shape = { at, .separator = (char)(separator ?: choose_separator(csv, at)) };
+	const char ends[] = { shape.separator, '\r', '\n', '\0' };
+
+	do {
+		bool is_first = !shape.nr_cells++, is_number;
+		AUTO_FREE char *cell = NULL;
+		struct number number;
+
+		at += !is_first;
+		shape.is_prose |= !is_first && *at == ' ';
+		cell = peek_cell(&at, ends, !shape.is_comment);
+		is_number = read_number(cell, &number) != NO_NUMBER;
+		if (is_first) {
+			shape.is_comment =
+				shape.start[strspn(shape.start, " ")] == '#' && !is_bad_value(cell);
+			is_number |= *cell && *at != shape.separator && is_bad_value(cell);
+			shape.starts_with_number = is_number;
+		}
+		shape.nr_numbers += is_number;
+		shape.width = *cell ? shape.nr_cells : shape.width;
+		shape.has_space |= !!strchr(cell + strspn(cell, "# "), ' ');
+		shape.has_ticks |= !strcasecmp(cell, "tsc_ticks");
+	} while (*at == shape.separator);
+	shape.next = at + !!*at + (at[0] == '\r' && at[1] == '\n');
+	return shape;
+}
+
+uint64_t csv_line_of(const struct csv *csv, const char *at)
+{
+	uint64_t line = csv->next_line;
+
+	for (const char *each = csv->at; each < at; each++)
+		line += *each == '\n' || (*each == '\r' && each[1] != '\n');
+	return line;
+}
+
+static void check_length(const struct csv *csv, const char *end)
+{
+	if ((size_t)(end - csv->at) > MAX_ROW)
+		csv_die(csv, "the line has over %zu KiB, so it is no sample; mend or delete it",
+			MAX_ROW >> 10);
+}
+
+void csv_skip_to(struct csv *csv, const char *at)
+{
+	/* The rest of a comment that the buffer cuts must not pass for a row. */
+	if (at == csv->end && !feof(csv->file)) {
+		csv->line = csv->next_line;
+		check_length(csv, at);
+	}
+	csv->next_line = csv_line_of(csv, at);
+	csv->at += at - csv->at;
+	fill(csv);
+}
+
+/* Under a column of text, #1 may be a label. */
+static bool skip_comment(struct csv *csv)
+{
+	struct shape row = csv_shape(csv, csv->at, csv->separator);
+
+	if (!row.is_comment)
+		return false;
+	if (row.nr_cells == csv->text_width) {
+		if (strchr(csv->at, '#')[1] != ' ' && (row.nr_numbers || row.width == 1))
+			return false;
+		csv->line = csv->next_line;
+		if (row.nr_numbers)
+			csv_die(csv,
+				"this may be a comment or a sample; delete it, or quote its first cell");
+	}
+	csv_skip_to(csv, row.next);
+	return true;
 }
 
 /* Moves the text to where its opening quote is, and returns what follows the closing one. */
@@ -154,9 +285,7 @@ static bool split_row(struct csv *csv)
 		csv->cells[nr++] = cell;
 	} while (after == csv->separator);
 
-	if ((size_t)(at - csv->at) > MAX_ROW)
-		csv_die(csv, "the line has over %zu KiB, so it is no sample; mend or delete it",
-			MAX_ROW >> 10);
+	check_length(csv, at);
 	if (!after && at <= csv->end)
 		csv_die(csv, "there is a zero byte, so the line is damaged; mend or delete it");
 	csv->nr_cells = nr;
@@ -167,61 +296,15 @@ static bool split_row(struct csv *csv)
 
 bool csv_next(struct csv *csv)
 {
-	bool first = !csv->separator;
+	for (;;) {
+		const char *at;
 
-	do {
 		fill(csv);
 		if (csv->at == csv->end)
 			return false;
-		if (first)
-			choose_separator(csv);
-	} while (!split_row(csv));
-	return true;
+		for (at = csv->at; *at == ' ';)
+			at++;
+		if (!(*at == '#' && csv->line && skip_comment(csv)) && split_row(csv))
+			return true;
+	}
 }
-
-/* pandas writes a column with empty cells as doubles. Three zeros could be a group of thousands. */
-static bool is_zero_fraction(const char *text, uint64_t whole)
-{
-	return (*text == '.' || *text == ',') && whole < 1ULL << 53 &&
-	       (!strcmp(text + 1, "0") || !strcmp(text + 1, "00"));
-}
-
-static enum reading classify(const char *text)
-{
-	const char *start = text + (*text == '-'), *rest = start + strspn(start, DIGITS MARKS);
-
-	if (!strspn(start, DIGITS))
-		return NO_NUMBER;
-	if (!*rest)
-		return start == text ? FORMATTED : NEGATIVE;
-	if ((*rest == 'e' || *rest == 'E') && rest[1] && !rest[1 + strspn(rest + 1, "+-" DIGITS)])
-		return ROUNDED;
-	return NO_NUMBER;
-}
-
-enum reading read_number(const char *text, uint64_t *value)
-{
-	uint64_t number;
-	char *end;
-
-	if (!isdigit((unsigned char)*text))
-		return classify(text);
-	errno = 0;
-	number = strtoull(text, &end, 10);
-	if (errno)
-		return TOO_LARGE;
-	if (*end && !is_zero_fraction(end, number))
-		return classify(text);
-	*value = number;
-	return WHOLE;
-}
-
-const char *const number_troubles[] = {
-	[TOO_LARGE] = "does not fit in 64 bits; mend or delete the line",
-	[ROUNDED] =
-		"has an exponent, so digits may be lost; use the original file, or delete the column",
-	[FORMATTED] =
-		"is grouped or has a fraction; save the column as plain whole numbers, or delete it",
-	[NEGATIVE] = "is negative, which no count is; mend the line, or delete the column",
-	[NO_NUMBER] = "is not a number; mend or delete the line",
-};

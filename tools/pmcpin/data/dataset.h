@@ -7,6 +7,7 @@
 #define DATASET_H
 
 #include <pmcpin/branches.h>
+#include <string.h>
 
 #include "symbols/symbolizer.h"
 #include "machine.h"
@@ -30,6 +31,11 @@ struct column {
 	size_t capacity;
 	uint32_t *low, *high; /* the halves of each value */
 	uint8_t *empty;	      /* a bit for each empty cell */
+
+	/* With fractions, each value is the bits of a double; see fractions.c. */
+	bool has_fractions;
+	bool on_steps;	       /* each is a whole number of steps */
+	double steps_per_unit; /* a power of ten; a step is to these what 1 is to a count */
 
 	/* Files that count different things under one name get a column each; these link them. */
 	struct column *first, *next;
@@ -107,6 +113,7 @@ struct dataset {
 	uint32_t nr; /* of rows */
 
 	/* The rest is for a dataset that was loaded from files. */
+	char decimal_mark; /* as the user gave it before loading, or 0 */
 	struct source *sources;
 	unsigned int nr_sources;
 	struct column lines; /* each row's line in its file */
@@ -140,6 +147,47 @@ static inline uint64_t value_at(const struct column *column, uint32_t row)
 {
 	return column->low[row] | (column->high ? (uint64_t)column->high[row] << 32 : 0);
 }
+
+static inline uint64_t bits_of_real(double real)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &real, sizeof(bits));
+	return bits;
+}
+
+/* The number that a value of the column stands for. */
+static inline double real_of(const struct column *column, uint64_t value)
+{
+	double real;
+
+	memcpy(&real, &value, sizeof(real));
+	return column->has_fractions ? real : (double)value;
+}
+
+static inline double step_of(const struct column *column)
+{
+	return column->has_fractions ? 1 / column->steps_per_unit : 1;
+}
+
+/* fractions.c. Convert the values so far. If one is too large, this fails, and spoils them. */
+bool allow_fractions(struct column *column);
+
+/* Once a column with fractions is complete: its last decimal or, of many, a coarser one. */
+void choose_step(struct column *column);
+
+/* A value in whole steps, rounded down. That of a count is the count. */
+uint64_t steps_of(const struct column *column, uint64_t value);
+
+/* How many show a fraction exactly; or those of its column, if they are few. */
+int decimals_of(const struct column *column, uint64_t value);
+
+struct value_text {
+	char text[64];
+};
+
+/* Any number of a column, exactly: "1,234.5" or "1234.5". */
+struct value_text value_text(const struct column *column, uint64_t value, bool commas);
 
 /* NULL if there is none. Case does not matter, unless it tells two columns apart. */
 struct column *find_column(const struct dataset *dataset, const char *name);
@@ -194,7 +242,7 @@ __attribute__((format(printf, 2, 3))) void add_note(struct dataset *dataset, con
 /* saved_result.c: the JSON of stat, as a column for each event and one row of medians. */
 void load_result(struct dataset *dataset, char *path);
 
-/* recording.c: the recorder's CSV files, with their descriptions. */
+/* recording.c: the recorder's CSV files, with their descriptions; or other tools' logs. */
 void load_recordings(struct dataset *dataset, char **paths, unsigned int nr);
 
 /* description.c, for recording.c: before a file's header, after its rows, and after all files. */

@@ -1,18 +1,24 @@
 // SPDX-License-Identifier: MIT
 /* The loader of the recorder's CSV files. A cell is read exactly, or the user is told. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "util/text.h"
 #include "userlib/util/csv.h"
 #include "csv.h"
 #include "dataset.h"
+#include "number.h"
 
 /* Spreadsheets keep 15 digits. This many longer numbers do not all end in 0 by chance. */
 #define SIXTEEN_DIGITS	  1000000000000000ULL
 #define MIN_ROUND_NUMBERS 8
 
-#define LATE_HEADER "this is a header row; keep one only, and nothing above it"
+#define SUM_TOLERANCE 0.0001
+
+#define DOUBTFUL(mark) \
+	"is grouped or has a fraction; ungroup it, or give --decimal=" mark " for a fraction"
+#define LATE_HEADER "this is a header row; keep one only, and put # before a title"
 
 static const struct known_column {
 	const char *name;
@@ -31,14 +37,21 @@ struct field {
 	uint64_t guessed_line; /* the line that made it text */
 	uint64_t words, numbers;
 	uint64_t long_numbers, long_round_numbers;
-	uint64_t rounded_line;
+	uint64_t rounded_line, missing_line, shortened_line, too_long_line;
+
+	/* Cells such as 1,234; the first of them; and whether others show what a mark is for. */
+	uint64_t nr_doubtful, doubtful_line;
+	char doubtful[sizeof("123,456")];
+	bool has_point, has_comma, has_both_doubts;
 };
 
 struct loader {
 	struct dataset *dataset;
 	struct source *source;
 	struct csv csv;
-	uint64_t header_line;
+	uint64_t header_line; /* or that of the first sample, without @has_header */
+	bool has_header;
+	bool has_cr; /* the first row ends as a spreadsheet's does */
 	struct field fields[CSV_MAX_CELLS];
 	unsigned int nr_fields;
 };
@@ -92,23 +105,69 @@ static struct field new_field(struct loader *loader, char *name)
 	return (struct field){ .column = column, .undecided = !known };
 }
 
+/* A row of numbers is a sample, unless it can be read in another way. */
+static void check_first_sample(const struct csv *csv, const struct shape *shape)
+{
+	unsigned int nr = 0;
+
+	if (shape->width > 1 && csv->separator == ',' && csv->numbers[0] != CSV_NOT_PLAIN &&
+	    (shape->width == 2 || strspn(csv->cells[1], "0123456789") == 3))
+		csv_die(csv,
+			"'%s,%.20s' may be one number or two; add a header row, or give --decimal=, for a fraction",
+			csv->cells[0], printable(csv->cells[1]));
+	while (nr < shape->width && csv->numbers[nr] == nr)
+		nr++;
+	if (nr > 1 && nr == shape->width)
+		csv_die(csv,
+			"this may be a sample or the columns' numbers; give the columns names");
+}
+
+/* The caller frees it. It is empty for a column that has none. */
+static char *name_of(const struct loader *loader, const struct shape *shape, unsigned int index)
+{
+	const char *cell = loader->csv.cells[index], *bare = cell + strspn(cell, "# ");
+	struct number number;
+
+	if (!loader->has_header && index < shape->width)
+		return shape->width > 1 ? format_text("column%u", index + 1) : format_text("value");
+	if (read_number(cell, &number) != NO_NUMBER)
+		csv_die(&loader->csv,
+			"%s is no name for a column; put the header row first, or # before a title",
+			printable(cell));
+	if (!index && !strncmp(cell, "# ", 2) && !strchr(bare, ' '))
+		cell = bare;
+	return valid_utf8(without_apostrophe(cell));
+}
+
+static bool may_be_text(const struct field *field)
+{
+	return !field->column || field->undecided || field->column->role == TEXT;
+}
+
+/* Without a header, this leaves the first sample as the latest row. */
 static void read_header(struct loader *loader)
 {
 	struct dataset *dataset = loader->dataset;
 	struct csv *csv = &loader->csv;
-	uint64_t number;
+	uint64_t title_line;
+	struct shape shape = csv_find_table(csv, &title_line);
 
+	loader->has_cr = csv->at[strcspn(csv->at, "\r\n")] == '\r';
 	if (!csv_next(csv))
 		die("%s is empty; give a file that pmcpin_recorder_save() has written", csv->name);
-	if (csv->cells[0][0] == '{')
-		die("%s is JSON; give the CSV file of a recording", csv->name);
 	loader->header_line = csv->line;
 	loader->nr_fields = csv->nr_cells;
+	loader->has_header = shape.nr_numbers < shape.width;
+	if (!loader->has_header)
+		check_first_sample(csv, &shape);
+	if (title_line)
+		add_note(dataset,
+			 "%s: line %" PRIu64 " is taken as a title, and line %" PRIu64
+			 " as the header",
+			 csv->name, title_line, csv->line);
 	for (unsigned int i = 0; i < csv->nr_cells; i++) {
-		AUTO_FREE char *name = valid_utf8(without_apostrophe(csv->cells[i]));
+		AUTO_FREE char *name = name_of(loader, &shape, i);
 
-		if (read_number(name, &number) == WHOLE)
-			csv_die(csv, "%s is no name for a column; put the header row first", name);
 		if (*name) {
 			struct field *field = &loader->fields[i];
 
@@ -118,6 +177,8 @@ static void read_header(struct loader *loader)
 		if (dataset->nr_columns > MAX_COLUMNS)
 			die("the files have more than %d columns; keep fewer", MAX_COLUMNS);
 	}
+	if (may_be_text(loader->fields) && (csv->nr_cells > 1 || !loader->fields->undecided))
+		csv->text_width = csv->nr_cells;
 	for (struct column *column = NULL; next_column(dataset, &column);) {
 		if (column == column->first && !has_name(loader, column))
 			add_note(dataset, "%s has no column '%s'", csv->name, column->name);
@@ -133,43 +194,104 @@ static void refuse_late_header(const struct csv *csv)
 	}
 }
 
-static void read_cell(struct loader *loader, unsigned int index)
+static __attribute__((noreturn)) void refuse_cell(const struct csv *csv, const char *cell,
+						  const struct column *column, const char *trouble)
 {
-	struct field *field = &loader->fields[index];
-	const char *cell = loader->csv.cells[index];
-	uint64_t number = loader->csv.numbers[index];
-	struct column *column = field->column;
-	enum reading reading = WHOLE;
+	csv_die(csv, "'%.40s' under '%s' %s", printable(cell), printable(column->name), trouble);
+}
 
-	if (number == CSV_NOT_PLAIN && column->role != TEXT)
+/* The recorder writes whole numbers, with all of their digits. */
+static bool is_recorded(const struct column *column)
+{
+	return column->role != MEASURE || column->encoding ||
+	       !strcasecmp(column->first->name, "tsc_ticks");
+}
+
+/* Keep what check_field() needs to know of how a number is written. */
+static void note_spelling(struct field *field, const char *cell, const struct number *number,
+			  uint64_t line)
+{
+	if (number->doubtful) {
+		if (!field->nr_doubtful++) {
+			field->doubtful_line = line;
+			snprintf(field->doubtful, sizeof(field->doubtful), "%s", cell);
+		}
+		field->has_both_doubts |= !strchr(field->doubtful, number->mark);
+	} else {
+		field->has_point |= number->mark == '.';
+		field->has_comma |= number->mark == ',';
+	}
+	if (number->shortened && !field->shortened_line)
+		field->shortened_line = line;
+	if (number->too_long && !field->too_long_line)
+		field->too_long_line = line;
+}
+
+/* Any cell but bare digits in a column of whole numbers. Returns whether it has a *value. */
+static bool read_other_cell(struct loader *loader, struct field *field, const char *cell,
+			    uint64_t *value)
+{
+	struct column *column = field->column;
+	const struct csv *csv = &loader->csv;
+	enum reading reading = NO_NUMBER;
+	struct number number = {};
+
+	if (column->role != TEXT || field->guessed_line)
 		reading = read_number(cell, &number);
 	if (field->undecided && reading == NO_NUMBER) {
 		column->role = TEXT;
-		field->guessed_line = loader->csv.line;
+		field->guessed_line = csv->line;
 	}
-	field->undecided = false;
 	if (column->role == TEXT) {
-		if (field->guessed_line && read_number(cell, &number) == WHOLE)
-			field->numbers++;
-		else
-			field->words++;
-		append_value(column, text_value(column, without_apostrophe(cell)));
-		return;
+		*(reading <= FRACTION ? &field->numbers : &field->words) += 1;
+		*value = text_value(column, without_apostrophe(cell));
+		return true;
 	}
-
 	if (reading == NO_NUMBER)
-		refuse_late_header(&loader->csv);
-	/* Spreadsheets round nearly every tsc_start, and the report can do without it. */
-	if (reading == ROUNDED && !strcasecmp(column->name, "tsc_start"))
-		field->rounded_line = field->rounded_line ?: loader->csv.line;
-	else if (reading != WHOLE)
-		csv_die(&loader->csv, "'%.40s' under '%s' %s", printable(cell),
-			printable(column->name), number_troubles[reading]);
-	if (number >= SIXTEEN_DIGITS) {
-		field->long_numbers++;
-		field->long_round_numbers += number % 10 == 0;
+		refuse_late_header(csv);
+	if (reading == MISSING) {
+		field->missing_line = field->missing_line ?: csv->line;
+		return false;
 	}
-	append_value(column, number);
+	if (reading == WHOLE && number.shortened && is_recorded(column))
+		reading = ROUNDED;
+	/* Spreadsheets round nearly every tsc_start, and the report can do without it. */
+	if (reading == ROUNDED && !strcasecmp(column->name, "tsc_start")) {
+		field->rounded_line = field->rounded_line ?: csv->line;
+		return false;
+	}
+	if (reading > FRACTION)
+		refuse_cell(csv, cell, column, number_troubles[reading]);
+	if (reading == FRACTION && column->role != MEASURE)
+		refuse_cell(csv, cell, column,
+			    "is grouped or has a fraction; save whole numbers, or rename it");
+	if (column->has_fractions ? number.whole >= MAX_EXACT :
+				    reading == FRACTION && !allow_fractions(column))
+		refuse_cell(csv, cell, column,
+			    "puts fractions beside numbers from 2^53 on; keep one kind");
+	note_spelling(field, cell, &number, csv->line);
+	*value = column->has_fractions ? bits_of_real(number.real) : number.whole;
+	return true;
+}
+
+static void read_cell(struct loader *loader, unsigned int index)
+{
+	struct field *field = &loader->fields[index];
+	uint64_t value = loader->csv.numbers[index];
+	struct column *column = field->column;
+
+	if ((value == CSV_NOT_PLAIN || column->role == TEXT || column->has_fractions) &&
+	    !read_other_cell(loader, field, loader->csv.cells[index], &value))
+		return;
+	if (field->undecided) {
+		field->undecided = false;
+		loader->csv.text_width = may_be_text(loader->fields) ? loader->nr_fields : 0;
+	}
+	if (value >= SIXTEEN_DIGITS && !column->has_fractions) {
+		field->long_numbers++;
+		field->long_round_numbers += value % 10 == 0;
+	}
+	append_value(column, value);
 }
 
 static void read_row(struct loader *loader)
@@ -177,12 +299,17 @@ static void read_row(struct loader *loader)
 	const struct csv *csv = &loader->csv;
 
 	if (csv->nr_cells != loader->nr_fields) {
+		const char *cure = "mend or delete the line that is damaged or cut off";
+
 		refuse_late_header(csv);
-		csv_die(csv,
-			"there %s %u cell%s, but the header in line %" PRIu64
-			" has %u; mend or delete the line that is damaged or cut off",
+		if (loader->nr_fields == 1 && csv->nr_cells == 2 && csv->separator == ',')
+			cure = "remove the comma, or give --decimal=, if it starts a fraction";
+		else if (loader->has_header && loader->dataset->nr == loader->source->first)
+			cure = "mend or delete the line that is damaged, or put # before a title";
+		csv_die(csv, "there %s %u cell%s, but the %s in line %" PRIu64 " has %u; %s",
 			csv->nr_cells == 1 ? "is" : "are", csv->nr_cells, plural(csv->nr_cells),
-			loader->header_line, loader->nr_fields);
+			loader->has_header ? "header" : "sample", loader->header_line,
+			loader->nr_fields, cure);
 	}
 	for (unsigned int i = 0; i < loader->nr_fields; i++) {
 		if (!loader->fields[i].column)
@@ -208,6 +335,48 @@ static bool is_all_text(const struct loader *loader, uint64_t line)
 	return loader->nr_fields > 1;
 }
 
+/*
+ * 1,234 and 1.234 are fractions if the user says so, or another cell of the column shows it. So is
+ * a whole column as "%.3f" prints it, in a file that has no sign of a spreadsheet which groups so.
+ */
+static void check_doubtful(struct loader *loader, const struct field *field)
+{
+	const struct source *source = loader->source;
+	const struct column *column = field->column;
+	char mark = *strpbrk(field->doubtful, ".,"), given = loader->dataset->decimal_mark;
+	bool has_commas = loader->nr_fields > 1 && loader->csv.separator == ',';
+	bool is_shown = field->has_point != field->has_comma && field->has_point == (mark == '.');
+	uint32_t nr = 0;
+
+	if (!field->has_both_doubts && (given ? given == mark : is_shown))
+		return;
+	for (uint32_t i = 0; i < source->nr; i++)
+		nr += has_value(column, source->first + i);
+	if (!given && mark == '.' && !field->has_both_doubts && field->nr_doubtful == nr &&
+	    column->has_fractions && !is_recorded(column) && loader->csv.separator != ';' &&
+	    (has_commas || !loader->has_cr)) {
+		if (!has_commas)
+			add_note(loader->dataset,
+				 "%s: %s and the like under '%s' are fractions, not thousands",
+				 source->name, field->doubtful, column->name);
+		return;
+	}
+	loader->csv.line = field->doubtful_line;
+	if (given || field->has_both_doubts)
+		refuse_cell(&loader->csv, field->doubtful, column,
+			    "is grouped, or another cell is; save plain numbers");
+	refuse_cell(&loader->csv, field->doubtful, column,
+		    mark == '.' ? DOUBTFUL(".") : DOUBTFUL(","));
+}
+
+static void note_line(const struct loader *loader, const struct field *field, uint64_t line,
+		      const char *what, const char *result)
+{
+	if (line)
+		add_note(loader->dataset, "%s: line %" PRIu64 " has %s '%s', %s",
+			 loader->source->name, line, what, field->column->name, result);
+}
+
 /* What shows only in a column as a whole. */
 static void check_field(struct loader *loader, const struct field *field)
 {
@@ -225,18 +394,21 @@ static void check_field(struct loader *loader, const struct field *field)
 		loader->csv.line = field->guessed_line;
 		if (is_all_text(loader, field->guessed_line))
 			csv_die(&loader->csv, LATE_HEADER);
-		csv_die(&loader->csv, "'%.40s' under '%s' %s", printable(column->texts[0]),
-			printable(column->name), number_troubles[NO_NUMBER]);
+		refuse_cell(&loader->csv, column->texts[0], column,
+			    "is not a number; mend or delete the line, or put # before a title");
 	}
-	if (field->guessed_line)
-		add_note(dataset,
-			 "%s: line %" PRIu64
-			 " has text under '%s', so that column has no percentiles",
-			 source->name, field->guessed_line, column->name);
+	if (field->nr_doubtful)
+		check_doubtful(loader, field);
+	note_line(loader, field, field->guessed_line, "text under",
+		  "so that column has no percentiles");
+	note_line(loader, field, field->missing_line, "the first nan under",
+		  "and each counts as an empty cell");
+	note_line(loader, field, field->shortened_line, "an exponent for whole digits under",
+		  "so what wrote it may have rounded");
+	note_line(loader, field, field->too_long_line, "more digits than a double holds under",
+		  "so those after the 15th may change");
+	note_line(loader, field, field->rounded_line, "a rounded", "so that column is left out");
 	if (field->rounded_line) {
-		add_note(dataset,
-			 "%s: line %" PRIu64 " has a rounded '%s', so that column is left out",
-			 source->name, field->rounded_line, column->name);
 		for (uint32_t i = 0; i < source->nr; i++)
 			set_empty(column, source->first + i);
 	} else if (field->long_numbers >= MIN_ROUND_NUMBERS &&
@@ -247,16 +419,40 @@ static void check_field(struct loader *loader, const struct field *field)
 	}
 }
 
+/* A spreadsheet's last row of sums would pass for the worst sample. */
+static void refuse_total(struct loader *loader)
+{
+	const struct column *names = loader->fields->column;
+	uint32_t last = loader->dataset->nr - 1;
+
+	if (loader->source->nr < 3 || !names || names->role != TEXT || !has_value(names, last) ||
+	    !strcasestr(names->texts[value_at(names, last)], "total"))
+		return;
+	loader->csv.line = value_at(&loader->dataset->lines, last);
+	for (unsigned int i = 1; i < loader->nr_fields; i++) {
+		const struct column *column = loader->fields[i].column;
+		double sum = 0;
+
+		if (!column || is_recorded(column))
+			continue;
+		for (uint32_t row = loader->source->first; row < last; row++)
+			sum += real_of(column, value_at(column, row));
+		if (fabs(real_of(column, value_at(column, last)) - sum) < sum * SUM_TOLERANCE)
+			csv_die(&loader->csv, "this is the total of the samples above; delete it");
+	}
+}
+
 static void load_file(struct dataset *dataset, struct source *source)
 {
 	struct loader loader = { .dataset = dataset, .source = source };
 	bool usable = false;
 
 	csv_open(&loader.csv, source->path, source->name);
+	loader.csv.decimal_comma = dataset->decimal_mark == ',';
 	open_description(dataset, source);
 	read_header(&loader);
 	source->first = dataset->nr;
-	while (csv_next(&loader.csv))
+	for (bool pending = !loader.has_header; pending || csv_next(&loader.csv); pending = false)
 		read_row(&loader);
 	source->nr = dataset->nr - source->first;
 
@@ -264,9 +460,10 @@ static void load_file(struct dataset *dataset, struct source *source)
 		check_field(&loader, &loader.fields[i]);
 		usable |= loader.fields[i].column && !loader.fields[i].guessed_line;
 	}
+	refuse_total(&loader);
 	if (!usable)
-		die("%s has no column of numbers below its header in line %" PRIu64
-		    "; give a CSV file with commas, semicolons or tabs",
+		die("%s has no column of numbers from line %" PRIu64
+		    " on; give bare numbers, with commas, semicolons or tabs between them",
 		    source->name, loader.header_line);
 	csv_close(&loader.csv);
 	close_description(dataset, source);
@@ -280,5 +477,9 @@ void load_recordings(struct dataset *dataset, char **paths, unsigned int nr)
 	if (!dataset->nr)
 		die("%s has a header but no samples; record some before saving",
 		    dataset->sources->name);
+	for (struct column *column = NULL; next_column(dataset, &column);) {
+		if (column->has_fractions)
+			choose_step(column);
+	}
 	compare_descriptions(dataset);
 }

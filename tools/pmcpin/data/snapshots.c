@@ -149,6 +149,8 @@ static size_t match_rows(const struct dataset *dataset, const struct source *sou
 		struct snapshot *each;
 
 		key.keys[KEY_TICKS] = value_at(keys[KEY_TICKS], row);
+		if (keys[KEY_TICKS]->has_fractions)
+			key.keys[KEY_TICKS] = (uint64_t)real_of(source->ticks, key.keys[KEY_TICKS]);
 		each = bsearch(&key, list, nr, sizeof(key), by_ticks);
 		while (each && each > list && !by_ticks(each - 1, &key))
 			each--;

@@ -14,6 +14,9 @@ static const struct column *chosen_column(const struct analysis *analysis, const
 	const struct column *found = find_column(&analysis->dataset, name);
 	char *names = NULL;
 
+	/* A header that is a comment has lost its "# ". */
+	if (!found && !strncmp(name, "# ", 2))
+		found = find_column(&analysis->dataset, name + 2);
 	if (found && (may_be_text || summary_of(analysis, found)->count))
 		return found;
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {

@@ -3,13 +3,14 @@
 #ifndef REPORT_ANALYSIS_H
 #define REPORT_ANALYSIS_H
 
+#include "data/number.h"
 #include "data/statistics.h"
 
 /* The user's choices. A column that is not named is chosen from the data. */
 struct choices {
 	const char *by, *group, *slow_by, *symfs;
 	bool has_slow_above;
-	uint64_t slow_above;
+	struct number slow_above;
 	uint32_t nr_worst;
 };
 
@@ -142,9 +143,9 @@ struct histogram {
 };
 
 /* Whether the values are better shown by their logarithms. */
-static inline bool is_wide(const struct summary *summary)
+static inline bool is_wide(const struct column *column, const struct summary *summary)
 {
-	return summary->max / 8 > summary->min + 2;
+	return steps_of(column, summary->max) / 8 > steps_of(column, summary->min) + 2;
 }
 
 /* analysis.c: fill in all the rest from @dataset. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A report as JSON, which docs/report.md defines. Members may be added, but never changed. */
+#include <math.h>
 #include <sys/param.h>
 
 #include "formats.h"
@@ -9,13 +10,28 @@
 /* A list of samples takes a kilobyte for each. Its count is given apart. */
 #define MAX_SLOW_LISTED 10000
 
-static void put_summary(struct json_object *object, const struct summary *summary)
+/* @column may be NULL unless the value is @known. */
+static void put_value(struct json_object *object, const char *key, const struct column *column,
+		      bool known, uint64_t value)
 {
+	if (known && column->role == TEXT)
+		put_text(object, key, column->texts[value]);
+	else if (known && column->has_fractions)
+		put_real(object, key, real_of(column, value), decimals_of(column, value));
+	else
+		put_optional(object, key, known, value);
+}
+
+static void put_summary(struct json_object *object, const struct column *column,
+			const struct summary *summary)
+{
+	bool known = column && summary->count;
+
 	put_number(object, "count", summary->count);
-	put_optional(object, "min", summary->count, summary->min);
+	put_value(object, "min", column, known, summary->min);
 	for (int i = 0; i < NR_PERCENTILES; i++)
-		put_optional(object, percentile_names[i], summary->count, summary->percentiles[i]);
-	put_optional(object, "max", summary->count, summary->max);
+		put_value(object, percentile_names[i], column, known, summary->percentiles[i]);
+	put_value(object, "max", column, known, summary->max);
 }
 
 static void put_columns(struct json_object *array, const struct analysis *analysis)
@@ -28,11 +44,12 @@ static void put_columns(struct json_object *array, const struct analysis *analys
 			continue;
 		object = put_object(array, NULL);
 		put_text(object, "name", column->name);
-		put_summary(object, &analysis->of_all[i]);
+		put_summary(object, column, &analysis->of_all[i]);
 		put_number(object, "missing", analysis->all.nr - analysis->of_all[i].count);
 		if (column->role == MEASURE && analysis->knows_disturbances) {
-			put_summary(put_object(object, "clean"), &analysis->of_clean[i]);
-			put_summary(put_object(object, "disturbed"), &analysis->of_disturbed[i]);
+			put_summary(put_object(object, "clean"), column, &analysis->of_clean[i]);
+			put_summary(put_object(object, "disturbed"), column,
+				    &analysis->of_disturbed[i]);
 		}
 	}
 }
@@ -63,15 +80,6 @@ static void put_findings(struct json_object *array, const struct dataset *datase
 		put_number(object, "samples", finding->nr_samples);
 		put_text(object, "text", finding->text);
 	}
-}
-
-static void put_value(struct json_object *object, const char *key, const struct column *column,
-		      bool known, uint64_t value)
-{
-	if (known && column->role == TEXT)
-		put_text(object, key, column->texts[value]);
-	else
-		put_optional(object, key, known, value);
 }
 
 static void put_place(struct json_object *object, const struct place *place)
@@ -164,14 +172,14 @@ static void put_slow(struct json_object *object, const struct analysis *analysis
 	struct rows listed = { slow->rows.list, .nr = MIN(slow->rows.nr, MAX_SLOW_LISTED) };
 
 	put_name(object, "column", slow->column);
-	put_optional(object, "above", slow->rows.nr, slow->above);
+	put_value(object, "above", slow->column, slow->rows.nr, slow->above);
 	put_number(object, "count", slow->rows.nr);
 	put_number(object, "disturbed", slow->nr_disturbed);
 	put_number(object, "unjudged", slow->nr_unjudged);
 	put_number(object, "passed_over", slow->nr_passed_over);
 	put_number(object, "unexplained", slow->nr_unexplained);
 	put_number(object, "frequent", slow->nr_frequent);
-	put_optional(object, "frequent_above", slow->nr_frequent, slow->frequent_above);
+	put_value(object, "frequent_above", slow->column, slow->nr_frequent, slow->frequent_above);
 	put_samples(put_array(object, "samples"), analysis, listed);
 }
 
@@ -188,7 +196,7 @@ static void put_groups(struct json_object *array, const struct analysis *analysi
 		put_number(object, "samples", group->rows.nr);
 		put_number(object, "disturbed", count_flagged(analysis, group->rows, DISTURBED));
 		put_number(object, "slow", count_flagged(analysis, group->rows, SLOW));
-		put_summary(object, &summary);
+		put_summary(object, analysis->by, &summary);
 	}
 }
 
@@ -197,14 +205,15 @@ static void put_tail(struct json_object *array, const struct tail *tail)
 	for (unsigned int i = 0; i < tail->nr; i++) {
 		const struct contrast *contrast = &tail->contrasts[i];
 		struct json_object *object = put_object(array, NULL);
+		int decimals = 3 - (int)lround(log10(step_of(contrast->column)));
 
 		put_name(object, "name", contrast->column);
 		put_bool(object, "sets_apart", contrast->sets_apart);
 		put_real(object, "ratio", contrast->ratio, 3);
-		put_real(object, "middle", contrast->means[MIDDLE], 3);
+		put_real(object, "middle", contrast->means[MIDDLE], decimals);
 		for (int band = FIRST_TAIL; band < NR_BANDS; band++)
 			put_real(object, percentile_names[P99 + band - FIRST_TAIL],
-				 contrast->means[band], 3);
+				 contrast->means[band], decimals);
 	}
 }
 
@@ -217,8 +226,8 @@ static void put_histogram(struct json_object *array, const struct analysis *anal
 	for (const struct bin *bin = histogram.bins; bin < histogram.bins + histogram.nr; bin++) {
 		struct json_object *object = put_object(array, NULL);
 
-		put_number(object, "from", bin->from);
-		put_number(object, "to", bin->to);
+		put_value(object, "from", analysis->by, true, bin->from);
+		put_value(object, "to", analysis->by, true, bin->to);
 		put_number(object, "count", bin->total);
 	}
 }

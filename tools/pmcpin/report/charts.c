@@ -39,17 +39,19 @@ static struct view view_of(const struct analysis *analysis, const struct column 
 {
 	const struct summary *summary = summary_of(analysis, column);
 	double nanoseconds = nanoseconds_per_unit(analysis, column), scale = nanoseconds ?: 1;
-	double min = scale * (double)summary->min, max = scale * (double)summary->max;
-	struct axis axis = { .logarithmic = is_wide(summary),
+	double min = scale * real_of(column, summary->min), step = step_of(column);
+	double max = scale * real_of(column, summary->max);
+	struct axis axis = { .logarithmic = is_wide(column, summary),
+			     .step = step,
 			     .unit = nanoseconds ? NANOSECONDS : PLAIN };
 
 	if (axis.logarithmic) {
-		double room = pow((max + 1) / (min + 1), MARGIN);
+		double room = pow((max + step) / (min + step), MARGIN);
 
 		axis.min = min / room;
 		axis.max = max * room;
 	} else {
-		double room = fmax((max - min) * MARGIN, scale / 2);
+		double room = fmax((max - min) * MARGIN, scale * step / 2);
 
 		axis.min = min - room;
 		axis.max = max + room;
@@ -106,7 +108,7 @@ static void draw_chart(FILE *file, const struct analysis *analysis, const char *
 
 static double y_of_value(const struct view *view, uint64_t value)
 {
-	return y_of(&view->panel, view->scale * (double)value);
+	return y_of(&view->panel, view->scale * real_of(view->column, value));
 }
 
 static void add_kinds_to_legend(struct panel *panel, const struct analysis *analysis)
@@ -119,11 +121,15 @@ static void add_kinds_to_legend(struct panel *panel, const struct analysis *anal
 }
 
 /* On a log scale a stack would mislead, so each series is a narrower bar in front of the last. */
-static void draw_bin(const struct panel *panel, const struct bin *bin, double scale)
+static void draw_bin(const struct view *view, const struct bin *bin)
 {
 	static const char *const names[NR_SERIES] = { "", " disturbed", " slow" };
-	double left = x_of(panel, scale * ((double)bin->from - 0.5));
-	double width = fmax(x_of(panel, scale * ((double)bin->to + 0.5)) - left - 1, 1);
+	const struct column *column = view->column;
+	const struct panel *panel = &view->panel;
+	double room = column->has_fractions && !column->on_steps ? 0 : step_of(column) / 2;
+	double left = x_of(panel, view->scale * (real_of(column, bin->from) - room));
+	double right = x_of(panel, view->scale * (real_of(column, bin->to) + room));
+	double width = fmax(right - left - 1, 1);
 
 	left += fmax(width - MAX_BAR, 0) / 2;
 	width = fmin(width, MAX_BAR);
@@ -136,8 +142,9 @@ static void draw_bin(const struct panel *panel, const struct bin *bin, double sc
 			"<rect x='%.1f' y='%.1f' width='%.1f' height='%.1f' fill='%s'>", left, top,
 			width, PLOT_HEIGHT - top, colours[i]);
 		fprintf(panel->file, "<title>%s to %s: %s%s</title></rect>\n",
-			with_commas(bin->from).text, with_commas(bin->to).text,
-			with_commas(bin->counts[i]).text, names[i]);
+			value_text(column, bin->from, true).text,
+			value_text(column, bin->to, true).text, with_commas(bin->counts[i]).text,
+			names[i]);
 		left += width / 5;
 		width -= 2 * width / 5;
 	}
@@ -153,7 +160,7 @@ static void draw_histogram(struct view *view)
 		    (struct axis){ .max = 1.5 * histogram.highest, .logarithmic = true });
 	add_kinds_to_legend(&view->panel, view->analysis);
 	for (unsigned int i = 0; i < histogram.nr; i++)
-		draw_bin(&view->panel, &histogram.bins[i], view->scale);
+		draw_bin(view, &histogram.bins[i]);
 }
 
 void draw_histograms(FILE *file, const struct analysis *analysis)

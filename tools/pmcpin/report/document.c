@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A report for people: as text, or as one HTML page that loads nothing and runs no script. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "util/text.h"
@@ -88,22 +87,26 @@ static void say_slow(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 	const struct slow *slow = &analysis->slow;
-	const char *name = slow->column->name;
+	const struct column *column = slow->column;
+	const char *name = column->name;
 	char *text = NULL;
 
 	if (slow->rows.nr) {
 		append(&text, "",
 		       "Slow: %s with %s of %s or more, where the median is %s and no other %ssample is above %s.",
 		       in_samples(slow->rows.nr).text, name,
-		       with_commas(value_at(slow->column, slow->rows.list[slow->rows.nr - 1])).text,
-		       with_commas(summary_of(analysis, slow->column)->percentiles[P50]).text,
+		       value_text(column, value_at(column, slow->rows.list[slow->rows.nr - 1]),
+				  true)
+			       .text,
+		       value_text(column, summary_of(analysis, column)->percentiles[P50], true)
+			       .text,
 		       slow->judges_disturbed || !analysis->knows_disturbances ? "" : "clean ",
-		       with_commas(slow->above).text);
+		       value_text(column, slow->above, true).text);
 	} else if (slow->nr_frequent) {
 		append(&text, "",
-		       "Slow: no rare path, but a gap in %s sets %s apart; --slow-above %" PRIu64
-		       " lists them.",
-		       name, in_samples(slow->nr_frequent).text, slow->frequent_above);
+		       "Slow: no rare path, but a gap in %s sets %s apart; --slow-above %s lists them.",
+		       name, in_samples(slow->nr_frequent).text,
+		       value_text(column, slow->frequent_above, false).text);
 	} else {
 		append(&text, "", "Slow: no %ssample stands out in %s.",
 		       slow->nr_passed_over ? "clean " : "", name);
@@ -150,11 +153,10 @@ static void print_findings(const struct printer *printer)
 	print_branch_finding(printer);
 }
 
-static void put_card(FILE *file, const char *colour, uint64_t number, const char *what,
+static void put_card(FILE *file, const char *colour, const char *number, const char *what,
 		     const char *detail)
 {
-	fprintf(file, "<li style='border-color: %s'><b>%s</b><small>%s", colour,
-		with_commas(number).text, what);
+	fprintf(file, "<li style='border-color: %s'><b>%s</b><small>%s", colour, number, what);
 	put_markup(file, detail);
 	fputs("</small></li>\n", file);
 }
@@ -165,16 +167,18 @@ static void put_cards(FILE *file, const struct analysis *analysis)
 	const struct column *by = analysis->by;
 
 	fputs("<ul>\n", file);
-	put_card(file, BLUE, analysis->all.nr, "samples", "");
+	put_card(file, BLUE, with_commas(analysis->all.nr).text, "samples", "");
 	if (analysis->slow.column)
-		put_card(file, RED, analysis->slow.rows.nr, "slow", "");
+		put_card(file, RED, with_commas(analysis->slow.rows.nr).text, "slow", "");
 	if (analysis->knows_disturbances)
-		put_card(file, ORANGE, analysis->disturbed.nr - analysis->slow.nr_disturbed,
+		put_card(file, ORANGE,
+			 with_commas(analysis->disturbed.nr - analysis->slow.nr_disturbed).text,
 			 "disturbed", analysis->slow.nr_disturbed ? ", not slow" : "");
 	for (size_t i = 0; by && i < ARRAY_SIZE(shown); i++) {
 		AUTO_FREE char *detail = format_text(" of %s", by->name);
 
-		put_card(file, "#9aa5b1", summary_of(analysis, by)->percentiles[shown[i]],
+		put_card(file, "#9aa5b1",
+			 value_text(by, summary_of(analysis, by)->percentiles[shown[i]], true).text,
 			 percentile_names[shown[i]], detail);
 	}
 	fputs("</ul>\n", file);

@@ -4,25 +4,41 @@
 
 #include "analysis.h"
 
-static void lay_out(struct histogram *histogram, const struct summary *summary, unsigned int limit)
+/* In steps. */
+static void lay_out(struct histogram *histogram, uint64_t from, uint64_t max, bool wide,
+		    unsigned int limit)
 {
-	uint64_t from = summary->min, width = (summary->max - from) / limit;
+	uint64_t width = (max - from) / limit;
 
 	for (unsigned int left = limit;; left--) {
 		struct bin *bin = &histogram->bins[histogram->nr++];
 
-		if (is_wide(summary) && left > 1) {
+		if (wide && left > 1) {
 			double start = (double)from + 1;
 
-			width = (uint64_t)(start *
-					   (pow((double)summary->max / start, 1.0 / left) - 1));
+			width = (uint64_t)(start * (pow((double)max / start, 1.0 / left) - 1));
 		}
 		bin->from = from;
-		bin->to = left == 1 || width >= summary->max - from ? summary->max : from + width;
-		if (bin->to == summary->max)
+		bin->to = left == 1 || width >= max - from ? max : from + width;
+		if (bin->to == max)
 			return;
 		from = bin->to + 1;
 	}
+}
+
+/* Where values lie between the steps, a bin ends with the last double before the next bin. */
+static void steps_to_fractions(struct histogram *histogram, const struct column *column,
+			       const struct summary *summary)
+{
+	double scale = column->steps_per_unit;
+
+	for (struct bin *bin = histogram->bins; bin < histogram->bins + histogram->nr; bin++) {
+		bin->from = bits_of_real((double)bin->from / scale);
+		bin->to = column->on_steps ? bits_of_real((double)bin->to / scale) :
+					     bits_of_real((double)(bin->to + 1) / scale) - 1;
+	}
+	histogram->bins[0].from = summary->min;
+	histogram->bins[histogram->nr - 1].to = summary->max;
 }
 
 static unsigned int bin_of(const struct histogram *histogram, uint64_t value)
@@ -41,7 +57,10 @@ void fill_histogram(struct histogram *histogram, const struct analysis *analysis
 	uint8_t low_bins[NR_LOW_VALUES];
 
 	*histogram = (struct histogram){};
-	lay_out(histogram, summary, limit);
+	lay_out(histogram, steps_of(column, summary->min), steps_of(column, summary->max),
+		is_wide(column, summary), limit);
+	if (column->has_fractions)
+		steps_to_fractions(histogram, column, summary);
 	for (unsigned int i = 0; i < NR_LOW_VALUES; i++)
 		low_bins[i] = bin_of(histogram, summary->min + i);
 

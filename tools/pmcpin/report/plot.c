@@ -58,10 +58,11 @@ void begin_chart(FILE *file, unsigned int nr_panels, const char *title, char **c
 
 double place_on(const struct axis *axis, double value)
 {
-	double place;
+	double step = axis->step ?: 1, place;
 
 	if (axis->logarithmic)
-		place = log((value + 1) / (axis->min + 1)) / log((axis->max + 1) / (axis->min + 1));
+		place = log((value + step) / (axis->min + step)) /
+			log((axis->max + step) / (axis->min + step));
 	else
 		place = (value - axis->min) / (axis->max - axis->min);
 	return isnan(place) ? 0.5 : place < 0 ? 0 : place > 1 ? 1 : place;
@@ -73,6 +74,7 @@ static struct short_text tick_text(const struct axis *axis, double value)
 	static const char *const times[] = { " ns", " µs", " ms", " s", NULL };
 	static const char *const amounts[] = { "", "k", "M", "G", "T", "P", "E", NULL };
 	const char *const *suffix = axis->unit == NANOSECONDS ? times : amounts;
+	int digits = axis->step && axis->step < 1 ? 9 : 6;
 	struct short_text result;
 
 	for (; value >= 1000 && suffix[1]; suffix++)
@@ -80,15 +82,17 @@ static struct short_text tick_text(const struct axis *axis, double value)
 	if (axis->unit == NINES)
 		snprintf(result.text, sizeof(result.text), "%s", nines[(int)value]);
 	else
-		snprintf(result.text, sizeof(result.text), "%g%s", value, value ? *suffix : "");
+		snprintf(result.text, sizeof(result.text), "%.*g%s", digits, value,
+			 value ? *suffix : "");
 	return result;
 }
 
 /* Round values on the axis. Returns how many. */
 static int find_ticks(const struct axis *axis, double *ticks)
 {
-	double rough = fmax((axis->max - axis->min) / 6, 1), step = pow(10, floor(log10(rough)));
-	double decades = log10((axis->max + 1) / (axis->min + 1));
+	double least = axis->step ?: 1, rough = fmax((axis->max - axis->min) / 6, least);
+	double decades = log10((axis->max + least) / (axis->min + least));
+	double step = pow(10, floor(log10(rough)));
 	int nr = 0;
 
 	step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : rough > step ? 2 : 1;
@@ -99,7 +103,8 @@ static int find_ticks(const struct axis *axis, double *ticks)
 		if (axis->logarithmic) {
 			if ((decades > 2.5 && place.rem) || (decades > 9 && place.quot % 3))
 				continue;
-			tick = pow(10, place.quot) * (place.rem * place.rem + 1); /* 1, 2, 5 */
+			/* 1, 2, 5 */
+			tick = least * pow(10, place.quot) * (place.rem * place.rem + 1);
 		}
 		if (tick >= axis->min && tick <= axis->max && (!nr || tick > ticks[nr - 1]))
 			ticks[nr++] = tick;

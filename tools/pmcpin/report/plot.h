@@ -26,6 +26,7 @@ enum unit {
 
 struct axis {
 	double min, max;
+	double step; /* no two ticks are closer; 0 stands for 1 */
 	bool logarithmic;
 	enum unit unit;
 };

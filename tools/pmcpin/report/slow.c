@@ -78,11 +78,11 @@ static const struct column *default_column(const struct analysis *analysis)
 }
 
 /* What is above must be a quarter higher than what is below, and twice as far from the median. */
-static bool is_gap(uint64_t median, uint64_t below, uint64_t above)
+static bool is_gap(const struct column *column, uint64_t median, uint64_t below, uint64_t above)
 {
-	uint64_t width = above - below;
+	uint64_t low = steps_of(column, below), width = steps_of(column, above) - low;
 
-	return width >= MIN_GAP && width >= below / 4 && width >= below - median;
+	return width >= MIN_GAP && width >= low / 4 && width >= low - steps_of(column, median);
 }
 
 /* How many of @count may be slow. A recorder that kept the worst dropped no slow sample. */
@@ -117,9 +117,11 @@ static uint64_t find_gap(const struct analysis *analysis, const struct column *c
 	for (uint32_t i = 1; i < top.nr; i++) {
 		uint64_t above = value_at(column, top.list[i - 1]);
 		uint64_t below = value_at(column, top.list[i]);
-		double score = log((double)above / (double)(below ?: 1)) * log(1 + i);
+		double score =
+			log(real_of(column, above) / (real_of(column, below) ?: step_of(column))) *
+			log(1 + i);
 
-		if (is_gap(summary->percentiles[P50], below, above) && score > best) {
+		if (is_gap(column, summary->percentiles[P50], below, above) && score > best) {
 			best = score;
 			threshold = below;
 		}
@@ -141,13 +143,14 @@ static void find_frequent(struct slow *slow, struct rows rows, const struct summ
 	uint64_t median = summary->percentiles[P50];
 	uint32_t shares[NR_UPPER_PERCENTILES], nr = 0;
 
-	if (summary->count < MIN_SAMPLES || !is_gap(median, median, summary->percentiles[P99]))
+	if (summary->count < MIN_SAMPLES ||
+	    !is_gap(slow->column, median, median, summary->percentiles[P99]))
 		return;
 	for (unsigned int i = 0; i < NR_UPPER_PERCENTILES; i++)
 		shares[i] = MILLION / 2 + i * (MILLION / 100);
 	find_quantiles(slow->column, rows, summary, shares, NR_UPPER_PERCENTILES, values);
 	for (unsigned int i = 1; i < NR_UPPER_PERCENTILES; i++) {
-		if (is_gap(median, values[i - 1], values[i]))
+		if (is_gap(slow->column, median, values[i - 1], values[i]))
 			middle = values[i - 1] + (values[i] - values[i - 1]) / 2;
 	}
 	for (uint32_t i = 0; middle && i < rows.nr; i++) {
@@ -159,7 +162,7 @@ static void find_frequent(struct slow *slow, struct rows rows, const struct summ
 		else
 			below = MAX(below, value);
 	}
-	if (middle && is_gap(median, below, above)) {
+	if (middle && is_gap(slow->column, median, below, above)) {
 		slow->nr_frequent = nr;
 		slow->frequent_above = below;
 	}
@@ -197,8 +200,12 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	judged = slow->judges_disturbed ? analysis->all : analysis->clean;
 	summary = &(slow->judges_disturbed ? analysis->of_all : analysis->of_clean)[column->index];
 	slow->nr_passed_over = summary_of(analysis, column)->count - summary->count;
-	slow->above = choices->has_slow_above ? choices->slow_above :
-						find_gap(analysis, column, judged, summary);
+	if (!choices->has_slow_above)
+		slow->above = find_gap(analysis, column, judged, summary);
+	else if (column->has_fractions)
+		slow->above = bits_of_real(choices->slow_above.real);
+	else
+		slow->above = choices->slow_above.whole;
 	for (uint32_t i = 0; i < judged.nr; i++) {
 		uint32_t row = row_at(judged, i);
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The tables of a report. */
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -21,20 +20,32 @@ static void add_summary_headings(struct table *table)
 	table_heading(table, RIGHT, "max");
 }
 
+/* An id has no commas, so that it can be searched for. */
+static void add_value(struct table *table, const struct column *column, uint64_t value)
+{
+	if (column->role == TEXT)
+		table_cell(table, "%.255s", column->texts[value]);
+	else
+		table_cell(table, "%s", value_text(column, value, column->role != IDENTITY).text);
+}
+
 /* Multiplied by @scale, unless that is 0. */
-static void add_summary(struct table *table, struct summary summary, double scale)
+static void add_summary(struct table *table, const struct column *column, struct summary summary,
+			double scale)
 {
 	uint64_t values[NR_PERCENTILES + 2] = { summary.min, [NR_PERCENTILES + 1] = summary.max };
 
 	memcpy(values + 1, summary.percentiles, sizeof(summary.percentiles));
 	table_number(table, summary.count);
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
-		double scaled = round((double)values[i] * scale);
+		double scaled = round(real_of(column, values[i]) * scale);
 
 		if (!summary.count || scaled >= 0x1p64)
 			table_cell(table, "-");
+		else if (scale)
+			table_number(table, (uint64_t)scaled);
 		else
-			table_number(table, scale ? (uint64_t)scaled : values[i]);
+			table_cell(table, "%s", value_text(column, values[i], true).text);
 	}
 }
 
@@ -47,17 +58,6 @@ static bool is_shown(const struct analysis *analysis, const struct column *colum
 		return true;
 	return strcasecmp(column->name, "tsc_start") != 0 &&
 	       (summary->min != summary->max || (column->role == DISTURBANCE && summary->max));
-}
-
-/* An id has no commas, so that it can be searched for. */
-static void add_value(struct table *table, const struct column *column, uint64_t value)
-{
-	if (column->role == TEXT)
-		table_cell(table, "%.255s", column->texts[value]);
-	else if (column->role == IDENTITY)
-		table_cell(table, "%" PRIu64, value);
-	else
-		table_number(table, value);
 }
 
 static void print_samples(const struct printer *printer, const char *what, const struct column *by,
@@ -111,10 +111,10 @@ static void print_percentiles(const struct printer *printer)
 		if (column->role == TEXT || (column->role == IDENTITY && column != analysis->by))
 			continue;
 		table_cell(&table, "%s", column->name);
-		add_summary(&table, *summary_of(analysis, column), 0);
+		add_summary(&table, column, *summary_of(analysis, column), 0);
 		if (scale) {
 			table_cell(&table, "  in ns");
-			add_summary(&table, *summary_of(analysis, column), scale);
+			add_summary(&table, column, *summary_of(analysis, column), scale);
 		}
 	}
 	print_section(printer, format_text("Percentiles"), NULL, &table);
@@ -133,19 +133,19 @@ static void print_clean_and_disturbed(const struct printer *printer)
 		if (column->role != MEASURE)
 			continue;
 		table_cells(&table, STRINGS(column->name, "clean"));
-		add_summary(&table, analysis->of_clean[column->index], 0);
+		add_summary(&table, column, analysis->of_clean[column->index], 0);
 		table_cells(&table, STRINGS("", "disturbed"));
-		add_summary(&table, analysis->of_disturbed[column->index], 0);
+		add_summary(&table, column, analysis->of_disturbed[column->index], 0);
 	}
 	print_section(printer, format_text("Clean against disturbed"), NULL, &table);
 }
 
-static void add_mean(struct table *table, double mean)
+static void add_mean(struct table *table, const struct column *column, double mean)
 {
 	if (isnan(mean))
 		table_cell(table, "-");
 	else if (mean < 100 || mean >= 0x1p53)
-		table_cell(table, "%.3g", mean < 0.001 ? 0 : mean);
+		table_cell(table, "%.3g", mean < 0.001 * step_of(column) ? 0 : mean);
 	else
 		table_number(table, (uint64_t)round(mean));
 }
@@ -154,7 +154,7 @@ static void add_contrast(struct table *table, const struct contrast *contrast)
 {
 	table_cell(table, "%s", contrast->column->name);
 	for (int band = 0; band < NR_BANDS; band++)
-		add_mean(table, contrast->means[band]);
+		add_mean(table, contrast->column, contrast->means[band]);
 	if (!contrast->sets_apart)
 		table_cell(table, "%s", isnan(contrast->ratio) ? "unknown" : "no");
 	else if (isinf(contrast->ratio))
@@ -197,14 +197,14 @@ static void add_group(struct table *table, const struct analysis *analysis,
 	else if (group->column->role == TEXT)
 		add_value(table, group->column, group->key);
 	else
-		table_cell(table, "%s%" PRIu64, group->column == analysis->grouped_by ? "" : "tag ",
-			   group->key);
+		table_cell(table, "%s%s", group->column == analysis->grouped_by ? "" : "tag ",
+			   value_text(group->column, group->key, false).text);
 	if (analysis->slow.rows.nr)
 		table_number(table, count_flagged(analysis, group->rows, SLOW));
 	if (analysis->disturbed.nr)
 		table_number(table, count_flagged(analysis, group->rows, DISTURBED));
 	if (analysis->by)
-		add_summary(table, summarize_rows(analysis->by, group->rows), 0);
+		add_summary(table, analysis->by, summarize_rows(analysis->by, group->rows), 0);
 	else
 		table_number(table, group->rows.nr);
 }
@@ -267,7 +267,7 @@ static void print_files(const struct printer *printer)
 			table_cell(&table, "%s", source->name);
 		else
 			table_cell(&table, "%s, in '%s'", source->name, column->name);
-		add_summary(&table, summary, 0);
+		add_summary(&table, column, summary, 0);
 	}
 	print_section(printer, format_text("%s for each file", analysis->by->name), NULL, &table);
 }
@@ -275,6 +275,7 @@ static void print_files(const struct printer *printer)
 static void print_histogram(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
+	const struct column *by = analysis->by;
 	struct table table = {};
 	struct histogram histogram;
 
@@ -284,8 +285,12 @@ static void print_histogram(const struct printer *printer)
 	for (const struct bin *bin = histogram.bins; bin < histogram.bins + histogram.nr; bin++) {
 		double share = log1p(bin->total) / log1p(histogram.highest);
 
-		table_number(&table, bin->from);
-		table_number(&table, bin->to);
+		table_cell(&table, "%s", value_text(by, bin->from, true).text);
+		/* The last double before a round number has a long row of nines. */
+		if (by->has_fractions && !by->on_steps && bin + 1 < histogram.bins + histogram.nr)
+			table_cell(&table, "< %s", value_text(by, bin[1].from, true).text);
+		else
+			table_cell(&table, "%s", value_text(by, bin->to, true).text);
 		table_number(&table, bin->total);
 		for (int i = DISTURBED_SERIES; i < NR_SERIES; i++)
 			table_cell(&table, "%s",

@@ -4,7 +4,7 @@
 
 #include "analysis.h"
 
-/* A counter sets a tail apart if its mean there is higher by this factor, and by this much. */
+/* A counter sets a tail apart if its mean there is higher by this factor, and so many steps. */
 #define MIN_RATIO 1.5
 #define MIN_RISE  0.5
 
@@ -52,7 +52,7 @@ static void find_means(const struct analysis *analysis, const uint8_t *sets,
 	for (uint32_t i = 0; i < analysis->clean.nr; i++) {
 		uint32_t row = row_at(analysis->clean, i);
 
-		sums[sets[i]] += (double)value_at(column, row);
+		sums[sets[i]] += real_of(column, value_at(column, row));
 		counts[sets[i]] += has_value(column, row);
 	}
 	for (int band = 0; band < NR_BANDS; band++) {
@@ -78,8 +78,8 @@ static struct contrast contrast_column(const struct analysis *analysis, const ui
 	for (int band = FIRST_TAIL + 1; band < NR_BANDS && sizes[band] >= MIN_SAMPLES; band++)
 		highest = fmax(highest, contrast.means[band]);
 	contrast.ratio = highest == contrast.means[MIDDLE] ? 1 : highest / contrast.means[MIDDLE];
-	contrast.sets_apart =
-		contrast.ratio >= MIN_RATIO && highest - contrast.means[MIDDLE] >= MIN_RISE;
+	contrast.sets_apart = contrast.ratio >= MIN_RATIO &&
+			      highest - contrast.means[MIDDLE] >= MIN_RISE * step_of(column);
 	return contrast;
 }
 

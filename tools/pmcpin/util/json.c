@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "json.h"
+#include "perf_output.h"
 #include "text.h"
 #include "userlib/core/counters.h"
 #include "userlib/util/input.h"
@@ -44,19 +46,33 @@ static struct json_object *parse(const char *text, size_t size, const char *name
 	return document;
 }
 
+static void refuse_large_file(const char *path, const char *name)
+{
+	struct stat status;
+	char start[BUFSIZ] = "";
+	FILE *file = NULL;
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode))
+		file = fopen(path, "re");
+	if (file && fread(start, 1, sizeof(start) - 1, file))
+		refuse_perf_output(start, name);
+	die("%s has %d MiB or more, so it is no result; " CURE, name, MAX_MIB);
+}
+
 struct json_object *read_document(const char *path, const char *name)
 {
+	AUTO_FREE char *text = NULL;
 	size_t size, skip;
 
-	AUTO_FREE char *text = pmcpin_read_file(path, (MAX_MIB << 20) - 1, &size);
-
+	text = pmcpin_read_file(path, (MAX_MIB << 20) - 1, &size);
 	if (!text && errno == EFBIG)
-		die("%s has %d MiB or more, so it is no result; " CURE, name, MAX_MIB);
+		refuse_large_file(path, name);
 	if (!text && errno == ENOMEM)
 		must(NULL);
 	if (!text)
 		die("cannot read %s: %s; check the path", name, strerror(errno));
 	skip = bom_length(text, name);
+	refuse_perf_output(text + skip, name);
 	if (skip + strspn(text + skip, " \t\r\n") == size)
 		die("%s is empty; " CURE, name);
 	return parse(text + skip, size - skip, name);
