@@ -328,6 +328,8 @@ static int collect(struct pmcpin_set *set, struct pmcpin_totals *totals)
 	totals->nr_threads = pmcpin_set_nr_threads(set);
 	pmcpin_switch_sync(set);
 	pmcpin_set_sum(set, !own, totals->values);
+	if (!own)
+		pmcpin_set_sum_tallies(set, &totals->tallies);
 
 	/* A thread sets page->disturbed before it adds a suspect count to the totals. */
 	smp_rmb();

@@ -118,6 +118,7 @@ struct pmcpin_sums {
  * @mutex: serialises all requests but a per-thread set's start and stop
  * @at_reset: what the inheritors had counted by the last reset; under @mutex
  * @carried_slots: the topdown slots that their registers kept through it; under @mutex
+ * @at_exec: the owner's tallies at the exec that started it; only the owner writes them
  * @refs: the file, and each context in use
  * @node: on the list of configured sets
  * @free_node: on the list of sets to free
@@ -150,6 +151,7 @@ struct pmcpin_set {
 	struct mutex mutex; /* see above */
 	struct pmcpin_sums at_reset;
 	u64 carried_slots;
+	struct pmcpin_tallies at_exec;
 	refcount_t refs;
 	struct list_head node;
 	struct llist_node free_node;
@@ -225,6 +227,7 @@ void pmcpin_sets_exit(void);
 /* totals.c */
 void pmcpin_set_rebase(struct pmcpin_set *set);
 void pmcpin_set_sum(struct pmcpin_set *set, bool all, u64 *values);
+void pmcpin_set_sum_tallies(const struct pmcpin_set *set, struct pmcpin_tallies *sum);
 void pmcpin_set_publish(struct pmcpin_set *set);
 void pmcpin_publish_totals(struct pmcpin_context *context);
 

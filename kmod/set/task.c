@@ -140,6 +140,8 @@ static void exec_context(struct pmcpin_context *context, const struct linux_binp
 	} else {
 		/* The switch to the new mm may have let perf zero a counter. */
 		pmcpin_switch_pause(context);
+		if (context->before_exec && pmcpin_is_owner(context))
+			set->at_exec = *context->tallies;
 		context->before_exec = false;
 		context->execs++;
 		pmcpin_call_hooks(context, HOOK_EXEC);

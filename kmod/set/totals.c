@@ -63,6 +63,23 @@ void pmcpin_set_sum(struct pmcpin_set *set, bool all, u64 *values)
 	memcpy(values, sums.values, sizeof(sums.values));
 }
 
+static void add_tallies(struct pmcpin_tallies *sum, const struct pmcpin_tallies *more, int sign)
+{
+	sum->kernel_entries += sign * READ_ONCE(more->kernel_entries);
+	sum->switches += sign * READ_ONCE(more->switches);
+	sum->migrations += sign * READ_ONCE(more->migrations);
+}
+
+/* Adds to @sum. A context keeps the tallies of its earlier threads. */
+void pmcpin_set_sum_tallies(const struct pmcpin_set *set, struct pmcpin_tallies *sum)
+{
+	/* In this order, an exec in between cannot make the sum negative. */
+	add_tallies(sum, &set->at_exec, -1);
+	add_tallies(sum, &set->page->tallies, 1);
+	for (unsigned int i = 1, nr = READ_ONCE(set->nr_touched); i < nr; i++)
+		add_tallies(sum, &pmcpin_context_at(set, i)->unpublished, 1);
+}
+
 /* The hook of FEATURE_LONG_RUN. Another CPU may call it while @context is stopped. */
 void pmcpin_publish_totals(struct pmcpin_context *context)
 {

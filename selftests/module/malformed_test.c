@@ -60,8 +60,9 @@ FIXTURE_VARIANT_ADD(request, change) {
 };
 
 FIXTURE_VARIANT_ADD(request, totals) {
-	PMCPIN_IOC_TOTALS, sizeof(struct pmcpin_totals), PMCPIN_TOTALS_OWN, PMCPIN_STATE_STOPPED,
-	.answers = true,
+	PMCPIN_IOC_TOTALS, sizeof(struct pmcpin_totals),
+	PMCPIN_TOTALS_OWN, PMCPIN_STATE_STOPPED,
+	.answers = true,   .first_size = 288,
 };
 
 /* With no filter, it succeeds on any CPU. A snapshot does not, so lbr_test has those. */

@@ -276,6 +276,20 @@ struct pmcpin_config {
 #define PMCPIN_DISTURBED_GAP	   (1U << 6) /* it ran unsaved for long enough to wrap */
 #define PMCPIN_DISTURBED_UNBACKED  (1U << 7) /* the hypervisor's host took a counter from it */
 
+/**
+ * struct pmcpin_tallies - what interrupted a thread
+ * @kernel_entries: returns to user mode: system calls, faults and interrupts
+ * @switches: times that it left a CPU
+ * @migrations: times that it came back on another
+ *
+ * NMIs, SMIs and VM exits do not show.
+ */
+struct pmcpin_tallies {
+	__aligned_u64 kernel_entries;
+	__aligned_u64 switches;
+	__aligned_u64 migrations;
+};
+
 #define PMCPIN_TOTALS_OWN (1U << 0) /* only the caller, which has attached, or its CPU */
 
 /**
@@ -287,6 +301,8 @@ struct pmcpin_config {
  * @lost: as &pmcpin_page.lost; unless it is zero, @values is incomplete
  * @values: 64-bit counts over all threads, living or not, or over all the set's CPUs;
  *	for %PMCPIN_METRICS, the shares of all the slots in @values
+ * @tallies: over all threads, living or not; zero with %PMCPIN_TOTALS_OWN. STOP and RESET leave
+ *	them. With %PMCPIN_START_ON_EXEC, the attached thread's start anew at that exec.
  *
  * Counts are added up when a thread leaves a CPU, at this request, and whenever
  * they have gone unsaved for the module's harvest_seconds.
@@ -298,6 +314,7 @@ struct pmcpin_totals {
 	__u32 disturbed;
 	__u32 lost;
 	__aligned_u64 values[PMCPIN_MAX_COUNTERS];
+	struct pmcpin_tallies tallies;
 };
 
 /**
@@ -318,20 +335,6 @@ enum pmcpin_state {
 	PMCPIN_STATE_STOPPED,
 	PMCPIN_STATE_LEFT,
 	PMCPIN_STATE_DESTROYED,
-};
-
-/**
- * struct pmcpin_tallies - what interrupted the thread that attached
- * @kernel_entries: returns to user mode: system calls, faults and interrupts
- * @switches: times that it left a CPU
- * @migrations: times that it came back on another
- *
- * NMIs, SMIs and VM exits do not show.
- */
-struct pmcpin_tallies {
-	__aligned_u64 kernel_entries;
-	__aligned_u64 switches;
-	__aligned_u64 migrations;
 };
 
 /**

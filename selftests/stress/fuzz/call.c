@@ -7,7 +7,7 @@ const struct op_info ops[NR_OPS] = {
 	{ "CONFIGURE", PMCPIN_IOC_CONFIGURE, sizeof(struct pmcpin_config), SET_FLAGS },
 	{ "ATTACH", PMCPIN_IOC_ATTACH, sizeof(struct pmcpin_request) },
 	{ "CHANGE", PMCPIN_IOC_CHANGE, sizeof(struct pmcpin_config) },
-	{ "TOTALS", PMCPIN_IOC_TOTALS, sizeof(struct pmcpin_totals), PMCPIN_TOTALS_OWN },
+	{ "TOTALS", PMCPIN_IOC_TOTALS, sizeof(struct pmcpin_totals), PMCPIN_TOTALS_OWN, 288 },
 	{ "START", PMCPIN_IOC_START },
 	{ "STOP", PMCPIN_IOC_STOP },
 	{ "RESET", PMCPIN_IOC_RESET },
