@@ -43,6 +43,27 @@ TEST_F(command, each_cpu_has_its_part)
 	EXPECT_EQ(value_on(first) + value_on(second), csv_value("instructions"));
 }
 
+TEST_F(command, all_cpus_have_a_duration_and_list_what_is_skipped)
+{
+	static const char options[] =
+		"-a -dd -I 20 -e duration_time,cs --skip-unsupported sleep 0.1";
+
+	prepare(_metadata);
+	EXPECT_EQ(125, shell(STAT "-a -e cs true 2>&1"));
+	EXPECT_TRUE(shows("'cs' is counted for a command's threads"));
+	ASSERT_EQ(0, shell(JSON "%s", options));
+	EXPECT_NE(NULL, strpbrk(json_string(printed, "cpus"), "-,"));
+	EXPECT_EQ(json_integer(printed, "nanoseconds.elapsed.value"),
+		  json_sum(printed, "counters.1.intervals.*"));
+	EXPECT_EQ(13,
+		  json_count(printed, "counters.*", "*") + json_count(printed, "skipped.*", "*"));
+	ASSERT_EQ(0, shell(CSV "%s", options));
+	EXPECT_TRUE(shows(",time\n,skipped,cs,"));
+	EXPECT_EQ(1, times_printed(",skipped,cs,"));
+	ASSERT_EQ(0, shell(STAT "%s 2>&1", options));
+	EXPECT_TRUE(strstr(printed, "SKIPPED cs: ") == printed);
+}
+
 TEST_F(command, intervals_add_up_to_the_total_in_every_form)
 {
 	static const char work[] = "sh -c 'known-loop; sleep 0.2; known-loop'";

@@ -47,6 +47,16 @@ TEST_F(command, a_command_on_both_types_is_counted_whole)
 	EXPECT_TRUE(shows(" instructions sum # ") && shows(" cycles (cpu_atom) fixed1"));
 }
 
+TEST_F(command, software_events_follow_a_command_to_every_type)
+{
+	prepare(_metadata);
+	ASSERT_EQ(0, shell("exec taskset -c $P pmcpin stat -j -o - -e %s known-usage child $P $E",
+			   "migrations"));
+	EXPECT_TRUE(json_has(printed, "counters", "[{'value':40,'parts':[]}]"));
+	ASSERT_EQ(0, shell(JSON "-e slots --skip-unsupported true"));
+	EXPECT_TRUE(json_has(printed, "skipped", "[{'name':'slots'}]"));
+}
+
 TEST_F(command, a_run_that_leaves_the_counted_type_has_no_number)
 {
 	static const char *const starts[] = {

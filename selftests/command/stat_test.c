@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pmcpin stat and pmcpin run, on real commands. */
 #include <pty.h>
+#include <sys/prctl.h>
 
+#include "lib/capability.h"
 #include "lib/command.h"
 #include "lib/events.h"
 #include "lib/registers.h"
@@ -185,6 +187,114 @@ TEST_F(command, what_is_left_running_is_reported_or_awaited)
 
 	EXPECT_EQ(0, shell(JSON "--wait " STRAGGLER("known-loop")));
 	EXPECT_LT(KNOWN_LOOP, first_count());
+}
+
+#define SOFTWARE "pmcpin stat -j -o - -e page-faults,cs,migrations,task-clock,duration_time "
+
+static bool is_between(const char *path, long least, long most)
+{
+	long value = json_integer(printed, "counters.%s", path);
+
+	ksft_print_msg("%s is %ld\n", path, value);
+	return value >= least && value <= most;
+}
+
+TEST_F_TIMEOUT(command, software_events_cover_every_descendant, 120)
+{
+	static const char *const workers[] = { "self", "thread", "child", "orphan" };
+
+	REQUIRE_TWO_CPUS();
+	ASSERT_EQ(0, cpu_pin(0));
+	for (size_t i = 0; i < ARRAY_SIZE(workers); i++) {
+		ASSERT_EQ(0, shell("exec " SOFTWARE "known-usage %s %d %d", workers[i],
+				   cpu_number(0), cpu_number(1)));
+		EXPECT_TRUE(is_between("0.value", 1000, 1200));
+		EXPECT_TRUE(is_between("1.value", 90, 400));
+		EXPECT_TRUE(is_between("2.value", 40, 40));
+		EXPECT_TRUE(is_between("3.value", 200000000,
+				       json_integer(printed, "counters.4.value") * 5 / 4));
+		EXPECT_TRUE(is_between("4.value", 300000000, 60000000000));
+	}
+	EXPECT_TRUE(json_has(printed, "counters",
+			     "[{'counter':'software','unit':null},{},{},{'unit':'ns'},{}]"));
+}
+
+TEST_F_TIMEOUT(command, software_events_are_those_of_each_run_alone, 120)
+{
+	/* One of pmcpin's own children ends during the first run. */
+	ASSERT_EQ(0, shell("known-usage self & exec " SOFTWARE "-r 2 --split --wait -e %s %s",
+			   "instructions@pmc0,branches@pmc0", STRAGGLER("exec known-usage self")));
+	EXPECT_TRUE(is_between("0.min", 1000, 1500) && is_between("0.max", 1000, 1500));
+	EXPECT_TRUE(json_has(printed, "counters.0", "{'group':1}"));
+	EXPECT_EQ(2, json_count(printed, "counters.0.samples.*", "*"));
+}
+
+TEST_F(command, software_events_begin_at_the_exec_as_in_perf)
+{
+	long faults;
+
+	REQUIRE(in_test_machine(), "needs perf, and the right to count kernel mode with it");
+	ASSERT_EQ(0, cpu_pin(0));
+	ASSERT_EQ(0, shell("exec perf stat -x, -e page-faults known-loop 2>&1"));
+	faults = strtol(printed, NULL, 10);
+	ASSERT_EQ(0, shell("exec " SOFTWARE "known-loop"));
+	/* The exec itself touches the new stack, which perf leaves out. */
+	EXPECT_TRUE(is_between("0.value", faults, faults + 6));
+	EXPECT_TRUE(is_between("2.value", 0, 0));
+}
+
+TEST_F(command, children_that_the_kernel_does_not_account_are_noticed)
+{
+	static const char *const commands[] = { "known-usage ignored",
+						"sh -c 'known-usage ignored; :'" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		EXPECT_EQ(125, shell("exec " SOFTWARE "%s 2>/dev/null", commands[i]));
+		EXPECT_TRUE(has_problem("unaccounted"));
+	}
+	ASSERT_EQ(0, shell(JSON "-e cs known-usage ignored"));
+	EXPECT_TRUE(is_between("1.value", 50, 400));
+}
+
+TEST_F(command, times_state_their_unit_and_are_compared)
+{
+	ASSERT_EQ(0, shell(STAT "-B --all-user -e user_time true 2>&1"));
+	EXPECT_TRUE(shows(" user_time ns\n"));
+	ASSERT_EQ(0, shell(STAT "-e task-clock --csv true 2>&1"));
+	EXPECT_TRUE(shows(",software,task-clock,") && shows(",1,1,,ns,true,"));
+	ASSERT_EQ(0, shell(SOFTWARE "true >old; " SOFTWARE "known-usage self >new"));
+	EXPECT_EQ(1, shell("exec pmcpin diff -e task-clock -t 10%% old new"));
+	EXPECT_TRUE(shows("\ntask-clock (ns) "));
+	EXPECT_EQ(125, shell(STAT "--all-user -e cycles:uk true 2>&1"));
+}
+
+TEST_F(command, what_the_node_refuses_is_named_with_the_rest_or_skipped)
+{
+	static const char events[] = "-e branchs,cycles:k@pmc0,branches@pmc0,branch-misses:k true";
+
+	REQUIRE(!geteuid(), "needs root, to give up its privileges");
+	ASSERT_EQ(0, prctl(PR_CAPBSET_DROP, CAP_PERFMON) | prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN));
+	EXPECT_EQ(125, shell(STAT "%s 2>&1", events));
+	EXPECT_TRUE(shows("'branchs'") && shows("'cycles:k'") && shows("3 events cannot be"));
+
+	ASSERT_EQ(0, shell(JSON "--skip-unsupported -e cs %s >r", events));
+	ASSERT_TRUE(show_file("r"));
+	EXPECT_TRUE(json_has(printed, "counters", "[{},{'name':'cs'},{'name':'branches'}]"));
+	EXPECT_EQ(3, json_count(printed, "skipped.*.text", "*"));
+	EXPECT_EQ(0, shell("exec pmcpin diff r r"));
+	EXPECT_TRUE(shows("note: r left out 3 events"));
+	ASSERT_EQ(0, shell(STAT "--skip-unsupported %s 2>&1", events));
+	EXPECT_TRUE(shows("\nSKIPPED cycles:k: "));
+	ASSERT_EQ(0, shell(STAT "--skip-unsupported --csv %s 2>&1", events));
+	EXPECT_TRUE(shows("\n,skipped,cycles:k,,,,,,"));
+}
+
+TEST_F(command, detail_is_counted_or_listed_as_skipped)
+{
+	ASSERT_EQ(0, shell(JSON "-ddd known-loop"));
+	EXPECT_TRUE(counts(KNOWN_LOOP, first_count()));
+	EXPECT_EQ(13,
+		  json_count(printed, "counters.*", "*") + json_count(printed, "skipped.*", "*"));
 }
 
 /* A command that clears PMC0 of the first CPU, to which this pins the caller. */

@@ -31,9 +31,12 @@ static bool has_libpfm(void)
 /* The file of cases explains its columns. */
 static bool case_holds(char *const *columns)
 {
-	int status = shell(PMCPIN "encode --json --model $MODEL -e \"$TEXT\" 2>&1");
+	int status = shell(PMCPIN "encode --json --sampled --model $MODEL -e \"$TEXT\" 2>&1");
 	char last[32];
 
+	/* The library refuses these, and stat counts them itself. */
+	if (!strcmp(columns[3], "SOFTWARE") && !status)
+		return json_has(printed, "software", "['%s']", columns[1]);
 	if (!strcmp(columns[2], "refused")) {
 		char *words = strdupa(columns[4]);
 
@@ -128,6 +131,7 @@ TEST(mistakes_get_one_line_and_status_2)
 		{ "encode -m skylake --json -e cycles -e instrucitons", "instructions" },
 		{ "encode -m zen4 $(seq -f r%g 10 16)", "fewer events" },
 		{ "encode -m zen4 $(seq -f r%g 10 99)", "90 events" },
+		{ "encode -m skylake cpu/event=0xcd,umask=1,ldlat=30/", "being sampled" },
 		{ "encode -m zen4 cycles >/dev/full", "cannot write" },
 		{ "list -m zen9000", "zen9000" },
 		{ "list --models -m zen4", "--models" },
@@ -138,6 +142,43 @@ TEST(mistakes_get_one_line_and_status_2)
 		EXPECT_EQ(1, times_printed("\n"));
 		EXPECT_TRUE(shows("pmcpin: "));
 		EXPECT_TRUE(shows("%s", mistakes[i][1]));
+	}
+}
+
+#define BAD_LINES "printf 'rc4\\nbranchs\\ncs\\nrc5@fixed0\\nfaults:u\\nrc5' | " PMCPIN
+
+TEST(every_bad_line_is_named_or_skipped)
+{
+	EXPECT_EQ(2, shell(BAD_LINES "encode -m skylake -f - 2>&1"));
+	EXPECT_TRUE(shows("-:2: unknown") && shows("-:4: ") && shows("-:5: 'faults:u' has one"));
+	EXPECT_TRUE(shows("3 events cannot be counted; mend them, or add --skip-unsupported\n"));
+	EXPECT_EQ(4, times_printed("\n"));
+
+	ASSERT_EQ(0, shell(BAD_LINES "encode -m skylake --skip-unsupported -sjf -"));
+	EXPECT_TRUE(json_has(printed, "counters", "[{'name':'rc4'},{'name':'rc5'}]"));
+	EXPECT_TRUE(json_has(printed, "software", "['cs']"));
+	EXPECT_TRUE(json_has(printed, "skipped",
+			     "[{'name':'branchs'},{'name':'rc5@fixed0'},{'name':'faults:u'}]"));
+	ASSERT_EQ(0, shell(BAD_LINES "encode -m skylake --skip-unsupported -f -"));
+	EXPECT_TRUE(shows("\nsoftware - - - uk cs\nSKIPPED branchs: -:2: unknown"));
+	EXPECT_EQ(2, shell(PMCPIN "encode -m skylake --skip-unsupported branchs 2>&1"));
+}
+
+TEST(perfs_options_get_advice)
+{
+	static const char *const cases[][2] = {
+		{ "stat -p 1", "no -p as in perf; start the program under pmcpin" },
+		{ "stat -Bv true", "no -v as in perf; pmcpin encode" },
+		{ "stat --timeout=5 true", "no --timeout as in perf; give timeout" },
+		{ "stat -Z true", "there is no option '-Z'" },
+		{ "record -F 99 true", "give it with -c" },
+		{ "record --call-graph dwarf true", "no call stacks" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		EXPECT_EQ(125, shell(PMCPIN "%s 2>&1", cases[i][0]));
+		EXPECT_TRUE(shows("%s", cases[i][1]));
+		EXPECT_EQ(1, times_printed("\n"));
 	}
 }
 

@@ -26,12 +26,13 @@ static bool plan_for(const char *model, struct result *result, const char *event
 		     const uint64_t *values)
 {
 	static char *const command[] = { "gzip", "-k", "a b", NULL };
-	struct event_options options = {};
+	static struct event_options options;
 	struct pmcpin_cpu *cpu;
 
 	if (pmcpin_cpu_new(&cpu, model, NULL))
 		return false;
 	*result = (struct result){ .command = command, .cpu = cpu, .repeats = 1 };
+	options = (struct event_options){};
 	add_event_option(&options, 'e', events);
 	plan_result(result, &options, true, false);
 	for (unsigned int i = 0; i < result->nr_counts; i++) {

@@ -63,8 +63,9 @@ static void print_changes(const struct comparison *comparison)
 	for (unsigned int i = 0; i < comparison->nr_changes; i++) {
 		const struct change *change = &comparison->changes[i];
 
-		table_cells(&table, STRINGS(change->name, with_commas(change->old).text,
-					    with_commas(change->new).text));
+		table_cell(&table, change->unit ? "%s (%s)" : "%s", change->name, change->unit);
+		table_number(&table, change->old);
+		table_number(&table, change->new);
 		table_cell(&table, "%c%s", change->new < change->old ? '-' : '+',
 			   with_commas(distance(change)).text);
 		if (isfinite(per_cent(change)))
@@ -90,6 +91,7 @@ static void print_changes_as_json(const struct comparison *comparison)
 		struct json_object *object = put_object(array, NULL);
 
 		put_text(object, "name", change->name);
+		put_text(object, "unit", change->unit);
 		put_number(object, "old", change->old);
 		put_number(object, "new", change->new);
 		put_real(object, "percent", per_cent(change), 6);

@@ -8,20 +8,25 @@
 #include "util/text.h"
 #include "userlib/core/counters.h"
 
+/* clang-format off */
 static const char help[] =
 	"usage: pmcpin encode [-m CPU] [--json] [--split] (-e EVENTS | -f FILE | EVENTS)...\n\n"
 	"Show each event's encoding, its counter, and the ECX with which rdpmc reads it.\n"
-	"Nothing is counted, and the module is not needed.\n\n" EVENT_OPTIONS_HELP
+	"Nothing is counted, and the module is not needed.\n\n"
+	EVENT_OPTIONS_HELP
+	SKIP_HELP
 	"  -m, --model=CPU        for that CPU instead of this one; see: pmcpin list --models\n"
 	"  -s, --split            use several runs for events that do not fit at once\n"
+	"      --sampled          the events are for record, not for stat\n"
 	"  -j, --json             print JSON\n"
 	"  -h, --help             show this\n\n"
 	"CONFIG is PERFEVTSEL without its USR, OS, INT and EN bits. The exit status is 2,\n"
-	"and nothing is printed, if an event is unknown or cannot be placed.\n\n"
+	"and nothing is printed, if stat would refuse an event on any node.\n\n"
 	"Examples:\n"
 	"  pmcpin encode instructions,branches@pmc1\n"
 	"  pmcpin encode -m skylake -e mem_load_retired.l1_miss@pmc2\n"
 	"  pmcpin encode -m zen4 --json --split -f events.txt\n";
+/* clang-format on */
 
 /* Each event's counter and, with @split, its run from 0. */
 struct placement {
@@ -30,13 +35,20 @@ struct placement {
 	unsigned int runs[PMCPIN_MAX_EVENTS];
 };
 
-static void place(const struct pmcpin_list *list, struct placement *placement)
+static void place(struct event_options *events, const struct pmcpin_list *list,
+		  struct placement *placement)
 {
+	bool split = placement->split && pmcpin_list_count(list);
 	struct pmcpin_error why;
-	int nr_runs = placement->split ? pmcpin_list_split(list, placement->runs, &why) : 1;
+	int nr_runs;
 
-	if (nr_runs < 0)
+	if (split && pmcpin_list_split(list, placement->runs, &why) < 0) {
+		check_refusals(events, true);
 		die("%s", why.text);
+	}
+	check_core_types(events, list, placement->runs, FOR_RDPMC);
+	nr_runs = (int)renumber_runs(list, placement->runs);
+	check_refusals(events, nr_runs || events->nr_software);
 	for (int run = 0; run < nr_runs; run++) {
 		unsigned int subset[PMCPIN_MAX_EVENTS];
 		unsigned int nr = select_run(list, placement->runs, run, subset);
@@ -56,7 +68,8 @@ static const char *mode_of(const struct pmcpin_event *event)
 	return event->flags & PMCPIN_COUNT_USER ? "uk" : "k";
 }
 
-static void print_table(const struct pmcpin_list *list, const struct placement *placement)
+static void print_table(const struct event_options *events, const struct pmcpin_list *list,
+			const struct placement *placement)
 {
 	printf("%s%-8s %-11s %-12s %-13s %-5s %s\n", placement->split ? "RUN  " : "", "COUNTER",
 	       "ECX", "CONFIG", "AUX", "MODE", "EVENT");
@@ -66,23 +79,32 @@ static void print_table(const struct pmcpin_list *list, const struct placement *
 		AUTO_FREE char *name = printable(event->name);
 		AUTO_FREE char *notes = event_notes(event);
 
+		if (placement->runs[i] == LEFT_OUT)
+			continue;
 		if (placement->split)
 			printf("%-4u ", placement->runs[i] + 1);
 		printf("%-8s 0x%-9x 0x%-10" PRIx64 " 0x%-11" PRIx64 " %-5s %s%s\n",
 		       pmcpin_counter_name(placement->ecx[i]).text, placement->ecx[i],
 		       event->config, event->aux, mode_of(event), name, notes);
 	}
+	for (unsigned int i = 0; i < events->nr_software; i++)
+		printf("%s%-8s %-11s %-12s %-13s %-5s %s\n", placement->split ? "1    " : "",
+		       SOFTWARE, "-", "-", "-", "uk", events->software[i].event.name);
+	print_skipped(stdout, &events->refusals);
 }
 
-static void print_json(const struct pmcpin_list *list, const struct pmcpin_cpu *cpu,
-		       const struct placement *placement)
+static void print_json(const struct event_options *events, const struct pmcpin_list *list,
+		       const struct pmcpin_cpu *cpu, const struct placement *placement)
 {
 	struct json_object *document = new_document(1), *array = put_array(document, "counters");
 
 	for (unsigned int i = 0; i < pmcpin_list_count(list); i++) {
 		const struct pmcpin_event *event = pmcpin_list_event(list, i);
-		struct json_object *object = put_object(array, NULL);
+		struct json_object *object;
 
+		if (placement->runs[i] == LEFT_OUT)
+			continue;
+		object = put_object(array, NULL);
 		put_text(object, "name", event->name);
 		put_hex(object, "config", event->config);
 		put_hex(object, "aux", event->aux);
@@ -94,13 +116,17 @@ static void print_json(const struct pmcpin_list *list, const struct pmcpin_cpu *
 		if (placement->split)
 			put_number(object, "run", placement->runs[i] + 1);
 	}
+	array = put_array(document, SOFTWARE);
+	for (unsigned int i = 0; i < events->nr_software; i++)
+		put_text(array, NULL, events->software[i].event.name);
+	put_skipped(document, &events->refusals);
 	put_text(document, "table", pmcpin_cpu_table(cpu));
 	print_document(stdout, document);
 }
 
 int encode_main(int argc, char **argv)
 {
-	struct event_options events = {};
+	static struct event_options events = { .for_stat = true };
 	struct placement placement = {};
 	const char *model = NULL;
 	struct pmcpin_list *list;
@@ -112,6 +138,10 @@ int encode_main(int argc, char **argv)
 			model = optarg;
 		else if (option_is("split"))
 			placement.split = true;
+		else if (option_is("skip-unsupported"))
+			events.skip = true;
+		else if (option_is("sampled"))
+			events.sampled = true;
 		else if (option_is("json"))
 			json = true;
 		else
@@ -126,11 +156,11 @@ int encode_main(int argc, char **argv)
 	/* Where pmcpin_open() would ask for a type of core, show each, as stat counts them. */
 	list = read_events(&events, cpu,
 			   pmcpin_cpu_info(cpu)->caller_type ? FOR_RDPMC : PMCPIN_EVERY_TYPE);
-	place(list, &placement);
+	place(&events, list, &placement);
 	if (json)
-		print_json(list, cpu, &placement);
+		print_json(&events, list, cpu, &placement);
 	else
-		print_table(list, &placement);
+		print_table(&events, list, &placement);
 	pmcpin_list_free(list);
 	pmcpin_cpu_free(cpu);
 	return EXIT_SUCCESS;

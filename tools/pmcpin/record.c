@@ -40,6 +40,25 @@ static const char help[] =
 	"  pmcpin record -e instructions,branch-misses -c 100003,1009 -o a.data -- ./bench\n";
 /* clang-format on */
 
+static const struct perf_option perf_record_options[] = {
+	{ " -i --no-inherit ", "threads and children always count, so start the program itself" },
+	{ " -D --delay --control ", "to measure a part of a program, use libpmcpin in it" },
+	{ " -G --cgroup --for-each-cgroup ", "start the program under pmcpin, or use perf" },
+	{ " -p --pid -t --tid -u --uid -a --all-cpus -C --cpu ",
+	  "only a command that pmcpin starts is sampled, so give one, or use perf" },
+	{ " -g --call-graph ", "samples have no call stacks, so leave it out, or use perf" },
+	{ " -F --freq ", "the period is fixed, so give it with -c" },
+	{ " --count ", "use -c or --period" },
+	{ " -m --mmap-pages ", "use --ring" },
+	{ " -b --branch-any -j --branch-filter ",
+	  "samples have no branches, so use libpmcpin's recorder, or perf" },
+	{ " -d --data -W --weight ",
+	  "leave it out, since samples have addresses and latencies if their event does" },
+	{ " --all-user --all-kernel ", "only user mode is sampled, so leave it out" },
+	{ " -q --quiet -v --verbose -B --no-buildid -N --no-buildid-cache ", "leave it out" },
+	{},
+};
+
 static void parse_periods(struct recording *recording, const char *text)
 {
 	AUTO_FREE char *copy = must(strdup(text));
@@ -83,6 +102,7 @@ int record_main(int argc, char **argv)
 	const char *output = DEFAULT_OUTPUT;
 	struct outcome outcome;
 
+	perf_options = perf_record_options;
 	parse_periods(&recording, DEFAULT_PERIOD);
 	while (next_launch_option(argc, argv, help, &recording.launch)) {
 		if (option_is("period"))

@@ -5,6 +5,7 @@
 
 #include "util/cli.h"
 #include "node/probe.h"
+#include "node/sysroot.h"
 #include "stat/result.h"
 #include "util/signals.h"
 #include "subcommands.h"
@@ -22,10 +23,16 @@ static const char help[] =
 	"Count the events of COMMAND, with all its threads and children, from its exec.\n"
 	"With --cpus, count all that runs on those CPUs, until COMMAND ends or Ctrl-C.\n"
 	"The default events are " DEFAULT_EVENTS ".\n"
+	"It also counts task-clock, page-faults, context-switches, cpu-migrations,\n"
+	"duration_time and their kin, which take no counter.\n"
 	"\n"
 	EVENT_OPTIONS_HELP
+	SKIP_HELP
+	"  -d, --detailed         add the cache events that this CPU has, and --split;\n"
+	"                         -dd and -ddd add more\n"
 	"      --topdown          also show where the pipeline's slots went\n"
 	"  -C, --cpus=LIST        count whole CPUs, such as 0-3,8; it needs CAP_PERFMON\n"
+	"  -a, --all-cpus         --cpus with all that are online\n"
 	"  -A, --per-cpu          with --cpus, also show each CPU's counts\n"
 	"  -I, --interval=MS      with --cpus, also show the counts of every MS ms\n"
 	"  -r, --repeat=N         run it N times, and show the median and the spread\n"
@@ -38,6 +45,8 @@ static const char help[] =
 	"  -x, --field-separator=SEP\n"
 	"                         write CSV with SEP between the fields\n"
 	"  -l, --label=TEXT       record TEXT with the result\n"
+	"      --all-user         refuse an event that counts kernel mode\n"
+	"  -B, --big-num          as in perf; the table always separates thousands\n"
 	"  -h, --help             show this\n"
 	"\n"
 	"The exit status is COMMAND's; or 125 if the measurement failed or is incomplete,\n"
@@ -50,11 +59,38 @@ static const char help[] =
 	"  pmcpin stat --cpus 2-3 -I 1000 -e instructions:uk,cycles:uk\n";
 /* clang-format on */
 
+static const struct perf_option perf_stat_options[] = {
+	{ " -i --no-inherit ", "threads and children always count, so start the program itself" },
+	{ " -D --delay --control ", "to measure a part of a program, use libpmcpin in it" },
+	{ " -G --cgroup --for-each-cgroup ", "start the program under pmcpin, or use perf" },
+	{ " -p --pid -t --tid ", "start the program under pmcpin, or count its CPUs with --cpus" },
+	{ " --per-thread ", "threads are summed, so use libpmcpin in each that is to be shown" },
+	{ " --no-aggr --no-merge --per-core --per-socket --per-die --per-node --per-cache ",
+	  "use --cpus with -A, which shows each CPU" },
+	{ " -M --metrics --metric-only -T --transaction --smi-cost ",
+	  "count the metric's events with -e, or use --topdown" },
+	{ " --td-level ", "use --topdown, which shows each level that the CPU has" },
+	{ " --all-kernel ", "add :k to each event" },
+	{ " --cputype ", "name the type, as in cpu_core/cycles/, or run pmcpin under taskset" },
+	{ " --pfm-events ", "use -e, which takes libpfm4's names" },
+	{ " -n --null ", "use -e duration_time" },
+	{ " -v --verbose ", "pmcpin encode shows the encodings" },
+	{ " --interval-print ", "use -I" },
+	{ " --json-output --table ", "use --json, which also has each run's counts" },
+	{ " --append --log-fd ", "use -o /dev/fd/3, with 3>>FILE" },
+	{ " --timeout --interval-count ", "give timeout or sleep as the command" },
+	{ " --pre --post -S --sync ", "do that around pmcpin, in a loop of the shell's" },
+	{ " --no-big-num ", "use --csv or --json" },
+	{ " --scale --no-scale --summary --hybrid-merge ",
+	  "leave it out, since totals are always shown and never scaled" },
+	{},
+};
+
 struct request {
 	struct launch launch;
 	struct delivery delivery;
 	struct cpus cpus;
-	bool topdown, split;
+	bool topdown, split, all_cpus;
 	const char *output;
 };
 
@@ -71,6 +107,14 @@ static void take_option(struct request *request, struct result *result)
 {
 	if (option_is("topdown"))
 		request->topdown = true;
+	else if (option_is("skip-unsupported"))
+		request->launch.events.skip = true;
+	else if (option_is("detailed"))
+		result->detail++;
+	else if (option_is("all-user"))
+		request->launch.events.all_user = true;
+	else if (option_is("all-cpus"))
+		request->all_cpus = true;
 	else if (option_is("cpus"))
 		request->cpus = parse_cpus_option(optarg);
 	else if (option_is("per-cpu"))
@@ -102,7 +146,7 @@ static void check_request(const struct request *request, const struct result *re
 	if (request->delivery.json && request->delivery.separator)
 		usage_error("the result can be JSON or CSV, but not both");
 	if (!whole_cpus && (launch->interval || result->per_cpu))
-		usage_error("--interval and --per-cpu need --cpus");
+		usage_error("--interval and --per-cpu need --cpus or -a");
 	if (!whole_cpus && !*launch->command)
 		usage_error("no command was given");
 	if (whole_cpus && (launch->wait || launch->inheritors))
@@ -116,9 +160,16 @@ int stat_main(int argc, char **argv)
 	static struct request request;
 	static struct result result = { .repeats = 1 };
 
+	perf_options = perf_stat_options;
 	while (next_launch_option(argc, argv, help, &request.launch))
 		take_option(&request, &result);
+	/* As in perf, a list narrows -a. */
+	if (request.all_cpus && !cpus_count(&request.cpus))
+		request.cpus = node_cpus(SYS_CPU "/online");
+	if (request.all_cpus && !cpus_count(&request.cpus))
+		die("sysfs does not say which CPUs are online; list them with --cpus");
 	check_request(&request, &result);
+	request.split |= result.detail && *request.launch.command && !request.launch.interval;
 	if (!request.launch.events.nr)
 		add_event_option(&request.launch.events, 'e', DEFAULT_EVENTS);
 	prepare_output(&request.delivery.output, request.output);

@@ -197,6 +197,7 @@ static void compare_columns(struct comparison *comparison, const struct column *
 			    old->encoding, comparison->old.sources->name, new->encoding,
 			    comparison->new.sources->name);
 
+	change.unit = old->unit;
 	change.allowed = allowance(comparison, old->name, change.old);
 	if (change.new > change.old && change.new - change.old > change.allowed)
 		change.verdict = REGRESSED;
@@ -226,14 +227,19 @@ static void compare_events(struct comparison *comparison)
 		counterpart(comparison, new, column, old);
 }
 
+static void check_result(struct comparison *comparison, const struct dataset *result)
+{
+	if (result->sources->unusable)
+		add_problem(&comparison->problems, "unusable", NULL, "%s",
+			    result->sources->unusable);
+	for (unsigned int i = 0; i < result->nr_notes; i++)
+		add_problem(&comparison->notes, "skipped", NULL, "%s", result->notes[i]);
+}
+
 void compare(struct comparison *comparison)
 {
-	if (comparison->old.sources->unusable)
-		add_problem(&comparison->problems, "unusable", NULL, "%s",
-			    comparison->old.sources->unusable);
-	if (comparison->new.sources->unusable)
-		add_problem(&comparison->problems, "unusable", NULL, "%s",
-			    comparison->new.sources->unusable);
+	check_result(comparison, &comparison->old);
+	check_result(comparison, &comparison->new);
 	if (!comparison->problems.nr) {
 		compare_sources(comparison);
 		check_status(comparison);

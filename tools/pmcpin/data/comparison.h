@@ -24,7 +24,7 @@ enum verdict {
 };
 
 struct change {
-	const char *name;
+	const char *name, *unit; /* a plain count has no unit */
 	uint64_t old, new, allowed;
 	enum verdict verdict;
 };

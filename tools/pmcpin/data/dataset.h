@@ -43,6 +43,7 @@ struct column {
 	const struct source *described_by;
 	const struct source *undescribed_by; /* the first file that does not say */
 	char *encoding;
+	char *unit; /* of a count of stat that is a time */
 	uint64_t tsc_hz;
 	bool counts_kernel;
 

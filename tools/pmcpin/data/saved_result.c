@@ -117,6 +117,9 @@ static void read_counter(struct dataset *dataset, const struct location *locatio
 		format_text("config %s, aux %s, user %s, kernel %s",
 			    hex_member(location, "config").text, hex_member(location, "aux").text,
 			    mode_member(location, "user"), mode_member(location, "kernel"));
+	column->unit = text_of(member(location, "unit", json_type_string));
+	if (column->unit)
+		append(&column->encoding, ", ", "unit %s", column->unit);
 }
 
 static void read_counters(struct dataset *dataset, const struct location *top)
@@ -132,6 +135,11 @@ static void read_counters(struct dataset *dataset, const struct location *top)
 		sprintf(location.where, " of counter %zu", i + 1);
 		read_counter(dataset, &location);
 	}
+	nr = length_of(member(top, "skipped", json_type_array));
+	if (nr)
+		*APPEND(dataset->notes, dataset->nr_notes) =
+			format_text("%s left out %zu event%s, which it lists under \"skipped\"",
+				    top->path, nr, plural(nr));
 	end_row(dataset);
 	dataset->sources->nr = dataset->nr;
 }

@@ -3,6 +3,7 @@
 
 #include "events.h"
 #include "node/core_types.h"
+#include "usage.h"
 #include "util/json.h"
 #include "util/text.h"
 
@@ -21,6 +22,65 @@ struct pmcpin_cpu *must_describe_cpu(const char *model)
 	return cpu;
 }
 
+static void refuse(struct event_options *options, const char *name, unsigned int place,
+		   const char *text)
+{
+	*APPEND(options->refusals.list, options->refusals.nr) =
+		(struct refusal){ must(strdup(name)), printable(text), place >= options->optional };
+}
+
+/* Why a software event cannot be counted, or NULL. A time has no modes, as in perf. */
+static const char *software_fault(const struct event_options *options, unsigned int figures,
+				  const char *suffix, uint32_t modes)
+{
+	if (suffix[strspn(suffix, " :ukUK")])
+		return "is a software event, which has no settings; write its name alone";
+	if (options->whole_cpus && figures != FIGURE(TIME_ELAPSED))
+		return "is counted for a command's threads, not for CPUs; leave it out, or --cpus";
+	if (unit_of(figures))
+		return NULL;
+	if (options->all_user)
+		return "has one count for both modes; leave it out, or --all-user";
+	if (modes == PMCPIN_COUNT_USER || modes == PMCPIN_COUNT_KERNEL)
+		return "has one count for both modes; write its name alone";
+	return NULL;
+}
+
+static void take_bad_event(const struct pmcpin_bad_event *bad, void *context)
+{
+	struct event_options *options = context;
+	size_t length = strcspn(bad->text, ":/@ ");
+	unsigned int figures =
+		options->for_stat && !options->sampled ? software_figures(bad->text, length) : 0;
+	const char *fault = software_fault(options, figures, bad->text + length, bad->flags);
+
+	if (!figures) {
+		refuse(options, bad->text, bad->why->index, bad->why->text);
+	} else if (fault) {
+		AUTO_FREE char *text =
+			bad->file ? format_text("%s:%u:", bad->file, bad->line) : NULL;
+
+		append(&text, " ", "'%s' %s", bad->text, fault);
+		refuse(options, bad->text, bad->why->index, text);
+	} else {
+		*APPEND(options->software, options->nr_software) = (struct software_event){
+			.event = { .name = must(strdup(bad->text)),
+				   .flags = PMCPIN_COUNT_USER | PMCPIN_COUNT_KERNEL },
+			.figures = figures,
+			.place = bad->why->index,
+		};
+	}
+}
+
+static bool has_event(const struct pmcpin_list *list, const char *name)
+{
+	for (unsigned int i = 0; i < pmcpin_list_count(list); i++) {
+		if (!strcasecmp(pmcpin_list_event(list, i)->name, name))
+			return true;
+	}
+	return false;
+}
+
 struct pmcpin_list *read_events(struct event_options *options, const struct pmcpin_cpu *cpu,
 				uint32_t core_type)
 {
@@ -30,19 +90,65 @@ struct pmcpin_list *read_events(struct event_options *options, const struct pmcp
 			  pmcpin_list_new(&list, cpu, &why) :
 			  pmcpin_list_new_for(&list, cpu, core_type, PMCPIN_NO_RDPMC, &why);
 
+	if (err)
+		die("%s", why.text);
+	pmcpin_list_skip_bad(list, options->sampled ? PMCPIN_LIST_SAMPLED : 0, take_bad_event,
+			     options);
+	options->optional = UINT_MAX;
 	for (size_t i = 0; i < options->nr && !err; i++) {
 		const struct event_option *option = &options->given[i];
 
+		if (option->letter == 'd' && options->optional == UINT_MAX)
+			options->optional = pmcpin_list_count(list);
 		if (option->letter == 'f')
 			err = pmcpin_list_add_file(list, option->argument, &why);
-		else
+		else if (option->letter == 'e' || !has_event(list, option->argument))
 			err = pmcpin_list_add(list, option->argument, &why);
 	}
 	if (err)
 		die("%s", why.text);
 	free(options->given);
-	*options = (struct event_options){};
+	options->given = NULL;
+	options->nr = 0;
+	if (!options->for_stat)
+		check_refusals(options, true);
 	return list;
+}
+
+void leave_out(struct event_options *options, const struct pmcpin_list *list, unsigned int *runs,
+	       unsigned int index, const char *reason)
+{
+	const struct pmcpin_event *event = pmcpin_list_event(list, index);
+	bool identified = event->file || strstr(reason, event->name);
+	AUTO_FREE char *text = identified ? NULL : format_text("'%s':", event->name);
+
+	append(&text, " ", "%s", reason);
+	index -= event->copy;
+	refuse(options, event->name, index, text);
+	do
+		runs[index++] = LEFT_OUT;
+	while (index < pmcpin_list_count(list) && pmcpin_list_event(list, index)->copy);
+}
+
+void check_refusals(const struct event_options *options, bool some_left)
+{
+	const struct refusals *refusals = &options->refusals;
+	const char *last = NULL;
+	unsigned int nr = 0;
+
+	for (unsigned int i = 0; i < refusals->nr && !(options->skip && some_left); i++) {
+		if (refusals->list[i].optional)
+			continue;
+		if (nr++)
+			complain("%s", last);
+		last = refusals->list[i].text;
+	}
+	if (nr > 1 && some_left && options->for_stat) {
+		complain("%s", last);
+		die("%u events cannot be counted; mend them, or add --skip-unsupported", nr);
+	}
+	if (nr)
+		die("%s", last);
 }
 
 unsigned int nr_given_events(const struct pmcpin_list *list, unsigned int nr)
@@ -62,21 +168,29 @@ static bool names_its_type(const struct pmcpin_event *event)
 	return !strncasecmp(event->name, type, strlen(type)) && event->name[strlen(type)] == '/';
 }
 
-uint32_t check_core_types(const struct pmcpin_list *list, uint32_t core_type, bool whole_cpus)
+uint32_t check_core_types(struct event_options *options, const struct pmcpin_list *list,
+			  unsigned int *runs, uint32_t core_type)
 {
 	static const char partial[] =
 		"not every type of core has '%s'; name the type, as in %s/EVENT/, or %s";
 	const struct pmcpin_event *event, *confined = NULL;
+	bool whole_cpus = options->whole_cpus;
 	uint32_t types = 0;
 
 	for (unsigned int i = 0; i < pmcpin_list_count(list); i++) {
 		event = pmcpin_list_event(list, i);
-		types |= 1U << event->type;
 		/* Nothing would tell whether the command ran where the event is missing. */
-		if (event->traits & PMCPIN_EVENT_PARTIAL)
-			die(partial, printable(event->name), type_name(event->type),
-			    whole_cpus ? "choose CPUs of that type" :
-					 "confine pmcpin to it with taskset");
+		if (event->traits & PMCPIN_EVENT_PARTIAL && runs[i] != LEFT_OUT) {
+			AUTO_FREE char *text =
+				format_text(partial, event->name, type_name(event->type),
+					    whole_cpus ? "choose CPUs of that type" :
+							 "confine pmcpin to it with taskset");
+
+			leave_out(options, list, runs, i, text);
+		}
+		if (runs[i] == LEFT_OUT)
+			continue;
+		types |= 1U << event->type;
 		if (!confined && core_type && event->type == core_type && !names_its_type(event))
 			confined = event;
 	}
@@ -86,6 +200,23 @@ uint32_t check_core_types(const struct pmcpin_list *list, uint32_t core_type, bo
 		    printable(confined->name), type_name(core_type),
 		    "name its type, or let pmcpin run on every type");
 	return types;
+}
+
+unsigned int renumber_runs(const struct pmcpin_list *list, unsigned int *runs)
+{
+	unsigned int numbers[PMCPIN_MAX_EVENTS] = {}, nr = 0;
+
+	for (unsigned int i = 0; i < pmcpin_list_count(list); i++) {
+		if (runs[i] != LEFT_OUT)
+			numbers[runs[i]] = 1;
+	}
+	for (unsigned int run = 0; run < PMCPIN_MAX_EVENTS; run++)
+		numbers[run] = numbers[run] ? nr++ : 0;
+	for (unsigned int i = 0; i < pmcpin_list_count(list); i++) {
+		if (runs[i] != LEFT_OUT)
+			runs[i] = numbers[runs[i]];
+	}
+	return nr;
 }
 
 unsigned int select_run(const struct pmcpin_list *list, const unsigned int *runs, unsigned int run,
@@ -129,4 +260,25 @@ void put_event_notes(struct json_object *object, const struct pmcpin_event *even
 	put_bool(object, "no_sampling", event->traits & PMCPIN_EVENT_NO_SAMPLING);
 	put_bool(object, "must_sample", event->traits & PMCPIN_EVENT_MUST_SAMPLE);
 	put_text(object, "type", type_name(event->type));
+}
+
+void print_skipped(FILE *file, const struct refusals *skipped)
+{
+	for (unsigned int i = 0; i < skipped->nr; i++) {
+		AUTO_FREE char *name = printable(skipped->list[i].name);
+
+		fprintf(file, "SKIPPED %s: %s\n", name, skipped->list[i].text);
+	}
+}
+
+void put_skipped(struct json_object *document, const struct refusals *skipped)
+{
+	struct json_object *array = put_array(document, "skipped");
+
+	for (unsigned int i = 0; i < skipped->nr; i++) {
+		struct json_object *object = put_object(array, NULL);
+
+		put_text(object, "name", skipped->list[i].name);
+		put_text(object, "text", skipped->list[i].text);
+	}
 }

@@ -11,7 +11,6 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -72,27 +71,13 @@ static int become_command(const struct launch *launch, struct pmcpin_set *set)
 	if (set && !launch->rdpmc)
 		fcntl(pmcpin_fd(set), F_SETFD, FD_CLOEXEC);
 	restore_signals();
+	note_exec();
 	execvp(launch->command[0], launch->command);
 
 	err = errno;
 	complain("cannot run '%s': %s; %s", printable(launch->command[0]), strerror(err),
 		 err == ENOENT ? "check its name and PATH" : "name a program that you may execute");
 	return err == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-}
-
-static uint64_t from_timeval(struct timeval time)
-{
-	return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000ULL;
-}
-
-static void read_times(uint64_t *nanoseconds)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_CHILDREN, &usage);
-	nanoseconds[TIME_ELAPSED] = monotonic_ns();
-	nanoseconds[TIME_USER] = from_timeval(usage.ru_utime);
-	nanoseconds[TIME_SYSTEM] = from_timeval(usage.ru_stime);
 }
 
 /* A traced command needs us in order to act on Ctrl-Z, so we stop only while it is stopped. */
@@ -114,7 +99,7 @@ static bool reap(const struct launch *launch, pid_t child, struct outcome *outco
 	size_t nr = 0;
 
 	/* waitpid() scans in a fixed order, so a tracee resumed at once could starve the rest. */
-	while ((next.pid = waitpid(-1, &next.status, WNOHANG)) > 0)
+	while ((next.pid = reap_child(&outcome->usage, launch->account, &next.status)) > 0)
 		*APPEND(changes, nr) = next;
 	for (size_t i = 0; i < nr; i++) {
 		int status = changes[i].status;
@@ -239,7 +224,7 @@ static void run_child(const struct launch *launch, struct pmcpin_set *set, uint6
 	pid_t child;
 	char byte;
 
-	if (launch->wait)
+	if (launch->wait || launch->account)
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
 	child = start_child(launch, set, &failure_pipe);
 	if (child < 0)
@@ -253,19 +238,18 @@ static void run_child(const struct launch *launch, struct pmcpin_set *set, uint6
 
 void launch_command(const struct launch *launch, struct pmcpin_set *set, struct outcome *outcome)
 {
-	uint64_t before[NR_TIMES];
+	uint64_t start;
 
-	read_times(before);
+	begin_usage();
+	start = monotonic_ns();
 	if (*launch->command) {
 		*outcome = (struct outcome){ .status = EXIT_UNMEASURED };
-		run_child(launch, set, before[TIME_ELAPSED], outcome);
+		run_child(launch, set, start, outcome);
 	} else {
 		*outcome = (struct outcome){ .started = true };
-		await_end(launch, 0, -1, before[TIME_ELAPSED], outcome);
+		await_end(launch, 0, -1, start, outcome);
 	}
-	read_times(outcome->nanoseconds);
-	for (int i = 0; i < NR_TIMES; i++)
-		outcome->nanoseconds[i] -= before[i];
+	outcome->usage.of[TIME_ELAPSED] = monotonic_ns() - start;
 }
 
 void find_problems(const struct launch *launch, const struct pmcpin_totals *totals,

@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "events.h"
+#include "usage.h"
 #include "util/clock.h"
 #include "util/problems.h"
 
@@ -23,6 +24,7 @@
  * @events: from -e and -f
  * @inheritors: how many threads and children the command may have at once; 0 for the default
  * @wait: for descendants that outlive the command
+ * @account: its times and faults are counted, so adopt its orphans, whose own would be lost
  * @rdpmc: the command may use rdpmc, and inherits the set's file
  * @sampling: the periods, or NULL if the set only counts
  * @interval: in nanoseconds, or 0
@@ -36,7 +38,7 @@ struct launch {
 	char **command;
 	struct event_options events;
 	unsigned int inheritors;
-	bool wait, rdpmc;
+	bool wait, account, rdpmc;
 	const struct pmcpin_sampling *sampling;
 	uint64_t interval;
 	bool (*tick)(void *data, uint64_t elapsed);
@@ -45,18 +47,11 @@ struct launch {
 	void *data;
 };
 
-enum {
-	TIME_ELAPSED,
-	TIME_USER,
-	TIME_SYSTEM,
-	NR_TIMES
-};
-
 struct outcome {
 	bool started; /* if not, the reason has been printed, and only status is set */
 	int status;   /* as a shell reports it */
 	int signal;   /* that killed the command, or 0 */
-	uint64_t nanoseconds[NR_TIMES];
+	struct usage usage;
 };
 
 /* As next_option(), but it puts -e, -f, --wait, --inheritors and the command into @launch. */

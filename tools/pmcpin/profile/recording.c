@@ -34,12 +34,14 @@ static void plan_events(struct recording *recording)
 	if (!events->nr)
 		add_event_option(events, 'e',
 				 info->pebs.format >= ADAPTIVE_PEBS ? "cycles" : "instructions");
+	events->sampled = true;
 	list = read_events(events, recording->cpu, allowed_type(info));
 	nr_given = nr_given_events(list, pmcpin_list_count(list));
 	nr_runs = pmcpin_list_split(list, runs, &why);
 	if (nr_runs < 0)
 		die("%s", why.text);
-	types = check_core_types(list, allowed_type(info), false);
+	types = check_core_types(events, list, runs, allowed_type(info));
+	check_refusals(events, true);
 	if (pmcpin_list_place(list, NULL, 0, ecx, &why))
 		die("%s", why.text);
 	if (nr_runs > 1)

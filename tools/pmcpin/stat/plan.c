@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* What stat will count: the events, their groups, and the columns of the result. */
+#include <string.h>
+
 #include "node/core_types.h"
 #include "node/probe.h"
-#include "util/text.h"
 #include "result.h"
 
 #define HYBRID_TOPDOWN_EVENTS "cpu_core/slots/,cpu_core/topdown-metrics/"
@@ -27,26 +28,129 @@ static const char *topdown_events(uint32_t type)
 	return HYBRID_TOPDOWN_EVENTS;
 }
 
-static void plan_groups(struct result *result, bool split)
+/* What -d, -dd and -ddd add, as in perf. */
+static void add_details(struct event_options *events, unsigned int detail)
 {
+	static const char *const levels[][7] = {
+		{ "L1-dcache-loads", "L1-dcache-load-misses", "LLC-loads", "LLC-load-misses" },
+		{ "L1-icache-loads", "L1-icache-load-misses", "dTLB-loads", "dTLB-load-misses",
+		  "iTLB-loads", "iTLB-load-misses" },
+		{ "L1-dcache-prefetches", "L1-dcache-prefetch-misses" },
+	};
+
+	for (unsigned int i = 0; i < detail && i < ARRAY_SIZE(levels); i++) {
+		for (const char *const *name = levels[i]; *name; name++)
+			add_event_option(events, 'd', *name);
+	}
+}
+
+/* Whether the module refuses one event, and not the set or the caller. */
+static bool is_about_event(const struct pmcpin_error *why)
+{
+	switch (why->reason) {
+	case PMCPIN_REASON_WITHHELD:
+	case PMCPIN_REASON_CONFIG:
+	case PMCPIN_REASON_EVENT:
+	case PMCPIN_REASON_PRIVILEGE:
+	case PMCPIN_REASON_LOCKDOWN:
+	case PMCPIN_REASON_TSX:
+	case PMCPIN_REASON_SIBLING:
+	case PMCPIN_REASON_AUX_VALUE:
+	case PMCPIN_REASON_AUX_UNKNOWN:
+	case PMCPIN_REASON_NEEDS_PEBS:
+	case PMCPIN_REASON_ABSENT:
+	case PMCPIN_REASON_USER_ONLY:
+		return why->index >= 0;
+	default:
+		return false;
+	}
+}
+
+/* Leave out what only this node refuses. Any other refusal is left for the real set to report. */
+static void try_group(struct result *result, struct event_options *events, unsigned int group)
+{
+	const uint64_t flags = PMCPIN_DETACHED | PMCPIN_STOPPED | PMCPIN_NO_RDPMC;
+	const struct pmcpin_list *list = result->list;
+	unsigned int subset[PMCPIN_MAX_EVENTS], nr;
+	struct pmcpin_error why;
+	struct pmcpin_set *set;
+
+	while ((nr = select_run(list, result->groups, group, subset))) {
+		int err = result->cpus ? pmcpin_open_list_cpus(&set, list, subset, nr,
+							       cpus_format(result->cpus).text,
+							       flags, &why) :
+					 pmcpin_open_list(&set, list, subset, nr, flags, &why);
+
+		pmcpin_close(set);
+		if (!err || !is_about_event(&why))
+			return;
+		leave_out(events, list, result->groups, why.index, why.text);
+	}
+}
+
+static void split_events(struct result *result, struct event_options *events, uint32_t type)
+{
+	unsigned int nr = pmcpin_list_count(result->list);
+	struct pmcpin_error why;
+	int nr_groups;
+
+	free(result->groups);
+	result->groups = must(calloc(nr + 1, sizeof(*result->groups)));
+	nr_groups = nr ? pmcpin_list_split(result->list, result->groups, &why) : 0;
+	if (nr_groups < 0) {
+		check_refusals(events, true);
+		die("%s", why.text);
+	}
+	check_core_types(events, result->list, result->groups, type);
+	for (int group = 0; group < nr_groups; group++)
+		try_group(result, events, group);
+	result->types = check_core_types(events, result->list, result->groups, type);
+	result->nr_groups = renumber_runs(result->list, result->groups);
+}
+
+/* One group may do for what is left. Without @split it has to, so -d's events give way. */
+static void join_groups(struct result *result, struct event_options *events, bool split)
+{
+	static const char no_room[] = "no counter is left for it; give a command, and no -I";
 	static const char by_host[] =
 		", since the hypervisor's host is using a counter, usually for its NMI watchdog";
 	bool limited = is_limited(pmcpin_cpu_info(result->cpu)->cores);
-	unsigned int nr = pmcpin_list_count(result->list);
-	struct pmcpin_error why;
+	const struct pmcpin_list *list = result->list;
+	unsigned int nr = pmcpin_list_count(list), last = nr;
+	unsigned int joined[PMCPIN_MAX_EVENTS], subset[PMCPIN_MAX_EVENTS];
 	uint32_t ecx[PMCPIN_MAX_COUNTERS];
-	int nr_groups;
+	struct pmcpin_error why;
+	int err;
 
-	result->groups = must(calloc(nr, sizeof(*result->groups)));
-	nr_groups = pmcpin_list_split(result->list, result->groups, &why);
-	if (nr_groups < 0)
-		die("%s", why.text);
-	if (nr_groups > 1 && !split && pmcpin_list_place(result->list, NULL, 0, ecx, &why))
-		die("%s, or add --split to use %d runs", why.text, nr_groups);
-	if (nr_groups > 1 && !split)
-		die("%u events do not fit at once%s; count fewer, or add --split to use %d runs",
-		    nr_given_events(result->list, nr), limited ? by_host : "", nr_groups);
-	result->nr_groups = nr_groups;
+	for (unsigned int i = 0; i < nr; i++)
+		joined[i] = result->groups[i] == LEFT_OUT ? LEFT_OUT : 0;
+	while ((err = pmcpin_list_place(list, subset, select_run(list, joined, 0, subset), ecx,
+					&why)) &&
+	       !split && last > events->optional) {
+		if (joined[--last] != LEFT_OUT)
+			leave_out(events, list, joined, last, no_room);
+	}
+	if (!err && !limited && events->refusals.nr) {
+		memcpy(result->groups, joined, nr * sizeof(*joined));
+		result->nr_groups = 1;
+	} else if (!split && err) {
+		die("%s, or add --split to use %u runs", why.text, result->nr_groups);
+	} else if (!split) {
+		die("%u events do not fit at once%s; count fewer, or add --split to use %u runs",
+		    nr_given_events(list, nr), limited ? by_host : "", result->nr_groups);
+	}
+}
+
+/* Software events need a set as well, to follow the threads. Its event is not shown. */
+static void plan_hidden_event(struct result *result)
+{
+	struct event_options hidden = { .whole_cpus = result->cpus };
+
+	add_event_option(&hidden, 'e', "instructions");
+	pmcpin_list_free(result->list);
+	result->list = read_events(&hidden, result->cpu, PMCPIN_EVERY_TYPE);
+	split_events(result, &hidden, PMCPIN_EVERY_TYPE);
+	check_refusals(&hidden, true);
 }
 
 static struct count with_columns(struct result *result, struct count count)
@@ -112,26 +216,49 @@ static void add_event(struct result *result, const struct count *whole)
 		add_cpu(result, whole, cpu);
 }
 
-static void plan_counts(struct result *result)
+static void add_hardware(struct result *result, const struct event_options *events, unsigned int i)
 {
-	const struct pmcpin_list *list = result->list;
-	unsigned int nr = pmcpin_list_count(list);
+	const struct pmcpin_event *copy;
+	struct count whole = {
+		.event = pmcpin_list_event(result->list, i),
+		.index = i,
+		.nr_events = 1,
+		.cpu = ALL_CPUS,
+		.group = result->groups[i],
+		.ecx = PMCPIN_NO_ECX,
+	};
 
-	for (unsigned int i = 0; i < nr;) {
-		struct count whole = {
-			.event = pmcpin_list_event(list, i),
-			.index = i,
+	if (whole.event->copy || whole.group == LEFT_OUT)
+		return;
+	if (events->all_user && whole.event->flags & PMCPIN_COUNT_KERNEL)
+		die("'%s' counts kernel mode; remove its k, or --all-user",
+		    printable(whole.event->name));
+	while ((copy = pmcpin_list_event(result->list, i + whole.nr_events)) && copy->copy)
+		whole.nr_events++;
+	add_event(result, &whole);
+}
+
+/* Software events are counted in the runs of the first group. */
+static void plan_counts(struct result *result, const struct event_options *events)
+{
+	unsigned int next = 0;
+
+	for (unsigned int i = 0; i < events->nr_software; i++) {
+		const struct software_event *software = &events->software[i];
+		const struct count count = {
+			.event = &software->event,
+			.figures = software->figures,
 			.cpu = ALL_CPUS,
-			.group = result->groups[i],
 			.ecx = PMCPIN_NO_ECX,
 		};
 
-		do
-			i++;
-		while (i < nr && pmcpin_list_event(list, i)->copy);
-		whole.nr_events = i - whole.index;
-		add_event(result, &whole);
+		while (result->nr_groups && next < software->place)
+			add_hardware(result, events, next++);
+		add_count(result, count);
+		result->figures |= software->figures;
 	}
+	while (result->nr_groups && next < pmcpin_list_count(result->list))
+		add_hardware(result, events, next++);
 }
 
 void plan_result(struct result *result, struct event_options *events, bool split, bool topdown)
@@ -141,10 +268,18 @@ void plan_result(struct result *result, struct event_options *events, bool split
 
 	if (topdown)
 		add_event_option(events, 'e', topdown_events(type));
+	add_details(events, result->detail);
+	events->for_stat = true;
+	events->whole_cpus = result->cpus;
 	result->list = read_events(events, result->cpu, type);
-	plan_groups(result, split);
-	result->types = check_core_types(result->list, type, result->cpus);
-	plan_counts(result);
+	split_events(result, events, type);
+	check_refusals(events, result->nr_groups || events->nr_software);
+	if (result->nr_groups > 1)
+		join_groups(result, events, split);
+	result->skipped = events->refusals;
+	plan_counts(result, events);
+	if (!result->nr_groups)
+		plan_hidden_event(result);
 	for (int i = 0; i < NR_TIMES; i++)
 		result->times[i] = add_column(&result->runs, time_names[i], MEASURE);
 	result->interval_ends = add_column(&result->intervals, "end", IDENTITY);

@@ -4,8 +4,19 @@
 
 #include "node/core_types.h"
 #include "result.h"
+#include "userlib/core/counters.h"
 
 const char *const time_names[NR_TIMES] = { "elapsed", "user", "system" };
+
+struct short_text counter_of(const struct count *count)
+{
+	struct short_text name = {};
+
+	if (count->figures || count->ecx != PMCPIN_NO_ECX)
+		snprintf(name.text, sizeof(name.text), "%.31s",
+			 count->figures ? SOFTWARE : pmcpin_counter_name(count->ecx).text);
+	return name;
+}
 
 uint64_t value_in(const struct count *count, int interval)
 {
@@ -53,7 +64,7 @@ static void recognize(struct result *result, const char *generic)
 	pmcpin_list_add(list, generic, NULL);
 	for (unsigned int i = 0; i < result->nr_counts; i++) {
 		struct count *count = &result->counts[i];
-		bool alike = true;
+		bool alike = !count->figures;
 
 		for (unsigned int n = 0; n < count->nr_events; n++)
 			alike &= is_among(pmcpin_list_event(result->list, count->index + n), list);
@@ -101,7 +112,7 @@ struct ratio ratio_of(const struct result *result, const struct count *count, in
 {
 	double value = (double)value_in(count, interval);
 
-	if (interval == WHOLE_RUN && !summarize(count->runs).count)
+	if (count->figures || (interval == WHOLE_RUN && !summarize(count->runs).count))
 		return (struct ratio){};
 	for (const struct rule *rule = rules; rule < rules + ARRAY_SIZE(rules); rule++) {
 		const struct count *base = base_for(result, count, rule);

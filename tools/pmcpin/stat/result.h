@@ -9,6 +9,7 @@
 #include "util/cpus.h"
 #include "util/output.h"
 #include "util/problems.h"
+#include "util/text.h"
 
 #define ALL_CPUS (-1)
 
@@ -17,6 +18,7 @@
  * @event: the first of the list's events that it sums
  * @index: that event's place in the list
  * @nr_events: how many it sums; an event of a hybrid is in the list once for each type of core
+ * @figures: what a software event sums instead; its @event has only a name and modes
  * @cpu: the one CPU that it is for, or %ALL_CPUS
  * @part: it is one type's or one CPU's share of the event before it
  * @generic: perf's name for what it counts, if ratios need one; else NULL
@@ -29,7 +31,7 @@
  */
 struct count {
 	const struct pmcpin_event *event;
-	unsigned int index, nr_events;
+	unsigned int index, nr_events, figures;
 	int cpu;
 	bool part;
 	const char *generic;
@@ -60,12 +62,15 @@ struct result {
 	const char *label;    /* or NULL */
 	time_t date;
 	const struct pmcpin_cpu *cpu;
-	const struct pmcpin_list *list;
+	struct pmcpin_list *list;
 	const struct cpus *cpus; /* the whole CPUs that are counted, or NULL */
 	bool per_cpu;
-	uint32_t types; /* bit n is set if an event is for the type of core n */
+	unsigned int detail;	 /* how often -d was given */
+	unsigned int figures;	 /* of all the software events */
+	struct refusals skipped; /* the events that were left out */
+	uint32_t types;		 /* bit n is set if an event is for the type of core n */
 	unsigned int repeats, nr_groups;
-	unsigned int *groups; /* of the list's events */
+	unsigned int *groups; /* of the list's events, or LEFT_OUT */
 	int status, signal;   /* of the last run */
 	struct count *counts;
 	unsigned int nr_counts;
@@ -83,6 +88,9 @@ struct result {
  * one group unless @split, and @topdown adds its own. Dies if they cannot be counted.
  */
 void plan_result(struct result *result, struct event_options *events, bool split, bool topdown);
+
+/* Such as "pmc0" or "software"; empty until its group has run. */
+struct short_text counter_of(const struct count *count);
 
 /* The count in an interval, or for %WHOLE_RUN the median. */
 uint64_t value_in(const struct count *count, int interval);

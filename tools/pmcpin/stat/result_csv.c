@@ -5,7 +5,6 @@
 
 #include "node/core_types.h"
 #include "result.h"
-#include "util/text.h"
 #include "userlib/util/csv.h"
 #include "userlib/core/counters.h"
 
@@ -48,7 +47,7 @@ static void finish_row(FILE *file, const struct result *result, const struct cou
 	fputs(separator, file);
 	if (ratio.unit)
 		fprintf(file, "%.6f", ratio.value);
-	print_text(file, ratio.unit ?: "", separator);
+	print_text(file, ratio.unit ?: unit_of(count->figures) ?: "", separator);
 	print_text(file, interval == WHOLE_RUN ? complete : "", separator);
 	print_number(file, interval == WHOLE_RUN, result->status, separator);
 	print_text(file, result->label ?: "", separator);
@@ -68,8 +67,7 @@ static void print_count(FILE *file, const struct result *result, const struct co
 	bool total = interval == WHOLE_RUN, counted = total && summary.count;
 
 	print_number(file, counted || !total, value_in(count, interval), "");
-	print_text(file, count->ecx == PMCPIN_NO_ECX ? "" : pmcpin_counter_name(count->ecx).text,
-		   separator);
+	print_text(file, counter_of(count).text, separator);
 	/* A part has a name of its own, lest a reader take it for the whole. */
 	print_text(file, count->runs->name, separator);
 	print_number(file, counted, summary.min, separator);
@@ -96,10 +94,27 @@ static void print_topdown(FILE *file, const struct result *result, const char *s
 	}
 }
 
+static void print_skipped_rows(FILE *file, const struct result *result, const char *separator)
+{
+	for (unsigned int i = 0; i < result->skipped.nr; i++) {
+		const struct refusal *event = &result->skipped.list[i];
+		/* Under "counter", "event" and "unit". */
+		const char *cells[ARRAY_SIZE(columns)] = { "", "skipped",
+							   event->name, [8] = event->text };
+
+		for (size_t column = 1; column < ARRAY_SIZE(columns); column++)
+			print_text(file, cells[column] ?: "", separator);
+		fputc('\n', file);
+	}
+}
+
 void print_csv_intervals(FILE *file, const struct result *result, const char *separator)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(columns) && !result->begun; i++)
 		fprintf(file, "%s%s", columns[i], i + 1 < ARRAY_SIZE(columns) ? separator : "\n");
+	/* The totals may never come. */
+	if (!result->begun && result->intervals.nr)
+		print_skipped_rows(file, result, separator);
 	for (unsigned int interval = 0; interval < result->intervals.nr; interval++) {
 		for (unsigned int i = 0; i < result->nr_counts; i++)
 			print_count(file, result, &result->counts[i], (int)interval, separator);
@@ -112,4 +127,6 @@ void print_csv(FILE *file, const struct result *result, const char *separator)
 	for (unsigned int i = 0; i < result->nr_counts; i++)
 		print_count(file, result, &result->counts[i], WHOLE_RUN, separator);
 	print_topdown(file, result, separator);
+	if (!result->begun && !result->intervals.nr)
+		print_skipped_rows(file, result, separator);
 }

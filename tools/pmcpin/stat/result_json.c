@@ -7,8 +7,6 @@
 #include "node/identity.h"
 #include "util/json.h"
 #include "result.h"
-#include "util/text.h"
-#include "userlib/core/counters.h"
 
 static void put_values(struct json_object *object, const char *key, const struct column *column)
 {
@@ -35,11 +33,12 @@ static void put_count(struct json_object *object, const struct result *result,
 {
 	const struct pmcpin_event *event = count->event;
 	struct ratio ratio = ratio_of(result, count, WHOLE_RUN);
+	struct short_text counter = counter_of(count);
 
 	put_text(object, "name", event->name);
-	put_text(object, "counter",
-		 count->ecx == PMCPIN_NO_ECX ? NULL : pmcpin_counter_name(count->ecx).text);
+	put_text(object, "counter", *counter.text ? counter.text : NULL);
 	put_runs(object, count->runs);
+	put_text(object, "unit", unit_of(count->figures));
 	put_hex(object, "config", event->config);
 	put_hex(object, "aux", event->aux);
 	put_bool(object, "user", event->flags & PMCPIN_COUNT_USER);
@@ -114,6 +113,7 @@ void print_json(FILE *file, const struct result *result)
 	struct json_object *times = put_object(document, "nanoseconds");
 
 	put_counts(counters, result);
+	put_skipped(document, &result->skipped);
 	for (int i = 0; i < NR_TIMES; i++)
 		put_runs(put_object(times, time_names[i]), result->times[i]);
 	put_values(document, "interval_ends", result->interval_ends);

@@ -6,8 +6,6 @@
 #include "node/core_types.h"
 #include "result.h"
 #include "util/table.h"
-#include "util/text.h"
-#include "userlib/core/counters.h"
 
 #define VALUE_COLUMN "%18s"
 
@@ -61,7 +59,9 @@ static void add_count(struct table *table, const struct result *result, const st
 		return;
 	}
 	append(&remarks, "", "%-*s", spread || ratio.unit || result->nr_groups > 1 ? 6 : 0,
-	       count->nr_events > 1 ? "sum" : pmcpin_counter_name(count->ecx).text);
+	       count->figures	    ? unit_of(count->figures) ?: "" :
+	       count->nr_events > 1 ? "sum" :
+				      counter_of(count).text);
 	if (result->nr_groups > 1)
 		append(&remarks, "  ", "group %u", count->group + 1);
 	if (spread)
@@ -131,6 +131,9 @@ static void add_times(struct table *table, const struct result *result)
 
 void print_table_intervals(FILE *file, const struct result *result)
 {
+	/* The totals may never come. */
+	if (!result->begun && result->intervals.nr)
+		print_skipped(file, &result->skipped);
 	for (unsigned int i = 0; i < result->intervals.nr; i++)
 		print_counts(file, result, (int)i);
 }
@@ -152,6 +155,7 @@ void print_table(FILE *file, const struct result *result)
 	table_print(file, &table);
 	fputc('\n', file);
 
+	print_skipped(file, &result->skipped);
 	if (result->signal)
 		fprintf(file, "The command was killed by signal %d (%s).\n", result->signal,
 			strsignal(result->signal));

@@ -108,9 +108,10 @@ static unsigned int index_in_set(const struct series *series, unsigned int index
 	return i;
 }
 
-static uint64_t total_of(const struct series *series, const struct count *count)
+static uint64_t total_of(const struct series *series, const struct count *count,
+			 const struct usage *usage)
 {
-	uint64_t sum = 0;
+	uint64_t sum = sum_figures(usage, count->figures);
 
 	for (const struct one_set *one = series->sets; one < series->sets + series->nr_sets;
 	     one++) {
@@ -141,6 +142,9 @@ static void check_run(const struct series *series, unsigned int run, const struc
 		find_disturbances(series->disturbed, problems);
 	else
 		find_problems(&series->launch, &series->sets->totals, problems);
+	if (!series->result->cpus)
+		find_unaccounted(&outcome->usage, &series->sets->totals, series->result->figures,
+				 problems);
 	if (series->nr_runs == 1)
 		return;
 	if (interruption())
@@ -171,12 +175,12 @@ static void record_run(const struct series *series, unsigned int group,
 	result->status = outcome->status;
 	result->signal = outcome->signal;
 	for (int i = 0; i < NR_TIMES; i++)
-		keep(result, result->times[i], outcome->nanoseconds[i]);
+		keep(result, result->times[i], outcome->usage.of[i]);
 	for (unsigned int i = 0; i <= result->nr_counts && !series->disturbed; i++) {
 		struct count *count = i < result->nr_counts ? &result->counts[i] : &result->metrics;
 
 		if (count->event && count->group == group)
-			keep(result, count->runs, total_of(series, count));
+			keep(result, count->runs, total_of(series, count, &outcome->usage));
 	}
 	end_row(&result->runs);
 }
@@ -184,12 +188,13 @@ static void record_run(const struct series *series, unsigned int group,
 /* The counters run on, so the intervals add up to the total. There is only one group. */
 static void record_interval(const struct series *series, uint64_t elapsed)
 {
+	const struct usage usage = { .of[TIME_ELAPSED] = elapsed };
 	struct result *result = series->result;
 
 	append_value(result->interval_ends, elapsed);
 	for (unsigned int i = 0; i < result->nr_counts; i++) {
 		struct count *count = &result->counts[i];
-		uint64_t total = total_of(series, count);
+		uint64_t total = total_of(series, count, &usage);
 
 		append_value(count->intervals, total - count->in_intervals);
 		count->in_intervals = total;
@@ -221,7 +226,7 @@ static void count_command(struct series *series, unsigned int group, struct outc
 	struct result *result = series->result;
 
 	for (unsigned int i = 0; i < result->nr_counts; i++) {
-		if (result->counts[i].group == group)
+		if (result->counts[i].group == group && !result->counts[i].figures)
 			result->counts[i].ecx = ecx_of(series, &result->counts[i]);
 	}
 	if (result->cpus) {
@@ -232,7 +237,8 @@ static void count_command(struct series *series, unsigned int group, struct outc
 		launch_command(&series->launch, series->sets->set, outcome);
 	}
 	if (read_sets(series) && series->launch.interval)
-		record_interval(series, outcome->nanoseconds[TIME_ELAPSED]);
+		record_interval(series, outcome->usage.of[TIME_ELAPSED]);
+	end_usage(&outcome->usage, &series->sets->totals);
 }
 
 /* Returns whether the command started. */
@@ -285,6 +291,7 @@ bool run_series(struct result *result, const struct launch *launch, struct deliv
 
 	series.launch.tick = tick;
 	series.launch.data = &series;
+	series.launch.account = result->figures & OF_RUSAGE;
 
 	/* Learn of a refusal before any time is spent. */
 	for (unsigned int group = 1; group < result->nr_groups; group++) {

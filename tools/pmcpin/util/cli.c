@@ -18,6 +18,7 @@ static int trouble_status = EXIT_TROUBLE;
 static struct option *options;
 static char *letters;
 const char *option_name;
+const struct perf_option *perf_options;
 
 void cli_begin(const char *name, int status)
 {
@@ -100,6 +101,16 @@ static void read_options(const char *help)
 	*APPEND(options, nr) = (struct option){};
 }
 
+static void advise_on(const char *typed)
+{
+	AUTO_FREE char *name = format_text(" %.*s ", (int)strcspn(typed, "="), typed);
+
+	for (const struct perf_option *row = perf_options; row && row->names; row++) {
+		if (strstr(row->names, name))
+			die("there is no%sas in perf; %s", name, row->advice);
+	}
+}
+
 bool next_option(int argc, char **argv, const char *help)
 {
 	const struct option *option;
@@ -111,6 +122,8 @@ bool next_option(int argc, char **argv, const char *help)
 	value = getopt_long(argc, argv, letters, options, NULL);
 	if (value == -1)
 		return false;
+	if (value == '?')
+		advise_on(optopt ? (char[]){ '-', (char)optopt, '\0' } : argv[optind - 1]);
 	if (value == '?' && !optopt)
 		usage_error("the option '%s' is unknown or ambiguous", argv[optind - 1]);
 	for (option = options; option->val != (value == '?' ? optopt : value); option++) {

@@ -38,6 +38,12 @@ __attribute__((format(printf, 1, 2), noreturn)) void usage_error(const char *for
  */
 bool next_option(int argc, char **argv, const char *help);
 
+/* What next_option() says of options that only perf has. The last row is zeros. */
+extern const struct perf_option {
+	const char *names; /* with a space before and after each */
+	const char *advice;
+} *perf_options;
+
 /* The long name of that option, however the user spelled it. */
 extern const char *option_name;
 bool option_is(const char *name);

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * known-usage WHO [CPU CPU]: take 1,000 page faults, sleep 50 times and run for 0.2 s, and with
+ * CPUs move 40 times between them. WHO does it: self, thread, child, orphan, or ignored, which is
+ * a child while SIGCHLD is ignored. The main thread waits for each.
+ */
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PAGES 1000L
+#define PAGE  4096
+
+static void *work(void *argument)
+{
+	char *pages = mmap(NULL, PAGES * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char **cpus = argument;
+	struct timespec used;
+
+	madvise(pages, PAGES * PAGE, MADV_NOHUGEPAGE);
+	for (long i = 0; i < PAGES; i++)
+		pages[i * PAGE] = 1;
+	for (int i = 0; i < 50; i++)
+		usleep(2000);
+	for (int i = 1; *cpus && i <= 40; i++) {
+		cpu_set_t one = {};
+
+		CPU_SET(strtol(cpus[i % 2], NULL, 10), &one);
+		sched_setaffinity(0, sizeof(one), &one);
+	}
+	do
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	while (!used.tv_sec && used.tv_nsec < 200000000);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t thread;
+	int ends[2];
+	char byte;
+
+	if (argc < 2 || pipe(ends))
+		return 1;
+	if (!strcmp(argv[1], "self"))
+		return !!work(argv + 2);
+	if (!strcmp(argv[1], "thread"))
+		return pthread_create(&thread, NULL, work, argv + 2) || pthread_join(thread, NULL);
+	if (!strcmp(argv[1], "ignored"))
+		signal(SIGCHLD, SIG_IGN);
+	if (!fork())
+		_exit((strcmp(argv[1], "orphan") != 0 || !fork()) && work(argv + 2));
+	close(ends[1]);
+	wait(NULL);
+	return read(ends[0], &byte, 1) != 0;
+}

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Switches and migrations are the module's tallies. Times and faults are the rusage of the
+ * processes that we reap, each of which includes those that it reaped.
+ */
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "node/sysroot.h"
+#include "usage.h"
+#include "util/cli.h"
+#include "util/clock.h"
+
+#define PF_EXITING 4 /* in the flags of /proc/PID/stat */
+
+static const struct {
+	const char *name;
+	unsigned int figures;
+} software_events[] = {
+	{ "task-clock", FIGURE(TIME_USER) | FIGURE(TIME_SYSTEM) },
+	{ "cpu-clock", FIGURE(TIME_USER) | FIGURE(TIME_SYSTEM) },
+	{ "duration_time", FIGURE(TIME_ELAPSED) },
+	{ "user_time", FIGURE(TIME_USER) },
+	{ "system_time", FIGURE(TIME_SYSTEM) },
+	{ "page-faults", FIGURE(MINOR_FAULTS) | FIGURE(MAJOR_FAULTS) },
+	{ "faults", FIGURE(MINOR_FAULTS) | FIGURE(MAJOR_FAULTS) },
+	{ "minor-faults", FIGURE(MINOR_FAULTS) },
+	{ "major-faults", FIGURE(MAJOR_FAULTS) },
+	{ "context-switches", FIGURE(SWITCHES) },
+	{ "cs", FIGURE(SWITCHES) },
+	{ "cpu-migrations", FIGURE(MIGRATIONS) },
+	{ "migrations", FIGURE(MIGRATIONS) },
+};
+
+/* Our children that are not the command's: feeders of pipes, and those from before our exec. */
+static char *other_children;
+/* What the child used while it was still pmcpin. It is shared with the child. */
+static struct rusage *before_exec;
+
+unsigned int software_figures(const char *name, size_t length)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(software_events); i++) {
+		if (strlen(software_events[i].name) == length &&
+		    !strncasecmp(software_events[i].name, name, length))
+			return software_events[i].figures;
+	}
+	return 0;
+}
+
+uint64_t sum_figures(const struct usage *usage, unsigned int figures)
+{
+	uint64_t sum = 0;
+
+	for (int i = 0; i < NR_FIGURES; i++)
+		sum += figures & FIGURE(i) ? usage->of[i] : 0;
+	return sum;
+}
+
+/* With a space before and after each. */
+static char *list_children(void)
+{
+	AUTO_FREE char *line = node_line("/proc/thread-self/children");
+
+	return format_text(" %s ", line ?: "");
+}
+
+static bool is_the_commands(pid_t pid)
+{
+	AUTO_FREE char *word = format_text(" %d ", pid);
+
+	return !strstr(other_children, word);
+}
+
+void begin_usage(void)
+{
+	if (!before_exec)
+		before_exec = mmap(NULL, sizeof(*before_exec), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (before_exec == MAP_FAILED)
+		must(NULL);
+	*before_exec = (struct rusage){};
+	free(other_children);
+	other_children = list_children();
+}
+
+void note_exec(void)
+{
+	/* The first call takes the faults that the call itself causes. */
+	getrusage(RUSAGE_SELF, before_exec);
+	getrusage(RUSAGE_SELF, before_exec);
+}
+
+static void add_rusage(struct usage *usage, const struct rusage *more)
+{
+	usage->of[TIME_USER] +=
+		more->ru_utime.tv_sec * NS_PER_SECOND + more->ru_utime.tv_usec * 1000ULL;
+	usage->of[TIME_SYSTEM] +=
+		more->ru_stime.tv_sec * NS_PER_SECOND + more->ru_stime.tv_usec * 1000ULL;
+	usage->of[MINOR_FAULTS] += more->ru_minflt;
+	usage->of[MAJOR_FAULTS] += more->ru_majflt;
+	usage->of[SWITCHES] += more->ru_nvcsw + more->ru_nivcsw;
+}
+
+/* wait_task_zombie() never sees the children of such a process, so they are in no rusage. */
+static bool ignores_sigchld(pid_t pid)
+{
+	AUTO_FREE char *mask = node_field(PATH("/proc/%d/status", pid), "SigIgn");
+
+	return mask && strtoull(mask, NULL, 16) >> (SIGCHLD - 1) & 1;
+}
+
+pid_t reap_child(struct usage *usage, bool check, int *status)
+{
+	struct rusage rusage;
+	siginfo_t info = {};
+	pid_t pid = -1;
+
+	if (check) {
+		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
+			return 0;
+		pid = info.si_pid;
+		usage->partial |= is_the_commands(pid) && ignores_sigchld(pid);
+	}
+	pid = wait4(pid, status, WNOHANG, &rusage);
+	if (pid > 0 && !WIFSTOPPED(*status) && is_the_commands(pid))
+		add_rusage(usage, &rusage);
+	return pid;
+}
+
+/* A thread leaves its set some time before it can be reaped. Returns false if there is none. */
+static bool await_exiting_child(void)
+{
+	AUTO_FREE char *children = list_children();
+	char *next = children;
+	siginfo_t info;
+
+	for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10));) {
+		AUTO_FREE char *line = node_line(PATH("/proc/%d/stat", pid));
+		const char *field = line ? strrchr(line, ')') : NULL;
+
+		for (int i = 0; field && i < 7; i++)
+			field = strchr(field + 1, ' ');
+		if (field && strtoul(field, NULL, 10) & PF_EXITING && is_the_commands(pid))
+			return !waitid(P_PID, pid, &info, WEXITED | WNOWAIT);
+	}
+	return false;
+}
+
+void end_usage(struct usage *usage, const struct pmcpin_totals *totals)
+{
+	bool all_ended = !totals->nr_threads && !totals->lost;
+	struct usage ours = {};
+	int status;
+
+	while (all_ended && (reap_child(usage, true, &status) > 0 || await_exiting_child()))
+		;
+	add_rusage(&ours, before_exec);
+	for (int i = 0; i < NR_FIGURES; i++)
+		usage->of[i] -= MIN(usage->of[i], ours.of[i]);
+	/* The module saw every thread, and each for no longer than its rusage did. */
+	usage->partial |= usage->of[SWITCHES] < totals->tallies.switches;
+	usage->of[SWITCHES] = totals->tallies.switches;
+	usage->of[MIGRATIONS] = totals->tallies.migrations;
+}
+
+void find_unaccounted(const struct usage *usage, const struct pmcpin_totals *totals,
+		      unsigned int figures, struct problems *problems)
+{
+	if (totals->nr_threads || totals->lost)
+		return;
+	if (figures & OF_RUSAGE && usage->partial)
+		add_problem(problems, "unaccounted", "make it wait for them, or use perf",
+			    "a process ignored SIGCHLD, so its children's usage is lost");
+	/* Any command has at least returned from its exec. */
+	if (figures & OF_TALLIES && !totals->tallies.kernel_entries)
+		add_problem(problems, "unaccounted", "load the module of this release",
+			    "the module is too old to sum up switches and migrations");
+}
