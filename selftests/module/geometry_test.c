@@ -187,4 +187,67 @@ TEST_F(geometry, library_fills_the_counters_around_the_holes)
 	EXPECT_TRUE(list_is_refused(strcat(list, ",branches") + 1, PMCPIN_REASON_NO_ROOM));
 }
 
+static void note_bad(const struct pmcpin_bad_event *event, void *bad)
+{
+	*(bool *)bad = event->err;
+}
+
+static bool list_takes(const struct pmcpin_cpu *cpu, uint64_t config, uint64_t aux)
+{
+	struct pmcpin_list *list;
+	bool bad = false;
+	char text[64];
+
+	snprintf(text, sizeof(text), "cpu/config=%llu,config1=%llu/", (unsigned long long)config,
+		 (unsigned long long)aux);
+	if (pmcpin_list_new(&list, cpu, NULL))
+		abort();
+	pmcpin_list_skip_bad(list, 0, note_bad, &bad);
+	if (pmcpin_list_add(list, text, NULL))
+		abort();
+	pmcpin_list_free(list);
+	return !bad;
+}
+
+/* On some counter, or else only for a reason that depends on the node. */
+static bool module_takes(struct pmcpin_set *set, uint64_t config, uint64_t aux)
+{
+	struct pmcpin_error why;
+
+	for (unsigned int pmc = 0; pmc < 4; pmc++) {
+		struct pmcpin_counter counter = { PMCPIN_PMC(pmc), .config = config, .aux = aux };
+
+		if (!pmcpin_change_raw(set, &counter, 1, &why) ||
+		    why.reason == PMCPIN_REASON_SIBLING || why.reason == PMCPIN_REASON_ABSENT)
+			return true;
+	}
+	return false;
+}
+
+TEST(a_list_refuses_what_the_module_refuses)
+{
+	static const uint64_t others[] = {
+		0,	 0x100,	     0x200,	   0x500,      1 << 19,
+		1 << 21, 1ULL << 32, 0xfULL << 32, 1ULL << 36, 1ULL << 40,
+	};
+	struct pmcpin_set *set;
+	struct pmcpin_cpu *cpu;
+
+	REQUIRE_DEVICE();
+	ASSERT_EQ(0, cpu_pin(0));
+	ASSERT_EQ(0, pmcpin_cpu_new(&cpu, NULL, NULL));
+	REQUIRE(pmcpin_cpu_table(cpu), "needs a CPU with a table of events");
+	ASSERT_EQ(0, pmcpin_open(&set, "branches", PMCPIN_STOPPED, NULL));
+	for (uint64_t code = 1; code <= 0xff; code++) {
+		for (size_t i = 0; i < 2 * ARRAY_SIZE(others); i++) {
+			uint64_t config = code | others[i / 2], aux = i % 2;
+
+			EXPECT_EQ(module_takes(set, config, aux), list_takes(cpu, config, aux))
+			TH_LOG("%#llx, %d", (unsigned long long)config, (int)aux);
+		}
+	}
+	pmcpin_close(set);
+	pmcpin_cpu_free(cpu);
+}
+
 TEST_HARNESS_MAIN

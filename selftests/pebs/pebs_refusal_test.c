@@ -168,6 +168,7 @@ TEST_F(machine, older_formats_refuse_an_imprecise_event_and_a_second_sampler)
 	REQUIRE_EMULATED();
 	expect_answer(_metadata, "cycles", PERIOD,
 		      self->pebs.format < 4 ? PMCPIN_REASON_NOT_PRECISE : 0);
+	expect_answer(_metadata, "cycles:pp", PERIOD, 0);
 	expect_answer(_metadata, "r10000c4", PERIOD,
 		      self->pebs.format < 4 ? PMCPIN_REASON_NOT_PRECISE : 0);
 	expect_answer(_metadata, "branches,instructions", PERIOD,

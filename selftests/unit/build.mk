@@ -28,8 +28,8 @@ build/unit/core_test: selftests/unit/core_test.c \
 	@mkdir -p $(@D)
 	$(UNIT_CC) $(filter %.c %.o,$^) -o $@
 
-# It compiles the module's tables.
-build/unit/cpu_models_test: private USER_CC += -iquote kmod
+# They compile the module's tables.
+build/unit/cpu_models_test build/unit/verdict_test: private USER_CC += -iquote kmod
 
 build/unit/%: selftests/unit/%.py
 	@mkdir -p $(@D)

@@ -26,8 +26,10 @@ static int reason_named(const char *name)
 		int reason;
 	} reasons[] = {
 		{ "AUX_CONFLICT", PMCPIN_REASON_AUX_CONFLICT },
+		{ "AUX_VALUE", PMCPIN_REASON_AUX_VALUE },
 		{ "CONFIG", PMCPIN_REASON_CONFIG },
 		{ "COUNTER_TWICE", PMCPIN_REASON_COUNTER_TWICE },
+		{ "EVENT", PMCPIN_REASON_EVENT },
 		{ "NO_COUNTER", PMCPIN_REASON_NO_COUNTER },
 		{ "NO_CORE_TYPE", PMCPIN_REASON_NO_CORE_TYPE },
 		{ "NO_EVENT", PMCPIN_REASON_NO_EVENT },
@@ -152,8 +154,9 @@ TEST(libpfm_is_opened_only_for_its_own_names_and_leaves_no_trace)
 	struct pmcpin_list *list = new_list("skylake", false);
 
 	ASSERT_EQ(0, pmcpin_list_add(list, "cycles,r1a8,skl::uops_issued:any,C4.00 x", NULL));
+	ASSERT_EQ(0, pmcpin_list_add(list, "cycles:pp,uops_issued.any:c1:SUP,PAPI_TOT_INS", NULL));
 	EXPECT_FALSE(libpfm_is_mapped());
-	ASSERT_EQ(0, pmcpin_list_add(list, "BRANCH_INSTRUCTIONS_RETIRED", NULL));
+	ASSERT_EQ(0, pmcpin_list_add(list, "L1D_PEND_MISS:EDGE", NULL));
 	EXPECT_TRUE(libpfm_is_mapped());
 	EXPECT_EQ(NULL, getenv("LIBPFM_FORCE_PMU"));
 	EXPECT_EQ(NULL, dlopen("libpfm.so.4", RTLD_NOW | RTLD_NOLOAD));
@@ -203,7 +206,7 @@ TEST(threads_may_ask_libpfm_about_different_models)
 		{ "skylake", "uops_issued:c=1", 0x100010e },
 		{ "sapphirerapids", "uops_issued", 0x1ae },
 		{ "zen4", "retired_taken_branch_instructions", 0xc4 },
-		{ "haswell", "branch_instructions_retired:e:c=1", 0x10400c4 },
+		{ "haswell", "br_inst_retired:cond:e:c=1", 0x10401c4 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(askers); i++)

@@ -79,7 +79,9 @@ TEST(every_name_of_every_model_can_be_typed)
 		while ((row = pmcpin_row_next(known->cpu.table, row))) {
 			ASSERT_EQ(row, pmcpin_row_find(known->cpu.table, pmcpin_row_name(row)))
 			TH_LOG("%s %s", model, pmcpin_row_name(row));
-			rows++;
+			/* The module refuses AnyThread, and offcore events without a value. */
+			rows += !(row->config & SELECT_ANY) &&
+				(row->aux || !strstr(pmcpin_row_name(row), "offcore_response"));
 		}
 		EXPECT_LE(rows + 6, pmcpin_list_count(known));
 		for (i = 0; (event = pmcpin_list_event(known, i)); i++) {
@@ -175,7 +177,7 @@ static void note(const struct pmcpin_bad_event *event, void *reasons)
 				  (!event->file || strstr(event->why->text, event->file)) ?
 			  event->why->reason :
 			  -1;
-	sprintf(reports + strlen(reports), "%u %d %u <%s> ", event->line, event->why->index,
+	sprintf(reports + strlen(reports), "%u %d %u <%s>; ", event->line, event->why->index,
 		event->flags, event->text);
 }
 
@@ -192,6 +194,11 @@ static const char *names_in(const struct pmcpin_list *list)
 
 TEST(a_list_can_report_each_bad_event_and_keep_the_rest)
 {
+	/* The line, the index, the modes and the text of each. */
+	static const char places[] =
+		"0 0 1 <cs:u>; 0 1 0 <cpu/event=1,x=2/>; 0 2 2 <faults>; 0 2 0 <a b>; "
+		"1 3 0 <branchs>; 3 4 0 <C0.01.CTR=0 a, b>; 4 4 0 <CD.01.MSR_3F6H=4>; "
+		"1 5 0 <{r6,r7>; 2 5 0 <{r8}x,r9>; ";
 	const int expected[10] = { PMCPIN_REASON_SOFTWARE,	PMCPIN_REASON_SYNTAX,
 				   PMCPIN_REASON_SOFTWARE,	PMCPIN_REASON_SYNTAX,
 				   PMCPIN_REASON_UNKNOWN_EVENT, PMCPIN_REASON_WRONG_COUNTER,
@@ -205,10 +212,7 @@ TEST(a_list_can_report_each_bad_event_and_keep_the_rest)
 	ASSERT_EQ(0, ADD_TEXT(list, "branchs,r4\n\nC0.01.CTR=0 a, b\nCD.01.MSR_3F6H=4\nr5"));
 	ASSERT_EQ(0, ADD_TEXT(list, "{r6,r7\n{r8}x,r9"));
 	EXPECT_STREQ("r1 r2:k r3 r4 r5 ", names_in(list));
-	EXPECT_STREQ("0 0 1 <cs:u> 0 1 0 <cpu/event=1,x=2/> 0 2 2 <faults> 0 2 0 <a b> "
-		     "1 3 0 <branchs> 3 4 0 <C0.01.CTR=0 a, b> 4 4 0 <CD.01.MSR_3F6H=4> "
-		     "1 5 0 <{r6,r7> 2 5 0 <{r8}x,r9> ",
-		     reports);
+	EXPECT_STREQ(places, reports);
 	EXPECT_EQ(0, memcmp(expected, reasons, sizeof(reasons)));
 
 	pmcpin_list_skip_bad(list, PMCPIN_LIST_SAMPLED, note, reasons);
@@ -225,7 +229,7 @@ TEST(a_hybrid_reports_a_bad_event_once_and_drops_its_copies)
 
 	pmcpin_list_skip_bad(list, 0, note, reasons);
 	ASSERT_EQ(0, pmcpin_list_add(list, "task-clock,branches@pmc7,cycles", &why));
-	EXPECT_STREQ("0 0 0 <task-clock> 0 0 0 <branches@pmc7> ", reports);
+	EXPECT_STREQ("0 0 0 <task-clock>; 0 0 0 <branches@pmc7>; ", reports);
 	EXPECT_EQ(PMCPIN_REASON_SOFTWARE, reasons[0]);
 	EXPECT_STREQ("cycles cycles ", names_in(list));
 }

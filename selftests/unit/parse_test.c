@@ -45,7 +45,7 @@ TEST(each_mistake_has_its_reason_and_index)
 		{ "cycles,,branches", PMCPIN_REASON_SYNTAX, 1 },
 		{ "@pmc0", PMCPIN_REASON_SYNTAX, 0 },
 		{ "cycles:", PMCPIN_REASON_SYNTAX, 0 },
-		{ "cycles:p", PMCPIN_REASON_SYNTAX, 0 },
+		{ "cycles:z", PMCPIN_REASON_SYNTAX, 0 },
 		{ "cycles:uu", PMCPIN_REASON_SYNTAX, 0 },
 		{ "cycles@", PMCPIN_REASON_SYNTAX, 0 },
 		{ "cycles@0", PMCPIN_REASON_SYNTAX, 0 },
@@ -133,6 +133,13 @@ TEST(generic_names_mean_what_they_do_in_linux)
 		EXPECT_EQ(meanings[i].config, o.err ? 0 : o.entries[0].event.config)
 		TH_LOG("row %zu, %s", i, meanings[i].name);
 	}
+}
+
+TEST(what_the_module_refuses_on_a_cpu_without_a_table_is_refused)
+{
+	EXPECT_EQ(PMCPIN_REASON_EVENT, resolve(amd(0x10, 0x02), "r7e0").why.reason);
+	EXPECT_EQ(0, resolve(amd(0x10, 0x02), "r7df").err);
+	EXPECT_EQ(-EINVAL, resolve(intel(0x3a), "ref-cycles/config1=1/").err);
 }
 
 TEST_HARNESS_MAIN

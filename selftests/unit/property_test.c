@@ -35,7 +35,8 @@ static void scramble_case(char *text)
 TEST_F(seeded, all_notations_agree_in_any_case)
 {
 	for (int round = 0; round < 3000; round++) {
-		unsigned int code = 1 + below(0xfff), umask = below(256), cmask = below(256);
+		/* Event 0xfff is the second half of a pair, and is refused. */
+		unsigned int code = 1 + below(0xffe), umask = below(256), cmask = below(256);
 		unsigned int edge = below(2), inv = below(2), pmc = below(6);
 		unsigned long long base = (code & 0xff) | umask << 8 | (code >> 8) * (1ULL << 32);
 		unsigned long long config = base | edge << 18 | inv << 23 | cmask << 24;

@@ -42,6 +42,7 @@ int pmcpin_fail_twice(struct pmcpin_error *why, int index, const char *first, co
 		      uint32_t ecx);
 int pmcpin_fail_bits(struct pmcpin_error *why, int index, const char *name, uint64_t config,
 		     uint64_t allowed);
+int pmcpin_fail_aux(struct pmcpin_error *why, int index, const char *name, uint64_t aux);
 int pmcpin_fail_would_fault(struct pmcpin_error *why, int index, const char *name, uint32_t ecx);
 int pmcpin_fail_no_type(struct pmcpin_error *why, int index, uint32_t type);
 /* For the module's reasons whose sentence needs no more than the name. */

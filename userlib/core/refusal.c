@@ -67,6 +67,8 @@ static const char *const selector_bit_names[64] = {
 	[20] = " (INT, interrupt on overflow)",
 	[21] = " (ANY, count the sibling thread)",
 	[22] = " (EN, which the module sets)",
+	[32] = " (IN_TX, count in transactions)",
+	[33] = " (IN_TXCP, leave out aborted transactions)",
 };
 
 int pmcpin_fail_bits(struct pmcpin_error *why, int index, const char *name, uint64_t config,
@@ -214,6 +216,13 @@ static const char no_aux[] =
 	"'%.*s' has no value for its auxiliary register; add offcore_rsp=, frontend= or ldlat=";
 static const char bad_aux[] =
 	"'%.*s' has the auxiliary value %#llx, which it does not take here; use a named event";
+
+int pmcpin_fail_aux(struct pmcpin_error *why, int index, const char *name, uint64_t aux)
+{
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_AUX_VALUE, index, aux ? bad_aux : no_aux,
+			   MAX_SHOWN, name, (unsigned long long)aux);
+}
+
 static const char withheld[] =
 	"firmware or a tool is using %s; choose another counter, or stop that user";
 
@@ -251,9 +260,7 @@ static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *ref
 	case PMCPIN_REASON_NO_CORE_TYPE:
 		return pmcpin_fail_no_type(why, index, PMCPIN_COUNT_TYPE(counter->flags));
 	case PMCPIN_REASON_AUX_VALUE:
-		return pmcpin_fail(why, refusal->err, (int)reason, index,
-				   counter->aux ? bad_aux : no_aux, MAX_SHOWN, name,
-				   (unsigned long long)counter->aux);
+		return pmcpin_fail_aux(why, index, name, counter->aux);
 	default:
 		return 0;
 	}

@@ -1,79 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* From a name to an encoding. */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "names.h"
 
-/* What the kernel counts by itself. */
-static const char software_events[][20] = {
-	"alignment-faults", "context-switches", "cpu-clock",   "cpu-migrations", "cs",
-	"duration_time",    "emulation-faults", "faults",      "major-faults",	 "migrations",
-	"minor-faults",	    "page-faults",	"system_time", "task-clock",	 "user_time",
-};
-
-/* How the names of perf's generic cache events start. Those that a CPU has are in its table. */
-static const char caches[][12] = {
-	"l1-dcache-", "l1-icache-", "llc-", "dtlb-", "itlb-", "node-", "branch-",
-};
-
-static const char cache_operations[][16] = {
-	"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
-};
-
-#define INTEL PMCPIN_VENDOR_INTEL
-#define AMD   PMCPIN_VENDOR_AMD
-
-/*
- * LIKWID's names, and a few of libpfm4's, where they differ from perf's by more
- * than their separators. An alias holds only on CPUs that have perf's name.
- */
-static const struct alias {
-	uint8_t vendor;
-	char name[40];
-	char meaning[40]; /* perf's name */
-} aliases[] = {
-	{ INTEL, "instr_retired_any", "instructions" },
-	{ INTEL, "instruction_retired", "instructions" },
-	{ INTEL, "instructions_retired", "instructions" },
-	{ INTEL, "cpu_clk_unhalted_core", "cycles" },
-	{ INTEL, "cpu_clock_unhalted_thread_p", "cycles" },
-	{ INTEL, "unhalted_core_cycles", "cycles" },
-	{ INTEL, "cpu_clk_unhalted_ref", "ref-cycles" },
-	{ INTEL, "unhalted_reference_cycles", "ref-cycles" },
-	{ INTEL, "cpu_clock_unhalted_ref_xclk", "cpu_clk_unhalted.ref_xclk" },
-	{ INTEL, "cpu_clock_unhalted_one_thread_active", "cpu_clk_unhalted.one_thread_active" },
-	{ INTEL, "dtlb_load_misses_causes_a_walk", "dtlb_load_misses.miss_causes_a_walk" },
-	{ INTEL, "dtlb_store_misses_causes_a_walk", "dtlb_store_misses.miss_causes_a_walk" },
-	{ INTEL, "itlb_misses_causes_a_walk", "itlb_misses.miss_causes_a_walk" },
-	{ INTEL, "mem_inst_retired_all", "mem_inst_retired.any" },
-
-	{ AMD, "retired_instructions", "instructions" },
-	{ AMD, "cpu_clocks_unhalted", "cycles" },
-	{ AMD, "cycles_not_in_halt", "cycles" },
-	{ AMD, "retired_branch_instr", "branches" },
-	{ AMD, "retired_branch_instructions", "branches" },
-	{ AMD, "retired_misp_branch_instr", "branch-misses" },
-	{ AMD, "retired_taken_branch_instr", "ex_ret_brn_tkn" },
-	{ AMD, "retired_taken_misp_branch_instr", "ex_ret_brn_tkn_misp" },
-	{ AMD, "retired_cond_branch_instr", "ex_ret_cond" },
-	{ AMD, "retired_indirect_branches_misp", "ex_ret_brn_ind_misp" },
-	{ AMD, "retired_near_returns", "ex_ret_near_ret" },
-	{ AMD, "retired_near_returns_misp", "ex_ret_near_ret_mispred" },
-	{ AMD, "retired_uops", "ex_ret_cops" },
-	{ AMD, "retired_uops", "ex_ret_ops" },
-	{ AMD, "data_cache_accesses", "ls_dc_accesses" },
-	{ AMD, "div_busy_cycles", "ex_div_busy" },
-	{ AMD, "div_op_count", "ex_div_count" },
-	{ AMD, "icache_fetches", "ic_fw32" },
-	{ AMD, "icache_misses", "ic_fw32_miss" },
-	{ AMD, "icache_l2_refills", "ic_cache_fill_l2" },
-	{ AMD, "icache_system_refills", "ic_cache_fill_sys" },
-	{ AMD, "ls_dispatch_loads", "ls_dispatch.ld_dispatch" },
-	{ AMD, "ls_dispatch_stores", "ls_dispatch.store_dispatch" },
-	{ AMD, "ls_dispatch_load_op_stores", "ls_dispatch.ld_st_dispatch" },
-	{ AMD, "st_to_ld_fwd", "ls_stlf" },
-};
+#define UNIT_MASKS (SELECT_UMASK | SELECT_UMASK2)
 
 /*
  * No table has these, so that unknown models have them too. The last three are perf's names.
@@ -117,6 +50,18 @@ static bool look_up_topdown(struct pmcpin_parse_state *state, const char *name)
 /* Explain an unknown name if it is about topdown; else return 0. */
 static int refuse_topdown(const struct pmcpin_parse_state *state, const char *name)
 {
+	static const char no_metrics[] =
+		"needs the metrics register, which this core lacks; "
+		"use an Intel performance core from Ice Lake on, outside a guest";
+	static const char share[] =
+		"is a share of the slots, not a counter; "
+		"use 'pmcpin stat --topdown', or slots,topdown-metrics and pmcpin_topdown_decode()";
+	static const char scaled[] =
+		"is no plain count, as perf scales it; "
+		"count cycles or int_misc.recovery_cycles, and multiply by the core's width";
+	static const char no_counter[] =
+		"has no counter on this core; "
+		"use one of the topdown events that 'pmcpin list' shows, if any";
 	/* perf's names. Any other may be a slip, which gets a suggestion. */
 	static const char names[][16] = {
 		"retiring",	"bad-spec",	 "fe-bound",	  "be-bound",
@@ -125,18 +70,18 @@ static int refuse_topdown(const struct pmcpin_parse_state *state, const char *na
 	};
 	size_t prefix = starts_with(name, "topdown-");
 	const char *fault;
-	bool known = false;
+	bool known = starts_with(name, "perf_metrics."); /* as in Intel's metrics files */
 
 	for (size_t i = 0; prefix && i < LENGTH(names); i++)
 		known |= is_word(name + prefix, names[i]);
 	if (is_word(name, "topdown-metrics"))
-		fault = "needs the metrics register, which this core lacks; use an Intel performance core from Ice Lake on, outside a guest";
+		fault = no_metrics;
 	else if (known && has_metrics(state->cpu))
-		fault = "is a share of the slots, not a counter; use 'pmcpin stat --topdown', or slots,topdown-metrics with pmcpin_topdown_decode()";
+		fault = share;
 	else if (is_word(name, "topdown-total-slots") || is_word(name, "topdown-recovery-bubbles"))
-		fault = "is no plain count, as perf scales it; count cycles or int_misc.recovery_cycles, and multiply by the core's width";
+		fault = scaled;
 	else if (known || is_word(name, "slots"))
-		fault = "has no counter on this core; use one of the topdown events that 'pmcpin list' shows, if any";
+		fault = no_counter;
 	else
 		return 0;
 	return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
@@ -171,27 +116,82 @@ static bool look_up_code(struct pmcpin_parse_state *state, const char *name)
 	return found;
 }
 
+/* The unit mask of an event that differs from @model in nothing else; or 0. */
+static uint64_t mask_beside(const struct pmcpin_row *row, const struct pmcpin_row *model)
+{
+	return !row || row->aux || (row->config ^ model->config) & ~UNIT_MASKS ?
+		       0 :
+		       row->config & UNIT_MASKS;
+}
+
+/*
+ * libpfm4's EVENT:MASK:MASK... Many unit masks are codes and not sets, above all AMD's, and
+ * would add up to some other event. So each bit has to be a mask with a name of its own.
+ */
+static bool look_up_masks(struct pmcpin_parse_state *state, const char *name)
+{
+	const struct pmcpin_table *table = state->cpu->table;
+	const struct pmcpin_row *first = NULL, *row = NULL;
+	int length = (int)strcspn(name, ":");
+	char one[2 * MAX_EVENT_TEXT];
+	uint64_t masks = 0, named = 0;
+
+	if (state->cpu->info.vendor != PMCPIN_VENDOR_INTEL || starts_with(name, "misc_retired2"))
+		return false;
+	for (const char *mask = name + length; *mask; mask += strcspn(mask + 1, ":") + 1) {
+		sprintf(one, "%.*s.%.*s", length, name, (int)strcspn(mask + 1, ":"), mask + 1);
+		row = pmcpin_row_find(table, one);
+		first = first ?: row;
+		if (!mask_beside(row, first) || !(row->config & SELECT_CODE))
+			return false;
+		masks |= mask_beside(row, first);
+	}
+	for (row = NULL; first && (row = pmcpin_row_next(table, row));)
+		if (__builtin_popcountll(mask_beside(row, first)) == 1)
+			named |= mask_beside(row, first);
+	if (!first || masks & ~named)
+		return false;
+	state->entry->event.config = first->config | masks;
+	return true;
+}
+
 static int look_up_perf(struct pmcpin_parse_state *state, const char *name)
 {
 	struct pmcpin_event *event = &state->entry->event;
 	const struct pmcpin_row *row;
+	char cache[MAX_EVENT_TEXT];
 
 	if (pmcpin_generic(name, strlen(name), &state->cpu->info, &event->config)) {
 		event->traits |= PMCPIN_EVENT_GENERIC;
 		return event->config ? 1 : pmcpin_fail_no_event(state);
 	}
-	row = pmcpin_row_find(state->cpu->table, name);
+	row = pmcpin_row_find(state->cpu->table, pmcpin_cache_event(name, cache) ? cache : name);
 	if (!row)
 		return 0;
 	event->config = row->config;
 	event->aux = row->aux;
 	event->traits |= row->traits;
 	state->movable = row->movable;
+	state->named = true;
 	return 1;
+}
+
+/* Intel's metrics files add _PS to an event that is to be sampled. */
+static int look_up_precise(struct pmcpin_parse_state *state, const char *name)
+{
+	size_t length = strlen(name);
+	char bare[MAX_EVENT_TEXT];
+
+	if (length < 4 || length >= sizeof(bare) || !is_word(name + length - 3, "_ps"))
+		return 0;
+	*(char *)mempcpy(bare, name, length - 3) = '\0';
+	return pmcpin_row_find(state->cpu->table, bare) ? look_up_perf(state, bare) : 0;
 }
 
 int pmcpin_look_up(struct pmcpin_parse_state *state, const char *name)
 {
+	const char *meaning;
+	size_t alias = 0;
 	int found;
 
 	state->entry->numbered =
@@ -199,24 +199,12 @@ int pmcpin_look_up(struct pmcpin_parse_state *state, const char *name)
 	if (state->entry->numbered || look_up_topdown(state, name))
 		return 1;
 	found = look_up_perf(state, name);
-	for (const struct alias *a = aliases; !found && a < aliases + LENGTH(aliases); a++) {
-		if (a->vendor != state->cpu->info.vendor)
-			continue;
-		if (is_word(name, a->name))
-			found = look_up_perf(state, a->meaning);
-		state->entry->event.traits = 0;
+	while (!found && (meaning = pmcpin_next_meaning(state->cpu, name, &alias))) {
+		found = look_up_perf(state, meaning);
+		state->entry->event.traits &= ~PMCPIN_EVENT_GENERIC;
 	}
-	return found ?: look_up_code(state, name);
-}
-
-static bool is_cache_event(const char *name)
-{
-	for (size_t i = 0; i < LENGTH(caches); i++)
-		for (size_t j = 0; starts_with(name, caches[i]) && j < LENGTH(cache_operations);
-		     j++)
-			if (is_word(name + strlen(caches[i]), cache_operations[j]))
-				return true;
-	return false;
+	found = found ?: look_up_precise(state, name);
+	return found ?: look_up_masks(state, name) || look_up_code(state, name);
 }
 
 static int suggest(const struct pmcpin_parse_state *state, const char *name, bool has_libpfm)
@@ -239,11 +227,7 @@ static int suggest(const struct pmcpin_parse_state *state, const char *name, boo
 			pmcpin_try_spelling(&nearest, generic);
 	while ((row = pmcpin_row_next(cpu->table, row)))
 		pmcpin_try_spelling(&nearest, pmcpin_row_name(row));
-	for (const struct alias *a = aliases; a < aliases + LENGTH(aliases); a++)
-		if (a->vendor == cpu->info.vendor &&
-		    (pmcpin_generic(a->meaning, strlen(a->meaning), &cpu->info, &config) ||
-		     pmcpin_row_find(cpu->table, a->meaning)))
-			pmcpin_try_spelling(&nearest, a->name);
+	pmcpin_try_aliases(cpu, &nearest);
 	pmcpin_libpfm_try_spellings(cpu, &nearest);
 
 	/* A name that is one edit from a known one is unlikely to be libpfm4's. */
@@ -261,27 +245,43 @@ static int suggest(const struct pmcpin_parse_state *state, const char *name, boo
 			   MAX_SHOWN, name);
 }
 
-static const char software[] =
-	"'%s' is a software event, with no counter; count it with 'pmcpin stat' or perf";
-static const char no_cache_event[] =
-	"this CPU has no plain event for '%s'; use cache-misses, or a name from 'pmcpin list'";
+/* libpfm4 has errors that the table has not, so it only says which event a name stands for. */
+static int ask_libpfm(struct pmcpin_parse_state *state, const char *name)
+{
+	static const char event_0[] =
+		"libpfm4 gives '%.*s' the wrong event number 0; use a name from 'pmcpin list'";
+	struct pmcpin_event *event = &state->entry->event;
+	char own_name[MAX_EVENT_TEXT] = "";
+	int err = pmcpin_libpfm_encode(state->cpu, name, event, own_name);
+	const struct pmcpin_row *row = pmcpin_row_find(state->cpu->table, own_name);
+
+	if (err)
+		return suggest(state, name, err != -ELIBACC);
+	/* With a unit mask, that would be taken for a fixed counter. */
+	if (state->cpu->info.vendor == PMCPIN_VENDOR_INTEL && !(event->config & SELECT_CODE))
+		return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
+				   event_0, MAX_SHOWN, name);
+	if (!row || row->traits & PMCPIN_EVENT_GENERIC)
+		return 0;
+	/* An alias may add settings, as L1D_PEND_MISS:EDGE does. */
+	if (row->config & SELECT_CMASK)
+		event->config &= ~SELECT_CMASK;
+	event->config = (event->config & ~(SELECT_CODE | UNIT_MASKS)) | row->config;
+	event->aux = row->aux;
+	return 0;
+}
 
 int pmcpin_resolve(struct pmcpin_parse_state *state, const char *name)
 {
-	int err = pmcpin_look_up(state, name);
+	static const char ambiguous[] =
+		"is one event to perf and another to libpfm4; add -loads, or a unit mask";
+	int err;
 
+	if (is_word(name, "l1d") || is_word(name, "itlb"))
+		return pmcpin_reject(state, ambiguous);
+	err = pmcpin_look_up(state, name);
 	if (err)
 		return err < 0 ? err : 0;
-	for (size_t i = 0; i < LENGTH(software_events); i++)
-		if (is_word(name, software_events[i]))
-			return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_SOFTWARE,
-					   state->index, software, name);
-	if (is_cache_event(name))
-		return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT, state->index,
-				   no_cache_event, name);
-	err = refuse_topdown(state, name);
-	if (err)
-		return err;
-	err = pmcpin_libpfm_encode(state->cpu, name, &state->entry->event);
-	return err ? suggest(state, name, err != -ELIBACC) : 0;
+	err = pmcpin_refuse_foreign(state, name) ?: refuse_topdown(state, name);
+	return err ?: ask_libpfm(state, name);
 }

@@ -16,6 +16,7 @@
 #define MSR_OFF_MODULE_0  0x3e0
 #define MSR_LOAD_LATENCY  0x3f6
 #define MSR_FRONTEND	  0x3f7
+#define MSR_SNOOP_RSP_0	  0x1328
 
 /* An event that has been parsed. */
 struct pmcpin_entry {
@@ -23,6 +24,7 @@ struct pmcpin_entry {
 	uint16_t msr;	 /* its auxiliary register, or 0 */
 	uint8_t need_os; /* the counters that Broadwell has for it, but only with kernel mode */
 	bool numbered;	 /* its code was given as a number */
+	bool precise;	 /* it has perf's modifier p or P */
 };
 
 /* Where the parser puts events. After a failure, nr is the index of the bad one. */

@@ -13,7 +13,8 @@ enum target {
 	CONFIG,	 /* the bits are a field of the selector */
 	AUX,	 /* they are a field of the auxiliary register */
 	MODE,	 /* they are PMCPIN_COUNT_* */
-	PIN,	 /* the value is a general counter */
+	PIN,	 /* the value is a counter, as Intel's files number them */
+	ONLY,	 /* any other value than the bits would change the count */
 	IGNORED, /* it matters to sampling only, or is implied */
 };
 
@@ -21,7 +22,7 @@ enum target {
 #define ALL_BITS   UINT64_MAX
 
 static const struct field {
-	char word[12];
+	char word[20];
 	uint8_t notations;
 	uint8_t target;
 	uint16_t msr;
@@ -44,8 +45,8 @@ static const struct field {
 	{ "offcore_rsp", IN_TERMS, AUX, MSR_OFFCORE_RSP_0, ALL_BITS, false },
 	{ "ldlat", IN_TERMS | IN_COLONS, AUX, MSR_LOAD_LATENCY, 0xffff, false },
 	{ "frontend", IN_TERMS, AUX, MSR_FRONTEND, 0xffffff, false },
-	{ "period", IN_TERMS, IGNORED, 0, ALL_BITS, false },
-	{ "freq", IN_TERMS, IGNORED, 0, ALL_BITS, false },
+	{ "period", IN_TERMS | IN_COLONS, IGNORED, 0, ALL_BITS, false },
+	{ "freq", IN_TERMS | IN_COLONS, IGNORED, 0, ALL_BITS, false },
 	/* libpfm4 */
 	{ "c", IN_COLONS, CONFIG, 0, SELECT_CMASK, false },
 	{ "e", IN_COLONS, CONFIG, 0, SELECT_EDGE, false },
@@ -55,6 +56,25 @@ static const struct field {
 	{ "intxcp", IN_COLONS, CONFIG, 0, SELECT_IN_TX_CP, false },
 	{ "u", IN_COLONS, MODE, 0, PMCPIN_COUNT_USER, false },
 	{ "k", IN_COLONS, MODE, 0, PMCPIN_COUNT_KERNEL, false },
+	{ "fe_thres", IN_COLONS, AUX, MSR_FRONTEND, 0xfff00, false },
+	{ "h", IN_COLONS, ONLY, 0, 0, false },
+	{ "g", IN_COLONS, ONLY, 0, 0, false },
+	{ "mh", IN_COLONS, ONLY, 0, 1, false },
+	{ "mg", IN_COLONS, IGNORED, 0, 1, false },
+	{ "excl", IN_COLONS, IGNORED, 0, 1, false },
+	{ "pinned", IN_COLONS, IGNORED, 0, 1, false },
+	{ "hw_smpl", IN_COLONS, IGNORED, 0, 1, false },
+	{ "precise", IN_COLONS, IGNORED, 0, 3, false },
+	/* Intel's metrics files */
+	{ "c", IN_SUFFIXES, CONFIG, 0, SELECT_CMASK, false },
+	{ "e", IN_SUFFIXES, CONFIG, 0, SELECT_EDGE, false },
+	{ "i", IN_SUFFIXES, CONFIG, 0, SELECT_INV, false },
+	{ "eq", IN_SUFFIXES, CONFIG, 0, SELECT_EQ, false },
+	{ "u0x", IN_SUFFIXES, CONFIG, 0, SELECT_UMASK | SELECT_UMASK2, true },
+	{ "ocr_msr_val", IN_COLONS, AUX, MSR_OFFCORE_RSP_0, ALL_BITS, false },
+	{ "sup", IN_COLONS, MODE, 0, PMCPIN_COUNT_KERNEL, false },
+	{ "user", IN_COLONS, MODE, 0, PMCPIN_COUNT_USER, false },
+	{ "perf_metrics", IN_COLONS, IGNORED, 0, 1, false },
 	/* LIKWID, whose KERNEL adds to user mode */
 	{ "threshold", IN_COLONS, CONFIG, 0, SELECT_CMASK, true },
 	{ "edgedetect", IN_COLONS, CONFIG, 0, SELECT_EDGE, false },
@@ -118,6 +138,53 @@ uint32_t pmcpin_modes(const char *text, size_t length)
 	return modes;
 }
 
+/* Of perf's other modifiers, these ask for precise samples or say how to schedule an event. */
+#define HARMLESS "pPSDWXb"
+#define REFUSED	 "IeGHR"
+
+/* For each of REFUSED, and then for h. */
+static const char *const modifier_faults[] = {
+	"to perf leaves out idle time, as a set cannot; leave it out, or to invert add a counter mask, as in :c=1:i",
+	"to perf asks for the whole PMU; leave it out, or to count edges add a counter mask, as in :c=1:e",
+	"would count only in a guest, as a set cannot; leave it out, to count the host too",
+	"would leave out a guest's events, as a set cannot; leave it out, to count those too",
+	"asks for a latency in place of a count; leave it out, or use perf",
+	"alone would count a mode that x86 lacks; write :u, :k or :uk",
+};
+
+uint32_t pmcpin_modifiers(const char *text, size_t length)
+{
+	uint32_t found = 0;
+
+	/* That is Intel's word for kernel mode. */
+	if (length == 3 && !memcmp(text, "SUP", length))
+		return 0;
+	for (size_t i = 0; i < length; i++) {
+		uint32_t mode = pmcpin_modes(&text[i], 1);
+
+		if (mode ? found & mode : !text[i] || !strchr(HARMLESS REFUSED "h", text[i]))
+			return 0;
+		found |= MODIFIER_ANY | mode | (lower(text[i]) == 'p' ? MODIFIER_PRECISE : 0);
+	}
+	return found;
+}
+
+int pmcpin_set_modifiers(struct pmcpin_parse_state *state, const char *text, size_t length)
+{
+	uint32_t found = pmcpin_modifiers(text, length);
+	const char *refused = found & MODES ? REFUSED : REFUSED "h";
+
+	if (!found)
+		return pmcpin_reject(state, "has a bad modifier; write :u, :k or :uk");
+	for (size_t i = 0; refused[i]; i++)
+		if (memchr(text, refused[i], length))
+			return pmcpin_reject(state, "has the modifier %c, which %s", refused[i],
+					     modifier_faults[i]);
+	state->entry->event.flags |= found & MODES;
+	state->entry->precise |= !!(found & MODIFIER_PRECISE);
+	return 0;
+}
+
 uint32_t pmcpin_counter_named(const char *text, size_t length)
 {
 	size_t general = starts_with(text, "pmc");
@@ -149,9 +216,13 @@ static const struct field *find(const char *setting, enum pmcpin_notation notati
 {
 	for (const struct field *field = fields; field < fields + LENGTH(fields); field++) {
 		size_t length = starts_with(setting, field->word);
+		uint64_t value;
 
 		if (length && (!setting[length] || setting[length] == '=') &&
 		    field->notations & notation)
+			return field;
+		if (length && field->notations == IN_SUFFIXES && notation == IN_COLONS &&
+		    pmcpin_number(setting + length, field->hexadecimal ? 16 : 10, &value))
 			return field;
 	}
 	return NULL;
@@ -195,6 +266,8 @@ static uint64_t bits_on(const struct pmcpin_cpu *cpu, const struct field *field)
 
 	if (field->target == AUX)
 		return amd ? 0 : field->bits;
+	if (field->target == MODE || field->target == ONLY)
+		return 1;
 	if (field->target != CONFIG || field->bits == ALL_BITS)
 		return field->bits;
 	if (field->bits & (SELECT_CODE | SELECT_UMASK))
@@ -226,7 +299,9 @@ int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
 		return pmcpin_reject(state, "sets %s twice; leave one out", field->word);
 	state->fields_set |= 1ULL << (field - fields);
 
-	bits = field->target == MODE ? 1 : bits_on(state->cpu, field);
+	bits = bits_on(state->cpu, field);
+	if (field->notations == IN_SUFFIXES)
+		text = setting + strlen(field->word) - 1;
 	if (!text && bits & (bits - 1))
 		return pmcpin_reject(state, "gives %s no value; write %s=N", field->word,
 				     field->word);
@@ -244,9 +319,9 @@ int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
 
 	switch (field->target) {
 	case CONFIG:
-		/* perf lets a term replace part of a named event; the others do not. */
-		if (notation != IN_TERMS && event->config & bits &&
-		    (event->config & bits) != placed)
+		/* A term, or one of Intel's suffixes, replaces part of a named event. */
+		if (notation != IN_TERMS && field->notations != IN_SUFFIXES &&
+		    event->config & bits && (event->config & bits) != placed)
 			return pmcpin_reject(state, "already sets %s; leave out '%.*s'",
 					     field_name(field), MAX_SHOWN, setting);
 		event->config = (event->config & ~bits) | placed;
@@ -254,6 +329,11 @@ int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
 		event->traits &= ~PMCPIN_EVENT_GENERIC;
 		return 0;
 	case AUX:
+		/* libpfm4 prints a threshold of 0 for the events that take none. */
+		if (!value && notation == IN_COLONS)
+			return 0;
+		if (field->msr == MSR_FRONTEND && notation == IN_COLONS && !(event->aux & bits))
+			return pmcpin_reject(state, "has no threshold; leave out fe_thres");
 		event->aux = (event->aux & ~bits) | placed;
 		event->traits &= ~PMCPIN_EVENT_GENERIC;
 		state->entry->msr = value ? field->msr : state->entry->msr;
@@ -261,11 +341,16 @@ int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
 	case MODE:
 		if (value)
 			event->flags |= field->bits;
-		else if (field->bits != (PMCPIN_COUNT_USER | PMCPIN_COUNT_KERNEL))
+		else if (field->bits != MODES)
 			state->modes_off |= field->bits;
 		return 0;
 	case PIN:
-		return pmcpin_set_pin(state, PMCPIN_PMC((uint32_t)value));
+		return pmcpin_set_pin(state, value < 64 ? counter_at(value) : (uint32_t)value);
+	case ONLY:
+		if (value == field->bits)
+			return 0;
+		return pmcpin_reject(state, "would tell a guest from its host; leave out %s",
+				     field->word);
 	default:
 		return 0;
 	}

@@ -35,6 +35,7 @@ static struct {
 	char *environment[2];
 
 	locale_t (*uselocale)(locale_t locale);
+	void (*free)(void *memory);
 	int (*initialize)(void);
 	void (*terminate)(void);
 	int (*encode)(const char *name, int modes, int os, struct libpfm_encoding *encoding);
@@ -57,6 +58,7 @@ static bool load(void)
 		return false;
 	*environment = pfm.environment;
 	pfm.uselocale = dlsym(handle, "uselocale");
+	pfm.free = dlsym(handle, "free");
 	pfm.initialize = dlsym(handle, "pfm_initialize");
 	pfm.terminate = dlsym(handle, "pfm_terminate");
 	pfm.encode = dlsym(handle, "pfm_get_os_event_encoding");
@@ -64,8 +66,8 @@ static bool load(void)
 	pfm.event_info = dlsym(handle, "pfm_get_event_info");
 	pfm.attribute_info = dlsym(handle, "pfm_get_event_attr_info");
 	pfm.next_event = dlsym(handle, "pfm_get_event_next");
-	return pfm.uselocale && pfm.initialize && pfm.terminate && pfm.encode && pfm.pmu_info &&
-	       pfm.event_info && pfm.attribute_info && pfm.next_event;
+	return pfm.uselocale && pfm.free && pfm.initialize && pfm.terminate && pfm.encode &&
+	       pfm.pmu_info && pfm.event_info && pfm.attribute_info && pfm.next_event;
 }
 
 /* It also has uncore and software PMUs, and takes a forced name as a mere prefix. */
@@ -117,13 +119,31 @@ static int prepare(const struct pmcpin_cpu *cpu)
 	return pfm.pmu ? 0 : -ENOENT;
 }
 
-static int encode(const char *name, uint64_t *codes)
+/* Its full name is PMU::EVENT[:MASK]...[:KEY=VALUE]... */
+static void copy_own_name(char *own_name, const char *full_name)
 {
-	struct libpfm_encoding encoding = { codes, NULL, sizeof(encoding), MAX_CODES, 0 };
-	char full[MAX_EVENT_TEXT + 64];
+	char *end;
+
+	snprintf(own_name, MAX_EVENT_TEXT, "%s", full_name + strlen(pfm.pmu) + strlen("::"));
+	end = strchr(own_name, '=');
+	end = end ? memrchr(own_name, ':', end - own_name) : NULL;
+	if (end)
+		*end = '\0';
+}
+
+static int encode(const char *name, uint64_t *codes, char *own_name)
+{
+	char full[MAX_EVENT_TEXT + 64], *answer = NULL;
+	struct libpfm_encoding encoding = { codes, own_name ? &answer : NULL, sizeof(encoding),
+					    MAX_CODES, 0 };
 
 	snprintf(full, sizeof(full), "%s::%s", pfm.pmu, name);
-	return pfm.encode(full, LIBPFM_PLM3, LIBPFM_OS_NONE, &encoding) ? -ENOENT : 0;
+	if (pfm.encode(full, LIBPFM_PLM3, LIBPFM_OS_NONE, &encoding))
+		return -ENOENT;
+	if (answer)
+		copy_own_name(own_name, answer);
+	pfm.free(answer);
+	return 0;
 }
 
 bool pmcpin_libpfm_is_pmu(const struct pmcpin_cpu *cpu, const char *name)
@@ -181,6 +201,7 @@ static int visit_events(const struct pmcpin_cpu *cpu, int code, visitor *visit, 
 
 struct request {
 	const char *name;
+	char *own_name;
 	uint64_t codes[MAX_CODES];
 };
 
@@ -189,26 +210,28 @@ static bool encode_if_same(const char *name, const char *description, void *cont
 	struct request *request = context;
 
 	(void)description;
-	return !compare_names(name, request->name) && !encode(name, request->codes);
+	return !compare_names(name, request->name) &&
+	       !encode(name, request->codes, request->own_name);
 }
 
 /*
  * perf's EVENT.MASK and LIKWID's EVENT_MASK must be a whole name. Left to libpfm4,
  * a MASK that this CPU lacks could pass for a modifier (I) or a number (2).
  */
-int pmcpin_libpfm_encode(const struct pmcpin_cpu *cpu, const char *name, struct pmcpin_event *event)
+int pmcpin_libpfm_encode(const struct pmcpin_cpu *cpu, const char *name, struct pmcpin_event *event,
+			 char *own_name)
 {
-	struct request request = { .name = name };
+	struct request request = { .name = name, .own_name = own_name };
 	int err = -ENOENT;
 
 	if (!strchr(name, '.')) {
 		pthread_mutex_lock(&lock);
-		err = prepare(cpu) ?: encode(name, request.codes);
+		err = prepare(cpu) ?: encode(name, request.codes, own_name);
 		pthread_mutex_unlock(&lock);
 	}
 	if (err == -ENOENT)
 		err = visit_events(cpu, ANY_CODE, encode_if_same, &request);
-	event->config = request.codes[0];
+	event->config = request.codes[0] & ~SELECT_CONTROL;
 	event->aux = request.codes[1];
 	return err;
 }
@@ -227,7 +250,7 @@ static bool describe(const char *name, const char *description, void *context)
 
 	if (!description || !*description)
 		return false;
-	if (named || (!wanted->description && !encode(name, codes) &&
+	if (named || (!wanted->description && !encode(name, codes, NULL) &&
 		      (codes[0] & ~SELECT_CONTROL) == wanted->event->config &&
 		      codes[1] == wanted->event->aux))
 		wanted->description = description;

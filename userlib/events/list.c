@@ -175,7 +175,7 @@ static int review(struct pmcpin_output *out, unsigned int first, struct pmcpin_b
 		return fail_no_memory(why);
 	for (const char *c = text + length; c-- > text;) {
 		if (*c == ':' || *c == '/') {
-			event->flags |= pmcpin_modes(c + 1, strlen(c + 1));
+			event->flags |= pmcpin_modifiers(c + 1, strlen(c + 1)) & MODES;
 			break;
 		}
 	}

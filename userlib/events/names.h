@@ -29,6 +29,8 @@ const char *pmcpin_row_name(const struct pmcpin_row *row);
 /* PMCPIN_EVENT_ALONE and PMCPIN_EVENT_NO_SAMPLING, as Intel gives them to an encoding. */
 uint32_t pmcpin_restrictions(const struct pmcpin_table *table, uint64_t config);
 
+struct pmcpin_nearest;
+
 /* One event while it is being parsed. */
 struct pmcpin_parse_state {
 	const struct pmcpin_cpu *cpu;
@@ -36,6 +38,7 @@ struct pmcpin_parse_state {
 	struct pmcpin_error *why;
 	int index;
 	bool movable;	     /* as &pmcpin_row.movable */
+	bool named;	     /* its encoding is from a row */
 	bool metrics;	     /* it was named as the metrics register */
 	uint32_t modes_off;  /* the PMCPIN_COUNT_* that were switched off by name */
 	uint64_t fields_set; /* a bit for each field that was given */
@@ -60,7 +63,16 @@ int pmcpin_resolve(struct pmcpin_parse_state *state, const char *name);
 /* Check the encoding, and work out its counters and its auxiliary register. */
 int pmcpin_complete_event(struct pmcpin_parse_state *state);
 int pmcpin_fail_no_event(const struct pmcpin_parse_state *state);
-void pmcpin_choose_register(const struct pmcpin_output *out, struct pmcpin_entry *entry);
+/* Move an offcore event to another register, if that helps it to fit with the earlier ones. */
+void pmcpin_share_registers(const struct pmcpin_output *out, struct pmcpin_parse_state *state);
+
+/* Put the name that the tables give a cache event in @name, which has MAX_EVENT_TEXT bytes. */
+bool pmcpin_cache_event(const char *text, char *name);
+/* perf's name for another tool's, from *index on; or NULL. It starts at 0. */
+const char *pmcpin_next_meaning(const struct pmcpin_cpu *cpu, const char *name, size_t *index);
+void pmcpin_try_aliases(const struct pmcpin_cpu *cpu, struct pmcpin_nearest *nearest);
+/* Refuse a name that is known not to be an event of a core's counters; else return 0. */
+int pmcpin_refuse_foreign(const struct pmcpin_parse_state *state, const char *name);
 
 /* The topdown counters' names, from index 0 until NULL. */
 const char *pmcpin_topdown_name(unsigned int index);
@@ -70,6 +82,7 @@ enum pmcpin_notation {
 	IN_TERMS = 1,
 	IN_COLONS = 2,
 	IN_NANOBENCH = 4,
+	IN_SUFFIXES = 8, /* of Intel's metrics files, as in :c1; IN_COLONS finds them too */
 };
 
 /* Whether KEY or KEY=VALUE starts with such a word. */
@@ -98,6 +111,15 @@ static inline unsigned int hex_digit(char c)
 bool pmcpin_number(const char *text, unsigned int base, uint64_t *value);
 /* "u", "k" or both as PMCPIN_COUNT_*, else 0. */
 uint32_t pmcpin_modes(const char *text, size_t length);
+
+#define MODES		 (PMCPIN_COUNT_USER | PMCPIN_COUNT_KERNEL)
+#define MODIFIER_PRECISE 4
+#define MODIFIER_ANY	 8
+
+/* perf's modifiers, such as "upp", as PMCPIN_COUNT_* and MODIFIER_*; 0 for any other text. */
+uint32_t pmcpin_modifiers(const char *text, size_t length);
+/* Apply those, or refuse them. */
+int pmcpin_set_modifiers(struct pmcpin_parse_state *state, const char *text, size_t length);
 /* pmcN, fixedN or fixcN as an ECX, else PMCPIN_NO_ECX. */
 uint32_t pmcpin_counter_named(const char *text, size_t length);
 
@@ -110,10 +132,13 @@ struct pmcpin_nearest {
 
 void pmcpin_try_spelling(struct pmcpin_nearest *nearest, const char *name);
 
-/* libpfm4. An int is 0, -ENOENT if it does not know the event, or -ELIBACC. */
+/*
+ * libpfm4. An int is 0, -ENOENT if it does not know the event, or -ELIBACC.
+ * @own_name receives its name without aliases, defaults and settings, in MAX_EVENT_TEXT bytes.
+ */
 bool pmcpin_libpfm_is_pmu(const struct pmcpin_cpu *cpu, const char *name);
-int pmcpin_libpfm_encode(const struct pmcpin_cpu *cpu, const char *name,
-			 struct pmcpin_event *event);
+int pmcpin_libpfm_encode(const struct pmcpin_cpu *cpu, const char *name, struct pmcpin_event *event,
+			 char *own_name);
 int pmcpin_libpfm_describe(const struct pmcpin_cpu *cpu, const struct pmcpin_event *event,
 			   char *text, size_t size);
 void pmcpin_libpfm_try_spellings(const struct pmcpin_cpu *cpu, struct pmcpin_nearest *nearest);

@@ -6,13 +6,8 @@
 
 #include "names.h"
 
-static const char bad_modifier[] = "has a bad modifier; write :u, :k or :uk";
-
-/* perf's other modifiers, which ask for sampling, groups or guests. */
-static bool is_perf_modifier(const char *word)
-{
-	return strlen(word) <= 4 && !word[strspn(word, "ukhpPGHISDWbRUK")];
-}
+#define BUS_CYCLES_CONFIG 0x13c
+#define REF_CYCLES_CONFIG 0x300
 
 /* libpfm4 would read another PMU's event, whose encoding means something else here. */
 static int check_libpfm_pmu(struct pmcpin_parse_state *state, const char *pmu)
@@ -27,37 +22,41 @@ static int check_libpfm_pmu(struct pmcpin_parse_state *state, const char *pmu)
 
 static bool is_setting(const char *word)
 {
-	return pmcpin_is_field(word, IN_COLONS) || pmcpin_modes(word, strlen(word)) ||
+	return pmcpin_is_field(word, IN_COLONS) || pmcpin_modifiers(word, strlen(word)) ||
 	       pmcpin_counter_named(word, strlen(word)) != PMCPIN_NO_ECX;
 }
 
-/* Right after an event, I and E may be unit masks, as in L2_LINES_IN:I. */
-static bool may_be_unit_mask(const struct pmcpin_parse_state *state, const char *event,
-			     const char *word)
+/* Some unit masks look like settings, as in L2_LINES_IN:I and CPU_CLK_UNHALTED:C01. */
+static bool is_unit_mask(const struct pmcpin_parse_state *state, const char *event,
+			 const char *word, bool first)
 {
 	struct pmcpin_entry entry = *state->entry;
 	struct pmcpin_parse_state trial = { .cpu = state->cpu, .entry = &entry };
-	char name[MAX_EVENT_TEXT];
+	char name[2 * MAX_EVENT_TEXT];
 
-	if (!word || !(starts_with(word, "i") || starts_with(word, "e")) ||
-	    (word[1] && word[1] != ':'))
+	if (strchr(word, '=') || pmcpin_modes(word, strlen(word)) ||
+	    pmcpin_counter_named(word, strlen(word)) != PMCPIN_NO_ECX ||
+	    (!first && (!strcmp(word, "i") || !strcmp(word, "e"))))
 		return false;
-	snprintf(name, sizeof(name), "%s.%c", event, *word);
-	if (pmcpin_look_up(&trial, name))
+	snprintf(name, sizeof(name), "%s.%s", event, word);
+	if (pmcpin_row_find(state->cpu->table, name))
 		return true;
-	return !pmcpin_look_up(&trial, event) &&
-	       !pmcpin_libpfm_encode(state->cpu, name, &entry.event);
+	return !pmcpin_look_up(&trial, event) && !pmcpin_refuse_foreign(&trial, event) &&
+	       !pmcpin_libpfm_encode(state->cpu, name, &entry.event, NULL);
 }
 
-static int apply_setting(struct pmcpin_parse_state *state, const char *word)
+/* I and e are perf's modifiers, and also libpfm4's invert and edge, which need a counter mask. */
+static int apply_setting(struct pmcpin_parse_state *state, const char *word, char *needs_mask)
 {
 	uint32_t ecx = pmcpin_counter_named(word, strlen(word));
-	uint32_t modes = pmcpin_modes(word, strlen(word));
 
-	state->entry->event.flags |= modes;
 	if (ecx != PMCPIN_NO_ECX)
 		return pmcpin_set_pin(state, ecx);
-	return modes ? 0 : pmcpin_set_field(state, word, IN_COLONS);
+	if (is_word(word, "i") || is_word(word, "e"))
+		*needs_mask = is_word(word, "i") ? 'I' : 'e';
+	else if (pmcpin_modifiers(word, strlen(word)))
+		return pmcpin_set_modifiers(state, word, strlen(word));
+	return pmcpin_set_field(state, word, IN_COLONS);
 }
 
 /* A name that is unknown only because of its last word has a bad setting. */
@@ -75,46 +74,60 @@ static int explain_last_word(struct pmcpin_parse_state *state, char *name, int e
 	if (starts_with(colon, "pmc") || starts_with(colon, "fix"))
 		return pmcpin_reject(state,
 				     "has a bad counter; write :PMCn or :FIXCn, as in :PMC0");
-	if (is_perf_modifier(colon) ||
-	    (pmcpin_look_up(&trial, name) && trial.entry->event.traits & PMCPIN_EVENT_GENERIC))
-		return pmcpin_reject(state, bad_modifier);
+	if (is_word(colon, "retire_latency"))
+		return pmcpin_set_modifiers(state, "R", 1);
+	if (is_word(colon, "percore"))
+		return pmcpin_reject(state, "adds up a core's threads; leave out :percore");
+	if (pmcpin_look_up(&trial, name) && trial.entry->event.traits & PMCPIN_EVENT_GENERIC)
+		return pmcpin_set_modifiers(state, colon, strlen(colon));
 	return err;
 }
 
 /* [PMU::]NAME[:WORD]..., where a word is a setting or else a further part of the name. */
 int pmcpin_read_colons(struct pmcpin_parse_state *state, char *text)
 {
-	char name[MAX_EVENT_TEXT], *end, *pmu_end = strstr(text, "::"), *first, *word;
-	const char *last = text + strlen(text);
+	char name[MAX_EVENT_TEXT], *end, *pmu_end = strstr(text, "::"), *word, needs_mask = 0;
+	const char *settings[MAX_EVENT_TEXT / 2], *pmu = "", *event;
+	struct pmcpin_event *result = &state->entry->event;
+	size_t nr = 0;
 	int err;
 
 	if (pmu_end && pmu_end > text && pmu_end[2] && strchr(text, ':') == pmu_end) {
 		*pmu_end = '\0';
-		err = check_libpfm_pmu(state, text);
+		pmu = text;
+		err = check_libpfm_pmu(state, pmu);
 		if (err)
 			return err;
 		text = pmu_end + 2;
 	}
 
-	end = stpcpy(name, strsep(&text, ":"));
-	if (!*name)
+	event = strsep(&text, ":");
+	if (!*event)
 		return pmcpin_reject(state, "has no name; give one before the colon");
-	if (may_be_unit_mask(state, name, text))
-		end = stpcpy(stpcpy(end, ":"), strsep(&text, ":"));
-	first = text;
-	while ((word = strsep(&text, ":"))) {
+	/* In this PMU alone, libpfm4 means the bus clock by it. */
+	if (is_word(pmu, "ix86arch") && is_word(event, "unhalted_reference_cycles"))
+		event = "bus-cycles";
+	end = stpcpy(name, event);
+	for (bool first = true; (word = strsep(&text, ":")); first = false) {
 		if (!*word)
-			return pmcpin_reject(state, bad_modifier);
-		if (!is_setting(word))
+			return pmcpin_set_modifiers(state, word, 0);
+		if (is_setting(word) && !is_unit_mask(state, event, word, first))
+			settings[nr++] = word;
+		else
 			end = stpcpy(stpcpy(end, ":"), word);
 	}
 
 	err = pmcpin_resolve(state, name);
 	if (err)
 		return explain_last_word(state, name, err);
-	for (word = first; !err && word && word < last; word += strlen(word) + 1)
-		if (is_setting(word))
-			err = apply_setting(state, word);
+	for (size_t i = 0; !err && i < nr; i++)
+		err = apply_setting(state, settings[i], &needs_mask);
+	if (!err && needs_mask && !(result->config & SELECT_CMASK))
+		return pmcpin_set_modifiers(state, &needs_mask, 1);
+	/* Some Atoms have an event of this name for the general counters, too. */
+	if (result->pin == PMCPIN_FIXED(2) && is_word(name, "cpu_clk_unhalted_ref") &&
+	    result->config == BUS_CYCLES_CONFIG)
+		result->config = REF_CYCLES_CONFIG;
 	return err;
 }
 
@@ -182,9 +195,10 @@ int pmcpin_read_terms(struct pmcpin_parse_state *state, char *text)
 
 	if (open == close)
 		return pmcpin_reject(state, "lacks a slash; write cpu/event=0xc0,umask=0/");
-	state->entry->event.flags = pmcpin_modes(modes, strlen(modes));
-	if (close[1] && !state->entry->event.flags)
+	if (close[1] && !pmcpin_modifiers(modes, strlen(modes)))
 		return pmcpin_reject(state, "has a bad modifier; write u, k or uk after the slash");
+	if (close[1] && pmcpin_set_modifiers(state, modes, strlen(modes)))
+		return -EINVAL;
 	*open = '\0';
 	*close = '\0';
 
@@ -214,10 +228,14 @@ int pmcpin_read_terms(struct pmcpin_parse_state *state, char *text)
 	else if (!encoded)
 		return pmcpin_reject(state, "names no event; add a term such as event=0xc0");
 
+	/* config= and config1= set a whole register, so they come before its fields. */
+	for (term = open + 1; !err && term < close; term += strlen(term) + 1)
+		if (starts_with(term, "config") && term != name)
+			err = pmcpin_set_field(state, term, IN_TERMS);
 	for (term = open + 1; !err && term < close; term += strlen(term) + 1) {
 		if (starts_with(term, "name="))
 			err = take_label(state, text, term + strlen("name="));
-		else if (term != name)
+		else if (term != name && !starts_with(term, "config"))
 			err = pmcpin_set_field(state, term, IN_TERMS);
 	}
 	return err;
@@ -243,9 +261,7 @@ int pmcpin_read_nanobench(struct pmcpin_parse_state *state, char *text)
 
 	if (colon) {
 		*colon++ = '\0';
-		state->entry->event.flags = pmcpin_modes(colon, strlen(colon));
-		if (!state->entry->event.flags)
-			return pmcpin_reject(state, bad_modifier);
+		err = pmcpin_set_modifiers(state, colon, strlen(colon));
 	}
 	for (size_t i = 0; !err && i < LENGTH(keys) && (word = strsep(&text, ".")); i++) {
 		stpcpy(stpcpy(setting, keys[i]), word + starts_with(word, "0x"));

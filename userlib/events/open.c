@@ -7,6 +7,7 @@
 #include "core/set.h"
 #include "events.h"
 
+#define CODE_CYCLES	  0x3c
 #define CODE_INSTRUCTIONS 0xc0
 #define FORMAT_ADAPTIVE	  4
 
@@ -28,6 +29,25 @@ static void narrow_to(struct pmcpin_event *event, uint64_t counters)
 
 static const char no_sampling[] =
 	"'%.*s' cannot be sampled on this CPU, as Intel says; give it a period of 0 to count it";
+
+/*
+ * Before Ice Lake, big cores sample only events of retirement. As perf does for cycles:p, take
+ * the cycles in which fewer than 16 operations or instructions retire, which are all.
+ */
+static void make_cycles_precise(struct pmcpin_event *event, const struct pmcpin_info *info)
+{
+	const struct pmcpin_table *table = pmcpin_table_for(info);
+
+	if (!table || event->config != CODE_CYCLES || event->pin == PMCPIN_FIXED(1))
+		return;
+	if (starts_with(table->name, "haswell") || starts_with(table->name, "broadwell"))
+		event->config = 0x108001c2;
+	else if (starts_with(table->name, "skylake") || starts_with(table->name, "cascadelake"))
+		event->config = 0x108000c0;
+	else
+		return;
+	event->fixed = 0;
+}
 
 static int prepare_sampling(struct pmcpin_set *set, struct pmcpin_entry *entries, unsigned int nr,
 			    const struct pmcpin_info *info, const struct pmcpin_sampling *sampling,
@@ -52,6 +72,8 @@ static int prepare_sampling(struct pmcpin_set *set, struct pmcpin_entry *entries
 		if (event->traits & PMCPIN_EVENT_NO_SAMPLING)
 			return pmcpin_fail(why, EOPNOTSUPP, PMCPIN_REASON_NOT_PRECISE, (int)i,
 					   no_sampling, MAX_SHOWN, event->name);
+		if (entries[i].precise)
+			make_cycles_precise(event, info);
 		narrow_to(event, join_counters(core->general_sampling, core->fixed_sampling));
 		/* Golden Cove cannot sample instructions on pmc0. */
 		if ((event->config & SELECT_CODE) == CODE_INSTRUCTIONS &&

@@ -26,7 +26,8 @@ static int malformed(const struct parser *p, const char *fault)
 		return pmcpin_fail(p->why, EINVAL, PMCPIN_REASON_SYNTAX, index, "'%.*s' %s", length,
 				   p->start, fault);
 	return pmcpin_fail(p->why, EINVAL, PMCPIN_REASON_SYNTAX, index, "the %s event, '%.*s', %s",
-			   pmcpin_ordinal(index + p->out->nr_skipped).text, length, p->start, fault);
+			   pmcpin_ordinal(index + p->out->nr_skipped).text, length, p->start,
+			   fault);
 }
 
 static void skip_spaces(struct parser *p)
@@ -127,17 +128,20 @@ static int read_event(struct pmcpin_parse_state *state, size_t length, bool nano
 	return strchr(text, '/') ? pmcpin_read_terms(state, text) : pmcpin_read_colons(state, text);
 }
 
-static int set_modes(const struct parser *p, struct pmcpin_parse_state *state)
+/* Add the group's modifiers, check the event, and only then give it the default mode. */
+static int finish_event(const struct parser *p, struct pmcpin_parse_state *state)
 {
 	uint32_t *flags = &state->entry->event.flags;
+	int err = 0;
 
 	if (p->group_length)
-		*flags |= pmcpin_modes(p->group_modes + 1, p->group_length - 1);
+		err = pmcpin_set_modifiers(state, p->group_modes + 1, p->group_length - 1);
+	err = err ?: pmcpin_complete_event(state);
 	*flags = *flags ?: PMCPIN_COUNT_USER;
-	if (*flags & state->modes_off)
+	if (!err && *flags & state->modes_off)
 		return pmcpin_reject(state,
 				     "switches off a mode that it counts; write :u, :k or :uk");
-	return 0;
+	return err;
 }
 
 /* Put the event's final name in place of its text, which ends at end. */
@@ -152,8 +156,11 @@ static int name_event(struct parser *p, struct pmcpin_parse_state *state, char *
 				return pmcpin_reject(state, control_in_label);
 		end = (char *)memmove(name, state->label, state->label_length) +
 		      state->label_length;
-	} else if (p->group_length && !own_modes) {
-		end = mempcpy(end, p->group_modes, p->group_length);
+	} else if (p->group_length && !own_modes &&
+		   pmcpin_modifiers(p->group_modes + 1, p->group_length - 1) & MODES) {
+		for (const char *c = p->group_modes; c < p->group_modes + p->group_length; c++)
+			if (*c == ':' || pmcpin_modes(c, 1))
+				*end++ = *c;
 	}
 	*end = '\0';
 	p->out->names = end + 1;
@@ -194,11 +201,11 @@ static int parse_event(struct parser *p)
 
 	err = read_event(&state, end - out->names, nanobench);
 	own_modes = entry->event.flags;
-	err = err ?: set_modes(p, &state) ?: pmcpin_complete_event(&state);
+	err = err ?: finish_event(p, &state);
 	if (err)
 		return err;
-	if (state.movable && is_offcore(entry->msr))
-		pmcpin_choose_register(out, entry);
+	if (entry->msr)
+		pmcpin_share_registers(out, &state);
 	return name_event(p, &state, end, own_modes);
 }
 
@@ -212,8 +219,6 @@ static int open_group(struct parser *p)
 	p->grouped = true;
 	p->group_modes = close + 1;
 	p->group_length = close[1] == ':' ? word_length(close + 1) : 0;
-	if (p->group_length && !pmcpin_modes(close + 2, p->group_length - 1))
-		return malformed(p, "starts a group with a bad modifier; write :u, :k or :uk");
 	return 0;
 }
 
@@ -399,7 +404,7 @@ static __attribute__((noinline)) int review(struct parser *p, const char *start,
 	size_t length = p->in - start;
 
 	if (p->group_length)
-		event.flags = pmcpin_modes(p->group_modes + 1, p->group_length - 1);
+		event.flags = pmcpin_modifiers(p->group_modes + 1, p->group_length - 1) & MODES;
 	if (braces)
 		p->in = start + (length = strlen(start));
 	else if (err)

@@ -141,7 +141,10 @@ int pmcpin_list_known(struct pmcpin_list **list, const struct pmcpin_cpu *cpu,
 /* Free a list, with its events and their names. @list may be NULL. */
 void pmcpin_list_free(struct pmcpin_list *list);
 
-/* Append events to a list: all of them, or none. @events is as for pmcpin_open(). */
+/*
+ * Append events to a list: all of them or none, unless pmcpin_list_skip_bad() was called.
+ * @events is as for pmcpin_open().
+ */
 int pmcpin_list_add(struct pmcpin_list *list, const char *events, struct pmcpin_error *why);
 
 /* The same from the file or pipe @path, with an event on each line. "-" is standard input. */
