@@ -136,6 +136,8 @@ static void take_option(struct request *request, struct result *result)
 		request->delivery.separator = parse_separator(optarg);
 	else if (option_is("label"))
 		result->label = optarg;
+	else if (option_is("big-num"))
+		return; /* the table has no other form */
 }
 
 static void check_request(const struct request *request, const struct result *result)

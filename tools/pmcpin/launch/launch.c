@@ -71,6 +71,9 @@ static int become_command(const struct launch *launch, struct pmcpin_set *set)
 	if (set && !launch->rdpmc)
 		fcntl(pmcpin_fd(set), F_SETFD, FD_CLOEXEC);
 	restore_signals();
+	/* A folder cannot be executed, but the attempt takes execvp()'s own page faults. */
+	if (launch->account)
+		execvp(".", launch->command);
 	note_exec();
 	execvp(launch->command[0], launch->command);
 
