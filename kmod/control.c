@@ -330,6 +330,8 @@ static int collect(struct pmcpin_set *set, struct pmcpin_totals *totals)
 	pmcpin_set_sum(set, !own, totals->values);
 	if (!own)
 		pmcpin_set_sum_tallies(set, &totals->tallies);
+	totals->faults = atomic64_read(&set->faults);
+	totals->io_threads = atomic64_read(&set->io_threads);
 
 	/* A thread sets page->disturbed before it adds a suspect count to the totals. */
 	smp_rmb();

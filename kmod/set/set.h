@@ -119,6 +119,8 @@ struct pmcpin_sums {
  * @at_reset: what the inheritors had counted by the last reset; under @mutex
  * @carried_slots: the topdown slots that their registers kept through it; under @mutex
  * @at_exec: the owner's tallies at the exec that started it; only the owner writes them
+ * @faults: see &pmcpin_totals.faults; each thread adds its own before it leaves
+ * @io_threads: see &pmcpin_totals.io_threads
  * @refs: the file, and each context in use
  * @node: on the list of configured sets
  * @free_node: on the list of sets to free
@@ -152,6 +154,8 @@ struct pmcpin_set {
 	struct pmcpin_sums at_reset;
 	u64 carried_slots;
 	struct pmcpin_tallies at_exec;
+	atomic64_t faults;
+	atomic64_t io_threads;
 	refcount_t refs;
 	struct list_head node;
 	struct llist_node free_node;

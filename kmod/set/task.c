@@ -35,6 +35,8 @@ static void unlink_context(struct pmcpin_context *context)
 static void detach(struct pmcpin_context *context)
 {
 	pmcpin_switch_detach(context);
+	if (context->set->flags & PMCPIN_INHERIT)
+		atomic64_add(current->min_flt + current->maj_flt, &context->set->faults);
 	trace_pmcpin_detach(context->set, current);
 	unlink_context(context);
 }
@@ -89,7 +91,7 @@ void pmcpin_task_detach(struct pmcpin_set *set)
  */
 
 /* io_uring's threads never reach user mode, so they need a context only if the kernel counts. */
-static bool inherits(const struct pmcpin_set *set, const struct task_struct *child)
+static bool inherits(struct pmcpin_set *set, const struct task_struct *child)
 {
 	if (!(set->flags & PMCPIN_INHERIT))
 		return false;
@@ -97,6 +99,7 @@ static bool inherits(const struct pmcpin_set *set, const struct task_struct *chi
 		if (!(child->flags & PF_IO_WORKER) ||
 		    set->page->counters[i].flags & PMCPIN_COUNT_KERNEL)
 			return true;
+	atomic64_inc(&set->io_threads);
 	return false;
 }
 

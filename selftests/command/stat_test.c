@@ -245,15 +245,25 @@ TEST_F(command, software_events_begin_at_the_exec_as_in_perf)
 
 TEST_F(command, children_that_the_kernel_does_not_account_are_noticed)
 {
-	static const char *const commands[] = { "known-usage ignored",
+	static const char *const commands[] = { "known-usage ignored", "known-usage brief",
 						"sh -c 'known-usage ignored; :'" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		EXPECT_EQ(125, shell("exec " SOFTWARE "%s 2>/dev/null", commands[i]));
 		EXPECT_TRUE(has_problem("unaccounted"));
 	}
+	EXPECT_EQ(0, shell("exec " SOFTWARE "known-usage childless"));
 	ASSERT_EQ(0, shell(JSON "-e cs known-usage ignored"));
 	EXPECT_TRUE(is_between("1.value", 50, 400));
+}
+
+TEST_F(command, switches_of_io_uring_threads_are_counted_or_missed_aloud)
+{
+	REQUIRE(!shell("known-usage io"), "needs io_uring with a polling thread");
+	EXPECT_EQ(125, shell(JSON "-e cs known-usage io 2>/dev/null"));
+	EXPECT_TRUE(has_problem("unaccounted"));
+	REQUIRE(in_test_machine(), "needs the right to count kernel mode");
+	EXPECT_EQ(0, shell(JSON "--wait -e cs,cycles:k known-usage io"));
 }
 
 TEST_F(command, times_state_their_unit_and_are_compared)

@@ -2,14 +2,18 @@
 /*
  * known-usage WHO [CPU CPU]: take 1,000 page faults, sleep 50 times and run for 0.2 s, and with
  * CPUs move 40 times between them. WHO does it: self, thread, child, orphan, or ignored, which is
- * a child while SIGCHLD is ignored. The main thread waits for each.
+ * a child while SIGCHLD is ignored. The main thread waits for each. With WHO as brief, a child
+ * that nobody may wait for exits at once; and as childless, SIGCHLD is ignored and that is all.
+ * As io, it only has io_uring start a thread.
  */
+#include <linux/io_uring.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -52,6 +56,19 @@ int main(int argc, char **argv)
 		return !!work(argv + 2);
 	if (!strcmp(argv[1], "thread"))
 		return pthread_create(&thread, NULL, work, argv + 2) || pthread_join(thread, NULL);
+	if (!strcmp(argv[1], "io")) {
+		struct io_uring_params polled = { .flags = IORING_SETUP_SQPOLL };
+
+		return syscall(SYS_io_uring_setup, 1, &polled) < 0;
+	}
+	if (!strcmp(argv[1], "childless"))
+		return signal(SIGCHLD, SIG_IGN) == SIG_ERR;
+	if (!strcmp(argv[1], "brief")) {
+		sigaction(SIGCHLD, &(struct sigaction){ .sa_flags = SA_NOCLDWAIT }, NULL);
+		if (!fork())
+			_exit(0);
+		return wait(NULL) != -1;
+	}
 	if (!strcmp(argv[1], "ignored"))
 		signal(SIGCHLD, SIG_IGN);
 	if (!fork())

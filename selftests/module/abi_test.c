@@ -105,7 +105,7 @@ TEST(config_keeps_its_layout)
 
 TEST(totals_keeps_its_layout)
 {
-	EXPECT_EQ(312, sizeof(struct pmcpin_totals));
+	EXPECT_EQ(328, sizeof(struct pmcpin_totals));
 	EXPECT_EQ(8, _Alignof(struct pmcpin_totals));
 	FIELD(pmcpin_totals, request, 0, 16);
 	FIELD(pmcpin_totals, nr_counters, 16, 4);
@@ -114,6 +114,8 @@ TEST(totals_keeps_its_layout)
 	FIELD(pmcpin_totals, lost, 28, 4);
 	FIELD(pmcpin_totals, values, 32, 256);
 	FIELD(pmcpin_totals, tallies, 288, 24);
+	FIELD(pmcpin_totals, faults, 312, 8);
+	FIELD(pmcpin_totals, io_threads, 320, 8);
 }
 
 TEST(tallies_keeps_its_layout)

@@ -303,6 +303,11 @@ struct pmcpin_tallies {
  *	for %PMCPIN_METRICS, the shares of all the slots in @values
  * @tallies: over all threads, living or not; zero with %PMCPIN_TOTALS_OWN. STOP and RESET leave
  *	them. With %PMCPIN_START_ON_EXEC, the attached thread's start anew at that exec.
+ *	A whole-CPU set has only that thread's. They go on after DESTROY until a thread leaves.
+ * @faults: with %PMCPIN_INHERIT, the page faults that the threads which have left the set took
+ *	in their whole lives, as getrusage() counts them
+ * @io_threads: those of io_uring that did not inherit, since no event counts kernel mode;
+ *	@tallies and @faults leave them out
  *
  * Counts are added up when a thread leaves a CPU, at this request, and whenever
  * they have gone unsaved for the module's harvest_seconds.
@@ -315,6 +320,8 @@ struct pmcpin_totals {
 	__u32 lost;
 	__aligned_u64 values[PMCPIN_MAX_COUNTERS];
 	struct pmcpin_tallies tallies;
+	__aligned_u64 faults;
+	__aligned_u64 io_threads;
 };
 
 /**

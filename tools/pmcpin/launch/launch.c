@@ -102,7 +102,7 @@ static bool reap(const struct launch *launch, pid_t child, struct outcome *outco
 	size_t nr = 0;
 
 	/* waitpid() scans in a fixed order, so a tracee resumed at once could starve the rest. */
-	while ((next.pid = reap_child(&outcome->usage, launch->account, &next.status)) > 0)
+	while ((next.pid = reap_child(&outcome->usage, &next.status)) > 0)
 		*APPEND(changes, nr) = next;
 	for (size_t i = 0; i < nr; i++) {
 		int status = changes[i].status;

@@ -3,7 +3,6 @@
  * Switches and migrations are the module's tallies. Times and faults are the rusage of the
  * processes that we reap, each of which includes those that it reaped.
  */
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -102,30 +101,13 @@ static void add_rusage(struct usage *usage, const struct rusage *more)
 		more->ru_stime.tv_sec * NS_PER_SECOND + more->ru_stime.tv_usec * 1000ULL;
 	usage->of[MINOR_FAULTS] += more->ru_minflt;
 	usage->of[MAJOR_FAULTS] += more->ru_majflt;
-	usage->of[SWITCHES] += more->ru_nvcsw + more->ru_nivcsw;
 }
 
-/* wait_task_zombie() never sees the children of such a process, so they are in no rusage. */
-static bool ignores_sigchld(pid_t pid)
-{
-	AUTO_FREE char *mask = node_field(PATH("/proc/%d/status", pid), "SigIgn");
-
-	return mask && strtoull(mask, NULL, 16) >> (SIGCHLD - 1) & 1;
-}
-
-pid_t reap_child(struct usage *usage, bool check, int *status)
+pid_t reap_child(struct usage *usage, int *status)
 {
 	struct rusage rusage;
-	siginfo_t info = {};
-	pid_t pid = -1;
+	pid_t pid = wait4(-1, status, WNOHANG, &rusage);
 
-	if (check) {
-		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
-			return 0;
-		pid = info.si_pid;
-		usage->partial |= is_the_commands(pid) && ignores_sigchld(pid);
-	}
-	pid = wait4(pid, status, WNOHANG, &rusage);
 	if (pid > 0 && !WIFSTOPPED(*status) && is_the_commands(pid))
 		add_rusage(usage, &rusage);
 	return pid;
@@ -156,13 +138,13 @@ void end_usage(struct usage *usage, const struct pmcpin_totals *totals)
 	struct usage ours = {};
 	int status;
 
-	while (all_ended && (reap_child(usage, true, &status) > 0 || await_exiting_child()))
+	while (all_ended && (reap_child(usage, &status) > 0 || await_exiting_child()))
 		;
+	/* The module saw every thread. Linux drops a process whose parent ignores SIGCHLD. */
+	usage->partial = usage->of[MINOR_FAULTS] + usage->of[MAJOR_FAULTS] < totals->faults;
 	add_rusage(&ours, before_exec);
 	for (int i = 0; i < NR_FIGURES; i++)
 		usage->of[i] -= MIN(usage->of[i], ours.of[i]);
-	/* The module saw every thread, and each for no longer than its rusage did. */
-	usage->partial |= usage->of[SWITCHES] < totals->tallies.switches;
 	usage->of[SWITCHES] = totals->tallies.switches;
 	usage->of[MIGRATIONS] = totals->tallies.migrations;
 }
@@ -175,6 +157,9 @@ void find_unaccounted(const struct usage *usage, const struct pmcpin_totals *tot
 	if (figures & OF_RUSAGE && usage->partial)
 		add_problem(problems, "unaccounted", "make it wait for them, or use perf",
 			    "a process ignored SIGCHLD, so its children's usage is lost");
+	if (figures & OF_TALLIES && totals->io_threads)
+		add_problem(problems, "unaccounted", "add an event with :k, so that they inherit",
+			    "the switches and migrations of io_uring's threads are missing");
 	/* Any command has at least returned from its exec. */
 	if (figures & OF_TALLIES && !totals->tallies.kernel_entries)
 		add_problem(problems, "unaccounted", "load the module of this release",

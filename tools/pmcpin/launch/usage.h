@@ -49,8 +49,8 @@ uint64_t sum_figures(const struct usage *usage, unsigned int figures);
 void begin_usage(void);
 void note_exec(void);
 
-/* waitpid(-1, @status, WNOHANG) that adds to @usage. With @check, it may find that partial. */
-pid_t reap_child(struct usage *usage, bool check, int *status);
+/* waitpid(-1, @status, WNOHANG) that adds to @usage. */
+pid_t reap_child(struct usage *usage, int *status);
 
 /* Complete @usage once the totals of the command's set have been read. */
 void end_usage(struct usage *usage, const struct pmcpin_totals *totals);
