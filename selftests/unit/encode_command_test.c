@@ -164,6 +164,16 @@ TEST(every_bad_line_is_named_or_skipped)
 	EXPECT_EQ(2, shell(PMCPIN "encode -m skylake --skip-unsupported branchs 2>&1"));
 }
 
+TEST(software_events_take_harmless_modifiers)
+{
+	ASSERT_EQ(0, shell(PMCPIN "encode -m skylake -j faults:D,page-faults:pp,cs:ukW"));
+	EXPECT_TRUE(json_has(printed, "software", "['faults:D','page-faults:pp','cs:ukW']"));
+	EXPECT_EQ(2, shell(PMCPIN "encode -m skylake faults:Du,faults:k:D,cs:G 2>&1"));
+	EXPECT_EQ(3, times_printed("write its name alone"));
+	EXPECT_EQ(2, shell(PMCPIN "encode -m skylake '{cycles,page-faults}:u' 2>&1"));
+	EXPECT_TRUE(shows("both modes; take it out of the group"));
+}
+
 TEST(perfs_options_get_advice)
 {
 	static const char *const cases[][2] = {

@@ -18,6 +18,11 @@ TEST_F(folder, a_log_needs_no_header)
 		{ "# x\r\n\r\n5\r\n#\r\n9\r\n", "-j", 0, "5", "worst.0.line" },
 		{ "-3\n4\n", "", 2, "line 1: '-3' under 'value' is negative" },
 		{ "12ms\n4\n", "", 2, "line 1: '12ms' under 'value' is not a number" },
+		{ "9000 # cold\n6\n7\n", "", 2, "line 1: '9000 # cold' under 'value' is not a" },
+		{ "9000 cycles\n6\n7\n", "", 2, "line 1: '9000 cycles' under 'value' is not a" },
+		{ "My run\n1.5msec\n6\n", "", 2, "line 2: '1.5msec' under 'value' is not a" },
+		COLUMN("1000 runs\n4k_pages\n6\n", "", "{'name':'4k_pages','count':1}"),
+		COLUMN("64 bytes,128 bytes\n6,7\n", "", "{'name':'64 bytes','count':1}"),
 		{ "inf\n4\n", "", 2, "line 1: 'inf' under 'value' is not a number" },
 		{ "#DIV/0!\n4\n", "", 2, "line 1: '#DIV/0!' under 'value' is not a number" },
 		{ "1,234\n2,345\n", "", 2, "line 1: '1,234' may be one number or two" },
@@ -48,6 +53,8 @@ TEST_F(folder, no_sample_is_taken_for_a_title_or_a_comment)
 		{ "a,b\n1,2\n#N/A,3\n", "", 2, "line 3: '#N/A' under 'a' is not a number" },
 		{ "op,ns\nadd,1\n# sub,2\n", "", 2, "line 3: this may be a comment or a sample" },
 		{ "op,ms\na,0.1\nb,0.2\nTotal,0.3\n", "", 2, "line 4: this is the total" },
+		{ "op,ms\na,1\nb,2\nSum,3\n", "", 2, "line 4: this is the total" },
+		COLUMN("op,ms\na,1\nb,2\nresume,3\n", "", "{'count':3}"),
 		COLUMN("op,ms\na,0.1\nb,0.2\nTotal,0.4\n", "", "{'count':3}"),
 		{ "# only\n# comments\n", "", 2, "a.csv is empty" },
 	};
@@ -113,6 +120,11 @@ TEST_F(folder, thousands_are_not_taken_for_a_fraction)
 		{ "a;b\n1.234;1\n0,5;2\n", "", 2, "'1.234' under 'a' is grouped" },
 		{ "a;b\n1.234;1\n", "--decimal=,", 2, "'1.234' under 'a' is grouped" },
 		{ "a;b\n1.234,5;1\n", "", 2, "'1.234,5' under 'a' is grouped" },
+		{ "latency, us\n12,5\n13,25\n", "--decimal=,", 2, "line 1: commas separate" },
+		{ "id,latency,us\n1,12,5\n", "--decimal=,", 2, "line 1: commas separate" },
+		COLUMN("\"latency, us\"\n12,5\n13,25\n", "--decimal=,",
+		       "{'min':12.50,'max':13.25}"),
+		COLUMN("a,b\n3,1\n\"1,234\",1\n", "--decimal=,", "{'name':'a','min':1.234}"),
 		{ "1\n", "--decimal=x", 2, "--decimal takes . or ," },
 	};
 
@@ -153,7 +165,7 @@ TEST_F(folder, the_unit_does_not_change_the_findings)
 	EXPECT_TRUE(json_has(printed, "histogram.2", "{'from':0.3,'to':0.3,'count':2}"));
 }
 
-TEST_F(folder, the_files_of_perf_are_named)
+TEST_F(folder, the_files_of_perf_and_of_stat_are_named)
 {
 	static const char *const files[][2] = {
 		{ "PERFILE2h", "a perf.data file" },
@@ -169,6 +181,11 @@ TEST_F(folder, the_files_of_perf_are_named)
 		{ "    20.34%  sh  libc.so.6  [.] main\n", "perf report" },
 		{ "   sh  9961 [001]  5124.043981:     250000 cycles:  4005d0 main\n",
 		  "perf script" },
+		{ "value,counter,event,min,max,runs\n7,pmc0,rc4,7,7,1\n", "pmcpin stat -x" },
+		{ "value;counter;event;min;max;runs\n7;pmc0;rc4;7;7;1\n", "pmcpin stat -x" },
+		{ "\ntrue\n\n  1,234  rc4  pmc0\n\n  0.1  seconds user\n", "table of pmcpin stat" },
+		{ "\nAll of CPU 2-3\n\n  1,234  rc4  pmc0\n", "table of pmcpin stat" },
+		{ "     0.100 s       1,234  rc4  pmc0\n", "table of pmcpin stat" },
 	};
 	static const struct report_case ours[] = {
 		COLUMN("n,u,e,t,share\n74,,cycles,20,100.00\n", "", "{'name':'n','max':74}"),

@@ -123,6 +123,16 @@ static bool is_bad_value(const char *cell)
 	return letters < 3;
 }
 
+/* Whether a unit or a remark follows a number. 4k_pages is a name. */
+static bool has_unit(const char *cell)
+{
+	const char *rest = cell + strspn(cell, "+-.,<>~0123456789");
+
+	if (!*rest || cell + strcspn(cell, "0123456789") >= rest)
+		return false;
+	return strchr(" #(", *rest) || !rest[strspn(rest, "abcdefghijklmnopqrstuvwxyz")];
+}
+
 /* Returns the cell without its quotes and outer spaces, and moves *at to what follows it. */
 static char *peek_cell(const char **at, const char *ends, bool may_be_quoted)
 {
@@ -167,6 +177,8 @@ struct shape csv_shape(const struct csv *csv, const char *at, char separator)
 		}
 		shape.nr_numbers += is_number;
 		shape.width = *cell ? shape.nr_cells : shape.width;
+		if (*cell)
+			shape.has_unit = is_first && has_unit(cell);
 		shape.has_space |= !!strchr(cell + strspn(cell, "# "), ' ');
 		shape.has_ticks |= !strcasecmp(cell, "tsc_ticks");
 	} while (*at == shape.separator);

@@ -51,7 +51,8 @@ struct loader {
 	struct csv csv;
 	uint64_t header_line; /* or that of the first sample, without @has_header */
 	bool has_header;
-	bool has_cr; /* the first row ends as a spreadsheet's does */
+	bool has_cr;		/* the first row ends as a spreadsheet's does */
+	bool has_decimal_comma; /* within a cell */
 	struct field fields[CSV_MAX_CELLS];
 	unsigned int nr_fields;
 };
@@ -157,7 +158,7 @@ static void read_header(struct loader *loader)
 		die("%s is empty; give a file that pmcpin_recorder_save() has written", csv->name);
 	loader->header_line = csv->line;
 	loader->nr_fields = csv->nr_cells;
-	loader->has_header = shape.nr_numbers < shape.width;
+	loader->has_header = shape.nr_numbers < shape.width && !shape.has_unit;
 	if (!loader->has_header)
 		check_first_sample(csv, &shape);
 	if (title_line)
@@ -270,6 +271,7 @@ static bool read_other_cell(struct loader *loader, struct field *field, const ch
 		refuse_cell(csv, cell, column,
 			    "puts fractions beside numbers from 2^53 on; keep one kind");
 	note_spelling(field, cell, &number, csv->line);
+	loader->has_decimal_comma |= number.mark == ',';
 	*value = column->has_fractions ? bits_of_real(number.real) : number.whole;
 	return true;
 }
@@ -426,7 +428,8 @@ static void refuse_total(struct loader *loader)
 	uint32_t last = loader->dataset->nr - 1;
 
 	if (loader->source->nr < 3 || !names || names->role != TEXT || !has_value(names, last) ||
-	    !strcasestr(names->texts[value_at(names, last)], "total"))
+	    (!strcasestr(names->texts[value_at(names, last)], "total") &&
+	     strncasecmp(names->texts[value_at(names, last)], "sum", 3) != 0))
 		return;
 	loader->csv.line = value_at(&loader->dataset->lines, last);
 	for (unsigned int i = 1; i < loader->nr_fields; i++) {
@@ -455,7 +458,11 @@ static void load_file(struct dataset *dataset, struct source *source)
 	for (bool pending = !loader.has_header; pending || csv_next(&loader.csv); pending = false)
 		read_row(&loader);
 	source->nr = dataset->nr - source->first;
-
+	/* Only a fraction in quotes shows that the other commas start none. */
+	loader.csv.line = loader.header_line;
+	if (loader.csv.decimal_comma && loader.csv.separator == ',' && !loader.has_decimal_comma)
+		csv_die(&loader.csv,
+			"commas separate these cells, so they start no fractions; quote a name that has one, or leave out --decimal");
 	for (unsigned int i = 0; i < loader.nr_fields; i++) {
 		check_field(&loader, &loader.fields[i]);
 		usable |= loader.fields[i].column && !loader.fields[i].guessed_line;

@@ -33,7 +33,7 @@ static void refuse(struct event_options *options, const char *name, unsigned int
 static const char *software_fault(const struct event_options *options, unsigned int figures,
 				  const char *suffix, uint32_t modes)
 {
-	if (suffix[strspn(suffix, " :ukUK")])
+	if (suffix[strspn(suffix, " :ukUKpPDWSXb")])
 		return "is a software event, which has no settings; write its name alone";
 	if (options->whole_cpus && figures != FIGURE(TIME_ELAPSED))
 		return "is counted for a command's threads, not for CPUs; leave it out, or --cpus";
@@ -41,9 +41,13 @@ static const char *software_fault(const struct event_options *options, unsigned 
 		return NULL;
 	if (options->all_user)
 		return "has one count for both modes; leave it out, or --all-user";
-	if (modes == PMCPIN_COUNT_USER || modes == PMCPIN_COUNT_KERNEL)
+	modes |= strpbrk(suffix, "uU") ? PMCPIN_COUNT_USER : 0;
+	modes |= strpbrk(suffix, "kK") ? PMCPIN_COUNT_KERNEL : 0;
+	if (modes != PMCPIN_COUNT_USER && modes != PMCPIN_COUNT_KERNEL)
+		return NULL;
+	if (strpbrk(suffix, "ukUK"))
 		return "has one count for both modes; write its name alone";
-	return NULL;
+	return "has one count for both modes; take it out of the group, which counts only one";
 }
 
 static void take_bad_event(const struct pmcpin_bad_event *bad, void *context)

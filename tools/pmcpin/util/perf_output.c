@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Telling perf's own files from damaged ones of ours. */
+/* Telling perf's files, and what pmcpin stat prints, from damaged ones of ours. */
 #include <regex.h>
 #include <string.h>
 #include <sys/param.h>
@@ -22,6 +22,10 @@ static const struct {
 } forms[] = {
 	{ "a perf.data file of perf record", "read it with perf report, or " SAMPLE_HERE,
 	  "^(PERFILE2|2ELIFREP|PERFFILE)", NULL },
+	{ "the output of pmcpin stat -x", COUNT_HERE,
+	  "^\"?value\\W+counter\\W+event\\W+min\\W+max\\W+runs", NULL },
+	{ "the table of pmcpin stat", COUNT_HERE,
+	  "^(.*: )?All of CPU [0-9]|^ +[0-9]+\\.[0-9]{3} s  +[0-9,]+  ", "  seconds user\n" },
 	{ "the output of perf stat -j", COUNT_HERE,
 	  "^\\{.*\"(counter-value|event-runtime|metric-value)\" ?:", NULL },
 	{ "the output of perf stat -x", COUNT_HERE,
