@@ -31,7 +31,8 @@ static bool has_libpfm(void)
 /* The file of cases explains its columns. */
 static bool case_holds(char *const *columns)
 {
-	int status = shell(PMCPIN "encode --json --sampled --model $MODEL -e \"$TEXT\" 2>&1");
+	int status = shell(PMCPIN "encode --json %s --model $MODEL -e \"$TEXT\" 2>&1",
+			   strstr(columns[1], "period=") ? "" : "--sampled");
 	char last[32];
 
 	/* The library refuses these, and stat counts them itself. */
@@ -54,6 +55,14 @@ static bool case_holds(char *const *columns)
 			strchr(columns[5], 'u') ? "true" : "false",
 			strchr(columns[5], 'k') ? "true" : "false") &&
 	       !status;
+}
+
+TEST(sampled_refuses_a_period_and_not_what_could_be_counted)
+{
+	EXPECT_EQ(2, shell(PMCPIN "encode --sampled -m icelake cycles/period=1000003/ 2>&1"));
+	EXPECT_TRUE(shows("use -c"));
+	EXPECT_EQ(0, shell(PMCPIN "encode --sampled -m sapphirerapids cycles:period=0,LLC-loads"));
+	EXPECT_TRUE(shows("cannot be sampled"));
 }
 
 TEST(every_case_holds_through_the_command)

@@ -119,6 +119,19 @@ TEST(what_intel_says_cannot_be_sampled_is_only_counted)
 	EXPECT_EQ(0x10001, module.counters[1].aux);
 }
 
+TEST(a_set_that_samples_refuses_an_events_own_period)
+{
+	uint32_t periods[] = { 1009 };
+	struct pmcpin_sampling sampling = { sizeof(sampling), .nr_periods = 1, .periods = periods };
+
+	module.info = intel(0x6a);
+	EXPECT_EQ(-EINVAL, pmcpin_open_sampling(&set, "cycles/period=7/", &sampling, 0, &why));
+	EXPECT_NE(NULL, strstr(why.text, "the library's periods"));
+	EXPECT_EQ(-EINVAL, pmcpin_open_sampling(&set, "cycles,rc4:freq=99", &sampling, 0, &why));
+	EXPECT_EQ(1, why.index);
+	EXPECT_EQ(0, pmcpin_open_sampling(&set, "cycles:period=0:freq=0", &sampling, 0, &why));
+}
+
 TEST(a_list_for_another_cpu_does_not_open)
 {
 	struct pmcpin_list *list = new_list("zen4", false);

@@ -17,7 +17,9 @@ static const char help[] =
 	SKIP_HELP
 	"  -m, --model=CPU        for that CPU instead of this one; see: pmcpin list --models\n"
 	"  -s, --split            use several runs for events that do not fit at once\n"
-	"      --sampled          the events are for record, not for stat\n"
+	"      --sampled          allow events that count only while sampled, and refuse\n"
+	"                         software events, period= and freq=; whether an event\n"
+	"                         can be sampled is not checked, and only record tells\n"
 	"  -j, --json             print JSON\n"
 	"  -h, --help             show this\n\n"
 	"CONFIG is PERFEVTSEL without its USR, OS, INT and EN bits. The exit status is 2,\n"

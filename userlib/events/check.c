@@ -145,6 +145,17 @@ bool pmcpin_needs_sampling(const struct pmcpin_cpu *cpu, const struct pmcpin_ent
 	       (old || (uint16_t)entry->event.config == ATOM_LATENCY);
 }
 
+int pmcpin_refuse_period(const struct pmcpin_entry *entry, int index, struct pmcpin_error *why)
+{
+	static const char own_period[] =
+		"'%.*s' has period= or freq=; leave it out, and use -c or the library's periods";
+
+	if (!entry->period)
+		return 0;
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_SYNTAX, index, own_period, MAX_SHOWN,
+			   entry->event.name);
+}
+
 static int find_register(struct pmcpin_parse_state *state)
 {
 	static const char wrong_register[] =

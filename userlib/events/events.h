@@ -25,6 +25,7 @@ struct pmcpin_entry {
 	uint8_t need_os; /* the counters that Broadwell has for it, but only with kernel mode */
 	bool numbered;	 /* its code was given as a number */
 	bool precise;	 /* it has perf's modifier p or P */
+	bool period;	 /* it has period= or freq=, and not with 0 */
 };
 
 /* Where the parser puts events. After a failure, nr is the index of the bad one. */
@@ -142,6 +143,8 @@ static inline bool aux_conflict(const struct pmcpin_entry *a, const struct pmcpi
 
 /* Atoms, and other cores before Ice Lake, time loads only while PEBS samples them. */
 bool pmcpin_needs_sampling(const struct pmcpin_cpu *cpu, const struct pmcpin_entry *entry);
+/* Refuse an event for a set that samples, if it brings a period of its own; else return 0. */
+int pmcpin_refuse_period(const struct pmcpin_entry *entry, int index, struct pmcpin_error *why);
 
 /* Whether an event is the slots that a metrics register can be shares of. */
 static inline bool is_slots_of(const struct pmcpin_event *event, const struct pmcpin_event *metrics)

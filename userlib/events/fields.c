@@ -15,6 +15,7 @@ enum target {
 	MODE,	 /* they are PMCPIN_COUNT_* */
 	PIN,	 /* the value is a counter, as Intel's files number them */
 	ONLY,	 /* any other value than the bits would change the count */
+	PERIOD,	 /* it is harmless unless the set samples */
 	IGNORED, /* it matters to sampling only, or is implied */
 };
 
@@ -45,8 +46,8 @@ static const struct field {
 	{ "offcore_rsp", IN_TERMS, AUX, MSR_OFFCORE_RSP_0, ALL_BITS, false },
 	{ "ldlat", IN_TERMS | IN_COLONS, AUX, MSR_LOAD_LATENCY, 0xffff, false },
 	{ "frontend", IN_TERMS, AUX, MSR_FRONTEND, 0xffffff, false },
-	{ "period", IN_TERMS | IN_COLONS, IGNORED, 0, ALL_BITS, false },
-	{ "freq", IN_TERMS | IN_COLONS, IGNORED, 0, ALL_BITS, false },
+	{ "period", IN_TERMS | IN_COLONS, PERIOD, 0, ALL_BITS, false },
+	{ "freq", IN_TERMS | IN_COLONS, PERIOD, 0, ALL_BITS, false },
 	/* libpfm4 */
 	{ "c", IN_COLONS, CONFIG, 0, SELECT_CMASK, false },
 	{ "e", IN_COLONS, CONFIG, 0, SELECT_EDGE, false },
@@ -325,6 +326,7 @@ int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
 			return pmcpin_reject(state, "already sets %s; leave out '%.*s'",
 					     field_name(field), MAX_SHOWN, setting);
 		event->config = (event->config & ~bits) | placed;
+		state->own_mask |= bits == SELECT_CMASK;
 		state->entry->numbered |= !!(bits & (SELECT_CODE | SELECT_UMASK));
 		event->traits &= ~PMCPIN_EVENT_GENERIC;
 		return 0;
@@ -334,6 +336,10 @@ int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
 			return 0;
 		if (field->msr == MSR_FRONTEND && notation == IN_COLONS && !(event->aux & bits))
 			return pmcpin_reject(state, "has no threshold; leave out fe_thres");
+		if (state->own_aux & bits && (state->own_aux & bits) != placed)
+			return pmcpin_reject(state,
+					     "sets its auxiliary register twice; leave one out");
+		state->own_aux |= placed;
 		event->aux = (event->aux & ~bits) | placed;
 		event->traits &= ~PMCPIN_EVENT_GENERIC;
 		state->entry->msr = value ? field->msr : state->entry->msr;
@@ -343,6 +349,9 @@ int pmcpin_set_field(struct pmcpin_parse_state *state, const char *setting,
 			event->flags |= field->bits;
 		else if (field->bits != MODES)
 			state->modes_off |= field->bits;
+		return 0;
+	case PERIOD:
+		state->entry->period |= !!value;
 		return 0;
 	case PIN:
 		return pmcpin_set_pin(state, value < 64 ? counter_at(value) : (uint32_t)value);

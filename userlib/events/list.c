@@ -149,6 +149,8 @@ static int check_alone(const struct adding *adding, unsigned int first)
 	const struct pmcpin_entry *entries = &list->entries[first];
 	struct pmcpin_group group = { .nr = adding->out.nr - first };
 
+	if (list->sampled && pmcpin_refuse_period(entries, 0, adding->why))
+		return -EINVAL;
 	for (unsigned int i = 0; i < group.nr && !list->sampled; i++)
 		if (pmcpin_needs_sampling(&list->cpu, &entries[i]))
 			return pmcpin_fail_reason(adding->why, EOPNOTSUPP, PMCPIN_REASON_NEEDS_PEBS,

@@ -40,6 +40,8 @@ struct pmcpin_parse_state {
 	bool movable;	     /* as &pmcpin_row.movable */
 	bool named;	     /* its encoding is from a row */
 	bool metrics;	     /* it was named as the metrics register */
+	bool own_mask;	     /* a counter mask was given */
+	uint64_t own_aux;    /* what was given of the auxiliary value */
 	uint32_t modes_off;  /* the PMCPIN_COUNT_* that were switched off by name */
 	uint64_t fields_set; /* a bit for each field that was given */
 	const char *label;   /* in that text, or NULL */

@@ -45,18 +45,38 @@ static bool is_unit_mask(const struct pmcpin_parse_state *state, const char *eve
 	       !pmcpin_libpfm_encode(state->cpu, name, &entry.event, NULL);
 }
 
-/* I and e are perf's modifiers, and also libpfm4's invert and edge, which need a counter mask. */
-static int apply_setting(struct pmcpin_parse_state *state, const char *word, char *needs_mask)
+static int apply_setting(struct pmcpin_parse_state *state, const char *word, char *letter)
 {
 	uint32_t ecx = pmcpin_counter_named(word, strlen(word));
 
 	if (ecx != PMCPIN_NO_ECX)
 		return pmcpin_set_pin(state, ecx);
 	if (is_word(word, "i") || is_word(word, "e"))
-		*needs_mask = is_word(word, "i") ? 'I' : 'e';
+		*letter = (char)(*letter == 'I' ? 'I' : *word);
 	else if (pmcpin_modifiers(word, strlen(word)))
 		return pmcpin_set_modifiers(state, word, strlen(word));
 	return pmcpin_set_field(state, word, IN_COLONS);
+}
+
+/*
+ * I and e are perf's modifiers, and also libpfm4's invert and edge, which need a counter mask.
+ * A table's mask does not tell which is meant, unless the name is libpfm4's EVENT:UMASK.
+ */
+static int check_letter(struct pmcpin_parse_state *state, const char *name, char letter)
+{
+	static const char unclear[] =
+		"has the modifier %c, which could be meant for perf; leave it out, or to %s";
+	bool masked = state->entry->event.config & SELECT_CMASK, invert = lower(letter) == 'i';
+
+	if (masked && (state->own_mask || (letter != 'I' && strchr(name, ':'))))
+		return 0;
+	if (masked)
+		return pmcpin_reject(state, unclear, letter,
+				     invert ? "invert write :i=1" : "count edges write :e=1");
+	if (letter == 'I' || letter == 'e')
+		return pmcpin_set_modifiers(state, &letter, 1);
+	return pmcpin_reject(state, "has :%c, which needs a counter mask; add one, as in :c=1:%c",
+			     letter, letter);
 }
 
 /* A name that is unknown only because of its last word has a bad setting. */
@@ -69,6 +89,9 @@ static int explain_last_word(struct pmcpin_parse_state *state, char *name, int e
 		return err;
 	*colon++ = '\0';
 	trial.why = NULL;
+	if (starts_with(colon, "request=") || starts_with(colon, "response="))
+		return pmcpin_reject(state,
+				     "is Intel's form; join its values: offcore_response.A.B");
 	if (strchr(colon, '='))
 		return pmcpin_set_field(state, colon, IN_COLONS);
 	if (starts_with(colon, "pmc") || starts_with(colon, "fix"))
@@ -86,7 +109,7 @@ static int explain_last_word(struct pmcpin_parse_state *state, char *name, int e
 /* [PMU::]NAME[:WORD]..., where a word is a setting or else a further part of the name. */
 int pmcpin_read_colons(struct pmcpin_parse_state *state, char *text)
 {
-	char name[MAX_EVENT_TEXT], *end, *pmu_end = strstr(text, "::"), *word, needs_mask = 0;
+	char name[MAX_EVENT_TEXT], *end, *pmu_end = strstr(text, "::"), *word, letter = 0;
 	const char *settings[MAX_EVENT_TEXT / 2], *pmu = "", *event;
 	struct pmcpin_event *result = &state->entry->event;
 	size_t nr = 0;
@@ -121,9 +144,9 @@ int pmcpin_read_colons(struct pmcpin_parse_state *state, char *text)
 	if (err)
 		return explain_last_word(state, name, err);
 	for (size_t i = 0; !err && i < nr; i++)
-		err = apply_setting(state, settings[i], &needs_mask);
-	if (!err && needs_mask && !(result->config & SELECT_CMASK))
-		return pmcpin_set_modifiers(state, &needs_mask, 1);
+		err = apply_setting(state, settings[i], &letter);
+	if (!err && letter)
+		err = check_letter(state, name, letter);
 	/* Some Atoms have an event of this name for the general counters, too. */
 	if (result->pin == PMCPIN_FIXED(2) && is_word(name, "cpu_clk_unhalted_ref") &&
 	    result->config == BUS_CYCLES_CONFIG)

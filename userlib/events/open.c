@@ -57,6 +57,9 @@ static int prepare_sampling(struct pmcpin_set *set, struct pmcpin_entry *entries
 		return pmcpin_fail(why, EINVAL, PMCPIN_REASON_MALFORMED, -1,
 				   "there are %u periods for %u events; give at most one for each",
 				   sampling->nr_periods, nr);
+	for (unsigned int i = 0; i < nr; i++)
+		if (pmcpin_refuse_period(&entries[i], (int)i, why))
+			return -EINVAL;
 	if (info->pebs.reason) {
 		struct pmcpin_request answer = { .reason = info->pebs.reason, .index = -1 };
 

@@ -121,16 +121,16 @@ static int assign_pair(struct matching *m, int index, uint32_t *ecx, struct pmcp
 static int check_register(const struct pmcpin_entry *entries, int index, struct pmcpin_error *why)
 {
 	static const char one_register[] =
-		"'%.*s' and '%.*s' need different values in the one %s register; count them apart";
+		"'%.*s' and '%.*s' need different values in the %s register; count them apart";
 	const struct pmcpin_entry *entry = &entries[index];
-	const char *name = entry->msr == MSR_FRONTEND ? "front-end" : "load-latency";
+	const char *name = entry->msr == MSR_FRONTEND ? "one front-end" : "one load-latency";
 
 	for (int i = 0; i < index; i++)
 		if (aux_conflict(entry, &entries[i]))
 			return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_AUX_CONFLICT, index,
 					   one_register, MAX_SHOWN, entries[i].event.name,
 					   MAX_SHOWN, entry->event.name,
-					   is_offcore(entry->msr) ? "offcore" : name);
+					   is_offcore(entry->msr) ? "last usable offcore" : name);
 	return 0;
 }
 

@@ -27,6 +27,7 @@ static const struct alias {
 	{ AMD, "papi_br_msp", "branch-misses" },
 	{ INTEL, "papi_br_msp", "br_misp_retired.conditional" },
 	{ INTEL, "papi_br_msp", "br_misp_retired.cond" },
+	{ INTEL, "papi_br_msp", "br_misp_retired.jcc" },
 	{ INTEL, "papi_l3_tca", "cache-references" },
 	{ INTEL, "papi_l3_tcm", "cache-misses" },
 
@@ -185,12 +186,32 @@ bool pmcpin_cache_event(const char *text, char *name)
 	return true;
 }
 
-/* What the kernel, or perf itself, counts. */
+/* What the kernel, or perf itself, counts. 'pmcpin stat' lacks the first NR_PERF_ONLY. */
+#define NR_PERF_ONLY 3
 static const char software_events[][20] = {
-	"alignment-faults", "context-switches", "cpu-clock",   "cpu-migrations", "cs",
-	"duration_time",    "emulation-faults", "faults",      "major-faults",	 "migrations",
-	"minor-faults",	    "page-faults",	"system_time", "task-clock",	 "user_time",
+	"alignment-faults",
+	"emulation-faults",
 	"cgroup-switches",
+	"context-switches",
+	"cpu-clock",
+	"cpu-migrations",
+	"cs",
+	"duration_time",
+	"faults",
+	"major-faults",
+	"migrations",
+	"minor-faults",
+	"page-faults",
+	"system_time",
+	"task-clock",
+	"user_time",
+};
+
+/* The common systems of tracepoints. Nothing else tells SYSTEM:NAME from EVENT:UMASK. */
+static const char trace_systems[][14] = {
+	"block:",    "exceptions:", "ext4:",  "irq:",	       "irq_vectors:", "kmem:",
+	"kvm:",	     "net:",	    "power:", "raw_syscalls:", "sched:",       "signal:",
+	"syscalls:", "tcp:",	    "timer:", "vmscan:",
 };
 
 /* Why a name is refused, by its start. The last row is for perf's other cache events. */
@@ -202,13 +223,14 @@ static const struct {
 	{ "unc_", "is an uncore event; count it with perf, which works beside pmcpin" },
 	{ "perf_count_sw_", "is a software event; give 'pmcpin stat' its name in perf" },
 	{ "l2-", "is the last level to perf; write LLC for L2, or use a name from 'pmcpin list'" },
-	{ "", "is no plain event on this CPU; use cache-misses, or a name from 'pmcpin list'" },
+	{ "", "is no plain event on this CPU; use a name from 'pmcpin list'" },
 };
 
 int pmcpin_refuse_foreign(const struct pmcpin_parse_state *state, const char *name)
 {
 	static const char software[] =
-		"'%s' is a software event, with no counter; count it with 'pmcpin stat' or perf";
+		"'%s' is a software event, with no counter; count it with %sperf";
+	static const char tracepoint[] = "'%.*s' is a tracepoint; count it with perf";
 	char cache[MAX_EVENT_TEXT];
 	bool is_cache = pmcpin_cache_event(name, cache);
 	size_t row = 0;
@@ -216,7 +238,12 @@ int pmcpin_refuse_foreign(const struct pmcpin_parse_state *state, const char *na
 	for (size_t i = 0; i < LENGTH(software_events); i++)
 		if (is_word(name, software_events[i]))
 			return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_SOFTWARE,
-					   state->index, software, name);
+					   state->index, software, name,
+					   i < NR_PERF_ONLY ? "" : "'pmcpin stat' or ");
+	for (size_t i = 0; i < LENGTH(trace_systems); i++)
+		if (starts_with(name, trace_systems[i]))
+			return pmcpin_fail(state->why, EOPNOTSUPP, PMCPIN_REASON_NO_EVENT,
+					   state->index, tracepoint, MAX_SHOWN, name);
 	while (foreign[row].start[0] && !starts_with(is_cache ? cache : name, foreign[row].start))
 		row++;
 	if (!foreign[row].start[0] && !is_cache)

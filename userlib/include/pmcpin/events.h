@@ -184,8 +184,9 @@ struct pmcpin_bad_event {
  * blank or is over a limit. Bad events count towards %PMCPIN_MAX_EVENTS.
  *
  * An event is also bad if it could not be counted alone: if it is pinned to a wrong counter or,
- * without %PMCPIN_LIST_SAMPLED, counts only while it is sampled. perf's software events, such
- * as task-clock, have the reason %PMCPIN_REASON_SOFTWARE.
+ * without %PMCPIN_LIST_SAMPLED, counts only while it is sampled. With that flag, it is bad if
+ * it has a period= or freq= other than 0. perf's software events, such as task-clock, have
+ * the reason %PMCPIN_REASON_SOFTWARE.
  */
 void pmcpin_list_skip_bad(struct pmcpin_list *list, uint32_t flags,
 			  void (*report)(const struct pmcpin_bad_event *event, void *context),
