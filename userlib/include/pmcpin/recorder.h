@@ -16,9 +16,8 @@
  * Samples are for the owner of the set, while that is open; any other is dropped. The other
  * calls need no set, and are for any thread once recording has ended.
  *
- * Before new samples are first read or saved, and before their set is reset, changed or closed,
- * the library has the module check the PMU, as pmcpin_totals() does. If a tool has rewritten it,
- * the samples since the last such check have no counts.
+ * The module checks the PMU before new samples are read or saved, and before their set is reset,
+ * changed or closed. If a tool has rewritten it, the samples since the last check have no counts.
  */
 #ifndef PMCPIN_RECORDER_H
 #define PMCPIN_RECORDER_H
