@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -21,16 +22,34 @@
 #define PAGES 1000L
 #define PAGE  4096
 
+/* It includes what the thread used before its exec. */
+static long long cpu_time(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * 1000000000LL + used.tv_nsec;
+}
+
+static long nr_sleeps(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
 static void *work(void *argument)
 {
 	char *pages = mmap(NULL, PAGES * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char **cpus = argument;
-	struct timespec used;
+	long long start = cpu_time();
 
 	madvise(pages, PAGES * PAGE, MADV_NOHUGEPAGE);
 	for (long i = 0; i < PAGES; i++)
 		pages[i * PAGE] = 1;
-	for (int i = 0; i < 50; i++)
+	/* On a busy host, a sleep may be over before the thread has left its CPU. */
+	for (long first = nr_sleeps(), i = 0; i < 50 || nr_sleeps() - first < 50; i++)
 		usleep(2000);
 	for (int i = 1; *cpus && i <= 40; i++) {
 		cpu_set_t one = {};
@@ -38,9 +57,8 @@ static void *work(void *argument)
 		CPU_SET(strtol(cpus[i % 2], NULL, 10), &one);
 		sched_setaffinity(0, sizeof(one), &one);
 	}
-	do
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	while (!used.tv_sec && used.tv_nsec < 200000000);
+	while (cpu_time() - start < 200000000)
+		;
 	return NULL;
 }
 

@@ -25,7 +25,7 @@ TEST_F(command, module_refuses_user_mode_alone_on_the_upper_counters)
 TEST_F(command, fifth_event_of_user_mode_is_refused_with_the_cause)
 {
 	REQUIRE_BROADWELL();
-	EXPECT_EQ(125, shell("exec pmcpin stat -e " FOUR ",r4c4 true 2>&1"));
+	EXPECT_EQ(125, shell("exec pmcpin stat -e " FOUR ",r10c4 true 2>&1"));
 	EXPECT_TRUE(shows("Broadwell") && shows("user mode alone"));
 }
 
