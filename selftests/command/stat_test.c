@@ -235,8 +235,11 @@ TEST_F(command, software_events_begin_at_the_exec_as_in_perf)
 
 	REQUIRE(in_test_machine(), "needs perf, and the right to count kernel mode with it");
 	ASSERT_EQ(0, cpu_pin(0));
-	ASSERT_EQ(0, shell("exec perf stat -x, -e page-faults known-loop 2>&1"));
+	/* Both tools give up to two more faults from run to run, so take the least of some. */
+	ASSERT_EQ(0, shell("for i in $(seq 8); do %s; done 2>&1 | sort -n",
+			   "perf stat -x, -e page-faults known-loop"));
 	faults = strtol(printed, NULL, 10);
+	ASSERT_LT(0, faults);
 	ASSERT_EQ(0, shell("exec " SOFTWARE "known-loop"));
 	/* The exec itself touches the new stack, which perf leaves out. */
 	EXPECT_TRUE(is_between("0.value", faults, faults + 6));
