@@ -92,7 +92,7 @@ int plan_one(struct plan *plan, unsigned int event)
 	return error;
 }
 
-static MEASURED uint64_t measure(uint32_t ecx, unsigned long turns)
+MEASURED uint64_t count_turns(uint32_t ecx, unsigned long turns)
 {
 	uint64_t before = raw_rdpmc(ecx);
 
@@ -106,7 +106,7 @@ bool plan_is_counting(const struct plan *plan)
 
 	for (unsigned int i = 0; i < plan->nr; i++) {
 		uint32_t ecx = plan->counters[i].ecx;
-		uint64_t count = (measure(ecx, TURNS) - measure(ecx, 0)) & plan->masks[i];
+		uint64_t count = (count_turns(ecx, TURNS) - count_turns(ecx, 0)) & plan->masks[i];
 
 		if (!count_is_turns(plan->events[i], TURNS, count)) {
 			fprintf(stderr, "# that was on counter %#x\n", ecx);

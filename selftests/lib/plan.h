@@ -45,4 +45,7 @@ bool plan_has_counted(const struct plan *plan, int fd, unsigned long turns);
 /* Open a plan through the library, and log the error if there is one. */
 int plan_open(const struct plan *plan, struct pmcpin_set **set, uint64_t flags);
 
+/* The difference of two bare reads of @ecx around workload(@turns). */
+uint64_t count_turns(uint32_t ecx, unsigned long turns);
+
 #endif

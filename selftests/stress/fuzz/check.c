@@ -6,6 +6,7 @@
 #include "check.h"
 #include "flaws.h"
 #include "lib/cpus.h"
+#include "lib/plan.h"
 #include "lib/rdpmc.h"
 #include "lib/workload.h"
 
@@ -360,14 +361,6 @@ bool check_grant(const struct self *self)
 	return true;
 }
 
-static MEASURED uint64_t measure(uint32_t ecx, unsigned long turns)
-{
-	uint64_t before = raw_rdpmc(ecx);
-
-	workload(turns);
-	return raw_rdpmc(ecx) - before;
-}
-
 void check_count(const struct self *self)
 {
 	const struct file *file = self->set;
@@ -376,7 +369,7 @@ void check_count(const struct self *self)
 	if (!is_counting(self) || !file->first_event || file->first_type != self->caller.type ||
 	    file->flags & (PMCPIN_NO_RDPMC | PMCPIN_WHOLE_CPU))
 		return;
-	count = measure(file->first.ecx, 100) - measure(file->first.ecx, 0);
+	count = count_turns(file->first.ecx, 100) - count_turns(file->first.ecx, 0);
 	CHECK(count_is_turns(file->first_event, 100, count), "counter %#x", file->first.ecx);
 	outcomes->measured++;
 }
