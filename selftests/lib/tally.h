@@ -42,4 +42,12 @@ static inline struct tally tally_since(const struct tally *start)
 	return t;
 }
 
+static inline uint32_t tally_cr4_reads(void)
+{
+	uint32_t reads, unused[3];
+
+	__cpuid(0x4fff0002, reads, unused[0], unused[1], unused[2]);
+	return reads;
+}
+
 #endif

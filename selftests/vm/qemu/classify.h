@@ -106,6 +106,8 @@ static void pmu_classify(DisasContext *s, const X86DecodedInsn *decode)
 		pmu_retire(s, 0);
 	if (gen == gen_HLT)
 		gen_helper_pmu_halt(tcg_env);
+	if (decode->op[1].unit == X86_OP_CR && decode->op[1].n == 4)
+		pmu_emit_cr4_read();
 }
 
 #endif /* PMU_CLASSIFY_H */

@@ -12,6 +12,7 @@
 #include "exec/helper-proto.h"
 #include "exec/helper-gen.h"
 #include "hooks.h"
+#include "model.h"
 
 /* As TCG globals, the totals stay in host registers within a block. */
 static TCGv_i64 retired[PMU_NR_RINGS][PMU_NR_CLASSES];
@@ -77,4 +78,14 @@ void pmu_emit_retire(int cpl, enum pmu_class kind)
 	tcg_gen_addi_i64(totals[PMU_INSN], totals[PMU_INSN], 1);
 	if (kind != PMU_INSN)
 		tcg_gen_addi_i64(totals[kind], totals[kind], 1);
+}
+
+void pmu_emit_cr4_read(void)
+{
+	size_t offset = offsetof(CPUX86State, pmu.room) + offsetof(struct pmu, cr4_reads);
+	TCGv_i32 reads = tcg_temp_new_i32();
+
+	tcg_gen_ld_i32(reads, tcg_env, offset);
+	tcg_gen_addi_i32(reads, reads, 1);
+	tcg_gen_st_i32(reads, tcg_env, offset);
 }

@@ -13,6 +13,7 @@
 
 #define LEAF_TALLY_EXECUTION  0x4fff0000
 #define LEAF_TALLY_PRIVILEGED 0x4fff0001
+#define LEAF_TALLY_CR4_READS  0x4fff0002
 
 /* QEMU's unknown MSRs read as zero. These fault on a CPU that lacks them. */
 static bool is_pmu_msr(const struct pmu *pmu, uint32_t msr)
@@ -94,6 +95,12 @@ void pmu_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
 		env->regs[R_EBX] = env->pmu.tally.wrmsrs;
 		env->regs[R_ECX] = env->pmu.tally.cr4_writes;
 		env->regs[R_EDX] = env->pmu.tally.pmis;
+		break;
+	case LEAF_TALLY_CR4_READS:
+		env->regs[R_EAX] = pmu->cr4_reads;
+		env->regs[R_EBX] = 0;
+		env->regs[R_ECX] = 0;
+		env->regs[R_EDX] = 0;
 		break;
 	default:
 		if (pmu->model->vendor)

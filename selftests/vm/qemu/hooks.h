@@ -69,5 +69,6 @@ void pmu_svm_changed(CPUX86State *env);
 void pmu_emit_init(void);
 void pmu_emit_block_start(int cpl);
 void pmu_emit_retire(int cpl, enum pmu_class kind);
+void pmu_emit_cr4_read(void);
 
 #endif /* PMU_HOOKS_H */

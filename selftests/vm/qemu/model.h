@@ -125,6 +125,7 @@ struct pmu_counter {
  * @ls_cfg: AMD's load-store configuration
  * @lbr: the branch stack
  * @pebs: precise sampling
+ * @cr4_reads: a tally, kept by translated code
  *
  * Only the vCPU's own thread uses this, except for &pmu_counter.leaked, and for
  * a reset, during which that thread is stopped.
@@ -142,6 +143,7 @@ struct pmu {
 	uint64_t ls_cfg;
 	struct pmu_lbr lbr;
 	struct pmu_pebs pebs;
+	uint32_t cr4_reads;
 };
 
 _Static_assert(sizeof(struct pmu) <= sizeof_field(struct pmu_state, room), "enlarge the room");
