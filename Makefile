@@ -22,7 +22,7 @@ define HELP
 make demo              install what is needed, and run the examples in the test machine
 make test              the quick suite, in the test machine
 make test-all          the same on every kernel and CPU
-make bench             what pmcpin, perf_event and PAPI cost, in emulated instructions
+make bench             what pmcpin, perf_event and PAPI cost, in emulated operations
 make bench-native      the same on this machine, in cycles
 make fuzz-events       libFuzzer on the parser of events, for FUZZ_SECONDS=60
 make lint              the linters, and the check of the ABI
@@ -81,7 +81,7 @@ test-all:
 # PAPI disables itself at Debian's perf_event_paranoid.
 bench:
 	@for cpu in skylake zen2 zen4 sapphirerapids; do \
-		selftests/vm/run --cpu $$cpu -- \
+		selftests/vm/run --cpu $$cpu --icount -- \
 			sh -c 'sysctl -qw kernel.perf_event_paranoid=2 && pmcpin-bench' || exit; \
 	done
 

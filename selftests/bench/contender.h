@@ -11,13 +11,17 @@
  * Branches, branch misses, cache references and cache misses, in user mode.
  * Each needs a general counter, which is the dearer kind to switch.
  */
-#define NR_EVENTS 4
+#define MAX_EVENTS 4
 
 enum row {
 	READ_ONE,
 	SNAPSHOT,
 	CHECKED_READ,
+	RECORD_1,
+	RECORD_2,
+	RECORD_3,
 	RECORD,
+	SLEEP_WAKE,
 	SWITCH_LAZY,
 	SWITCH_SAME,
 	SWITCH_DIFFERENT,
@@ -27,10 +31,20 @@ enum row {
 	CHANGE,
 	SYSTEM_CALL,
 	SWITCH_UNRELATED,
+	SLEEP_NO_RDPMC,
+	SWITCH_NO_RDPMC,
+	SYSTEM_CALL_NO_RDPMC,
+	SWITCH_WHOLE_CPU,
 	BRANCH_SNAPSHOT,
 	SWITCH_BRANCHES,
 	SWITCH_CALL_STACK,
 	NR_ROWS
+};
+
+enum scope {
+	THREAD,
+	THREAD_NO_RDPMC,
+	WHOLE_CPU, /* the caller's, and nobody is to use rdpmc */
 };
 
 /* What is recorded in user mode, besides the counts. */
@@ -40,31 +54,47 @@ enum branches {
 	CALL_STACK,
 };
 
+/* The first @nr events, rotated by @first. */
+struct request {
+	unsigned int nr, first;
+	enum scope scope;
+	enum branches branches;
+};
+
 /**
  * struct contender - a way to count; each figure is taken in a process of its own
  * @name: for the table
- * @open: starts counting @nr events, the list rotated by @first; NULL and a reason on failure
- * @open_with_branches: the same for all events, and records too; NULL if it cannot
- * @close: undoes either
- * @prepare_to_record: what the row RECORD needs besides @open, or NULL
- * @operations: by row, given what @open returned; they exit the process if they fail
+ * @open: starts counting; NULL and a reason on failure
+ * @close: undoes that
+ * @prepare_to_record: what recording a sample needs besides @open, or NULL
  * @reads_only: it has no figures but those of @operations
+ * @operations: by row and by the number of events less one, given what @open returned; they
+ *	exit the process if they fail
  */
 struct contender {
 	const char *name;
-	void *(*open)(unsigned int nr, unsigned int first, struct cost *cost);
-	void *(*open_with_branches)(enum branches branches, struct cost *cost);
+	void *(*open)(const struct request *request, struct cost *cost);
 	void (*close)(void *state);
 	operation prepare_to_record;
 	bool reads_only;
-	operation operations[NR_ROWS];
+	operation operations[NR_ROWS][MAX_EVENTS];
 };
+
+/* A program knows how many events it has, so each number gets a copy of the operation. */
+#define UNROLL_FOR(op, nr)                 \
+	static void op##_##nr(void *state) \
+	{                                  \
+		op(state, nr);             \
+	}
+#define UNROLL(op)   UNROLL_FOR(op, 1) UNROLL_FOR(op, 2) UNROLL_FOR(op, 3) UNROLL_FOR(op, 4)
+#define UNROLLED(op) { op##_1, op##_2, op##_3, op##_4 }
+#define FOR_ANY(op)  { [0 ... MAX_EVENTS - 1] = op }
 
 /* The others record these in a small ring. They cannot tell which ones the kernel hit. */
 #define NR_RECENT 8
 
 struct sample {
-	uint64_t tag, tsc[2], counts[NR_EVENTS];
+	uint64_t tag, tsc[2], counts[MAX_EVENTS];
 };
 
 extern const struct contender with_pmcpin, with_perf, with_papi;

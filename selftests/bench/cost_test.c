@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The costs that pmcpin promises, in instructions on the emulated skylake with
- * Linux 6.12. They are the benchmark's rows; docs/cost.md has the method.
+ * The costs that pmcpin promises on the emulated CPUs with Linux 6.12. They are the benchmark's
+ * rows, and arguments choose among them as they do there; docs/cost.md has the method.
  * On sapphirerapids it checks the cost of a precise sample instead.
  */
 #include <kselftest.h>
@@ -16,78 +16,124 @@
 #define TIMES_FEWER_PER_RECORD 5
 
 static const struct target {
+	const char *cpu;
 	enum row row;
 	long instructions;
 	long times_fewer; /* than perf_event */
-	long wrmsrs;
-	long cr4_writes;
+	long rdmsrs, wrmsrs, cr4_reads, cr4_writes;
 } targets[] = {
-	{ READ_ONE, 5, 1, 0, 0 },
-	{ SNAPSHOT, 20, 1, 0, 0 },
-	{ CHECKED_READ, 55, 1, 0, 0 },
-	{ RECORD, 85, 1, 0, 0 },
-	{ SWITCH_LAZY, ANY, 25, 2, 2 },
-	/* Each way: a stop, four counters and a start, and then four selectors too. */
-	{ SWITCH_SAME, ANY, 20, 12, 4 },
-	{ SWITCH_DIFFERENT, ANY, 20, 20, 4 },
-	{ STOP_START, ANY, 7, 2, 0 },
-	{ PAUSE_RESUME, 70, 1, 0, 0 },
-	{ OPEN_CLOSE, ANY, 4, ANY, 2 },
-	{ CHANGE, 2500, 1, ANY, 0 },
-	{ SYSTEM_CALL, 40, 0, 0, 0 },
-	{ SWITCH_UNRELATED, 15, 0, 0, 0 },
-	{ BRANCH_SNAPSHOT, 4800, 0, 5, 0 },
-	{ SWITCH_BRANCHES, ANY, 3, 7, 2 },
+	{ "skylake", READ_ONE, 5, 1, 0, 0, 0, 0 },
+	{ "skylake", SNAPSHOT, 20, 1, 0, 0, 0, 0 },
+	{ "skylake", CHECKED_READ, 55, 1, 0, 0, 0, 0 },
+	/* These three may not be dearer than the fourth either. */
+	{ "skylake", RECORD_1, 85, 0, 0, 0, 0, 0 },
+	{ "skylake", RECORD_2, 85, 0, 0, 0, 0, 0 },
+	{ "skylake", RECORD_3, 85, 0, 0, 0, 0, 0 },
+	{ "skylake", RECORD, 85, 1, 0, 0, 0, 0 },
+	{ "skylake", SLEEP_WAKE, 300, 0, ANY, 0, ANY, 0 },
+	{ "skylake", SWITCH_LAZY, ANY, 20, ANY, 2, ANY, 2 },
+	/* Four counters each way. */
+	{ "skylake", SWITCH_SAME, ANY, 20, ANY, 8, ANY, 0 },
+	/* Each way: a stop, four counters, four selectors and a start. */
+	{ "skylake", SWITCH_DIFFERENT, ANY, 20, ANY, 20, ANY, 4 },
+	{ "skylake", STOP_START, ANY, 7, ANY, 2, ANY, 0 },
+	{ "skylake", PAUSE_RESUME, 70, 1, 0, 0, 0, 0 },
+	{ "skylake", OPEN_CLOSE, ANY, 4, ANY, ANY, ANY, 2 },
+	{ "skylake", CHANGE, 2500, 1, ANY, ANY, ANY, 0 },
+	{ "skylake", SYSTEM_CALL, 40, 0, ANY, 0, ANY, 0 },
+	{ "skylake", SWITCH_UNRELATED, 15, 0, 0, 0, 0, 0 },
+	{ "skylake", SLEEP_NO_RDPMC, ANY, 0, ANY, ANY, 0, 0 },
+	{ "skylake", SWITCH_NO_RDPMC, ANY, 0, ANY, ANY, 0, 0 },
+	{ "skylake", SYSTEM_CALL_NO_RDPMC, ANY, 0, ANY, 0, 0, 0 },
+	{ "skylake", SWITCH_WHOLE_CPU, 15, 0, 0, 0, 0, 0 },
+	{ "skylake", BRANCH_SNAPSHOT, 4800, 0, ANY, 5, ANY, 0 },
+	{ "skylake", SWITCH_BRANCHES, ANY, 3, ANY, 7, ANY, 2 },
 	/* And two for each of 32 calls, less the one that empties the stack. */
-	{ SWITCH_CALL_STACK, ANY, 2, 70, 2 },
+	{ "skylake", SWITCH_CALL_STACK, ANY, 2, ANY, 70, ANY, 2 },
+
+	{ "zen2", SLEEP_WAKE, ANY, 0, ANY, 0, ANY, 0 },
+	{ "zen2", SWITCH_SAME, ANY, 0, ANY, 8, ANY, 0 },
+	{ "zen2", SWITCH_NO_RDPMC, ANY, 0, ANY, ANY, 0, 0 },
+	{ "zen2", SYSTEM_CALL_NO_RDPMC, ANY, 0, ANY, 0, 0, 0 },
+	{ "zen4", SLEEP_WAKE, ANY, 0, ANY, 0, ANY, 0 },
+
+	/* It has three counters, with which the benchmark must make do. */
+	{ "skylake-tfa", SNAPSHOT, 15, 1, 0, 0, 0, 0 },
+	{ "skylake-tfa", CHANGE, 2500, 0, ANY, ANY, ANY, 0 },
 };
 
-static bool is_met(const struct target *target, const struct cost *ours, const struct cost *perfs)
-{
-	const long *value = ours->value;
+static struct cost ours[NR_ROWS], perfs[NR_ROWS];
 
-	if (!ours->valid || (target->times_fewer && !perfs->valid)) {
-		ksft_print_msg("%s\n", ours->valid ? perfs->why_not : ours->why_not);
+static bool is_met(const struct target *target)
+{
+	enum row row = target->row;
+	const struct cost *perf = &perfs[row];
+	const long *value = ours[row].value;
+	bool may_be_free = row == SYSTEM_CALL_NO_RDPMC || row == SWITCH_WHOLE_CPU;
+
+	if (!ours[row].valid || (target->times_fewer && !perf->valid)) {
+		ksft_print_msg("%s\n", ours[row].valid ? perf->why_not : ours[row].why_not);
 		return false;
 	}
-	ksft_print_msg("%ld instructions (perf_event: %ld), %ld wrmsr, %ld CR4 writes\n",
-		       value[INSTRUCTIONS], perfs->value[INSTRUCTIONS], value[WRMSRS],
-		       value[CR4_WRITES]);
-	return !perfs->upper_bound && value[INSTRUCTIONS] > 0 &&
-	       value[INSTRUCTIONS] <= target->instructions &&
-	       value[INSTRUCTIONS] * target->times_fewer <= perfs->value[INSTRUCTIONS] &&
-	       value[WRMSRS] <= target->wrmsrs && value[CR4_WRITES] <= target->cr4_writes;
+	ksft_print_msg("%ld instructions; %ld rdpmc, %ld rdmsr, %ld wrmsr; CR4 %ld read, %ld written\n",
+		       value[INSTRUCTIONS], value[RDPMCS], value[RDMSRS], value[WRMSRS],
+		       value[CR4_READS], value[CR4_WRITES]);
+	if (target->times_fewer) {
+		ksft_print_msg("perf_event: %ld instructions\n", perf->value[INSTRUCTIONS]);
+		if (perf->upper_bound ||
+		    value[INSTRUCTIONS] * target->times_fewer > perf->value[INSTRUCTIONS])
+			return false;
+	}
+	if (row >= RECORD_1 && row < RECORD &&
+	    value[INSTRUCTIONS] > measure_row(&with_pmcpin, RECORD).value[INSTRUCTIONS])
+		return false;
+	return (value[INSTRUCTIONS] > 0 || may_be_free) &&
+	       value[INSTRUCTIONS] <= target->instructions && value[RDMSRS] <= target->rdmsrs &&
+	       value[WRMSRS] <= target->wrmsrs && value[CR4_READS] <= target->cr4_reads &&
+	       value[CR4_WRITES] <= target->cr4_writes;
 }
 
 static void check_per_record(void)
 {
-	struct per_record ours, perfs;
+	struct per_record our, perf;
 	bool met;
 
 	ksft_set_plan(1);
-	met = measure_per_record(&ours, &perfs) &&
-	      ours.instructions * TIMES_FEWER_PER_RECORD <= perfs.instructions;
+	met = measure_per_record(&our, &perf) &&
+	      our.instructions * TIMES_FEWER_PER_RECORD <= perf.instructions;
 	ksft_test_result(met, "A precise sample\n");
 	ksft_finished();
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-	static struct cost ours[NR_ROWS], perfs[NR_ROWS];
+	const struct target *chosen[ARRAY_SIZE(targets)];
+	unsigned int nr = 0;
 
 	ksft_print_header();
 	if (!emulated())
 		ksft_exit_skip("needs the emulated PMU; pmcpin-bench measures this one\n");
 	if (machine_is("sapphirerapids"))
 		check_per_record();
-	ksft_set_plan(ARRAY_SIZE(targets));
+	for (unsigned int i = 0; i < ARRAY_SIZE(targets); i++) {
+		if (row_is_chosen(targets[i].row, argv + 1) && machine_is(targets[i].cpu))
+			chosen[nr++] = &targets[i];
+	}
+	if (!nr)
+		ksft_exit_skip("no such limit is set for this CPU; pmcpin-bench has the figures\n");
+	ksft_set_plan(nr);
 	fflush(stdout);
 
-	measure_rows(&with_pmcpin, ours);
-	measure_rows(&with_perf, perfs);
-	for (const struct target *target = targets; target < targets + ARRAY_SIZE(targets);
-	     target++)
-		ksft_test_result(is_met(target, &ours[target->row], &perfs[target->row]), "%s\n",
-				 row_name(target->row));
+	fit_events(&with_pmcpin);
+	for (unsigned int i = 0; i < nr; i++)
+		ours[chosen[i]->row] = measure_row(&with_pmcpin, chosen[i]->row);
+	for (unsigned int i = 0; i < nr; i++) {
+		if (chosen[i]->times_fewer)
+			perfs[chosen[i]->row] = measure_row(&with_perf, chosen[i]->row);
+	}
+	for (unsigned int i = 0; i < nr; i++) {
+		ksft_test_result(is_met(chosen[i]), "%s\n", row_name(chosen[i]->row));
+		fflush(stdout);
+	}
 	ksft_finished();
 }

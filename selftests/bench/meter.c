@@ -13,8 +13,10 @@
 
 #define WARM_UP	     10
 #define COUNTED_RUNS 21
+#define SLEPT_RUNS   101
 #define MAX_SECONDS  10
-#define TIMED_RUNS   2000
+#define TIMED_RUNS   200
+#define USER_IPC     4 /* the kernel's is taken to be 1 */
 
 static int compare(const void *a, const void *b)
 {
@@ -36,28 +38,33 @@ static MEASURED struct tally count_once(operation op, void *state)
 	return tally_since(&start);
 }
 
-static void count(struct cost *cost, operation op, void *state)
+static void count(struct cost *cost, operation op, void *state, bool sleeps)
 {
+	unsigned int nr = 0, wanted = sleeps ? SLEPT_RUNS : COUNTED_RUNS;
 	time_t deadline = time(NULL) + MAX_SECONDS;
-	long runs[MEDIAN][COUNTED_RUNS];
-	unsigned int nr = 0;
+	long runs[MEDIAN][SLEPT_RUNS];
 
 	runs[INSTRUCTIONS][0] = LONG_MAX;
 	do {
+		uint32_t cr4_reads = tally_cr4_reads();
 		struct tally tally = count_once(op, state);
+		bool hit = tally.interrupts != sleeps;
 
-		if (tally.interrupts && (nr || tally.user + tally.kernel > runs[INSTRUCTIONS][0]))
+		if (hit && (nr || tally.user + tally.kernel > runs[INSTRUCTIONS][0]))
 			continue;
+		runs[CR4_READS][nr] = tally_cr4_reads() - cr4_reads;
 		runs[INSTRUCTIONS][nr] = tally.user + tally.kernel;
+		runs[IN_KERNEL][nr] = tally.kernel;
 		runs[RDPMCS][nr] = tally.rdpmcs;
 		runs[RDMSRS][nr] = tally.rdmsrs;
 		runs[WRMSRS][nr] = tally.wrmsrs;
 		runs[CR4_WRITES][nr] = tally.cr4_writes;
-		nr += !tally.interrupts;
-	} while (nr < COUNTED_RUNS && time(NULL) < deadline);
+		nr += !hit;
+	} while (nr < wanted && time(NULL) < deadline);
 
+	/* Up to half of all sleeps also do some of the scheduler's housekeeping. */
 	for (int column = 0; column < MEDIAN; column++)
-		cost->value[column] = percentile(runs[column], nr ?: 1, 50);
+		cost->value[column] = percentile(runs[column], nr ?: 1, sleeps ? 25 : 50);
 	cost->upper_bound = !nr;
 	cost->valid = true;
 }
@@ -69,19 +76,24 @@ static MEASURED long time_once(operation op, void *state)
 	_mm_lfence();
 	start = __rdtsc();
 	_mm_lfence();
-	op(state);
-	_mm_lfence();
+	for (unsigned int i = 0; i < CALLS_PER_RUN; i++) {
+		op(state);
+		_mm_lfence();
+	}
 	return __rdtsc() - start;
 }
 
 static void time_runs(struct cost *cost, operation op, void *state)
 {
-	static long runs[TIMED_RUNS];
+	time_t deadline = time(NULL) + MAX_SECONDS;
+	long runs[TIMED_RUNS];
+	unsigned int nr = 0;
 
-	for (unsigned int i = 0; i < TIMED_RUNS; i++)
-		runs[i] = time_once(op, state);
-	cost->value[MEDIAN] = percentile(runs, TIMED_RUNS, 50);
-	cost->value[P99] = percentile(runs, TIMED_RUNS, 99);
+	do {
+		runs[nr++] = time_once(op, state);
+	} while (nr < TIMED_RUNS && time(NULL) < deadline);
+	cost->value[MEDIAN] = percentile(runs, nr, 50);
+	cost->value[P99] = percentile(runs, nr, 99);
 	cost->valid = true;
 }
 
@@ -90,9 +102,17 @@ void measure(struct cost *cost, operation op, void *state)
 	for (unsigned int i = 0; i < WARM_UP; i++)
 		op(state);
 	if (emulated())
-		count(cost, op, state);
+		count(cost, op, state, false);
 	else
 		time_runs(cost, op, state);
+}
+
+void measure_sleep(struct cost *cost, operation op)
+{
+	if (emulated())
+		count(cost, op, NULL, true);
+	else
+		no_figure(cost, "a sleep is not timed, since its length hides the cost");
 }
 
 void do_nothing(void *state)
@@ -110,6 +130,24 @@ void subtract(struct cost *cost, const struct cost *baseline)
 		*cost = *baseline;
 	for (int column = 0; column < NR_COLUMNS; column++)
 		cost->value[column] -= baseline->value[column == P99 ? MEDIAN : column];
+}
+
+long estimate_cycles(const struct cost *cost)
+{
+	bool amd = __builtin_cpu_is("amd");
+	const long prices[MEDIAN] = {
+		[RDPMCS] = 28,
+		[RDMSRS] = amd ? 149 : 49,
+		[WRMSRS] = amd ? 234 : 149,
+		[CR4_READS] = 6,
+		[CR4_WRITES] = 200,
+	};
+	const long *value = cost->value;
+	long cycles = value[IN_KERNEL] + (value[INSTRUCTIONS] - value[IN_KERNEL]) / USER_IPC;
+
+	for (int column = RDPMCS; column < MEDIAN; column++)
+		cycles += value[column] * prices[column];
+	return cycles;
 }
 
 int no_figure(struct cost *cost, const char *format, ...)

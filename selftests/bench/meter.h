@@ -5,14 +5,19 @@
 
 #include <stdbool.h>
 
+/* Some TSCs move in steps of 24 ticks, which is as long as a read takes. */
+#define CALLS_PER_RUN 100
+
 enum column {
 	/* In the test machine: medians of the runs that no interrupt hit. */
 	INSTRUCTIONS, /* user and kernel */
+	IN_KERNEL,
 	RDPMCS,
 	RDMSRS,
 	WRMSRS,
+	CR4_READS,
 	CR4_WRITES,
-	/* Elsewhere: TSC cycles, of all runs. */
+	/* Elsewhere: TSC cycles for CALLS_PER_RUN calls, of all runs. */
 	MEDIAN,
 	P99,
 	NR_COLUMNS
@@ -29,10 +34,15 @@ typedef void (*operation)(void *state);
 
 /* The caller is pinned. The cost includes the meter's own; subtract that of do_nothing(). */
 void measure(struct cost *cost, operation op, void *state);
+/* The same for an operation that one interrupt ends. Only the test machine can tell its cost. */
+void measure_sleep(struct cost *cost, operation op);
 void do_nothing(void *state);
 void fill_branch_stack(void *state);
 
 void subtract(struct cost *cost, const struct cost *baseline);
+
+/* What the test machine's figures may come to on silicon; docs/cost.md has the sources. */
+long estimate_cycles(const struct cost *cost);
 
 /* Says why there is no figure, and returns -1. */
 int no_figure(struct cost *cost, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -2,7 +2,9 @@
 #include <err.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -16,44 +18,102 @@
 
 #define PERF_HOOKS_LINGER_US 1500000
 
+/* Long enough for the CPU to become idle, and short enough to fall between two ticks. */
+#define NAP_US 300
+
 static const char must_unload[] =
 	"a baseline unloads the module; set PMCPIN_TEST_DISRUPTIVE=1 and PMCPIN_MODULE=its path";
 
 /* Who counts, besides the process that measures. */
 enum company {
 	ALONE,
+	IDLE_CPU,      /* nothing runs while it sleeps */
 	IDLE_PARTNER,  /* it yields back, and counts nothing */
 	SAME_PARTNER,  /* it counts the same events */
 	OTHER_PARTNER, /* it has another event on every counter */
 	BYSTANDERS,    /* neither of the pair counts; a sleeping third does */
 };
 
+/* In a name, # stands for the number of events. */
 static const struct {
-	const char *name;
+	const char *key, *name;
 	enum company company;
-	enum branches branches;
+	struct request request;
 } rows[NR_ROWS] = {
-	[READ_ONE] = { "Read and store 1" },
-	[SNAPSHOT] = { "Read and store 4" },
-	[CHECKED_READ] = { "Checked read of 4" },
-	[RECORD] = { "Record a sample of 4" },
-	[SWITCH_LAZY] = { "Switch pair, one measured", IDLE_PARTNER },
-	[SWITCH_SAME] = { "Switch pair, both, same events", SAME_PARTNER },
-	[SWITCH_DIFFERENT] = { "Switch pair, both, other events", OTHER_PARTNER },
-	[STOP_START] = { "Stop and start" },
-	[PAUSE_RESUME] = { "Pause and resume by subtraction" },
-	[OPEN_CLOSE] = { "Open and close" },
-	[CHANGE] = { "Change the events" },
-	[SYSTEM_CALL] = { "Added to a system call" },
-	[SWITCH_UNRELATED] = { "Added to an unrelated switch pair", BYSTANDERS },
-	[BRANCH_SNAPSHOT] = { "Snapshot of the branches", ALONE, ALL_BRANCHES },
-	[SWITCH_BRANCHES] = { "Switch pair, recording branches", IDLE_PARTNER, ALL_BRANCHES },
-	[SWITCH_CALL_STACK] = { "Switch pair, recording the stack", IDLE_PARTNER, CALL_STACK },
+	[READ_ONE] = { "read-1", "Read and store #", .request.nr = 1 },
+	[SNAPSHOT] = { "read", "Read and store #" },
+	[CHECKED_READ] = { "checked", "Checked read of #" },
+	[RECORD_1] = { "record-1", "Record a sample of #", .request.nr = 1 },
+	[RECORD_2] = { "record-2", "Record a sample of #", .request.nr = 2 },
+	[RECORD_3] = { "record-3", "Record a sample of #", .request.nr = 3 },
+	[RECORD] = { "record", "Record a sample of #" },
+	[SLEEP_WAKE] = { "sleep", "Sleep and wake", IDLE_CPU },
+	[SWITCH_LAZY] = { "switch", "Switch pair, one measured", IDLE_PARTNER },
+	[SWITCH_SAME] = { "same", "Switch pair, both, same events", SAME_PARTNER },
+	[SWITCH_DIFFERENT] = { "other", "Switch pair, both, other events", OTHER_PARTNER },
+	[STOP_START] = { "stop", "Stop and start" },
+	[PAUSE_RESUME] = { "pause", "Pause and resume by subtraction" },
+	[OPEN_CLOSE] = { "open", "Open and close" },
+	[CHANGE] = { "change", "Change the events" },
+	[SYSTEM_CALL] = { "syscall", "Added to a system call" },
+	[SWITCH_UNRELATED] = { "unrelated", "Added to an unrelated switch pair", BYSTANDERS },
+	[SLEEP_NO_RDPMC] = { "stat-sleep", "No rdpmc: sleep and wake", IDLE_CPU,
+			     .request.scope = THREAD_NO_RDPMC },
+	[SWITCH_NO_RDPMC] = { "stat-switch", "No rdpmc: switch pair", IDLE_PARTNER,
+			      .request.scope = THREAD_NO_RDPMC },
+	[SYSTEM_CALL_NO_RDPMC] = { "stat-syscall", "No rdpmc: added to a system call",
+				   .request.scope = THREAD_NO_RDPMC },
+	[SWITCH_WHOLE_CPU] = { "cpu", "Whole CPU: switch pair", IDLE_PARTNER,
+			       .request.scope = WHOLE_CPU },
+	[BRANCH_SNAPSHOT] = { "snapshot", "Snapshot of the branches",
+			      .request.branches = ALL_BRANCHES },
+	[SWITCH_BRANCHES] = { "branches", "Switch pair, recording branches", IDLE_PARTNER,
+			      .request.branches = ALL_BRANCHES },
+	[SWITCH_CALL_STACK] = { "stack", "Switch pair, recording the stack", IDLE_PARTNER,
+				.request.branches = CALL_STACK },
 };
+
+unsigned int nr_events = MAX_EVENTS;
+
+static struct request request_of(enum row row)
+{
+	struct request request = rows[row].request;
+
+	request.nr = request.nr ?: nr_events;
+	return request;
+}
 
 const char *row_name(enum row row)
 {
-	return rows[row].name;
+	static char name[64];
+	char *number;
+
+	snprintf(name, sizeof(name), "%s", rows[row].name);
+	number = strchr(name, '#');
+	if (number)
+		*number = '0' + request_of(row).nr;
+	return name;
+}
+
+static enum row find_row(const char *key)
+{
+	char keys[NR_ROWS * 16], *end = keys;
+
+	for (enum row row = 0; row < NR_ROWS; row++) {
+		if (!strcmp(key, rows[row].key))
+			return row;
+		end += sprintf(end, " %s", rows[row].key);
+	}
+	errx(2, "there is no row '%s'; give none for all, or any of:%s", key, keys);
+}
+
+bool row_is_chosen(enum row row, char *const *keys)
+{
+	bool chosen = !*keys;
+
+	while (*keys)
+		chosen |= find_row(*keys++) == row;
+	return chosen;
 }
 
 static void yield(void *unused)
@@ -67,11 +127,9 @@ static void branch_and_yield(void *unused)
 	yield(NULL);
 }
 
-static void *open_for(const struct contender *contender, enum row row, struct cost *cost)
+static void nap(void *unused)
 {
-	if (rows[row].branches)
-		return contender->open_with_branches(rows[row].branches, cost);
-	return contender->open(row == READ_ONE ? 1 : NR_EVENTS, 0, cost);
+	syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = NAP_US * 1000 }, NULL);
 }
 
 static void system_call(void *unused)
@@ -100,11 +158,12 @@ static void dismiss(pid_t pid)
 static pid_t start_other(const struct contender *contender, unsigned int first, bool yields,
 			 struct cost *cost)
 {
+	struct request request = { nr_events, first };
 	pid_t pid = fork_tethered();
 
 	if (!pid) {
 		if (contender)
-			contender->open(NR_EVENTS, first, cost);
+			contender->open(&request, cost);
 		while (yields)
 			yield(NULL);
 		pause();
@@ -119,7 +178,7 @@ static long nr_switches(void)
 	struct rusage usage;
 
 	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_nivcsw;
+	return usage.ru_nivcsw + usage.ru_nvcsw;
 }
 
 static void measure_switch(const struct contender *contender, enum row row, struct cost *cost)
@@ -127,43 +186,53 @@ static void measure_switch(const struct contender *contender, enum row row, stru
 	enum company company = rows[row].company;
 	struct sched_param priority = { .sched_priority = 1 };
 	bool partner_counts = company == SAME_PARTNER || company == OTHER_PARTNER;
-	pid_t sleeper = 0, partner;
+	struct request request = request_of(row);
+	pid_t sleeper = 0, partner = 0;
 	long before;
 
 	if (sched_setscheduler(0, SCHED_FIFO, &priority)) {
-		no_figure(cost, "a switch pair needs SCHED_FIFO; run as root");
+		no_figure(cost, "a switch needs SCHED_FIFO; run as root");
 		return;
 	}
 	if (company == BYSTANDERS)
 		sleeper = start_other(contender, 0, false, cost);
-	partner = start_other(partner_counts ? contender : NULL, company == OTHER_PARTNER, true,
-			      cost);
+	if (company != IDLE_CPU)
+		partner = start_other(partner_counts ? contender : NULL, company == OTHER_PARTNER,
+				      true, cost);
 	if (contender && company != BYSTANDERS)
-		open_for(contender, row, cost);
+		contender->open(&request, cost);
 
 	before = nr_switches();
-	if (!cost->why_not[0])
-		measure(cost, rows[row].branches ? branch_and_yield : yield, NULL);
+	if (!cost->why_not[0] && company == IDLE_CPU)
+		measure_sleep(cost, nap);
+	else if (!cost->why_not[0])
+		measure(cost, request.branches ? branch_and_yield : yield, NULL);
 	if (cost->valid && nr_switches() - before < 20)
-		no_figure(cost, "sched_yield did not switch; report this");
+		no_figure(cost, "the process kept its CPU; report this");
 	dismiss(partner);
 	dismiss(sleeper);
 }
 
 static void measure_alone(const struct contender *contender, enum row row, struct cost *cost)
 {
-	operation op = row == SYSTEM_CALL ? system_call : do_nothing;
+	bool calls = row == SYSTEM_CALL || row == SYSTEM_CALL_NO_RDPMC;
+	operation op = calls ? system_call : do_nothing;
+	struct request request = request_of(row);
 	void *state = NULL;
 
-	if (row == BRANCH_SNAPSHOT)
+	if (request.branches)
 		op = fill_branch_stack;
 	if (contender) {
-		state = open_for(contender, row, cost);
+		state = contender->open(&request, cost);
 		if (!state)
 			return;
-		if (row != SYSTEM_CALL)
-			op = contender->operations[row];
-		if (row == RECORD && contender->prepare_to_record)
+		if (!calls)
+			op = contender->operations[row][request.nr - 1];
+		if (!op) {
+			no_figure(cost, "it has no such operation");
+			return;
+		}
+		if (row >= RECORD_1 && row <= RECORD && contender->prepare_to_record)
 			contender->prepare_to_record(state);
 		if (row == OPEN_CLOSE)
 			contender->close(state);
@@ -172,7 +241,7 @@ static void measure_alone(const struct contender *contender, enum row row, struc
 }
 
 /* With a NULL @contender, measures the same scene with no counters. */
-static struct cost measure_row(const struct contender *contender, enum row row)
+static struct cost run_scene(const struct contender *contender, enum row row)
 {
 	struct cost *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE,
 				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -208,39 +277,44 @@ static struct cost measure_unloaded(enum row row)
 		no_figure(&cost, "%s", must_unload);
 		return cost;
 	}
-	cost = measure_row(NULL, row);
+	cost = run_scene(NULL, row);
 	if (module_restore())
 		errx(1, "cannot load the module again; see dmesg");
 	return cost;
 }
 
-void measure_rows(const struct contender *contender, struct cost costs[NR_ROWS])
+void fit_events(const struct contender *contender)
+{
+	if (run_scene(contender, SNAPSHOT).valid)
+		return;
+	nr_events--;
+	if (!run_scene(contender, SNAPSHOT).valid)
+		nr_events++;
+}
+
+struct cost measure_row(const struct contender *contender, enum row row)
 {
 	static struct cost baselines[NR_ROWS];
-	static bool have_baselines;
+	static bool perf_may_linger = true;
+	struct cost baseline, cost = {};
 
-	if (!have_baselines) {
+	if (contender->reads_only && !contender->operations[row][0]) {
+		no_figure(&cost, "needs the module");
+		return cost;
+	}
+	/* Per-CPU events put no hooks in the scheduler, so they must not pay for any. */
+	if (perf_may_linger && rows[row].company != ALONE &&
+	    (!baselines[row].valid || row == SWITCH_WHOLE_CPU)) {
 		usleep(PERF_HOOKS_LINGER_US);
-		for (enum row row = 0; row < NR_ROWS; row++)
-			baselines[row] = measure_row(NULL, row);
-		have_baselines = true;
+		perf_may_linger = false;
 	}
-	for (enum row row = 0; row < NR_ROWS; row++) {
-		struct cost baseline = baselines[row];
-
-		if (contender->reads_only && !contender->operations[row]) {
-			no_figure(&costs[row], "needs the module");
-			continue;
-		}
-		if (rows[row].branches &&
-		    (!contender->open_with_branches ||
-		     (row == BRANCH_SNAPSHOT && !contender->operations[row]))) {
-			no_figure(&costs[row], "it has no such operation");
-			continue;
-		}
-		if (contender == &with_pmcpin && row == SWITCH_UNRELATED)
-			baseline = measure_unloaded(row);
-		costs[row] = measure_row(contender, row);
-		subtract(&costs[row], &baseline);
-	}
+	if (!baselines[row].valid)
+		baselines[row] = run_scene(NULL, row);
+	baseline = baselines[row];
+	if (contender == &with_pmcpin && row == SWITCH_UNRELATED)
+		baseline = measure_unloaded(row);
+	perf_may_linger |= contender != &with_pmcpin;
+	cost = run_scene(contender, row);
+	subtract(&cost, &baseline);
+	return cost;
 }

@@ -9,7 +9,7 @@
 
 #include <papi.h>
 
-static const char *const names[NR_EVENTS] = {
+static const char *const names[MAX_EVENTS] = {
 	"perf::BRANCHES",
 	"perf::BRANCH-MISSES",
 	"perf::CACHE-REFERENCES",
@@ -17,10 +17,10 @@ static const char *const names[NR_EVENTS] = {
 };
 
 static struct state {
-	long long values[NR_EVENTS];
-	int codes[NR_EVENTS];
+	long long values[MAX_EVENTS];
+	int codes[MAX_EVENTS];
 	int set;
-	unsigned int nr_samples;
+	unsigned int nr, nr_samples;
 	struct sample samples[NR_RECENT];
 } the_state;
 
@@ -30,24 +30,33 @@ static void check(int result)
 		errx(1, "PAPI: %s", PAPI_strerror(result));
 }
 
-static int start(struct state *state, unsigned int nr)
+static int start(struct state *state)
 {
+	int result;
+
 	state->set = PAPI_NULL;
-	return PAPI_create_eventset(&state->set)		     ?:
-		       PAPI_add_events(state->set, state->codes, nr) ?:
-								       PAPI_start(state->set);
+	result = PAPI_create_eventset(&state->set);
+	result = result ?: PAPI_add_events(state->set, state->codes, state->nr);
+	return result ?: PAPI_start(state->set);
 }
 
-static void *open_set(unsigned int nr, unsigned int first, struct cost *cost)
+static void *open_set(const struct request *request, struct cost *cost)
 {
 	struct state *state = &the_state;
-	int result = PAPI_library_init(PAPI_VER_CURRENT);
+	unsigned int nr = request->nr;
+	int result;
 
+	if (request->scope != THREAD || request->branches) {
+		no_figure(cost, "only a thread's own counts are measured");
+		return NULL;
+	}
+	state->nr = nr;
+	result = PAPI_library_init(PAPI_VER_CURRENT);
 	if (result == PAPI_VER_CURRENT)
 		result = PAPI_OK;
 	for (unsigned int i = 0; !result && i < nr; i++)
-		result = PAPI_event_name_to_code(names[(first + i) % NR_EVENTS], &state->codes[i]);
-	result = result ?: start(state, nr);
+		result = PAPI_event_name_to_code(names[(request->first + i) % nr], &state->codes[i]);
+	result = result ?: start(state);
 	if (!result)
 		return state;
 	no_figure(cost, "%s; PAPI must know the CPU, and have the use of perf_event",
@@ -71,20 +80,21 @@ static void read_set(void *data)
 	check(PAPI_read(state->set, state->values));
 }
 
-static void record(void *data)
+static __always_inline void record(void *data, unsigned int nr)
 {
 	struct state *state = data;
 	struct sample *sample = &state->samples[state->nr_samples++ % NR_RECENT];
-	long long before[NR_EVENTS];
+	long long before[nr];
 
 	check(PAPI_read(state->set, before));
 	sample->tsc[0] = __builtin_ia32_rdtsc();
 	sample->tsc[1] = __builtin_ia32_rdtsc();
 	read_set(state);
-	for (unsigned int i = 0; i < NR_EVENTS; i++)
+	for (unsigned int i = 0; i < nr; i++)
 		sample->counts[i] = state->values[i] - before[i];
 	sample->tag = (uintptr_t)data;
 }
+UNROLL(record)
 
 static void pause_resume(void *state)
 {
@@ -102,14 +112,14 @@ static void stop_start(void *data)
 
 static void open_close(void *state)
 {
-	check(start(state, NR_EVENTS));
+	check(start(state));
 	close_set(state);
 }
 
 static void change(void *state)
 {
 	close_set(state);
-	check(start(state, NR_EVENTS));
+	check(start(state));
 }
 
 const struct contender with_papi = {
@@ -117,20 +127,20 @@ const struct contender with_papi = {
 	.open = open_set,
 	.close = close_set,
 	.operations = {
-		[READ_ONE] = read_set,
-		[SNAPSHOT] = read_set,
-		[CHECKED_READ] = read_set,
-		[RECORD] = record,
-		[STOP_START] = stop_start,
-		[PAUSE_RESUME] = pause_resume,
-		[OPEN_CLOSE] = open_close,
-		[CHANGE] = change,
+		[READ_ONE] = FOR_ANY(read_set),
+		[SNAPSHOT] = FOR_ANY(read_set),
+		[CHECKED_READ] = FOR_ANY(read_set),
+		[RECORD_1 ... RECORD] = UNROLLED(record),
+		[STOP_START] = FOR_ANY(stop_start),
+		[PAUSE_RESUME] = FOR_ANY(pause_resume),
+		[OPEN_CLOSE] = FOR_ANY(open_close),
+		[CHANGE] = FOR_ANY(change),
 	},
 };
 
 #else
 
-static void *open_set(unsigned int nr, unsigned int first, struct cost *cost)
+static void *open_set(const struct request *request, struct cost *cost)
 {
 	no_figure(cost, "built without PAPI; install libpapi-dev");
 	return NULL;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <pmcpin/rdpmc.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -14,7 +15,7 @@
 
 #define PAGE_BYTES 4096
 
-static const uint64_t events[NR_EVENTS] = {
+static const uint64_t events[MAX_EVENTS] = {
 	PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
 	PERF_COUNT_HW_BRANCH_MISSES,
 	PERF_COUNT_HW_CACHE_REFERENCES,
@@ -22,17 +23,19 @@ static const uint64_t events[NR_EVENTS] = {
 };
 
 static struct state {
-	uint64_t values[NR_EVENTS];
-	uint64_t totals[NR_EVENTS];
-	const struct perf_event_mmap_page *pages[NR_EVENTS];
-	int fds[NR_EVENTS];
-	unsigned int nr, nr_samples;
+	uint64_t values[MAX_EVENTS];
+	uint64_t totals[MAX_EVENTS];
+	const struct perf_event_mmap_page *pages[MAX_EVENTS];
+	int fds[MAX_EVENTS];
+	unsigned int nr_samples;
 	struct sample samples[NR_RECENT];
-	uint64_t branch_filter;
+	struct request request;
 } the_state;
 
 static int open_event(struct state *state, unsigned int i, uint64_t config)
 {
+	const struct request *request = &state->request;
+	bool whole_cpu = request->scope == WHOLE_CPU;
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.type = PERF_TYPE_HARDWARE,
@@ -44,14 +47,21 @@ static int open_event(struct state *state, unsigned int i, uint64_t config)
 	};
 
 	/* As perf record -j, but with a period that never ends. */
-	if (!i && state->branch_filter) {
+	if (!i && request->branches) {
 		attr.sample_period = INT32_MAX;
 		attr.sample_type = PERF_SAMPLE_BRANCH_STACK;
-		attr.branch_sample_type = state->branch_filter | PERF_SAMPLE_BRANCH_USER;
+		attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER;
+		if (request->branches == CALL_STACK)
+			attr.branch_sample_type |= PERF_SAMPLE_BRANCH_CALL_STACK;
+		else
+			attr.branch_sample_type |= PERF_SAMPLE_BRANCH_ANY;
 	}
-	state->fds[i] = syscall(SYS_perf_event_open, &attr, 0, -1, i ? state->fds[0] : -1, 0);
+	state->fds[i] = syscall(SYS_perf_event_open, &attr, whole_cpu ? -1 : 0,
+				whole_cpu ? sched_getcpu() : -1, i ? state->fds[0] : -1, 0);
 	if (state->fds[i] < 0)
 		return -1;
+	if (request->scope != THREAD)
+		return 0;
 	state->pages[i] = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, state->fds[i], 0);
 	return state->pages[i] == MAP_FAILED ? -1 : 0;
 }
@@ -62,19 +72,23 @@ static void toggle(const struct state *state, unsigned long request)
 		err(1, "perf_event's ioctl");
 }
 
-/* Ends, as pmcpin_open() does, with the pages present. Returns how many rdpmc can read. */
-static int open_events(struct state *state, unsigned int nr, unsigned int first)
+/* Ends, as pmcpin_open() does, with the pages present. Returns how many do not count as asked. */
+static int open_events(struct state *state)
 {
-	int readable = 0;
+	unsigned int nr = state->request.nr;
+	int missing = 0;
+	uint64_t count;
 
-	state->nr = nr;
 	for (unsigned int i = 0; i < nr; i++)
-		if (open_event(state, i, events[(first + i) % NR_EVENTS]))
+		if (open_event(state, i, events[(state->request.first + i) % nr]))
 			return -1;
 	toggle(state, PERF_EVENT_IOC_ENABLE);
+	/* A pinned group that found no room reads as the end of a file. */
+	if (state->request.scope != THREAD)
+		return read(state->fds[0], &count, sizeof(count)) > 0 ? 0 : nr;
 	for (unsigned int i = 0; i < nr; i++)
-		readable += state->pages[i]->cap_user_rdpmc && state->pages[i]->index;
-	return readable;
+		missing += !state->pages[i]->cap_user_rdpmc || !state->pages[i]->index;
+	return missing;
 }
 
 /*
@@ -88,36 +102,30 @@ static void keep_reserved(void)
 	syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
 }
 
-static void *open_group(unsigned int nr, unsigned int first, struct cost *cost)
+static void *open_group(const struct request *request, struct cost *cost)
 {
-	int readable;
+	int missing;
 
 	keep_reserved();
-	readable = open_events(&the_state, nr, first);
-	if (readable < 0)
-		no_figure(cost, "%s; perf needs a free PMU, and perf_event_paranoid of 2 or less",
-			  strerror(errno));
-	else if (readable < nr)
+	the_state.request = *request;
+	missing = open_events(&the_state);
+	if (missing && request->branches)
+		no_figure(cost, "it cannot record those branches here");
+	else if (missing < 0)
+		no_figure(cost, "%s; perf needs a free PMU, and %s", strerror(errno),
+			  request->scope == WHOLE_CPU ? "root for a whole CPU" :
+							"perf_event_paranoid of 2 or less");
+	else if (missing)
 		no_figure(cost,
 			  "perf offers no rdpmc; turn the NMI watchdog off, and sysfs rdpmc on");
-	return readable == nr ? &the_state : NULL;
-}
-
-static void *open_with_branches(enum branches branches, struct cost *cost)
-{
-	the_state.branch_filter =
-		branches == CALL_STACK ? PERF_SAMPLE_BRANCH_CALL_STACK : PERF_SAMPLE_BRANCH_ANY;
-	if (open_events(&the_state, NR_EVENTS, 0) == NR_EVENTS)
-		return &the_state;
-	no_figure(cost, "it cannot record those branches here");
-	return NULL;
+	return missing ? NULL : &the_state;
 }
 
 static void close_group(void *data)
 {
 	struct state *state = data;
 
-	for (unsigned int i = state->nr; i--;) {
+	for (unsigned int i = state->request.nr; i--;) {
 		munmap((void *)state->pages[i], PAGE_BYTES);
 		close(state->fds[i]);
 	}
@@ -127,13 +135,12 @@ void perf_assignment(void *data, uint32_t *ecx)
 {
 	struct state *state = data;
 
-	for (unsigned int i = 0; i < state->nr; i++)
+	for (unsigned int i = 0; i < state->request.nr; i++)
 		ecx[i] = state->pages[i]->index - 1;
 }
 
 /* As tight as it gets: the group is pinned, so no times and no test of the index; 48 bits. */
-static inline __attribute__((always_inline)) uint64_t
-read_event(const struct perf_event_mmap_page *page)
+static __always_inline uint64_t read_event(const struct perf_event_mmap_page *page)
 {
 	const volatile uint32_t *lock = &page->lock;
 	uint64_t count;
@@ -156,42 +163,45 @@ static void read_one(void *data)
 	state->values[0] = read_event(state->pages[0]);
 }
 
-static void read_all(void *data)
+static __always_inline void read_all(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
 #pragma GCC unroll 4
-	for (unsigned int i = 0; i < NR_EVENTS; i++)
+	for (unsigned int i = 0; i < nr; i++)
 		state->values[i] = read_event(state->pages[i]);
 }
+UNROLL(read_all)
 
-static void record(void *data)
+static __always_inline void record(void *data, unsigned int nr)
 {
 	struct state *state = data;
 	struct sample *sample = &state->samples[state->nr_samples++ % NR_RECENT];
 
 #pragma GCC unroll 4
-	for (unsigned int i = 0; i < NR_EVENTS; i++)
+	for (unsigned int i = 0; i < nr; i++)
 		sample->counts[i] = -read_event(state->pages[i]);
 	sample->tsc[0] = __builtin_ia32_rdtsc();
 	sample->tsc[1] = __builtin_ia32_rdtsc();
 #pragma GCC unroll 4
-	for (unsigned int i = 0; i < NR_EVENTS; i++)
+	for (unsigned int i = 0; i < nr; i++)
 		sample->counts[i] += read_event(state->pages[i]);
 	sample->tag = (uintptr_t)data;
 }
+UNROLL(record)
 
-static void pause_resume(void *data)
+static __always_inline void pause_resume(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
 #pragma GCC unroll 4
-	for (unsigned int i = 0; i < NR_EVENTS; i++)
+	for (unsigned int i = 0; i < nr; i++)
 		state->totals[i] += read_event(state->pages[i]);
 #pragma GCC unroll 4
-	for (unsigned int i = 0; i < NR_EVENTS; i++)
+	for (unsigned int i = 0; i < nr; i++)
 		state->totals[i] -= read_event(state->pages[i]);
 }
+UNROLL(pause_resume)
 
 static void stop_start(void *state)
 {
@@ -201,7 +211,7 @@ static void stop_start(void *state)
 
 static void open_close(void *state)
 {
-	if (open_events(state, NR_EVENTS, 0) != NR_EVENTS)
+	if (open_events(state))
 		errx(1, "perf_event did not open again");
 	close_group(state);
 }
@@ -210,23 +220,22 @@ static void open_close(void *state)
 static void change(void *state)
 {
 	close_group(state);
-	if (open_events(state, NR_EVENTS, 0) != NR_EVENTS)
+	if (open_events(state))
 		errx(1, "perf_event did not open again");
 }
 
 const struct contender with_perf = {
 	.name = "perf_event",
 	.open = open_group,
-	.open_with_branches = open_with_branches,
 	.close = close_group,
 	.operations = {
-		[READ_ONE] = read_one,
-		[SNAPSHOT] = read_all,
-		[CHECKED_READ] = read_all,
-		[RECORD] = record,
-		[STOP_START] = stop_start,
-		[PAUSE_RESUME] = pause_resume,
-		[OPEN_CLOSE] = open_close,
-		[CHANGE] = change,
+		[READ_ONE] = FOR_ANY(read_one),
+		[SNAPSHOT] = UNROLLED(read_all),
+		[CHECKED_READ] = UNROLLED(read_all),
+		[RECORD_1 ... RECORD] = UNROLLED(record),
+		[STOP_START] = FOR_ANY(stop_start),
+		[PAUSE_RESUME] = UNROLLED(pause_resume),
+		[OPEN_CLOSE] = FOR_ANY(open_close),
+		[CHANGE] = FOR_ANY(change),
 	},
 };

@@ -2,24 +2,29 @@
 /* pmcpin, through the shared library. */
 #include <err.h>
 #include <pmcpin/recorder.h>
+#include <sched.h>
+#include <stdio.h>
 
 #include "contender.h"
 
-#define NR_SAMPLES 4096 /* more than a measurement records */
+#define NR_SAMPLES 32768 /* more than a measurement records */
 
-static const char *const lists[] = {
-	"branches,branch-misses,cache-references,cache-misses",
-	"branch-misses,cache-references,cache-misses,branches",
+static const char *const names[MAX_EVENTS] = {
+	"branches",
+	"branch-misses",
+	"cache-references",
+	"cache-misses",
 };
 
 static struct state {
-	uint64_t values[NR_EVENTS];
+	uint64_t values[MAX_EVENTS];
 	struct pmcpin_set *set;
 	struct pmcpin_recorder *recorder;
 	struct pmcpin_meter meter;
-	struct pmcpin_counter counters[2][NR_EVENTS];
+	struct pmcpin_counter counters[2][MAX_EVENTS];
 	unsigned int turn;
 	struct pmcpin_branches branches;
+	char list[80];
 } the_state;
 
 static void check(int err)
@@ -28,17 +33,42 @@ static void check(int err)
 		errx(1, "pmcpin failed with error %d", err);
 }
 
-static void *open_set(unsigned int nr, unsigned int first, struct cost *cost)
+static int open_in_scope(struct state *state, const struct request *request,
+			 struct pmcpin_error *why)
 {
-	struct state *state = &the_state;
+	char *end = state->list, cpu[16];
+
+	for (unsigned int i = 0; i < request->nr; i++)
+		end += sprintf(end, "%s%s", i ? "," : "",
+			       names[(request->first + i) % request->nr]);
+	if (request->nr == 1)
+		sprintf(end, "@pmc0");
+	if (request->scope != WHOLE_CPU)
+		return pmcpin_open(&state->set, state->list,
+				   request->scope == THREAD ? 0 : PMCPIN_NO_RDPMC, why);
+	sprintf(cpu, "%d", sched_getcpu());
+	return pmcpin_open_cpus(&state->set, state->list, cpu, PMCPIN_DETACHED, why);
+}
+
+static void *open_set(const struct request *request, struct cost *cost)
+{
+	static const uint32_t filters[] = {
+		[ALL_BRANCHES] = PMCPIN_BRANCHES_ANY,
+		[CALL_STACK] = PMCPIN_BRANCHES_CALL_STACK,
+	};
 	const volatile struct pmcpin_assignment *assigned;
+	struct state *state = &the_state;
+	unsigned int nr = request->nr;
 	struct pmcpin_error why;
 
-	if (pmcpin_open(&state->set, nr == 1 ? "branches@pmc0" : lists[first], 0, &why)) {
+	if (open_in_scope(state, request, &why) ||
+	    (request->branches &&
+	     pmcpin_branches_record(state->set, filters[request->branches], &why))) {
 		no_figure(cost, "%s", why.text);
 		return NULL;
 	}
-	pmcpin_meter_init(&state->meter, state->set);
+	if (request->scope == THREAD)
+		pmcpin_meter_init(&state->meter, state->set);
 
 	/* Two lists in which every counter has another event. */
 	assigned = pmcpin_page(state->set)->counters;
@@ -51,18 +81,6 @@ static void *open_set(unsigned int nr, unsigned int first, struct cost *cost)
 	return state;
 }
 
-static void *open_with_branches(enum branches branches, struct cost *cost)
-{
-	uint32_t filter = branches == CALL_STACK ? PMCPIN_BRANCHES_CALL_STACK : PMCPIN_BRANCHES_ANY;
-	struct state *state = open_set(NR_EVENTS, 0, cost);
-	struct pmcpin_error why;
-
-	if (!state || !pmcpin_branches_record(state->set, filter, &why))
-		return state;
-	no_figure(cost, "%s", why.text);
-	return NULL;
-}
-
 static void close_set(void *state)
 {
 	check(pmcpin_close(((struct state *)state)->set));
@@ -73,19 +91,21 @@ static void read_one(void *state)
 	((struct state *)state)->values[0] = pmcpin_rdpmc(PMCPIN_PMC(0));
 }
 
-static void snapshot(void *data)
+static __always_inline void snapshot(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
-	pmcpin_rdpmc_array(state->meter.ecx, state->values, NR_EVENTS);
+	pmcpin_rdpmc_array(state->meter.ecx, state->values, nr);
 }
+UNROLL(snapshot)
 
-static void checked_read(void *data)
+static __always_inline void checked_read(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
-	check(pmcpin_read(state->set, state->values, NR_EVENTS));
+	check(pmcpin_read(state->set, state->values, nr));
 }
+UNROLL(checked_read)
 
 static void prepare_to_record(void *data)
 {
@@ -111,28 +131,30 @@ static void stop_start(void *data)
 	check(pmcpin_start(state->set));
 }
 
-static void pause_resume(void *data)
+static __always_inline void pause_resume(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
-	pmcpin_meter_pause(&state->meter, NR_EVENTS);
-	pmcpin_meter_resume(&state->meter, NR_EVENTS);
+	pmcpin_meter_pause(&state->meter, nr);
+	pmcpin_meter_resume(&state->meter, nr);
 }
+UNROLL(pause_resume)
 
-static void open_close(void *unused)
+static void open_close(void *state)
 {
 	struct pmcpin_set *set;
 
-	check(pmcpin_open(&set, lists[0], 0, NULL));
+	check(pmcpin_open(&set, ((struct state *)state)->list, 0, NULL));
 	check(pmcpin_close(set));
 }
 
-static void change(void *data)
+static __always_inline void change(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
-	check(pmcpin_change_raw(state->set, state->counters[++state->turn % 2], NR_EVENTS, NULL));
+	check(pmcpin_change_raw(state->set, state->counters[++state->turn % 2], nr, NULL));
 }
+UNROLL(change)
 
 static void branch_snapshot(void *data)
 {
@@ -145,25 +167,24 @@ static void branch_snapshot(void *data)
 const struct contender with_pmcpin = {
 	.name = "pmcpin",
 	.open = open_set,
-	.open_with_branches = open_with_branches,
 	.close = close_set,
 	.prepare_to_record = prepare_to_record,
 	.operations = {
-		[READ_ONE] = read_one,
-		[SNAPSHOT] = snapshot,
-		[CHECKED_READ] = checked_read,
-		[RECORD] = record,
-		[STOP_START] = stop_start,
-		[PAUSE_RESUME] = pause_resume,
-		[OPEN_CLOSE] = open_close,
-		[CHANGE] = change,
-		[BRANCH_SNAPSHOT] = branch_snapshot,
+		[READ_ONE] = FOR_ANY(read_one),
+		[SNAPSHOT] = UNROLLED(snapshot),
+		[CHECKED_READ] = UNROLLED(checked_read),
+		[RECORD_1 ... RECORD] = FOR_ANY(record),
+		[STOP_START] = FOR_ANY(stop_start),
+		[PAUSE_RESUME] = UNROLLED(pause_resume),
+		[OPEN_CLOSE] = FOR_ANY(open_close),
+		[CHANGE] = UNROLLED(change),
+		[BRANCH_SNAPSHOT] = FOR_ANY(branch_snapshot),
 	},
 };
 
-static void *borrow(unsigned int nr, unsigned int first, struct cost *cost)
+static void *borrow(const struct request *request, struct cost *cost)
 {
-	void *perf = with_perf.open(nr, first, cost);
+	void *perf = with_perf.open(request, cost);
 
 	if (!perf)
 		return NULL;
@@ -174,8 +195,8 @@ static void *borrow(unsigned int nr, unsigned int first, struct cost *cost)
 const struct contender without_module = {
 	.name = "bare rdpmc",
 	.open = borrow,
-	.operations = { [READ_ONE] = read_one,
-			[SNAPSHOT] = snapshot,
-			[PAUSE_RESUME] = pause_resume },
+	.operations = { [READ_ONE] = FOR_ANY(read_one),
+			[SNAPSHOT] = UNROLLED(snapshot),
+			[PAUSE_RESUME] = UNROLLED(pause_resume) },
 	.reads_only = true,
 };
