@@ -241,8 +241,9 @@ static const struct request_type request_types[] = {
 	REQUEST(CHANGE, handle_change, pmcpin_config, 48),
 	REQUEST(TOTALS, handle_totals, pmcpin_totals, 288, PMCPIN_TOTALS_OWN, .answers = true),
 	REQUEST(BRANCHES, handle_branches, pmcpin_request, 16,
-		LBR_FILTERS | PMCPIN_BRANCHES_CALL_STACK),
-	REQUEST(SNAPSHOT, handle_snapshot, pmcpin_branches, 800, .answers = true),
+		LBR_FILTERS | PMCPIN_BRANCHES_CALL_STACK | PMCPIN_BRANCHES_NO_HISTORY),
+	REQUEST(SNAPSHOT, handle_snapshot, pmcpin_branches, 800, PMCPIN_SNAPSHOT_NEWEST_MASK,
+		.answers = true),
 };
 
 static int put_reason(const struct pmcpin_request *request, struct pmcpin_request __user *user)

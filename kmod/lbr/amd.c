@@ -51,21 +51,24 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_branch_sta
 	native_write_msr(DEBUG_MSR, state->found.debug | DEBUG_ENABLE);
 }
 
-static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
+static u64 stop(void)
 {
-	u64 config = pmcpin_msr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
+	return pmcpin_msr_modify(DEBUG_MSR, DEBUG_ENABLE, 0);
+}
 
+static enum pmcpin_lbr_end check(const struct pmcpin_lbr_state *state, u64 config)
+{
 	if (native_read_msr(SELECT_MSR) != state->filter)
 		return LBR_REPROGRAMMED;
 	return config & DEBUG_ENABLE ? LBR_RAN : LBR_HALTED;
 }
 
-static void read(struct pmcpin_branch_stack *stack)
+static void read(struct pmcpin_branch_stack *stack, unsigned int limit)
 {
 	unsigned int sign = boot_cpu_data.x86_virt_bits - 1;
 
 	stack->nr = 0;
-	for (unsigned int i = 0; i < pmcpin_lbr.info.depth; i++) {
+	for (unsigned int i = 0; i < pmcpin_lbr.info.depth && stack->nr < limit; i++) {
 		u64 to = native_read_msr(TO_MSR(i)), from;
 
 		stack->cut = to & (TO_VALID | TO_SPECULATIVE | TO_ERRONEOUS);
@@ -91,6 +94,7 @@ const struct pmcpin_lbr_ops pmcpin_lbr_amd = {
 	.detect = detect,
 	.start = start,
 	.stop = stop,
+	.check = check,
 	.read = read,
 	.give_back = give_back,
 	.setup_msr = SELECT_MSR,

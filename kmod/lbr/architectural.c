@@ -67,21 +67,24 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_branch_sta
 	native_write_msr(MSR_ARCH_LBR_CTL, state->filter | ARCH_LBR_CTL_LBREN);
 }
 
-static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
+static u64 stop(void)
 {
-	u64 control = pmcpin_msr_modify(MSR_ARCH_LBR_CTL, U64_MAX, 0);
+	return pmcpin_msr_modify(MSR_ARCH_LBR_CTL, U64_MAX, 0);
+}
 
+static enum pmcpin_lbr_end check(const struct pmcpin_lbr_state *state, u64 control)
+{
 	if (control == (state->filter | ARCH_LBR_CTL_LBREN))
 		return LBR_RAN;
 	return control == state->filter ? LBR_HALTED : LBR_REPROGRAMMED;
 }
 
-static void read(struct pmcpin_branch_stack *stack)
+static void read(struct pmcpin_branch_stack *stack, unsigned int limit)
 {
 	const struct pmcpin_lbr_info *lbr = &pmcpin_lbr.info;
 	unsigned int i;
 
-	for (i = 0; i < lbr->depth; i++) {
+	for (i = 0; i < limit; i++) {
 		struct pmcpin_branch *branch = &stack->entries[i];
 		u64 from = native_read_msr(MSR_ARCH_LBR_FROM_0 + i), info;
 
@@ -98,7 +101,7 @@ static void read(struct pmcpin_branch_stack *stack)
 			branch->flags = pmcpin_lbr_prediction(info & LBR_INFO_MISPRED);
 	}
 	stack->nr = i;
-	stack->cut = i == lbr->depth;
+	stack->cut = i == limit;
 }
 
 static void give_back(const struct pmcpin_lbr_state *state)
@@ -116,6 +119,7 @@ const struct pmcpin_lbr_ops pmcpin_lbr_architectural = {
 	.detect = detect,
 	.start = start,
 	.stop = stop,
+	.check = check,
 	.read = read,
 	.give_back = give_back,
 	.setup_msr = MSR_ARCH_LBR_DEPTH,

@@ -4,6 +4,7 @@
  * its history, so they need no lock. The set's lease keeps perf off the stack.
  */
 
+#include <linux/bitfield.h>
 #include <linux/slab.h>
 
 #include "branches.h"
@@ -77,7 +78,7 @@ int pmcpin_branches_record(struct pmcpin_set *set, struct pmcpin_request *reques
 	if (filter) {
 		if (!(filter & PMCPIN_BRANCHES_KERNEL))
 			filter |= PMCPIN_BRANCHES_USER;
-		err = check_filter(filter, request);
+		err = check_filter(filter & ~PMCPIN_BRANCHES_NO_HISTORY, request);
 		if (err)
 			return err;
 		history = kzalloc(sizeof(*history), GFP_KERNEL_ACCOUNT);
@@ -91,6 +92,7 @@ int pmcpin_branches_record(struct pmcpin_set *set, struct pmcpin_request *reques
 
 int pmcpin_branches_snapshot(struct pmcpin_set *set, struct pmcpin_branches *branches)
 {
+	u32 newest = FIELD_GET(PMCPIN_SNAPSHOT_NEWEST_MASK, branches->request.flags);
 	struct pmcpin_context *owner = pmcpin_owned(set);
 
 	if (!owner)
@@ -99,7 +101,7 @@ int pmcpin_branches_snapshot(struct pmcpin_set *set, struct pmcpin_branches *bra
 		return pmcpin_refuse(&branches->request, PMCPIN_REASON_NO_BRANCHES);
 
 	local_irq_disable();
-	pmcpin_history_snapshot(owner->history, branches);
+	pmcpin_history_snapshot(owner->history, branches, newest ? newest - 1 : HISTORY_NO_LIMIT);
 	local_irq_enable();
 
 	/* Only now, since the check would push branches out. A refusal copies nothing. */

@@ -3,7 +3,8 @@
  * The stack's entries carry no owner, and an idle state may erase them. So a thread
  * starts with an empty stack each time that it gets a CPU, and what it finds there
  * when it leaves is joined to its history in memory. Only a call stack is written
- * back, since later returns have to take their calls off it.
+ * back, since later returns have to take their calls off it. With
+ * PMCPIN_BRANCHES_NO_HISTORY, a thread that leaves reads nothing and forgets everything.
  *
  * Where the kernel is recorded, the way to a request would push everything else out
  * of the stack. It is then also read at each return to user mode, and a request
@@ -105,34 +106,75 @@ static void start(struct pmcpin_history *history)
 	history->recording = true;
 }
 
+/* Stops without reading the stack. */
+static void discard(struct pmcpin_history *history)
+{
+	lockdep_assert_irqs_disabled();
+	/* KVM reads DEBUGCTL before we hear of the entry, and writes it back after the exit. */
+	if (history->recording || history->interrupted) {
+		pmcpin_lbr.ops->stop();
+		pmcpin_lbr.ops->give_back(&history->state);
+	}
+	history->recording = false;
+	history->interrupted = false;
+}
+
+static void add_batch(struct pmcpin_history *history, struct pmcpin_branch_stack *stack)
+{
+	if (is_call_stack(history))
+		keep_calls(stack, &history->batch);
+	else
+		append(stack, &history->batch);
+}
+
 static void stop(struct pmcpin_history *history)
 {
 	struct pmcpin_branch_stack *batch = &history->batch;
 	enum pmcpin_lbr_end end;
 
 	lockdep_assert_irqs_disabled();
-	/* KVM reads DEBUGCTL before we hear of the entry, and writes it back after the exit. */
-	if (history->interrupted) {
-		pmcpin_lbr.ops->stop(&history->state);
-		pmcpin_lbr.ops->give_back(&history->state);
-		history->interrupted = false;
-	}
-	if (!history->recording)
+	if (!history->recording) {
+		discard(history);
 		return;
-	end = pmcpin_lbr.ops->stop(&history->state);
+	}
+	end = pmcpin_lbr.ops->check(&history->state, pmcpin_lbr.ops->stop());
 	history->recording = false;
 
 	empty(batch);
 	if (end != LBR_REPROGRAMMED)
-		pmcpin_lbr.ops->read(batch);
+		pmcpin_lbr.ops->read(batch, pmcpin_lbr.info.depth);
 	pmcpin_lbr.ops->give_back(&history->state);
 	batch->stale = end != LBR_RAN;
 	filter_by_mode(batch, history->filter);
+	add_batch(history, newest(history));
+}
 
-	if (is_call_stack(history))
-		keep_calls(&history->kept, batch);
-	else
-		append(newest(history), batch);
+/*
+ * Returns a copy of the history whose newest @limit are up to date, or NULL if that takes a
+ * stop(). A stack for user mode stands still here, so it stays on and keeps its entries.
+ */
+static const struct pmcpin_branch_stack *peek(struct pmcpin_history *history, unsigned int limit)
+{
+	struct pmcpin_branch_stack *batch = &history->batch, *copy = &history->recent;
+	const struct pmcpin_lbr_ops *ops = pmcpin_lbr.ops;
+	unsigned int nr;
+
+	if (limit == HISTORY_NO_LIMIT || !history->recording || records_kernel(history) ||
+	    ops->check(&history->state, native_read_msr(ops->enable_msr)) != LBR_RAN)
+		return NULL;
+
+	/* One more shows whether the last has a gap before it, and whether its cycles hold. */
+	empty(batch);
+	ops->read(batch, min(limit + 1, pmcpin_lbr.info.depth));
+	nr = batch->nr;
+	filter_by_mode(batch, history->filter);
+	if (batch->nr != nr)
+		return NULL;
+
+	history->kept.cut |= is_call_stack(history) && nr == pmcpin_lbr.info.depth;
+	*copy = history->kept;
+	add_batch(history, copy);
+	return copy;
 }
 
 static void return_to_user(struct user_return_notifier *notifier)
@@ -184,10 +226,22 @@ void pmcpin_history_load(struct pmcpin_history *history)
 	start(history);
 }
 
+static void forget(struct pmcpin_history *history)
+{
+	discard(history);
+	empty(&history->kept);
+	empty(&history->recent);
+}
+
 /* It need not be loaded. */
 void pmcpin_history_unload(struct pmcpin_history *history)
 {
-	stop(history);
+	if (history->filter & PMCPIN_BRANCHES_NO_HISTORY && !history->frozen) {
+		forget(history);
+		history->kept.stale = true;
+	} else {
+		stop(history);
+	}
 	if (history->loaded && records_kernel(history))
 		user_return_notifier_unregister(&history->on_return);
 	history->loaded = false;
@@ -195,9 +249,7 @@ void pmcpin_history_unload(struct pmcpin_history *history)
 
 void pmcpin_history_forget(struct pmcpin_history *history)
 {
-	stop(history);
-	empty(&history->kept);
-	empty(&history->recent);
+	forget(history);
 	start(history);
 }
 
@@ -230,24 +282,28 @@ void pmcpin_history_freeze(struct pmcpin_history *history, bool frozen)
 	start(history);
 }
 
-/* @branches is zeroed. */
-void pmcpin_history_snapshot(struct pmcpin_history *history, struct pmcpin_branches *branches)
+/* @branches is zeroed. With a @limit, it gets the beginning of what it would get without. */
+void pmcpin_history_snapshot(struct pmcpin_history *history, struct pmcpin_branches *branches,
+			     unsigned int limit)
 {
-	const struct pmcpin_branch_stack *kept = &history->kept;
+	const struct pmcpin_branch_stack *kept = peek(history, limit);
 	bool gap;
 
-	stop_for_request(history);
-	branches->nr = kept->nr;
+	if (!kept) {
+		stop_for_request(history);
+		kept = &history->kept;
+	}
+	branches->nr = min(kept->nr, limit);
 	branches->filter = history->filter;
 	branches->flags = history->frozen ? PMCPIN_SNAPSHOT_FROZEN : 0;
-	memcpy(branches->entries, kept->entries, kept->nr * sizeof(*kept->entries));
+	memcpy(branches->entries, kept->entries, branches->nr * sizeof(*kept->entries));
 
 	/* What was pushed out of a call stack is missed once the calls above it have returned. */
 	gap = kept->stale ||
 	      (is_call_stack(history) && kept->cut && kept->nr < pmcpin_lbr.info.depth);
-	if (gap && is_call_stack(history) && kept->nr)
-		branches->entries[kept->nr - 1].flags |= PMCPIN_BRANCH_AFTER_GAP;
-	else if (gap)
+	if (gap && (!is_call_stack(history) || !kept->nr))
 		branches->flags |= PMCPIN_SNAPSHOT_GAP;
+	else if (gap && kept->nr <= limit)
+		branches->entries[kept->nr - 1].flags |= PMCPIN_BRANCH_AFTER_GAP;
 	start(history);
 }

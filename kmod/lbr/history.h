@@ -7,6 +7,8 @@
 
 #include "lbr.h"
 
+#define HISTORY_NO_LIMIT UINT_MAX
+
 /**
  * struct pmcpin_history - what a thread has recorded
  * @filter: PMCPIN_BRANCHES_*
@@ -18,7 +20,7 @@
  * @on_return: registered while @loaded, if the kernel is recorded
  * @state: of the stack, while @recording
  * @kept: what a snapshot shows
- * @recent: if the kernel is recorded, what followed the last return to user mode
+ * @recent: if the kernel is recorded, what followed the last return to user mode; else scratch
  * @batch: scratch, too large for the scheduler's stack
  */
 struct pmcpin_history {
@@ -39,6 +41,7 @@ void pmcpin_history_unload(struct pmcpin_history *history);
 void pmcpin_history_forget(struct pmcpin_history *history);
 void pmcpin_history_interrupt(struct pmcpin_history *history);
 void pmcpin_history_freeze(struct pmcpin_history *history, bool frozen);
-void pmcpin_history_snapshot(struct pmcpin_history *history, struct pmcpin_branches *branches);
+void pmcpin_history_snapshot(struct pmcpin_history *history, struct pmcpin_branches *branches,
+			     unsigned int limit);
 
 #endif /* PMCPIN_LBR_HISTORY_H */

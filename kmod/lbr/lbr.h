@@ -75,8 +75,10 @@ enum pmcpin_lbr_end {
  * struct pmcpin_lbr_ops - an implementation; all but @detect runs with interrupts off
  * @detect: fills in a zeroed description, if this CPU says that it has this one
  * @start: empties the stack, puts @calls in it unless that is NULL, and records
- * @stop: halts it
- * @read: fills in the entries, their number and whether the stack has overflowed
+ * @stop: halts it, and returns what @enable_msr held
+ * @check: what has become of the recording, if @enable_msr held @control; it writes nothing
+ * @read: fills in the newest entries, up to a @limit within the depth; their number; and
+ *	whether older ones may have been left out or pushed out
  * @give_back: puts back what @start found
  * @setup_msr: a register that @start writes
  * @enable_msr: the one that turns recording on
@@ -86,8 +88,9 @@ enum pmcpin_lbr_end {
 struct pmcpin_lbr_ops {
 	bool (*detect)(struct pmcpin_lbr_info *info);
 	void (*start)(struct pmcpin_lbr_state *state, const struct pmcpin_branch_stack *calls);
-	enum pmcpin_lbr_end (*stop)(const struct pmcpin_lbr_state *state);
-	void (*read)(struct pmcpin_branch_stack *stack);
+	u64 (*stop)(void);
+	enum pmcpin_lbr_end (*check)(const struct pmcpin_lbr_state *state, u64 control);
+	void (*read)(struct pmcpin_branch_stack *stack, unsigned int limit);
 	void (*give_back)(const struct pmcpin_lbr_state *state);
 	u32 setup_msr, enable_msr;
 	u64 enable;

@@ -90,22 +90,25 @@ static void start(struct pmcpin_lbr_state *state, const struct pmcpin_branch_sta
 			 (state->found.debug & ~DEBUG_OURS) | DEBUGCTLMSR_LBR);
 }
 
-static enum pmcpin_lbr_end stop(const struct pmcpin_lbr_state *state)
+static u64 stop(void)
 {
-	u64 debug = pmcpin_msr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, 0);
+	return pmcpin_msr_modify(MSR_IA32_DEBUGCTLMSR, DEBUG_OURS, 0);
+}
 
+static enum pmcpin_lbr_end check(const struct pmcpin_lbr_state *state, u64 debug)
+{
 	if (state->traced || is_tracing() || native_read_msr(MSR_LBR_SELECT) != state->filter)
 		return LBR_REPROGRAMMED;
 	return (debug & DEBUG_OURS) == DEBUGCTLMSR_LBR ? LBR_RAN : LBR_HALTED;
 }
 
-static void read(struct pmcpin_branch_stack *stack)
+static void read(struct pmcpin_branch_stack *stack, unsigned int limit)
 {
 	const struct pmcpin_lbr_info *lbr = &pmcpin_lbr.info;
 	u32 tos = native_read_msr(MSR_LBR_TOS);
 	unsigned int i;
 
-	for (i = 0; i < lbr->depth; i++) {
+	for (i = 0; i < limit; i++) {
 		struct pmcpin_branch *branch = &stack->entries[i];
 		u32 entry = entry_msr(0, tos, i);
 		u64 from = native_read_msr(MSR_LBR_NHM_FROM + entry), to, info;
@@ -131,7 +134,7 @@ static void read(struct pmcpin_branch_stack *stack)
 		}
 	}
 	stack->nr = i;
-	stack->cut = i == lbr->depth;
+	stack->cut = i == limit;
 }
 
 static void give_back(const struct pmcpin_lbr_state *state)
@@ -145,6 +148,7 @@ const struct pmcpin_lbr_ops pmcpin_lbr_legacy = {
 	.detect = detect,
 	.start = start,
 	.stop = stop,
+	.check = check,
 	.read = read,
 	.give_back = give_back,
 	.setup_msr = MSR_LBR_SELECT,

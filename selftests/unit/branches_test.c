@@ -9,6 +9,8 @@
 #define USER   PMCPIN_BRANCHES_USER
 #define KERNEL PMCPIN_BRANCHES_KERNEL
 
+#define NO_HISTORY PMCPIN_BRANCHES_NO_HISTORY
+
 TEST(names_become_a_filter)
 {
 	static const struct {
@@ -22,6 +24,8 @@ TEST(names_become_a_filter)
 		{ "stack,u,stack", PMCPIN_BRANCHES_CALL_STACK | USER },
 		{ "u", ANY | USER },
 		{ "k,u", ANY | USER | KERNEL },
+		{ "no-history", ANY | NO_HISTORY },
+		{ "call,no-history", PMCPIN_BRANCHES_CALLS | NO_HISTORY },
 	};
 	uint32_t filter;
 
@@ -64,7 +68,7 @@ TEST(a_long_name_leaves_room_for_the_cure)
 
 	memset(names, 'x', sizeof(names) - 1);
 	EXPECT_EQ(-EINVAL, pmcpin_branches_parse(names, &filter, &why));
-	EXPECT_NE(NULL, strstr(why.text, "stack, u and k"));
+	EXPECT_NE(NULL, strstr(why.text, "stack, u and k, or add no-history"));
 }
 
 TEST(every_flag_has_the_name_that_it_is_parsed_from)
@@ -78,9 +82,9 @@ TEST(every_flag_has_the_name_that_it_is_parsed_from)
 			continue;
 		named |= flag;
 		ASSERT_EQ(0, pmcpin_branches_parse(name, &filter, NULL));
-		EXPECT_EQ(flag & (USER | KERNEL) ? flag | ANY : flag, filter);
+		EXPECT_EQ(flag & (USER | KERNEL | NO_HISTORY) ? flag | ANY : flag, filter);
 	}
-	EXPECT_EQ(0x33f, named);
+	EXPECT_EQ(0x73f, named);
 	EXPECT_EQ(NULL, pmcpin_branches_name(0));
 	EXPECT_EQ(NULL, pmcpin_branches_name(ANY | USER));
 }

@@ -22,6 +22,7 @@ static const struct filter {
 	{ "stack", PMCPIN_BRANCHES_CALL_STACK, "the call stack" },
 	{ "u", PMCPIN_BRANCHES_USER, "user mode alone" },
 	{ "k", PMCPIN_BRANCHES_KERNEL, "kernel mode" },
+	{ "no-history", PMCPIN_BRANCHES_NO_HISTORY, "without history" },
 	{ NULL, 0, "that" },
 };
 
@@ -76,7 +77,7 @@ int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpi
 }
 
 static const char unknown_name[] =
-	"'%.*s' is not a branch filter; use any, cond, call, return, indirect, stack, u and k";
+	"'%.*s' is not a branch filter; use any, cond, call, return, indirect, stack, u and k, or add no-history";
 
 int pmcpin_branches_parse(const char *names, uint32_t *filter, struct pmcpin_error *why)
 {
@@ -102,7 +103,7 @@ int pmcpin_branches_parse(const char *names, uint32_t *filter, struct pmcpin_err
 	} while (*names++);
 
 	/* As in perf, a mode alone means all of its branches. */
-	if (!(flags & ~(PMCPIN_BRANCHES_USER | PMCPIN_BRANCHES_KERNEL)))
+	if (!(flags & ~(PMCPIN_BRANCHES_USER | PMCPIN_BRANCHES_KERNEL | PMCPIN_BRANCHES_NO_HISTORY)))
 		flags |= PMCPIN_BRANCHES_ANY;
 	*filter = flags;
 	return 0;

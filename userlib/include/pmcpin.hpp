@@ -217,6 +217,11 @@ public:
 		return pmcpin_branches_snapshot(get(), &branches);
 	}
 
+	PMCPIN_HOT int snapshot_newest(pmcpin_branches &branches, unsigned int n) const noexcept
+	{
+		return pmcpin_branches_snapshot_newest(get(), &branches, n);
+	}
+
 	PMCPIN_HOT int freeze() noexcept
 	{
 		return pmcpin_branches_freeze(get());
@@ -259,8 +264,13 @@ public:
 	bool add_branches(set &events, uint32_t filter, uint64_t capacity, uint64_t above,
 			  const char *by = nullptr, pmcpin_error *why = nullptr)
 	{
-		pmcpin_branch_options options = { sizeof(options), filter, capacity, above, by };
+		return add_branches(events, { 0, filter, capacity, above, by, 0 }, why);
+	}
 
+	/* This fills in the size. */
+	bool add_branches(set &events, pmcpin_branch_options options, pmcpin_error *why = nullptr)
+	{
+		options.size = sizeof(options);
 		return detail::call(why, pmcpin_recorder_add_branches, get(), events.get(),
 				    &options);
 	}

@@ -16,11 +16,11 @@ static bool touches(const struct pmcpin_branch *branch, const char *start, const
 	       branch->to - (uintptr_t)start < (size_t)(stop - start);
 }
 
-static void remove_own_branches(struct pmcpin_branches *branches)
+static void remove_own_branches(struct pmcpin_branches *branches, unsigned int limit)
 {
 	unsigned int nr = 0;
 
-	for (unsigned int i = 0; i < branches->nr; i++) {
+	for (unsigned int i = 0; i < branches->nr && nr < limit; i++) {
 		const struct pmcpin_branch *branch = &branches->entries[i];
 
 		if (touches(branch, begins_start, begins_stop))
@@ -46,7 +46,7 @@ static __attribute__((noinline)) void finish(struct recorder *recorder,
 	if (!pmcpin_finish_sample(recorder, raw))
 		return;
 	if (!result)
-		remove_own_branches(&snapshots->newest);
+		remove_own_branches(&snapshots->newest, snapshots->limit);
 	snapshots->refused += result < 0;
 	if (snapshots->capacity)
 		pmcpin_snapshots_update(recorder, raw, result ? NULL : &snapshots->newest);
@@ -115,7 +115,8 @@ PMCPIN_PRIVATE void end_sample(struct pmcpin_recorder *hot, uint64_t tag, int fe
 	/* The hint is for the layout: the way to the snapshot should take no branch. */
 	value = (raw->tsc[1] & snapshots->tsc_mask) - ((uint64_t *)raw)[snapshots->word];
 	if (__builtin_expect(((value & snapshots->mask) > snapshots->trigger) & !!raw->tsc[0], 1))
-		result = pmcpin_branches_snapshot(snapshots->set, &snapshots->newest);
+		result = pmcpin_branches_fetch(snapshots->set, &snapshots->newest,
+					       snapshots->flags);
 	finish(recorder, raw, result);
 }
 

@@ -79,12 +79,18 @@ struct snapshot_header {
 	};
 };
 
+/* The most that the end of a sample takes on its way to a snapshot. */
+#define BRANCHES_OF_END 2
+
 /* All zeros for a recorder without branches. */
 struct snapshots {
 	/* The column @by with no branch: ((tsc[1] & tsc_mask) - the row's @word) & @mask. */
 	uint64_t tsc_mask, mask;
 	size_t word;
 	uint64_t trigger; /* @above, or the highest number once no more could be kept */
+
+	uint32_t flags;	  /* of the request */
+	uint32_t limit;	  /* of the entries that are kept */
 
 	uint64_t above;
 	const struct pmcpin_set *set; /* NULL after a merge */

@@ -22,6 +22,9 @@
 #define PMCPIN_BRANCHES_USER	    (1U << 8) /* implied unless KERNEL is given */
 #define PMCPIN_BRANCHES_KERNEL	    (1U << 9) /* needs CAP_PERFMON, at each snapshot too */
 
+/* With any filter: a switch forgets the branches unless they are frozen, and makes a gap. */
+#define PMCPIN_BRANCHES_NO_HISTORY (1U << 10)
+
 #define PMCPIN_BRANCH_PREDICTED	   (1U << 0)
 #define PMCPIN_BRANCH_MISPREDICTED (1U << 1) /* with neither, it is not known */
 #define PMCPIN_BRANCH_AFTER_GAP	   (1U << 2) /* branches just before this one are missing */
@@ -43,9 +46,13 @@ struct pmcpin_branch {
 #define PMCPIN_SNAPSHOT_FROZEN (1U << 0) /* it ends at a FREEZE */
 #define PMCPIN_SNAPSHOT_GAP    (1U << 1) /* the very last branches are missing */
 
+/* The request's flags for no more than the newest @n, up to 254. Later snapshots lose nothing. */
+#define PMCPIN_SNAPSHOT_NEWEST(n)   (((n) + 1U) << 8)
+#define PMCPIN_SNAPSHOT_NEWEST_MASK 0xff00U
+
 /**
  * struct pmcpin_branches - the answer to %PMCPIN_IOC_SNAPSHOT
- * @request: no flags
+ * @request: no flags, or PMCPIN_SNAPSHOT_NEWEST()
  * @nr: the entries of @entries in use
  * @filter: PMCPIN_BRANCHES_*, with what was implied
  * @flags: PMCPIN_SNAPSHOT_*

@@ -28,7 +28,8 @@ struct pmcpin_set;
  * @filter: PMCPIN_BRANCHES_*, or 0 to end
  * @why: the error
  *
- * What was recorded before is forgotten.
+ * What was recorded before is forgotten. %PMCPIN_BRANCHES_NO_HISTORY makes switches cheap:
+ * a snapshot then reaches back only to the last one.
  *
  * Return: 0 or a negative errno.
  */
@@ -36,7 +37,7 @@ int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpi
 
 /**
  * pmcpin_branches_parse() - read a filter from its names
- * @names: any, cond, call, return, indirect, stack, u and k, with commas between
+ * @names: any, cond, call, return, indirect, stack, u, k and no-history, with commas between
  * @filter: receives PMCPIN_BRANCHES_*
  * @why: the error
  *
@@ -82,6 +83,17 @@ PMCPIN_PRIVATE int pmcpin_branches_request(const struct pmcpin_set *set, unsigne
 	return (int)result;
 }
 
+/* Private. */
+PMCPIN_PRIVATE int pmcpin_branches_fetch(const struct pmcpin_set *set,
+					 struct pmcpin_branches *branches, uint32_t flags)
+{
+	/* Called as a symbol, this cannot tell whether the caller's structure has any more. */
+	branches->request.size =
+		offsetof(struct pmcpin_branches, entries) + sizeof(branches->entries);
+	branches->request.flags = flags;
+	return pmcpin_branches_request(set, PMCPIN_IOC_SNAPSHOT, branches);
+}
+
 /**
  * pmcpin_branches_snapshot() - fetch the last branches, by a system call that adds none
  * @set: a set that records the caller's branches
@@ -96,11 +108,27 @@ PMCPIN_PRIVATE int pmcpin_branches_request(const struct pmcpin_set *set, unsigne
 PMCPIN_INLINE int pmcpin_branches_snapshot(const struct pmcpin_set *set,
 					   struct pmcpin_branches *branches)
 {
-	/* Called as a symbol, this cannot tell whether the caller's structure has any more. */
-	branches->request.size =
-		offsetof(struct pmcpin_branches, entries) + sizeof(branches->entries);
-	branches->request.flags = 0;
-	return pmcpin_branches_request(set, PMCPIN_IOC_SNAPSHOT, branches);
+	return pmcpin_branches_fetch(set, branches, 0);
+}
+
+/**
+ * pmcpin_branches_snapshot_newest() - fetch only the newest branches, which costs less
+ * @set: a set that records the caller's branches
+ * @branches: receives the first @n entries of what pmcpin_branches_snapshot() would give
+ * @n: the most that are wanted
+ *
+ * Later snapshots lose nothing by it. It adds no branch, and is async-signal-safe.
+ *
+ * Return: as pmcpin_branches_snapshot().
+ */
+PMCPIN_INLINE int pmcpin_branches_snapshot_newest(const struct pmcpin_set *set,
+						  struct pmcpin_branches *branches, unsigned int n)
+{
+	unsigned int most = PMCPIN_MAX_BRANCHES;
+
+	/* A compiler may make a branch of any way to write this in C. */
+	__asm__("cmp {%1, %0|%0, %1}; cmova {%1, %0|%0, %1}" : "+r"(n) : "r"(most) : "cc");
+	return pmcpin_branches_fetch(set, branches, PMCPIN_SNAPSHOT_NEWEST(n));
 }
 
 /**

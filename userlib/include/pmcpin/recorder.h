@@ -158,10 +158,11 @@ int pmcpin_recorder_save(const struct pmcpin_recorder *recorder, const char *pat
 /**
  * struct pmcpin_branch_options - which samples get a snapshot of their branches; it may grow
  * @size: sizeof(struct pmcpin_branch_options)
- * @filter: PMCPIN_BRANCHES_*; 0 means PMCPIN_BRANCHES_ANY
+ * @filter: PMCPIN_BRANCHES_*; 0 or PMCPIN_BRANCHES_NO_HISTORY alone implies PMCPIN_BRANCHES_ANY
  * @capacity: how many snapshots; each takes 824 bytes
  * @above: a sample gets one if it has more than this in the column @by
  * @by: an event as pmcpin_name() gives it, or "tsc_ticks", which NULL means too
+ * @newest: the most branches in a snapshot, since fewer cost less; 0 means all
  */
 struct pmcpin_branch_options {
 	uint32_t size;
@@ -169,6 +170,7 @@ struct pmcpin_branch_options {
 	uint64_t capacity;
 	uint64_t above;
 	const char *by;
+	uint64_t newest;
 };
 
 /**
