@@ -8,7 +8,7 @@
 #include "meter.h"
 
 /*
- * Branches, branch misses, cache references and cache misses, in user mode.
+ * Branches, branch misses, cache misses and cache references, in user mode.
  * Each needs a general counter, which is the dearer kind to switch.
  */
 #define MAX_EVENTS 4
@@ -36,7 +36,10 @@ enum row {
 	SYSTEM_CALL_NO_RDPMC,
 	SWITCH_WHOLE_CPU,
 	BRANCH_SNAPSHOT,
+	NEWEST_4,
+	NEWEST_16,
 	SWITCH_BRANCHES,
+	SWITCH_NO_HISTORY,
 	SWITCH_CALL_STACK,
 	NR_ROWS
 };
@@ -51,6 +54,7 @@ enum scope {
 enum branches {
 	NO_BRANCHES,
 	ALL_BRANCHES,
+	NO_HISTORY, /* all, but only since the last switch, as perf always does */
 	CALL_STACK,
 };
 

@@ -47,7 +47,10 @@ static const struct target {
 	{ "skylake", SYSTEM_CALL_NO_RDPMC, ANY, 0, ANY, 0, 0, 0 },
 	{ "skylake", SWITCH_WHOLE_CPU, 15, 0, 0, 0, 0, 0 },
 	{ "skylake", BRANCH_SNAPSHOT, 4800, 0, ANY, 5, ANY, 0 },
+	{ "skylake", NEWEST_4, 4800, 0, 8 + 3 * 4, 5, ANY, 0 },
+	{ "skylake", NEWEST_16, 4800, 0, 8 + 3 * 16, 5, ANY, 0 },
 	{ "skylake", SWITCH_BRANCHES, ANY, 3, ANY, 7, ANY, 2 },
+	{ "skylake", SWITCH_NO_HISTORY, ANY, 3, 10, 7, ANY, 2 },
 	/* And two for each of 32 calls, less the one that empties the stack. */
 	{ "skylake", SWITCH_CALL_STACK, ANY, 2, ANY, 70, ANY, 2 },
 

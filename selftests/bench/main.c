@@ -22,12 +22,10 @@ static char **keys;
 static void format_operations(char *text, const struct cost *cost)
 {
 	const long *value = cost->value;
-	char cycles[24];
 
-	snprintf(cycles, sizeof(cycles), "%s%ld", cost->upper_bound ? "<" : "~",
+	snprintf(text, CELL_SIZE, "(%ld/%ld/%ld/%ld/%ld) %s%ld", value[RDPMCS], value[RDMSRS],
+		 value[WRMSRS], value[CR4_READS], value[CR4_WRITES], cost->upper_bound ? "<" : "",
 		 estimate_cycles(cost));
-	snprintf(text, CELL_SIZE, "%ld/%ld/%ld/%ld/%ld %8s", value[RDPMCS], value[RDMSRS],
-		 value[WRMSRS], value[CR4_READS], value[CR4_WRITES], cycles);
 }
 
 static void format_instructions(char *text, const struct cost *cost)
@@ -111,8 +109,9 @@ int main(int argc, char **argv)
 	}
 
 	if (emulated()) {
-		print_table("rdpmc/rdmsr/wrmsr/CR4 reads/CR4 writes, and an estimate of cycles",
+		print_table("(rdpmc/rdmsr/wrmsr/CR4 reads/CR4 writes) and an estimate of cycles",
 			    format_operations);
+		print_prices();
 		print_table("instructions", format_instructions);
 	} else {
 		print_table("TSC cycles for a call, median (p99) of the means of 100", format_time);

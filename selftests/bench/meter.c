@@ -132,21 +132,30 @@ void subtract(struct cost *cost, const struct cost *baseline)
 		cost->value[column] -= baseline->value[column == P99 ? MEDIAN : column];
 }
 
+/* In cycles; docs/cost.md has the sources. */
+static long price(enum column column)
+{
+	static const long intel[MEDIAN] = { [RDPMCS] = 28, 49, 149, 6, 200 };
+	static const long amd[MEDIAN] = { [RDPMCS] = 28, 149, 234, 6, 200 };
+
+	return (__builtin_cpu_is("amd") ? amd : intel)[column];
+}
+
+void print_prices(void)
+{
+	printf("Cycles assumed: rdpmc %ld, rdmsr %ld, wrmsr %ld, CR4 read %ld, CR4 write %ld; ",
+	       price(RDPMCS), price(RDMSRS), price(WRMSRS), price(CR4_READS), price(CR4_WRITES));
+	printf("an instruction 1, or 1/%d in user mode.\n", USER_IPC);
+	printf("They are from other CPUs and MSRs, or guessed; docs/cost.md has the sources.\n\n");
+}
+
 long estimate_cycles(const struct cost *cost)
 {
-	bool amd = __builtin_cpu_is("amd");
-	const long prices[MEDIAN] = {
-		[RDPMCS] = 28,
-		[RDMSRS] = amd ? 149 : 49,
-		[WRMSRS] = amd ? 234 : 149,
-		[CR4_READS] = 6,
-		[CR4_WRITES] = 200,
-	};
 	const long *value = cost->value;
 	long cycles = value[IN_KERNEL] + (value[INSTRUCTIONS] - value[IN_KERNEL]) / USER_IPC;
 
-	for (int column = RDPMCS; column < MEDIAN; column++)
-		cycles += value[column] * prices[column];
+	for (enum column column = RDPMCS; column < MEDIAN; column++)
+		cycles += value[column] * price(column);
 	return cycles;
 }
 

@@ -41,8 +41,9 @@ void fill_branch_stack(void *state);
 
 void subtract(struct cost *cost, const struct cost *baseline);
 
-/* What the test machine's figures may come to on silicon; docs/cost.md has the sources. */
+/* What the test machine's figures may come to on silicon, and at which prices. */
 long estimate_cycles(const struct cost *cost);
+void print_prices(void);
 
 /* Says why there is no figure, and returns -1. */
 int no_figure(struct cost *cost, const char *format, ...) __attribute__((format(printf, 2, 3)));

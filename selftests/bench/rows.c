@@ -67,8 +67,13 @@ static const struct {
 			       .request.scope = WHOLE_CPU },
 	[BRANCH_SNAPSHOT] = { "snapshot", "Snapshot of the branches",
 			      .request.branches = ALL_BRANCHES },
+	[NEWEST_4] = { "newest-4", "Snapshot of the newest 4", .request.branches = ALL_BRANCHES },
+	[NEWEST_16] = { "newest-16", "Snapshot of the newest 16",
+			.request.branches = ALL_BRANCHES },
 	[SWITCH_BRANCHES] = { "branches", "Switch pair, recording branches", IDLE_PARTNER,
 			      .request.branches = ALL_BRANCHES },
+	[SWITCH_NO_HISTORY] = { "no-history", "Switch pair, branches, no history", IDLE_PARTNER,
+				.request.branches = NO_HISTORY },
 	[SWITCH_CALL_STACK] = { "stack", "Switch pair, recording the stack", IDLE_PARTNER,
 				.request.branches = CALL_STACK },
 };

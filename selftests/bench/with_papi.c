@@ -12,8 +12,8 @@
 static const char *const names[MAX_EVENTS] = {
 	"perf::BRANCHES",
 	"perf::BRANCH-MISSES",
-	"perf::CACHE-REFERENCES",
 	"perf::CACHE-MISSES",
+	"perf::CACHE-REFERENCES",
 };
 
 static struct state {
@@ -60,7 +60,7 @@ static void *open_set(const struct request *request, struct cost *cost)
 	if (!result)
 		return state;
 	no_figure(cost, "%s; PAPI must know the CPU, and have the use of perf_event",
-		  PAPI_strerror(result));
+		  PAPI_strerror(result) ?: "not every event was added");
 	return NULL;
 }
 

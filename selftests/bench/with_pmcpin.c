@@ -12,8 +12,8 @@
 static const char *const names[MAX_EVENTS] = {
 	"branches",
 	"branch-misses",
-	"cache-references",
 	"cache-misses",
+	"cache-references",
 };
 
 static struct state {
@@ -54,6 +54,7 @@ static void *open_set(const struct request *request, struct cost *cost)
 {
 	static const uint32_t filters[] = {
 		[ALL_BRANCHES] = PMCPIN_BRANCHES_ANY,
+		[NO_HISTORY] = PMCPIN_BRANCHES_ANY | PMCPIN_BRANCHES_NO_HISTORY,
 		[CALL_STACK] = PMCPIN_BRANCHES_CALL_STACK,
 	};
 	const volatile struct pmcpin_assignment *assigned;
@@ -164,6 +165,16 @@ static void branch_snapshot(void *data)
 	check(pmcpin_branches_snapshot(state->set, &state->branches));
 }
 
+static __always_inline void newest(struct state *state, unsigned int nr)
+{
+	fill_branch_stack(NULL);
+	check(pmcpin_branches_snapshot_newest(state->set, &state->branches, nr));
+	if (!state->branches.nr || state->branches.nr > nr)
+		errx(1, "a snapshot of the newest %u has %u branches", nr, state->branches.nr);
+}
+UNROLL_FOR(newest, 4)
+UNROLL_FOR(newest, 16)
+
 const struct contender with_pmcpin = {
 	.name = "pmcpin",
 	.open = open_set,
@@ -179,6 +190,8 @@ const struct contender with_pmcpin = {
 		[OPEN_CLOSE] = FOR_ANY(open_close),
 		[CHANGE] = UNROLLED(change),
 		[BRANCH_SNAPSHOT] = FOR_ANY(branch_snapshot),
+		[NEWEST_4] = FOR_ANY(newest_4),
+		[NEWEST_16] = FOR_ANY(newest_16),
 	},
 };
 
