@@ -8,7 +8,8 @@ MANDIR ?= $(PREFIX)/share/man
 
 MAN_DATE := $(if $(SOURCE_DATE_EPOCH),$(shell date -u -d '@$(SOURCE_DATE_EPOCH)' +%F))
 MAN_AWK = $(AWK) -v version=$(VERSION) -v date=$(MAN_DATE) -v folder=build/man -f man/roff.awk
-MAN_HEADERS := userlib/include/pmcpin.h $(sort $(wildcard userlib/include/pmcpin/*.h)) \
+MAN_HEADERS := userlib/include/pmcpin.h \
+	$(filter-out %_private.h,$(sort $(wildcard userlib/include/pmcpin/*.h))) \
 	uapi/linux/pmcpin.h $(sort $(wildcard uapi/linux/pmcpin/*.h))
 
 .PHONY: manuals install-manuals

@@ -7,6 +7,7 @@
 #   *_static_test          google_benchmark_test again, with the archive that LIBBENCHMARK_A names
 #   helpers/*.c            a program that tests execute; it is placed beside them
 #   library/microbench/    built in several ways, all of them linked into microbench_test
+#   library/recorder/      likewise, for recorder_cost_test
 #   lbr/sample.c           likewise, for recorder_branches_test
 #   helpers/hot/plugin.c   built twice, for helpers/hot-spots.c to load
 #   stress/fuzz/, soak/    the parts of fuzz_test and soak_test
@@ -157,6 +158,12 @@ $(OBJ)/%.sample.o: lbr/sample.c $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(BUILD_WAY)
 
+$(OBJ)/%.forms.o: library/recorder/forms.c $(OBJ)/flags
+	@mkdir -p $(@D)
+	$(BUILD_WAY)
+
+$(OUTPUT)/recorder_cost_test: $(WAYS:%=$(OBJ)/64/%.forms.o)
+$(OUTPUT)/recorder_cost32_test: $(WAYS:%=$(OBJ)/32/%.forms.o)
 $(OUTPUT)/microbench_test: $(MICROBENCH:%=$(OBJ)/64/%)
 $(OUTPUT)/microbench32_test: $(MICROBENCH:%=$(OBJ)/32/%)
 $(OUTPUT)/recorder_branches_test: $(WAYS:%=$(OBJ)/64/%.sample.o)

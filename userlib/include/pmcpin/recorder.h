@@ -23,6 +23,7 @@
 #define PMCPIN_RECORDER_H
 
 #include <pmcpin.h>
+#include <pmcpin/recorder_private.h>
 
 #pragma GCC visibility push(default)
 #ifdef __cplusplus
@@ -82,8 +83,6 @@ struct pmcpin_sample {
 	uint32_t reserved[5];
 	uint64_t counts[PMCPIN_MAX_COUNTERS];
 };
-
-struct pmcpin_recorder;
 
 /**
  * pmcpin_recorder_new() - make a recorder for the caller's set, with all its memory in place
@@ -204,112 +203,6 @@ uint64_t pmcpin_recorder_missed_branches(const struct pmcpin_recorder *recorder)
 void pmcpin_record_drop_foreign(struct pmcpin_recorder *recorder);
 
 /* From here to pmcpin_record_begin(), all is private. Programs have it compiled in, so it stays. */
-
-/*
- * The tallies, and a uint64_t for each event behind it, hold start minus end.
- * The condition is a sum of words of the page. Those only rise, so changes cannot cancel.
- * The row for the next sample has no start, which is how an end without its begin shows.
- */
-struct pmcpin_raw_sample {
-	uint64_t tag;
-	uint64_t tsc[2];
-	uint32_t kernel_entries, switches, migrations;
-	uint32_t condition;
-	uint32_t thread, snapshot;
-};
-
-struct pmcpin_recorder {
-	void *next, *limit;
-	size_t stride;
-	const volatile struct pmcpin_page *page;
-	void (*at_limit)(struct pmcpin_recorder *recorder);
-	uint32_t nr_events;
-	uint32_t ecx[PMCPIN_MAX_COUNTERS];
-	/* Without and with fences. A call through the PLT would be a branch of unknown address. */
-	void (*begin[2])(struct pmcpin_recorder *recorder);
-	void (*end[2])(struct pmcpin_recorder *recorder, uint64_t tag);
-};
-
-/*
- * The limit is always one row on, so an end that compares only that calls at_limit() each time.
- * These let an end do without the call, for a sample that is plainly good.
- */
-struct pmcpin_recorder_head {
-	struct pmcpin_recorder recorder;
-	uintptr_t full;	 /* the library has work to do once next gets here */
-	uintptr_t owner; /* its thread pointer, or 0 once the set is closed */
-	uint32_t plain;	 /* the condition of a sample whose counts are right */
-};
-
-PMCPIN_PRIVATE const struct pmcpin_recorder_head *pmcpin_head(const struct pmcpin_recorder *of)
-{
-	return (const struct pmcpin_recorder_head *)of;
-}
-
-/* Volatile, since a coroutine may come back in another thread. */
-PMCPIN_PRIVATE uintptr_t pmcpin_thread_pointer(void)
-{
-	uintptr_t pointer;
-
-#ifdef __x86_64__
-	__asm__ __volatile__("mov {%%fs:0, %0|%0, fs:0}" : "=r"(pointer));
-#else
-	__asm__ __volatile__("mov {%%gs:0, %0|%0, gs:0}" : "=r"(pointer));
-#endif
-	return pointer;
-}
-
-/* Any other thread leaves the rows alone, as the owner may be writing one. */
-PMCPIN_PRIVATE int pmcpin_is_owner(const struct pmcpin_recorder *recorder)
-{
-	return pmcpin_thread_pointer() == pmcpin_head(recorder)->owner;
-}
-
-/* By halves, as in pmcpin_rdpmc_array(). */
-PMCPIN_PRIVATE void pmcpin_store_tsc(uint64_t *to)
-{
-	typedef volatile uint32_t __attribute__((__may_alias__)) half_t;
-	uint32_t low, high;
-
-	__asm__ __volatile__("rdtsc" : "=a"(low), "=d"(high) : : "memory");
-	((half_t *)to)[0] = low;
-	((half_t *)to)[1] = high;
-}
-
-PMCPIN_PRIVATE void pmcpin_note_counter(const uint32_t *ecx, uint64_t *to, int end)
-{
-	typedef uint32_t __attribute__((__may_alias__)) half_t;
-
-	if (end)
-		__asm__ __volatile__("rdpmc; sub {%%eax, %0|%0, eax}; sbb {%%edx, %1|%1, edx}"
-				     : "+m"(((half_t *)to)[0]), "+m"(((half_t *)to)[1])
-				     : "c"(*ecx)
-				     : "eax", "edx", "cc", "memory");
-	else
-		pmcpin_rdpmc_array(ecx, to, 1);
-}
-
-/* Four, which is what most cores give a thread, need no loop. */
-PMCPIN_PRIVATE void pmcpin_note_counters(const struct pmcpin_recorder *recorder,
-					 struct pmcpin_raw_sample *raw, int end)
-{
-	uint64_t *to = (uint64_t *)(raw + 1);
-	size_t i = 0;
-
-	if (__builtin_expect(recorder->nr_events == 4, 1)) {
-		pmcpin_note_counter(&recorder->ecx[0], &to[0], end);
-		pmcpin_note_counter(&recorder->ecx[1], &to[1], end);
-		pmcpin_note_counter(&recorder->ecx[2], &to[2], end);
-		pmcpin_note_counter(&recorder->ecx[3], &to[3], end);
-		return;
-	}
-	/* So that nothing of the loop is computed ahead of the test. */
-	__asm__ __volatile__("" : "+r"(raw));
-	to = (uint64_t *)(raw + 1);
-	do
-		pmcpin_note_counter(&recorder->ecx[i], &to[i], end);
-	while (++i < recorder->nr_events);
-}
 
 PMCPIN_PRIVATE void pmcpin_lfence_if(int fenced)
 {
