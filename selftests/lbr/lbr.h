@@ -4,6 +4,7 @@
 #define SELFTESTS_LBR_H
 
 #include <pmcpin.h>
+#include <sys/resource.h>
 
 #include "kselftest_harness.h"
 #include "lib/chain.h"
@@ -12,8 +13,10 @@
 
 #define ANY	   PMCPIN_BRANCHES_ANY
 #define CALL_STACK PMCPIN_BRANCHES_CALL_STACK
+#define NO_HISTORY PMCPIN_BRANCHES_NO_HISTORY
 
-#define TRIES 200
+#define TRIES	 200
+#define OVERFLOW 17 /* rounds that overfill the deepest stack under any filter */
 
 #define REQUIRE_LBR()                                                                           \
 	do {                                                                                    \
@@ -65,6 +68,12 @@ static inline bool filter_is_refused(struct pmcpin_set *set, uint32_t filter, in
 	       gives_cause_and_cure(why.text, cause, cure);
 }
 
+/* From 1 up, every combination of the five types, and then the call stack if there is one. */
+static inline bool is_filter(uint32_t filter, const struct pmcpin_lbr_info *info)
+{
+	return filter <= CALL_STACK && filter & info->filters;
+}
+
 /* The filters that are kept in different ways: a call stack is written back, the others are not. */
 static inline uint32_t next_way(uint32_t filter)
 {
@@ -84,6 +93,25 @@ static inline bool run_without_switch(struct chain *chain, const struct pmcpin_s
 
 		chain_run(chain);
 		if (nr_switches(set) == before)
+			return true;
+	}
+	return false;
+}
+
+/* Runs the chain until its one switch is in the first call of @stop, which becomes a sleep. */
+static inline bool run_with_switch_at(struct chain *chain, const struct pmcpin_set *set,
+				      enum chain_stop stop)
+{
+	chain->calls[stop][0] = chain_sleep();
+	chain->forgets = 1 << stop;
+	for (int i = 0; i < TRIES; i++) {
+		uint64_t before = nr_switches(set);
+		struct rusage start, end;
+
+		getrusage(RUSAGE_THREAD, &start);
+		chain_run(chain);
+		getrusage(RUSAGE_THREAD, &end);
+		if (nr_switches(set) == before + 1 && end.ru_nvcsw == start.ru_nvcsw + 1)
 			return true;
 	}
 	return false;

@@ -34,6 +34,16 @@ FIXTURE_TEARDOWN(lbr_gap)
 {
 }
 
+/* A limited snapshot at MIDDLE notices as much, and turns the stack on again. */
+static void expect_same_from_newest(struct __test_metadata *_metadata, struct chain *chain,
+				    struct pmcpin_set *set, struct pmcpin_branches *middle)
+{
+	chain->calls[CHAIN_MIDDLE][0] = chain_newest(chain, middle, PMCPIN_MAX_BRANCHES);
+	ASSERT_TRUE(run_without_switch(chain, set));
+	EXPECT_TRUE(chain_shows_as_of(chain, CHAIN_MIDDLE, middle));
+	EXPECT_TRUE(chain_is_exact(chain));
+}
+
 /* A breakpoint that only counts brings no switch, so the stack stays off until the next request. */
 TEST_F(lbr_gap, debug_exception_leaves_a_gap)
 {
@@ -56,6 +66,7 @@ TEST_F(lbr_gap, debug_exception_leaves_a_gap)
 		ASSERT_TRUE(run_without_switch(&chain, self->set));
 		EXPECT_TRUE(chain_shows_as_of(&chain, CHAIN_MIDDLE, &middle));
 		EXPECT_TRUE(chain_is_exact(&chain));
+		expect_same_from_newest(_metadata, &chain, self->set, &middle);
 	}
 	EXPECT_LT(0, perf_read(breakpoint));
 }
@@ -145,6 +156,7 @@ static void expect_gap_from_tool(struct __test_metadata *_metadata, struct pmcpi
 		ASSERT_EQ(sizeof(value), chain.calls[CHAIN_DEEP][1].result);
 		EXPECT_TRUE(chain_shows_as_of(&chain, CHAIN_MIDDLE, &middle));
 		EXPECT_TRUE(chain_is_exact(&chain));
+		expect_same_from_newest(_metadata, &chain, set, &middle);
 	}
 }
 

@@ -100,6 +100,11 @@ static long record_kernel(void *fd)
 	return device_record((int)(long)fd, PMCPIN_BRANCHES_CALLS | PMCPIN_BRANCHES_KERNEL);
 }
 
+static long record_without_history(void *fd)
+{
+	return device_record((int)(long)fd, ANY | NO_HISTORY);
+}
+
 static long record_nothing(void *fd)
 {
 	return device_record((int)(long)fd, 0);
@@ -134,6 +139,7 @@ static void end_recording(struct __test_metadata *_metadata, enum ending ending,
 /* The owner spins on the second CPU, so that no switch tidies up for the module. */
 TEST_F_TIMEOUT(life, every_ending_leaves_the_registers_as_found, SLOW)
 {
+	long (*const records[])(void *) = { record_user, record_kernel, record_without_history };
 	uint64_t found[NR_CONTROLS], left[NR_CONTROLS];
 	struct plan plan;
 
@@ -141,20 +147,20 @@ TEST_F_TIMEOUT(life, every_ending_leaves_the_registers_as_found, SLOW)
 	set_odd_controls(_metadata, &self->controls);
 	read_controls(&self->controls, found);
 
-	for (int i = 0; i < 2 * NR_ENDINGS; i++) {
-		enum ending ending = i / 2;
+	for (int i = 0; i < 3 * NR_ENDINGS; i++) {
+		enum ending ending = i / 3;
 		long fd = detached_set(&plan, 0, 0);
 		struct peer *owner = peer_new(NULL, ending == KILL ? PEER_PROCESS : PEER_THREAD);
 
 		peer_keep_running(owner);
 		ASSERT_EQ(0, peer_attach(owner, fd));
-		ASSERT_EQ(0, peer_run(owner, i % 2 ? record_kernel : record_user, (void *)fd));
+		ASSERT_EQ(0, peer_run(owner, records[i % 3], (void *)fd));
 		ASSERT_TRUE(EVENTUALLY(is_recording(&self->controls, 1)));
 
 		end_recording(_metadata, ending, owner, &fd);
 		read_controls(&self->controls, left);
 		EXPECT_EQ(0, memcmp(found, left, sizeof(found)))
-		TH_LOG("ending %d, %s mode", ending, i % 2 ? "kernel" : "user");
+		TH_LOG("ending %d, recording %d", ending, i % 3);
 		if (ending != EXIT && ending != KILL)
 			peer_exit(owner, 0);
 		close(fd);

@@ -8,14 +8,6 @@
 #include "lib/tally.h"
 #include "lib/workload.h"
 
-#define OVERFLOW 17 /* rounds that overfill the deepest stack under any filter */
-
-/* From 1 up, every combination of the five types, and then the call stack if there is one. */
-static bool is_filter(uint32_t filter, const struct pmcpin_lbr_info *info)
-{
-	return filter <= CALL_STACK && filter & info->filters;
-}
-
 FIXTURE(lbr) {
 	struct pmcpin_set *set;
 	struct pmcpin_lbr_info info;
@@ -163,6 +155,13 @@ TEST_F(lbr, no_branch_of_another_thread_on_the_cpu_shows)
 		ASSERT_TRUE(chain_is_exact(&chain));
 		ASSERT_TRUE(chain_shows_as_of(&chain, CHAIN_DEEP, &first));
 		EXPECT_LT(before, nr_switches(self->set));
+
+		/* The returns that follow walk a call stack down into what the other has left. */
+		chain_init(&chain, self->fd, filter | NO_HISTORY, 1);
+		chain.calls[CHAIN_MIDDLE][0] = chain_newest(&chain, &first, PMCPIN_MAX_BRANCHES);
+		ASSERT_TRUE(run_with_switch_at(&chain, self->set, CHAIN_DEEP));
+		ASSERT_TRUE(chain_is_exact(&chain));
+		ASSERT_TRUE(chain_shows_as_of(&chain, CHAIN_MIDDLE, &first));
 	}
 	over = true;
 	pthread_join(thread, NULL);
@@ -220,14 +219,16 @@ static bool have_same_entries(const struct pmcpin_branches *a, const struct pmcp
 
 TEST_F(lbr, requests_of_the_library_add_no_branch)
 {
-	struct pmcpin_branches first, second, frozen, resumed;
+	struct pmcpin_branches first, second, third, frozen, resumed;
 	struct pmcpin_set *set = self->set;
 	int errors;
 
 	ASSERT_EQ(0, pmcpin_branches_record(set, ANY, NULL));
 	workload(10);
 	errors = pmcpin_branches_snapshot(set, &first);
-	errors |= pmcpin_branches_snapshot(set, &second);
+	errors |= pmcpin_branches_snapshot_newest(set, &resumed, 1);
+	errors |= pmcpin_branches_snapshot_newest(set, &second, UINT32_MAX);
+	errors |= pmcpin_branches_snapshot(set, &third);
 	errors |= pmcpin_branches_freeze(set);
 	errors |= pmcpin_branches_snapshot(set, &frozen);
 	errors |= pmcpin_branches_resume(set);
@@ -238,6 +239,7 @@ TEST_F(lbr, requests_of_the_library_add_no_branch)
 	EXPECT_EQ(self->info.depth, first.nr);
 	EXPECT_GT(WORKLOAD_BYTES, first.entries[0].from - (uintptr_t)workload);
 	EXPECT_TRUE(have_same_entries(&first, &second));
+	EXPECT_TRUE(have_same_entries(&first, &third));
 	EXPECT_TRUE(have_same_entries(&first, &frozen));
 	EXPECT_TRUE(have_same_entries(&first, &resumed));
 	EXPECT_EQ(0, first.flags | second.flags);
@@ -320,7 +322,8 @@ TEST_F(lbr, entries_that_are_no_branches_are_dropped)
 TEST_F(lbr, bad_filter_is_refused_and_recording_goes_on)
 {
 	const uint32_t filters[] = { PMCPIN_BRANCHES_USER, PMCPIN_BRANCHES_KERNEL, CALL_STACK | ANY,
-				     CALL_STACK | PMCPIN_BRANCHES_KERNEL, ANY | CALL_STACK << 1 };
+				     CALL_STACK | PMCPIN_BRANCHES_KERNEL, ANY | CALL_STACK << 1,
+				     NO_HISTORY };
 	struct pmcpin_request bad = { .size = sizeof(bad) };
 	struct chain chain;
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The recorder's snapshots: whose they are, what is in them, and which are kept. */
+#include <sys/param.h>
+
 #include "sample.h"
 #include "kselftest_harness.h"
 #include "lib/cpus.h"
@@ -148,6 +150,52 @@ TEST_F(snapshots, reach_back_all_but_two_entries_of_the_stack)
 	EXPECT_EQ(self->branches.nr, nr_of_spin(&self->branches));
 	EXPECT_LE(self->lbr.depth - 2, self->branches.nr);
 	EXPECT_EQ((uintptr_t)spin_end - 1, self->branches.entries[0].from);
+}
+
+TEST_F(snapshots, hold_as_many_of_the_newest_as_asked)
+{
+	static const uint64_t limits[] = { 1, 2, 7, 14, 31, 1ULL << 32 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+		NEW(.capacity = 2);
+		ADD(.capacity = 2, .newest = limits[i]);
+		take(self->recorder, LONG);
+		take(self->recorder, SHORT);
+		ASSERT_EQ(0, GET(0));
+		EXPECT_EQ(MIN(limits[i], self->lbr.depth - 2), self->branches.nr);
+		EXPECT_EQ(self->branches.nr, nr_of_spin(&self->branches));
+		EXPECT_EQ((uintptr_t)spin_end - 1, self->branches.entries[0].from);
+		ASSERT_EQ(0, GET(1));
+		EXPECT_EQ(MIN(limits[i], SHORT + 3), self->branches.nr);
+	}
+
+	/* This filter sees none of the recorder's own. */
+	NEW(.capacity = 1);
+	ADD(PMCPIN_BRANCHES_INDIRECT, 1, .newest = 1);
+	pmcpin_record_begin_branches(self->recorder);
+	for (int i = 0; i < 4; i++)
+		spin(SHORT);
+	pmcpin_record_end_branches(self->recorder, 0);
+	ASSERT_EQ(0, GET(0));
+	EXPECT_EQ(1, self->branches.nr);
+}
+
+TEST_F(snapshots, without_history_begin_at_a_switch_and_say_so)
+{
+	NEW(.capacity = 1);
+	ADD(PMCPIN_BRANCHES_NO_HISTORY, 1);
+	for (int i = 0; i < 100 && sample_at(self->recorder, 0).switches != 1; i++) {
+		pmcpin_recorder_clear(self->recorder);
+		pmcpin_record_begin_branches(self->recorder);
+		spin(LONG);
+		usleep(2000);
+		pmcpin_record_end_branches(self->recorder, 0);
+	}
+	ASSERT_EQ(0, GET(0));
+	EXPECT_TRUE(self->branches.filter & PMCPIN_BRANCHES_ANY);
+	EXPECT_EQ(0, nr_of_spin(&self->branches));
+	ASSERT_LT(0, self->branches.nr);
+	EXPECT_TRUE(self->branches.entries[self->branches.nr - 1].flags & PMCPIN_BRANCH_AFTER_GAP);
 }
 
 TEST_F(snapshots, do_not_count_in_their_samples)

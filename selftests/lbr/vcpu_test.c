@@ -134,6 +134,12 @@ TEST_F_TIMEOUT(vcpu, guest_leaves_a_gap_in_the_branches, SLOW)
 	chain.gaps = 1 << CHAIN_DEEP;
 	chain_run(&chain);
 	EXPECT_TRUE(chain_is_exact(&chain));
+
+	/* Without history, a switch after the guest leaves nothing of what came before it. */
+	chain_init(&chain, pmcpin_fd(set), ANY | NO_HISTORY, 1);
+	chain.calls[CHAIN_DEEP][0] = (struct chain_call){ SYS_ioctl, { self->fd, KVM_RUN } };
+	ASSERT_TRUE(run_with_switch_at(&chain, set, CHAIN_MIDDLE));
+	EXPECT_TRUE(chain_is_exact(&chain));
 	EXPECT_EQ(0, pmcpin_page(set)->disturbed);
 }
 

@@ -119,12 +119,14 @@ static void take(struct walk *walk, const struct chain_link *link)
 
 static void pass(struct walk *walk, enum chain_stop stop)
 {
+	bool forgets = walk->chain->forgets >> stop & 1;
+
 	walk->timed = false;
 	walk->missing = walk->chain->missed >> stop & 1;
-	if (!walk->missing && !(walk->chain->gaps >> stop & 1))
+	if (!walk->missing && !forgets && !(walk->chain->gaps >> stop & 1))
 		return;
 	walk->gap = true;
-	if (is_call_stack(walk->chain))
+	if (forgets || is_call_stack(walk->chain))
 		walk->branches.nr = 0;
 }
 

@@ -46,6 +46,7 @@ struct chain {
 	uint32_t filter;
 	unsigned int gaps;   /* a bit for each stop at which a gap is expected */
 	unsigned int missed; /* likewise, for a gap that lasts until the next stop */
+	unsigned int forgets; /* likewise, for a gap with nothing before it */
 	struct pmcpin_request request;
 	struct pmcpin_branches seen;
 	struct pmcpin_lbr_info lbr;
@@ -85,6 +86,15 @@ static inline struct chain_call chain_snapshot(const struct chain *chain,
 {
 	*branches = (struct pmcpin_branches){ .request.size = sizeof(*branches) };
 	return chain_request(chain, PMCPIN_IOC_SNAPSHOT, branches);
+}
+
+static inline struct chain_call chain_newest(const struct chain *chain,
+					     struct pmcpin_branches *branches, unsigned int n)
+{
+	struct chain_call call = chain_snapshot(chain, branches);
+
+	branches->request.flags = PMCPIN_SNAPSHOT_NEWEST(n);
+	return call;
 }
 
 static inline struct chain_call chain_write(int fd, const void *bytes, size_t size)

@@ -210,6 +210,15 @@ static bool a_branch_sample_has_a_snapshot_where_it_can()
 	EXPECT(branches.nr == 1 && branches.entries[0].to == (uintptr_t)workload);
 	EXPECT(!set.freeze() && !set.snapshot(branches) && !set.resume());
 	EXPECT(branches.flags == PMCPIN_SNAPSHOT_FROZEN);
+	EXPECT(!set.snapshot_newest(branches, 1) && branches.nr == 1);
+	recorder.clear();
+	EXPECT(recorder.add_branches(set, { 0, PMCPIN_BRANCHES_ANY, 1, 0, nullptr, 3 }));
+	{
+		pmcpin::branch_sample sample(recorder);
+
+		workload(turns);
+	}
+	EXPECT(!recorder.get_branches(0, branches) && branches.nr == 3);
 	EXPECT(set.record_branches(0) && set.snapshot(branches) == -EINVAL);
 	return true;
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks the requests about branches. Only the owner changes them, so nothing is in doubt. */
+#include <sys/resource.h>
+
 #include "branches.h"
 #include "lib/chain.h"
 
@@ -20,6 +22,7 @@ uint64_t branch_flaws(const struct call *call, const struct recording *recording
 	}
 	if (!filter)
 		return 0;
+	filter &= ~PMCPIN_BRANCHES_NO_HISTORY;
 	if (!(filter & ~BRANCH_MODES) ||
 	    (filter & PMCPIN_BRANCHES_CALL_STACK && filter != call_stack))
 		return REASON(MALFORMED);
@@ -51,7 +54,8 @@ static bool may_show(uint32_t filter, uint64_t address)
 void check_snapshot(const void *answer, const struct recording *recording)
 {
 	/* The way to a request may push the kernel's own branches out. */
-	bool gaps = recording->had_gap || recording->filter & PMCPIN_BRANCHES_KERNEL;
+	bool gaps = recording->had_gap ||
+		    recording->filter & (PMCPIN_BRANCHES_KERNEL | PMCPIN_BRANCHES_NO_HISTORY);
 	uint32_t flags = recording->frozen ? PMCPIN_SNAPSHOT_FROZEN : 0;
 	static const struct pmcpin_branch unused;
 	struct pmcpin_branches seen;
@@ -61,6 +65,8 @@ void check_snapshot(const void *answer, const struct recording *recording)
 	gaps |= recording->filter & PMCPIN_BRANCHES_CALL_STACK && seen.nr < machine.lbr.depth;
 	CHECK(seen.nr <= machine.lbr.depth && seen.filter == recording->filter && !seen.reserved,
 	      "%u branches with filter %#x", seen.nr, seen.filter);
+	CHECK(!seen.request.flags || PMCPIN_SNAPSHOT_NEWEST(seen.nr) <= seen.request.flags,
+	      "%u branches for flags %#x", seen.nr, seen.request.flags);
 	CHECK((seen.flags & ~(gaps ? PMCPIN_SNAPSHOT_GAP : 0)) == flags, "flags %#x", seen.flags);
 	for (unsigned int i = 0; i < seen.nr; i++) {
 		const struct pmcpin_branch *branch = &seen.entries[i];
@@ -75,8 +81,18 @@ void check_snapshot(const void *answer, const struct recording *recording)
 		CHECK(!memcmp(&seen.entries[i], &unused, sizeof(unused)), "entry %u is set", i);
 }
 
+static long nr_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
 bool check_chain(int fd, const struct recording *recording)
 {
+	struct pmcpin_branches newest;
+	long switches = nr_switches();
 	struct chain chain;
 	unsigned int nr;
 
@@ -84,9 +100,13 @@ bool check_chain(int fd, const struct recording *recording)
 		return false;
 	chain_init(&chain, fd, recording->filter, 1);
 	chain.calls[CHAIN_BEGIN][1] = chain_nothing();
+	chain.calls[CHAIN_MIDDLE][0] = chain_newest(&chain, &newest, 1);
 	/* The first run takes the mark of any gap. */
 	chain_run(&chain);
 	chain_run(&chain);
+	check_snapshot(&newest, recording);
+	if (recording->filter & PMCPIN_BRANCHES_NO_HISTORY && nr_switches() != switches)
+		return false;
 
 	nr = chain_expect(&chain, CHAIN_END).nr;
 	if (chain.seen.nr > nr)

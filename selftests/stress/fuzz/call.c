@@ -13,7 +13,7 @@ const struct op_info ops[NR_OPS] = {
 	{ "RESET", PMCPIN_IOC_RESET },
 	{ "DESTROY", PMCPIN_IOC_DESTROY },
 	{ "BRANCHES", PMCPIN_IOC_BRANCHES, sizeof(struct pmcpin_request), BRANCH_FLAGS },
-	{ "SNAPSHOT", PMCPIN_IOC_SNAPSHOT, sizeof(struct pmcpin_branches) },
+	{ "SNAPSHOT", PMCPIN_IOC_SNAPSHOT, sizeof(struct pmcpin_branches), PMCPIN_SNAPSHOT_NEWEST_MASK },
 	{ "FREEZE", PMCPIN_IOC_FREEZE },
 	{ "RESUME", PMCPIN_IOC_RESUME },
 	{ "DRAIN", PMCPIN_IOC_DRAIN },

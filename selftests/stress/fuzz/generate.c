@@ -130,7 +130,8 @@ static uint32_t generate_filter(void)
 {
 	uint32_t any = random_bits() & BRANCH_FLAGS, plain = any & ~PMCPIN_BRANCHES_CALL_STACK;
 
-	return ONE_OF(0, any, plain, plain, plain & ~BRANCH_MODES, PMCPIN_BRANCHES_CALL_STACK);
+	return ONE_OF(0, any, plain, plain, plain & ~BRANCH_MODES,
+		      PMCPIN_BRANCHES_CALL_STACK | (any & PMCPIN_BRANCHES_NO_HISTORY));
 }
 
 static void generate_flags(struct call *call)
@@ -141,6 +142,8 @@ static void generate_flags(struct call *call)
 		call->config.request.flags = generate_filter();
 		return;
 	}
+	if (call->op == SNAPSHOT)
+		flags = ONE_OF(0, flags, PMCPIN_SNAPSHOT_NEWEST(random_below(PMCPIN_MAX_BRANCHES)));
 	if (one_in(2))
 		flags &= ~PMCPIN_NO_RDPMC;
 	if (call->op == CONFIGURE && whole_cpu_phase != one_in(32)) {

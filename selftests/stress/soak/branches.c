@@ -32,7 +32,8 @@ static struct chain_call random_detour(const struct chain *chain, const cpu_set_
 	case 0:
 		return chain_sleep();
 	case 1:
-		return chain_snapshot(chain, scratch);
+		return one_in(2) ? chain_snapshot(chain, scratch) :
+				   chain_newest(chain, scratch, random_below(PMCPIN_MAX_BRANCHES));
 	case 2:
 		return chain_request(chain,
 				     ONE_OF(PMCPIN_IOC_START, PMCPIN_IOC_STOP, PMCPIN_IOC_RESET),

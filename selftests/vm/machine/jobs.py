@@ -58,7 +58,7 @@ FEATURES = {
 WHOLE_CPU = ("whole_cpu", "whole_cpu_disturbed", "stat_cpus", "stat_topdown")
 
 # These need a branch stack. lbr_info_test is ordinary, and knows which CPUs have none.
-LBR = ("lbr", "lbr_gap", "lbr_kernel", "lbr_lifetime")
+LBR = ("lbr", "lbr_cost", "lbr_gap", "lbr_kernel", "lbr_lifetime")
 BRANCH_REPORTS = ("recorder_branches", "recorder_branches32", "orderbook_branches")
 LBR_CPUS = ("haswell", "haswell-smt", "skylake", "skylake-tfa", "narrow", "zen4",
             "sapphirerapids", "alderlake", "lunarlake")
