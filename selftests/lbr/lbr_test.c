@@ -321,9 +321,9 @@ TEST_F(lbr, entries_that_are_no_branches_are_dropped)
 
 TEST_F(lbr, bad_filter_is_refused_and_recording_goes_on)
 {
-	const uint32_t filters[] = { PMCPIN_BRANCHES_USER, PMCPIN_BRANCHES_KERNEL, CALL_STACK | ANY,
-				     CALL_STACK | PMCPIN_BRANCHES_KERNEL, ANY | CALL_STACK << 1,
-				     NO_HISTORY };
+	const uint32_t filters[] = { PMCPIN_BRANCHES_USER,  PMCPIN_BRANCHES_KERNEL,
+				     CALL_STACK | ANY,	    CALL_STACK | PMCPIN_BRANCHES_KERNEL,
+				     ANY | CALL_STACK << 1, NO_HISTORY };
 	struct pmcpin_request bad = { .size = sizeof(bad) };
 	struct chain chain;
 

@@ -44,8 +44,8 @@ struct chain {
 	struct chain_call calls[NR_CHAIN_STOPS][2];
 	int fd;
 	uint32_t filter;
-	unsigned int gaps;   /* a bit for each stop at which a gap is expected */
-	unsigned int missed; /* likewise, for a gap that lasts until the next stop */
+	unsigned int gaps;    /* a bit for each stop at which a gap is expected */
+	unsigned int missed;  /* likewise, for a gap that lasts until the next stop */
 	unsigned int forgets; /* likewise, for a gap with nothing before it */
 	struct pmcpin_request request;
 	struct pmcpin_branches seen;

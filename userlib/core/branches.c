@@ -76,8 +76,13 @@ int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpi
 	}
 }
 
-static const char unknown_name[] =
-	"'%.*s' is not a branch filter; use any, cond, call, return, indirect, stack, u and k, or add no-history";
+static int refuse_name(const char *name, size_t length, struct pmcpin_error *why)
+{
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_SYNTAX, -1,
+			   "'%.*s' is not a branch filter; use %s, or add no-history",
+			   shown(length), name,
+			   "any, cond, call, return, indirect, stack, u and k");
+}
 
 int pmcpin_branches_parse(const char *names, uint32_t *filter, struct pmcpin_error *why)
 {
@@ -96,14 +101,14 @@ int pmcpin_branches_parse(const char *names, uint32_t *filter, struct pmcpin_err
 				      strncasecmp(each->name, names, length) != 0))
 			each++;
 		if (!each->name)
-			return pmcpin_fail(why, EINVAL, PMCPIN_REASON_SYNTAX, -1, unknown_name,
-					   shown(length), names);
+			return refuse_name(names, length, why);
 		flags |= each->flag;
 		names += strcspn(names, ",");
 	} while (*names++);
 
 	/* As in perf, a mode alone means all of its branches. */
-	if (!(flags & ~(PMCPIN_BRANCHES_USER | PMCPIN_BRANCHES_KERNEL | PMCPIN_BRANCHES_NO_HISTORY)))
+	if (!(flags &
+	      ~(PMCPIN_BRANCHES_USER | PMCPIN_BRANCHES_KERNEL | PMCPIN_BRANCHES_NO_HISTORY)))
 		flags |= PMCPIN_BRANCHES_ANY;
 	*filter = flags;
 	return 0;

@@ -115,8 +115,8 @@ PMCPIN_PRIVATE void end_sample(struct pmcpin_recorder *hot, uint64_t tag, int fe
 	/* The hint is for the layout: the way to the snapshot should take no branch. */
 	value = (raw->tsc[1] & snapshots->tsc_mask) - ((uint64_t *)raw)[snapshots->word];
 	if (__builtin_expect(((value & snapshots->mask) > snapshots->trigger) & !!raw->tsc[0], 1))
-		result = pmcpin_branches_fetch(snapshots->set, &snapshots->newest,
-					       snapshots->flags);
+		result =
+			pmcpin_branches_fetch(snapshots->set, &snapshots->newest, snapshots->flags);
 	finish(recorder, raw, result);
 }
 

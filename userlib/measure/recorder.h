@@ -89,8 +89,8 @@ struct snapshots {
 	size_t word;
 	uint64_t trigger; /* @above, or the highest number once no more could be kept */
 
-	uint32_t flags;	  /* of the request */
-	uint32_t limit;	  /* of the entries that are kept */
+	uint32_t flags; /* of the request */
+	uint32_t limit; /* of the entries that are kept */
 
 	uint64_t above;
 	const struct pmcpin_set *set; /* NULL after a merge */
