@@ -84,13 +84,24 @@ struct contender {
 	operation operations[NR_ROWS][MAX_EVENTS];
 };
 
-/* A program knows how many events it has, so each number gets a copy of the operation. */
-#define UNROLL_FOR(op, nr)                 \
-	static void op##_##nr(void *state) \
-	{                                  \
-		op(state, nr);             \
+/* A program knows how many events it has, so each number gets a copy of op_n(). */
+#define UNROLL(op)                      \
+	static void op##_1(void *state) \
+	{                               \
+		op##_n(state, 1);       \
+	}                               \
+	static void op##_2(void *state) \
+	{                               \
+		op##_n(state, 2);       \
+	}                               \
+	static void op##_3(void *state) \
+	{                               \
+		op##_n(state, 3);       \
+	}                               \
+	static void op##_4(void *state) \
+	{                               \
+		op##_n(state, 4);       \
 	}
-#define UNROLL(op)   UNROLL_FOR(op, 1) UNROLL_FOR(op, 2) UNROLL_FOR(op, 3) UNROLL_FOR(op, 4)
 #define UNROLLED(op) { op##_1, op##_2, op##_3, op##_4 }
 #define FOR_ANY(op)  { [0 ... MAX_EVENTS - 1] = op }
 

@@ -78,7 +78,7 @@ static bool is_met(const struct target *target)
 		ksft_print_msg("%s\n", ours[row].valid ? perf->why_not : ours[row].why_not);
 		return false;
 	}
-	ksft_print_msg("%ld instructions; %ld rdpmc, %ld rdmsr, %ld wrmsr; CR4 %ld read, %ld written\n",
+	ksft_print_msg("%ld instructions; %ld rdpmc, %ld rdmsr, %ld wrmsr; CR4: %ld r, %ld w\n",
 		       value[INSTRUCTIONS], value[RDPMCS], value[RDMSRS], value[WRMSRS],
 		       value[CR4_READS], value[CR4_WRITES]);
 	if (target->times_fewer) {
@@ -87,6 +87,9 @@ static bool is_met(const struct target *target)
 		    value[INSTRUCTIONS] * target->times_fewer > perf->value[INSTRUCTIONS])
 			return false;
 	}
+	/* A thread with a grant must read CR4. If the tally missed that, no limit would bite. */
+	if (row == SYSTEM_CALL && !value[CR4_READS])
+		return false;
 	if (row >= RECORD_1 && row < RECORD &&
 	    value[INSTRUCTIONS] > measure_row(&with_pmcpin, RECORD).value[INSTRUCTIONS])
 		return false;

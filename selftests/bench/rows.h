@@ -17,7 +17,7 @@ const char *row_name(enum row row);
 /* Whether @keys, which ends in NULL, is empty or names @row. Exits if it names no row. */
 bool row_is_chosen(enum row row, char *const *keys);
 
-/* Measure pmcpin first: perf leaves its hooks in the scheduler for a second after its last event. */
+/* Measure pmcpin first: perf leaves hooks in the scheduler for a second after its last event. */
 struct cost measure_row(const struct contender *contender, enum row row);
 
 #endif

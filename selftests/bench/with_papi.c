@@ -55,7 +55,8 @@ static void *open_set(const struct request *request, struct cost *cost)
 	if (result == PAPI_VER_CURRENT)
 		result = PAPI_OK;
 	for (unsigned int i = 0; !result && i < nr; i++)
-		result = PAPI_event_name_to_code(names[(request->first + i) % nr], &state->codes[i]);
+		result =
+			PAPI_event_name_to_code(names[(request->first + i) % nr], &state->codes[i]);
 	result = result ?: start(state);
 	if (!result)
 		return state;
@@ -80,7 +81,7 @@ static void read_set(void *data)
 	check(PAPI_read(state->set, state->values));
 }
 
-static __always_inline void record(void *data, unsigned int nr)
+static __always_inline void record_n(void *data, unsigned int nr)
 {
 	struct state *state = data;
 	struct sample *sample = &state->samples[state->nr_samples++ % NR_RECENT];
@@ -94,6 +95,7 @@ static __always_inline void record(void *data, unsigned int nr)
 		sample->counts[i] = state->values[i] - before[i];
 	sample->tag = (uintptr_t)data;
 }
+
 UNROLL(record)
 
 static void pause_resume(void *state)

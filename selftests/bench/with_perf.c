@@ -163,7 +163,7 @@ static void read_one(void *data)
 	state->values[0] = read_event(state->pages[0]);
 }
 
-static __always_inline void read_all(void *data, unsigned int nr)
+static __always_inline void read_all_n(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
@@ -171,9 +171,10 @@ static __always_inline void read_all(void *data, unsigned int nr)
 	for (unsigned int i = 0; i < nr; i++)
 		state->values[i] = read_event(state->pages[i]);
 }
+
 UNROLL(read_all)
 
-static __always_inline void record(void *data, unsigned int nr)
+static __always_inline void record_n(void *data, unsigned int nr)
 {
 	struct state *state = data;
 	struct sample *sample = &state->samples[state->nr_samples++ % NR_RECENT];
@@ -188,9 +189,10 @@ static __always_inline void record(void *data, unsigned int nr)
 		sample->counts[i] += read_event(state->pages[i]);
 	sample->tag = (uintptr_t)data;
 }
+
 UNROLL(record)
 
-static __always_inline void pause_resume(void *data, unsigned int nr)
+static __always_inline void pause_resume_n(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
@@ -201,6 +203,7 @@ static __always_inline void pause_resume(void *data, unsigned int nr)
 	for (unsigned int i = 0; i < nr; i++)
 		state->totals[i] -= read_event(state->pages[i]);
 }
+
 UNROLL(pause_resume)
 
 static void stop_start(void *state)

@@ -92,20 +92,22 @@ static void read_one(void *state)
 	((struct state *)state)->values[0] = pmcpin_rdpmc(PMCPIN_PMC(0));
 }
 
-static __always_inline void snapshot(void *data, unsigned int nr)
+static __always_inline void snapshot_n(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
 	pmcpin_rdpmc_array(state->meter.ecx, state->values, nr);
 }
+
 UNROLL(snapshot)
 
-static __always_inline void checked_read(void *data, unsigned int nr)
+static __always_inline void checked_read_n(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
 	check(pmcpin_read(state->set, state->values, nr));
 }
+
 UNROLL(checked_read)
 
 static void prepare_to_record(void *data)
@@ -132,13 +134,14 @@ static void stop_start(void *data)
 	check(pmcpin_start(state->set));
 }
 
-static __always_inline void pause_resume(void *data, unsigned int nr)
+static __always_inline void pause_resume_n(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
 	pmcpin_meter_pause(&state->meter, nr);
 	pmcpin_meter_resume(&state->meter, nr);
 }
+
 UNROLL(pause_resume)
 
 static void open_close(void *state)
@@ -149,12 +152,13 @@ static void open_close(void *state)
 	check(pmcpin_close(set));
 }
 
-static __always_inline void change(void *data, unsigned int nr)
+static __always_inline void change_n(void *data, unsigned int nr)
 {
 	struct state *state = data;
 
 	check(pmcpin_change_raw(state->set, state->counters[++state->turn % 2], nr, NULL));
 }
+
 UNROLL(change)
 
 static void branch_snapshot(void *data)
@@ -170,10 +174,18 @@ static __always_inline void newest(struct state *state, unsigned int nr)
 	fill_branch_stack(NULL);
 	check(pmcpin_branches_snapshot_newest(state->set, &state->branches, nr));
 	if (!state->branches.nr || state->branches.nr > nr)
-		errx(1, "a snapshot of the newest %u has %u branches", nr, state->branches.nr);
+		errx(1, "a snapshot limited to %u has %u branches", nr, state->branches.nr);
 }
-UNROLL_FOR(newest, 4)
-UNROLL_FOR(newest, 16)
+
+static void newest_4(void *state)
+{
+	newest(state, 4);
+}
+
+static void newest_16(void *state)
+{
+	newest(state, 16);
+}
 
 const struct contender with_pmcpin = {
 	.name = "pmcpin",
