@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Tells a thread's features that it enters a KVM guest. KVM may be loaded at any time. */
+/* Prepares a CPU for entering a KVM guest. KVM may be loaded at any time. */
 
 #include <linux/module.h>
 #include <linux/tracepoint.h>
 
-#include "lbr/lbr.h"
 #include "main.h"
-#include "pebs/pebs.h"
 #include "set/cpu.h"
 #include "set/set.h"
 
@@ -19,8 +17,11 @@ static void probe_entry(void *data, KVM_ENTRY_ARGS)
 {
 	struct pmcpin_context *context = pmcpin_current_context();
 
+	/* The guest's user mode would move counters that were left on. */
 	if (context)
 		pmcpin_call_hooks(context, HOOK_ENTER_GUEST);
+	else
+		pmcpin_cpu_settle(this_cpu_ptr(&pmcpin_cpu));
 }
 
 static void attach(struct tracepoint *tracepoint, void *unused)
@@ -65,17 +66,10 @@ static void detach_for_good(void)
 	tracepoint_synchronize_unregister();
 }
 
-static bool is_needed(void)
-{
-	return !pmcpin_lbr.info.reason || !pmcpin_pebs.info.reason;
-}
-
 int __init pmcpin_guests_init(void)
 {
 	int err;
 
-	if (!is_needed())
-		return 0;
 	for_each_kernel_tracepoint(attach, NULL);
 	err = register_tracepoint_module_notifier(&notifier);
 	if (err)
@@ -85,8 +79,6 @@ int __init pmcpin_guests_init(void)
 
 void pmcpin_guests_exit(void)
 {
-	if (!is_needed())
-		return;
 	unregister_tracepoint_module_notifier(&notifier);
 	detach_for_good();
 }

@@ -7,7 +7,6 @@
 #include "blocker.h"
 #include "main.h"
 #include "set/cpu.h"
-#include "set/pce.h"
 #include "set/switch.h"
 #include "whole.h"
 
@@ -49,7 +48,7 @@ static int suspend(SYSCORE_ARGS)
 		pmcpin_switch_pause(cpu->active);
 	}
 	/* Else save_processor_state() would keep our bits. */
-	pmcpin_pce_revoke();
+	pmcpin_cpu_revoke(cpu);
 	pmcpin_cpu_give_back(cpu);
 	return 0;
 }

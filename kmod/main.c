@@ -47,6 +47,7 @@ static int __init pmcpin_init(void)
 	pmcpin_lease_init();
 	pmcpin_hooks_init(hooks);
 	pmcpin_switch_init();
+	pmcpin_return_init();
 	err = pmcpin_tasks_init();
 	if (err)
 		goto exit_switch;
@@ -88,6 +89,7 @@ static void __exit pmcpin_exit(void)
 	pmcpin_guests_exit();
 	pmcpin_pebs_exit();
 	pmcpin_tasks_exit();
+	pmcpin_return_exit();
 	pmcpin_sets_exit();
 	pmcpin_switch_exit();
 	pmcpin_hotplug_exit();

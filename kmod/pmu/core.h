@@ -81,6 +81,15 @@ static inline u64 pmcpin_core_kept(const struct pmcpin_register *counter, u64 va
 	return sign_extend64(value, counter->kept_width - 1) & counter->mask;
 }
 
+/* CR4.PCE opens every counter, not just the thread's own. */
+static __always_inline void pmcpin_core_zero_others(struct pmcpin_core *core, u64 counters)
+{
+	if (core->used != counters) {
+		pmcpin_core_zero(core->used & ~counters & ~core->foreign);
+		core->used = counters;
+	}
+}
+
 /*
  * With the counters stopped, writes the controls of a plain @program and zeroes the counters
  * that it does not use. Returns as pmcpin_core_select() does.
@@ -90,11 +99,7 @@ static __always_inline bool pmcpin_core_prepare(struct pmcpin_core *core,
 {
 	bool intact = pmcpin_core_select(core, core->global_msr ? program->control : program->rest);
 
-	/* CR4.PCE opens every counter, not just the thread's own. */
-	if (core->used != program->counters) {
-		pmcpin_core_zero(core->used & ~program->counters & ~core->foreign);
-		core->used = program->counters;
-	}
+	pmcpin_core_zero_others(core, program->counters);
 	return intact;
 }
 
@@ -108,19 +113,27 @@ static __always_inline bool pmcpin_core_start(struct pmcpin_core *core,
 	return true;
 }
 
+/* Whether the global control, at @msr, still has @counters on. */
+static __always_inline bool pmcpin_core_enables(struct pmcpin_core *core, u32 msr, u64 counters)
+{
+	u64 enabled = native_read_msr(msr);
+
+	core->idle = enabled & core->foreign;
+	return (enabled & counters) == counters;
+}
+
 /* Returns false if somebody had already stopped a counter of @program, or changed its selector. */
 static __always_inline bool pmcpin_core_stop(struct pmcpin_core *core,
 					     const struct pmcpin_program *program)
 {
 	u32 msr = core->global_msr;
-	u64 enabled;
+	bool intact;
 
 	if (unlikely(!msr))
 		return pmcpin_core_deselect(core, program);
-	enabled = native_read_msr(msr);
-	core->idle = enabled & core->foreign;
+	intact = pmcpin_core_enables(core, msr, program->counters);
 	native_write_msr(msr, core->idle);
-	return (enabled & program->counters) == program->counters;
+	return intact;
 }
 
 /*

@@ -146,6 +146,8 @@ static __always_inline int build(struct pmcpin_program *program,
 			return pmcpin_refuse_at(request, reason, i);
 	}
 	program->claims |= program->counters;
+	program->stays_on =
+		!(events->flags & (PMCPIN_COUNT_KERNEL | PMCPIN_COUNT_SAMPLE)) && !program->pairs;
 	if (unlikely(program->counters & BIT_ULL(PMU_METRICS)))
 		return add_topdown(events, program, request);
 	return 0;

@@ -33,6 +33,7 @@ struct pmcpin_pebs_counters {
  * @next: the program for another core type, allocated; or NULL
  * @pairs: the even counters that are merged with the next
  * @slow_load: loading it takes more than writing the controls and each counter
+ * @stays_on: it counts nothing in the kernel, and needs no more to stop than its enables cleared
  * @first: the index of its first event in the set
  * @nr: the number of its events
  * @control: the value of each control while it counts
@@ -47,6 +48,7 @@ struct pmcpin_program {
 	struct pmcpin_program *next;
 	u32 pairs;
 	bool slow_load;
+	bool stays_on;
 	u8 first;
 	u8 nr;
 	u64 control[PMU_MAX_CONTROLS];

@@ -106,7 +106,7 @@ static void mark_if_over_limit(struct pmcpin_set *set)
 /* Finds out how many counters count here. They are stopped. */
 void pmcpin_cpu_find_limit(struct pmcpin_cpu *cpu)
 {
-	WARN_ON_ONCE(!cpu->taken);
+	WARN_ON_ONCE(!cpu->taken || cpu->left_on);
 	/* A CPU that is offline could not clear what we would record here. */
 	if (cpu->going_down)
 		return;
@@ -164,9 +164,28 @@ void pmcpin_cpu_check_controls(struct pmcpin_cpu *cpu)
 		pmcpin_cpu_reprogrammed(cpu);
 }
 
-void pmcpin_cpu_give_back(struct pmcpin_cpu *cpu)
+/* They were added up, and the global control checked, when their thread left. */
+void pmcpin_cpu_stop_left_on(struct pmcpin_cpu *cpu)
+{
+	cpu->left_on = 0;
+	if (!pmcpin_core_stop(&cpu->core, &pmcpin_no_program))
+		pmcpin_cpu_reprogrammed(cpu);
+}
+
+/* Does what the last thread to leave has put off, unless another has taken its place. */
+void pmcpin_cpu_settle(struct pmcpin_cpu *cpu)
 {
 	lockdep_assert_irqs_disabled();
+	if (cpu->active || !cpu->notifying)
+		return;
+	if (cpu->left_on)
+		pmcpin_cpu_stop_left_on(cpu);
+	pmcpin_cpu_stop_notifying(cpu);
+}
+
+void pmcpin_cpu_give_back(struct pmcpin_cpu *cpu)
+{
+	pmcpin_cpu_settle(cpu);
 	if (!cpu->taken)
 		return;
 	WARN_ON_ONCE(cpu->resident && pmcpin_is_counting(cpu->resident));

@@ -6,15 +6,19 @@
 #include <linux/percpu.h>
 #include <linux/user-return-notifier.h>
 
+#include "pce.h"
 #include "pmu/trial.h"
 
 /**
  * struct pmcpin_cpu - one CPU; only that CPU writes this, with interrupts off
- * @on_return: registered while there is an @active context
+ * @on_return: see return.c
  * @active: the context of the current thread, if it has one
  * @resident: the context of the whole-CPU set that counts here, if there is one
  * @epoch: unique on the machine; see pmcpin_cpu_invalidate()
  * @held: the context whose counts are in the registers; it may be gone
+ * @left_on: the counters of @held, if its thread has gone and they have yet to be stopped
+ * @notifying: @on_return is registered: with an @active context, and after it until we settle
+ * @granting: we have set CR4.PCE, and not revoked it; implies @notifying
  * @taken: @core is more than scratch, and has to be given back
  * @going_down: the CPU may go offline at any switch
  * @withheld: what was last seen in use by somebody else; other CPUs read this
@@ -27,6 +31,9 @@ struct pmcpin_cpu {
 	struct pmcpin_context *resident;
 	u64 epoch;
 	const struct pmcpin_context *held;
+	u64 left_on;
+	bool notifying;
+	bool granting;
 	bool taken;
 	bool going_down;
 	u64 withheld;
@@ -62,7 +69,24 @@ static inline void pmcpin_cpu_invalidate(struct pmcpin_cpu *cpu)
 	cpu->epoch += nr_cpu_ids;
 }
 
+static __always_inline void pmcpin_cpu_revoke(struct pmcpin_cpu *cpu)
+{
+	if (cpu->granting)
+		pmcpin_pce_revoke();
+	cpu->granting = false;
+}
+
+/* For a CPU that is notifying. */
+static __always_inline void pmcpin_cpu_stop_notifying(struct pmcpin_cpu *cpu)
+{
+	pmcpin_cpu_revoke(cpu);
+	cpu->notifying = false;
+	user_return_notifier_unregister(&cpu->on_return);
+}
+
 /* For this CPU. */
+void pmcpin_cpu_stop_left_on(struct pmcpin_cpu *cpu);
+void pmcpin_cpu_settle(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_take(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_give_back(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_check_controls(struct pmcpin_cpu *cpu);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The hot paths: a context switch, and a return to user mode.
+ * The context switch.
  *
- * A thread that leaves a CPU stops its counters and reads them, and they stay
- * in the registers. What it takes to come back depends on what has happened:
+ * A thread that leaves a CPU reads its counters, and they stay in the registers. Unless
+ * the next thread is bound for user mode without a set, it leaves lazily: the grant stays,
+ * and so do counters that stand still in the kernel, until pmcpin_cpu_settle().
+ * What it takes to come back depends on what has happened:
  *
- *	nothing, and they still read the same	start them
+ *	nothing, and they still read the same	start them, if they were stopped
  *	another set has run here		load() them
  *	anything else				check_and_load()
  *
@@ -13,10 +15,10 @@
  * has its own copy of the code for it.
  */
 
+#include <linux/sched.h>
 #include <linux/smp.h>
 
 #include "cpu.h"
-#include "pce.h"
 #include "save.h"
 #include "switch.h"
 #include "trace.h"
@@ -83,20 +85,26 @@ static bool join(struct pmcpin_cpu *cpu, struct pmcpin_set *set)
 	return !READ_ONCE(set->dead);
 }
 
+static __always_inline void write_counters(const struct pmcpin_context *context)
+{
+	const struct pmcpin_pmc *pmc = context->first, *end = context->end;
+
+	do
+		pmcpin_core_write(pmc->counter, pmc->raw);
+	while (++pmc != end);
+}
+
 static __always_inline void write_registers(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
 					    bool plain)
 {
 	const struct pmcpin_program *program = context->program;
-	struct pmcpin_pmc *pmc, *end;
 
+	if (cpu->left_on)
+		pmcpin_cpu_stop_left_on(cpu);
 	if (plain || !program->slow_load) {
 		if (unlikely(!pmcpin_core_prepare(&cpu->core, program)))
 			pmcpin_cpu_recover(cpu);
-		pmc = context->first;
-		end = context->end;
-		do
-			pmcpin_core_write(pmc->counter, pmc->raw);
-		while (++pmc != end);
+		write_counters(context);
 	}
 	if (!plain)
 		pmcpin_call_hooks(context, HOOK_LOAD);
@@ -109,13 +117,32 @@ static noinline void load_any(struct pmcpin_cpu *cpu, struct pmcpin_context *con
 	write_registers(cpu, context, false);
 }
 
+/* Neither the counters that were left on nor this plain context's move in the kernel. */
+static __always_inline void overwrite(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
+{
+	const struct pmcpin_program *program = context->program;
+
+	if (unlikely(!pmcpin_core_select(&cpu->core, program->control)))
+		pmcpin_cpu_recover(cpu);
+	pmcpin_core_zero_others(&cpu->core, program->counters);
+	write_counters(context);
+	cpu->held = context;
+	if (cpu->left_on == program->counters)
+		pmcpin_note_running();
+	else
+		start_counters(cpu, context, program, true);
+	cpu->left_on = 0;
+}
+
 static noinline void load(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
 {
 	trace_pmcpin_load(context);
-	if (pmcpin_is_plain(context))
-		write_registers(cpu, context, true);
-	else
+	if (!pmcpin_is_plain(context))
 		load_any(cpu, context);
+	else if (cpu->left_on && context->program->stays_on)
+		overwrite(cpu, context);
+	else
+		write_registers(cpu, context, true);
 }
 
 /* Marks the set with @why, unless the context is stopped anyway. */
@@ -169,6 +196,8 @@ static noinline void check_and_load(struct pmcpin_cpu *cpu, struct pmcpin_contex
 {
 	lockdep_assert_irqs_disabled();
 	context->epoch = 0;
+	if (cpu->left_on)
+		pmcpin_cpu_stop_left_on(cpu);
 	if (unlikely(!join(cpu, context->set))) {
 		context->mode = PMCPIN_MODE_INERT;
 		context->granted = false;
@@ -206,11 +235,11 @@ static noinline void check_and_load(struct pmcpin_cpu *cpu, struct pmcpin_contex
 	load(cpu, context);
 }
 
-/* Stopped counters have moved: firmware or KVM started them, or perf or a tool wrote them. */
+/* Counters have moved without their thread: firmware or a guest ran them, or somebody wrote. */
 static noinline void repair(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
 {
 	pmcpin_cpu_check_controls(cpu);
-	pmcpin_core_stop(&cpu->core, &pmcpin_no_program);
+	pmcpin_cpu_stop_left_on(cpu);
 	cpu->core.used = cpu->core.type->caps.counters;
 	pmcpin_core_take_overflows(&cpu->core, pmcpin_core_ours(&cpu->core));
 	load(cpu, context);
@@ -219,14 +248,18 @@ static noinline void repair(struct pmcpin_cpu *cpu, struct pmcpin_context *conte
 static __always_inline void restore(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
 				    bool plain)
 {
-	if (unlikely(context->epoch != cpu->epoch))
+	if (unlikely(context->epoch != cpu->epoch)) {
 		check_and_load(cpu, context);
-	else if (unlikely(cpu->held != context))
+	} else if (unlikely(cpu->held != context)) {
 		load(cpu, context);
-	else if (unlikely(!unchanged(context)))
+	} else if (unlikely(!unchanged(context))) {
 		repair(cpu, context);
-	else
+	} else if (cpu->left_on) {
+		cpu->left_on = 0;
+		pmcpin_note_running();
+	} else {
 		start_counters(cpu, context, context->program, plain);
+	}
 }
 
 /* Skips an inert context, for which sync_cpu() may already have called HOOK_SCHED_OUT. */
@@ -240,22 +273,42 @@ static __always_inline void enter(struct pmcpin_cpu *cpu, struct pmcpin_context 
 				  bool plain)
 {
 	cpu->active = context;
-	user_return_notifier_register(&cpu->on_return);
+	if (!cpu->notifying) {
+		cpu->notifying = true;
+		user_return_notifier_register(&cpu->on_return);
+	}
 	restore(cpu, context, plain);
 	if (!plain)
 		pmcpin_call_sched_in_hooks(context);
 }
 
+static __always_inline void leave_counters_on(struct pmcpin_cpu *cpu,
+					      struct pmcpin_context *context, bool plain)
+{
+	u64 counters = context->program->counters;
+	u32 msr = pmcpin_pmu.global_msr;
+
+	cpu->left_on = counters;
+	if (likely(msr) && unlikely(!pmcpin_core_enables(&cpu->core, msr, counters)))
+		pmcpin_cpu_reprogrammed(cpu);
+	pmcpin_save(context, plain);
+	pmcpin_note_stopped();
+}
+
 static __always_inline void leave(struct pmcpin_cpu *cpu, struct pmcpin_context *context,
-				  bool plain)
+				  bool lazily, bool plain)
 {
 	lockdep_assert_irqs_disabled();
 	if (!plain)
 		pmcpin_call_hooks(context, HOOK_SCHED_OUT);
-	stop_counters(cpu, context, plain);
-	pmcpin_pce_revoke();
-	user_return_notifier_unregister(&cpu->on_return);
+	if (lazily && likely(context->program->stays_on) && (plain || pmcpin_is_counting(context)))
+		leave_counters_on(cpu, context, plain);
+	else
+		stop_counters(cpu, context, plain);
 	cpu->active = NULL;
+	if (lazily)
+		return;
+	pmcpin_cpu_stop_notifying(cpu);
 	if (unlikely(cpu->going_down))
 		pmcpin_cpu_give_back(cpu);
 }
@@ -265,15 +318,15 @@ noinline void pmcpin_switch_attach(struct pmcpin_context *context)
 	enter(this_cpu_ptr(&pmcpin_cpu), context, false);
 }
 
-static noinline void leave_any(struct pmcpin_context *context)
+static noinline void leave_any(struct pmcpin_context *context, bool lazily)
 {
-	leave(this_cpu_ptr(&pmcpin_cpu), context, false);
+	leave(this_cpu_ptr(&pmcpin_cpu), context, lazily, false);
 }
 
 void pmcpin_switch_detach(struct pmcpin_context *context)
 {
 	pmcpin_cpu_check_controls(this_cpu_ptr(&pmcpin_cpu));
-	leave_any(context);
+	leave_any(context, false);
 }
 
 static void sched_in(struct preempt_notifier *notifier, int id)
@@ -289,52 +342,32 @@ static void sched_in(struct preempt_notifier *notifier, int id)
 	local_irq_restore(flags);
 }
 
+/* A guess, which only saves work: a kernel thread runs no user code, and a set may take over. */
+static __always_inline bool may_spare_settling(const struct task_struct *next)
+{
+	return !next->mm || !hlist_empty(&next->preempt_notifiers);
+}
+
 /* The scheduler has turned interrupts off, and holds its run queue's lock. */
 static void sched_out(struct preempt_notifier *notifier, struct task_struct *next)
 {
 	struct pmcpin_context *context = container_of(notifier, struct pmcpin_context, notifier);
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+	bool lazily = may_spare_settling(next) && likely(!cpu->going_down);
 
 	context->tallies->switches++;
-	if (pmcpin_is_plain(context))
-		leave(this_cpu_ptr(&pmcpin_cpu), context, true);
+	if (!pmcpin_is_plain(context))
+		leave_any(context, lazily);
+	else if (lazily)
+		leave(cpu, context, true, true);
 	else
-		leave_any(context);
+		leave(cpu, context, false, true);
 }
 
 struct preempt_ops pmcpin_switch_ops __ro_after_init = {
 	.sched_in = sched_in,
 	.sched_out = sched_out,
 };
-
-/*
- * Before the kernel sets PCE, perf_clear_dirty_counters() zeroes the counters
- * that perf once used. It does so even if PCE is set already, as when text_poke()
- * switches the mm and back, so look before each return.
- */
-static noinline void kernel_set_pce(struct pmcpin_cpu *cpu)
-{
-	pmcpin_switch_save(cpu->resident ?: cpu->active);
-}
-
-static void return_to_user(struct user_return_notifier *notifier)
-{
-	struct pmcpin_cpu *cpu = container_of(notifier, struct pmcpin_cpu, on_return);
-	unsigned long cr4;
-
-	cpu->active->tallies->kernel_entries++;
-
-	switch (pmcpin_pce_state(&cr4)) {
-	case PCE_OURS:
-		break;
-	case PCE_CLEAR:
-		if (likely(cpu->active->granted))
-			pmcpin_pce_grant(cr4);
-		break;
-	case PCE_KERNELS:
-		kernel_set_pce(cpu);
-		break;
-	}
-}
 
 /* Stops the counters and saves them. The set may then be changed. */
 void pmcpin_switch_pause(struct pmcpin_context *context)
@@ -378,14 +411,11 @@ static void sync_cpu(void *set)
 {
 	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
 
+	pmcpin_cpu_settle(cpu);
 	pmcpin_cpu_check_controls(cpu);
 	pmcpin_cpu_invalidate(cpu);
 	refresh(cpu, cpu->resident, set);
-	if (!refresh(cpu, cpu->active, set))
-		return;
-	if (!cpu->active->granted)
-		pmcpin_pce_revoke();
-	if (cpu->active->mode == PMCPIN_MODE_INERT)
+	if (refresh(cpu, cpu->active, set) && cpu->active->mode == PMCPIN_MODE_INERT)
 		pmcpin_call_hooks(cpu->active, HOOK_SCHED_OUT);
 }
 
@@ -428,10 +458,8 @@ void __init pmcpin_switch_init(void)
 {
 	unsigned int i;
 
-	for_each_possible_cpu(i) {
-		per_cpu(pmcpin_cpu, i).on_return.on_user_return = return_to_user;
+	for_each_possible_cpu(i)
 		per_cpu(pmcpin_cpu, i).epoch = i + 1;
-	}
 	preempt_notifier_inc();
 }
 

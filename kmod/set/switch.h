@@ -23,4 +23,8 @@ void pmcpin_switch_harvest(unsigned int cpu);
 void pmcpin_switch_init(void);
 void pmcpin_switch_exit(void);
 
+/* return.c */
+void pmcpin_return_init(void);
+void pmcpin_return_exit(void);
+
 #endif /* PMCPIN_SWITCH_H */

@@ -7,8 +7,10 @@
 
 #include "lbr.h"
 #include "lib/module.h"
+#include "lib/observer.h"
 #include "lib/perf.h"
 #include "lib/printed.h"
+#include "lib/registers.h"
 #include "lib/workload.h"
 
 #define GUEST_PAGE  0x1000
@@ -17,10 +19,13 @@
 
 #define KVM_MODULES "/lib/modules/kvm/*.ko"
 
-/* 1: mov $GUEST_TURNS, %ecx; 2: dec %ecx; jnz 2b; out %al, $0; jmp 1b */
+/* 1: mov $GUEST_TURNS, %ecx; 2: dec %ecx; jnz 2b; out %al, $0; jmp 1b; 3: jmp 3b */
 static const uint8_t guest_code[] = {
 	0xb9, GUEST_TURNS & 0xff, GUEST_TURNS >> 8, 0, 0, 0x49, 0x75, 0xfd, 0xe6, 0x00, 0xeb, 0xf4,
+	0xeb, 0xfe,
 };
+
+#define GUEST_SPIN (GUEST_PAGE + sizeof(guest_code) - 2)
 
 #define GUEST_INSTRUCTIONS (2 * GUEST_TURNS + 2) /* the out exits before it retires */
 
@@ -181,6 +186,39 @@ TEST_F_TIMEOUT(vcpu, counts_include_the_guests_as_perfs_do, SLOW)
 	EXPECT_GT(by_perf[1] + GUEST_INSTRUCTIONS, both);
 	EXPECT_EQ(both, count_runs(self->fd));
 	EXPECT_LE(0, pmcpin_totals(set, &total, 1, NULL));
+}
+
+static long spin_in_guest(void *vcpu)
+{
+	struct kvm_regs regs = { .rip = GUEST_SPIN, .rflags = 2 };
+
+	return sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){}) ?:
+		       ioctl(*(int *)vcpu, KVM_SET_REGS, &regs) ?:
+								  ioctl(*(int *)vcpu, KVM_RUN, 0);
+}
+
+/* The vCPU thread goes from the scheduler straight back into its guest. */
+TEST_F_TIMEOUT(vcpu, guest_does_not_move_the_counters_of_a_thread_that_sleeps, SLOW)
+{
+	struct peer *owner = peer_new(NULL, PEER_THREAD), *vcpu = peer_new(NULL, PEER_THREAD);
+	const uint32_t counter = registers()->counters[0].count;
+	struct plan plan;
+
+	ASSERT_EQ(0, plan_one(&plan, EVENT_INSTRUCTIONS));
+	ASSERT_EQ(0, peer_pin(owner, 1));
+	ASSERT_EQ(0, peer_pin(vcpu, 1));
+	ASSERT_EQ(0, peer_attach(owner, detached_set(&plan, 0, 0)));
+	peer_send(vcpu, spin_in_guest, &self->fd);
+
+	for (int turn = 0; turn < 3; turn++) {
+		uint64_t left;
+
+		usleep(50000);
+		ASSERT_TRUE(peer_is_counting(owner, &plan));
+		left = register_value(1, counter);
+		usleep(50000);
+		EXPECT_EQ(left, register_value(1, counter));
+	}
 }
 
 TEST_HARNESS_MAIN

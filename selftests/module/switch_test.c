@@ -281,7 +281,7 @@ static int wrmsrs_per_yield(void)
 }
 
 /* Without a global control of our own, each selector is written, and that of the fixed counters. */
-TEST_F(pair, lazy_switch_writes_one_msr_each_way)
+TEST_F(pair, switch_writes_one_msr_each_way)
 {
 	struct pmcpin_info info;
 	int without, controls;
