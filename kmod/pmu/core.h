@@ -116,7 +116,7 @@ static __always_inline bool pmcpin_core_start(struct pmcpin_core *core,
 /* Whether the global control, at @msr, still has @counters on. */
 static __always_inline bool pmcpin_core_enables(struct pmcpin_core *core, u32 msr, u64 counters)
 {
-	u64 enabled = native_read_msr(msr);
+	u64 enabled = __rdmsr(msr);
 
 	core->idle = enabled & core->foreign;
 	return (enabled & counters) == counters;

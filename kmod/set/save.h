@@ -17,6 +17,12 @@ extern unsigned long pmcpin_max_unsaved;
 
 void pmcpin_save_slowly(struct pmcpin_context *context, struct pmcpin_pmc *pmc);
 
+/* As local_add(): one instruction, whose store another CPU sees whole. */
+static __always_inline void pmcpin_add_once(u64 *sum, u64 more)
+{
+	asm("addq %1, %0" : "+m"(*sum) : "r"(more));
+}
+
 /* A context has at least one counter. The caller then notes whether they run on. */
 static __always_inline void pmcpin_save(struct pmcpin_context *context, bool plain)
 {
@@ -33,8 +39,8 @@ static __always_inline void pmcpin_save(struct pmcpin_context *context, bool pla
 
 		if (unlikely(delta > S32_MAX))
 			return pmcpin_save_slowly(context, pmc);
-		pmc->raw += delta;
-		WRITE_ONCE(pmc->total, pmc->total + delta);
+		pmcpin_add_once(&pmc->raw, delta);
+		pmcpin_add_once(&pmc->total, delta);
 	} while (++pmc != context->end);
 }
 

@@ -353,15 +353,22 @@ static void sched_out(struct preempt_notifier *notifier, struct task_struct *nex
 {
 	struct pmcpin_context *context = container_of(notifier, struct pmcpin_context, notifier);
 	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
-	bool lazily = may_spare_settling(next) && likely(!cpu->going_down);
 
 	context->tallies->switches++;
-	if (!pmcpin_is_plain(context))
-		leave_any(context, lazily);
-	else if (lazily)
+	if (!may_spare_settling(next) || unlikely(cpu->going_down)) {
+		if (pmcpin_is_plain(context))
+			leave(cpu, context, false, true);
+		else
+			leave_any(context, false);
+		return;
+	}
+
+	/* If the flag were still ours, the switch would take its slow path to do this. */
+	propagate_user_return_notify(current, next);
+	if (pmcpin_is_plain(context) && likely(context->program->stays_on))
 		leave(cpu, context, true, true);
 	else
-		leave(cpu, context, false, true);
+		leave_any(context, true);
 }
 
 struct preempt_ops pmcpin_switch_ops __ro_after_init = {
