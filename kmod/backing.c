@@ -38,7 +38,7 @@ static void try_here(void *unused)
 		pmcpin_cpu_give_back(cpu);
 		return;
 	}
-	pmcpin_cpu_settle(cpu);
+	pmcpin_cpu_stop_left_on(cpu);
 	if (context)
 		pmcpin_switch_pause(context);
 	pmcpin_cpu_check_controls(cpu);

@@ -164,30 +164,34 @@ void pmcpin_cpu_check_controls(struct pmcpin_cpu *cpu)
 		pmcpin_cpu_reprogrammed(cpu);
 }
 
-/* They were added up, and the global control checked, when their thread left. */
-void pmcpin_cpu_stop_left_on(struct pmcpin_cpu *cpu)
+/* For counters whose thread has added them up, and has checked the global control. */
+void pmcpin_cpu_stop(struct pmcpin_cpu *cpu)
 {
+	WARN_ON_ONCE(!cpu->taken);
 	cpu->left_on = 0;
 	if (!pmcpin_core_stop(&cpu->core, &pmcpin_no_program))
 		pmcpin_cpu_reprogrammed(cpu);
 }
 
-/* Does what the last thread to leave has put off, unless another has taken its place. */
+/*
+ * Does what the last thread to leave has put off, unless another has taken its place. Not for
+ * an interrupt: VirtualBox, unlike KVM, would reload the CR4 that its thread found on coming in.
+ */
 void pmcpin_cpu_settle(struct pmcpin_cpu *cpu)
 {
 	lockdep_assert_irqs_disabled();
 	if (cpu->active || !cpu->notifying)
 		return;
-	if (cpu->left_on)
-		pmcpin_cpu_stop_left_on(cpu);
+	pmcpin_cpu_stop_left_on(cpu);
 	pmcpin_cpu_stop_notifying(cpu);
 }
 
 void pmcpin_cpu_give_back(struct pmcpin_cpu *cpu)
 {
-	pmcpin_cpu_settle(cpu);
+	lockdep_assert_irqs_disabled();
 	if (!cpu->taken)
 		return;
+	pmcpin_cpu_stop_left_on(cpu);
 	WARN_ON_ONCE(cpu->resident && pmcpin_is_counting(cpu->resident));
 	WARN_ON_ONCE(cpu->active && pmcpin_is_counting(cpu->active));
 	pmcpin_cpu_check_controls(cpu);
@@ -237,6 +241,7 @@ void pmcpin_cpu_down(void)
 	local_irq_disable();
 	cpu = this_cpu_ptr(&pmcpin_cpu);
 	cpu->going_down = true;
+	pmcpin_cpu_settle(cpu);
 	pmcpin_cpu_give_back(cpu);
 	note_withheld(cpu, 0);
 	note_limit(cpu, (struct pmcpin_limit){});

@@ -85,7 +85,7 @@ static __always_inline void pmcpin_cpu_stop_notifying(struct pmcpin_cpu *cpu)
 }
 
 /* For this CPU. */
-void pmcpin_cpu_stop_left_on(struct pmcpin_cpu *cpu);
+void pmcpin_cpu_stop(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_settle(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_take(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_give_back(struct pmcpin_cpu *cpu);
@@ -93,6 +93,12 @@ void pmcpin_cpu_check_controls(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_reprogrammed(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_recover(struct pmcpin_cpu *cpu);
 void pmcpin_cpu_find_limit(struct pmcpin_cpu *cpu);
+
+static __always_inline void pmcpin_cpu_stop_left_on(struct pmcpin_cpu *cpu)
+{
+	if (cpu->left_on)
+		pmcpin_cpu_stop(cpu);
+}
 
 /* With perf locked out. */
 u64 pmcpin_cpus_recheck(const struct pmcpin_program *program);

@@ -6,7 +6,7 @@
  * task. So after a thread has left lazily, it is called before any other user code runs.
  */
 
-#include <linux/smp.h>
+#include <linux/stop_machine.h>
 
 #include "cpu.h"
 #include "switch.h"
@@ -23,7 +23,7 @@ static noinline void kernel_set_pce(struct pmcpin_cpu *cpu)
 
 /*
  * Reading CR4 is a VM exit on AMD. This thread sees no count before the next save, which finds
- * a counter that was zeroed, unless it starts too low for that: a narrow one, or the slots.
+ * a counter that was zeroed, unless it is too low for that: narrow, preset, wrapped or the slots.
  */
 static noinline void return_without_grant(struct pmcpin_cpu *cpu)
 {
@@ -31,7 +31,8 @@ static noinline void return_without_grant(struct pmcpin_cpu *cpu)
 	unsigned long cr4;
 
 	pmcpin_cpu_revoke(cpu);
-	if ((pmcpin_pmu.narrow || counting->features & BIT(FEATURE_TOPDOWN)) &&
+	if ((pmcpin_pmu.narrow ||
+	     counting->features & (BIT(FEATURE_TOPDOWN) | BIT(FEATURE_LONG_RUN))) &&
 	    pmcpin_pce_state(&cr4) == PCE_KERNELS)
 		kernel_set_pce(cpu);
 }
@@ -69,13 +70,14 @@ void __init pmcpin_return_init(void)
 		per_cpu(pmcpin_cpu, i).on_return.on_user_return = return_to_user;
 }
 
-static void settle(void *unused)
+static int settle(void *unused)
 {
 	pmcpin_cpu_settle(this_cpu_ptr(&pmcpin_cpu));
+	return 0;
 }
 
 /* No thread has a context. A CPU that is offline settled on its way down. */
 void pmcpin_return_exit(void)
 {
-	on_each_cpu(settle, NULL, true);
+	stop_machine(settle, NULL, cpu_online_mask);
 }

@@ -99,8 +99,7 @@ static __always_inline void write_registers(struct pmcpin_cpu *cpu, struct pmcpi
 {
 	const struct pmcpin_program *program = context->program;
 
-	if (cpu->left_on)
-		pmcpin_cpu_stop_left_on(cpu);
+	pmcpin_cpu_stop_left_on(cpu);
 	if (plain || !program->slow_load) {
 		if (unlikely(!pmcpin_core_prepare(&cpu->core, program)))
 			pmcpin_cpu_recover(cpu);
@@ -196,8 +195,7 @@ static noinline void check_and_load(struct pmcpin_cpu *cpu, struct pmcpin_contex
 {
 	lockdep_assert_irqs_disabled();
 	context->epoch = 0;
-	if (cpu->left_on)
-		pmcpin_cpu_stop_left_on(cpu);
+	pmcpin_cpu_stop_left_on(cpu);
 	if (unlikely(!join(cpu, context->set))) {
 		context->mode = PMCPIN_MODE_INERT;
 		context->granted = false;
@@ -239,7 +237,7 @@ static noinline void check_and_load(struct pmcpin_cpu *cpu, struct pmcpin_contex
 static noinline void repair(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
 {
 	pmcpin_cpu_check_controls(cpu);
-	pmcpin_cpu_stop_left_on(cpu);
+	pmcpin_cpu_stop(cpu);
 	cpu->core.used = cpu->core.type->caps.counters;
 	pmcpin_core_take_overflows(&cpu->core, pmcpin_core_ours(&cpu->core));
 	load(cpu, context);
@@ -418,7 +416,7 @@ static void sync_cpu(void *set)
 {
 	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
 
-	pmcpin_cpu_settle(cpu);
+	pmcpin_cpu_stop_left_on(cpu);
 	pmcpin_cpu_check_controls(cpu);
 	pmcpin_cpu_invalidate(cpu);
 	refresh(cpu, cpu->resident, set);

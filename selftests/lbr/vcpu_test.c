@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A thread in a set that runs a virtual CPU of KVM. The guest's branches are not shown. */
+#include <err.h>
 #include <fcntl.h>
 #include <linux/kvm.h>
 #include <sys/ioctl.h>
@@ -192,9 +193,10 @@ static long spin_in_guest(void *vcpu)
 {
 	struct kvm_regs regs = { .rip = GUEST_SPIN, .rflags = 2 };
 
-	return sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){}) ?:
-		       ioctl(*(int *)vcpu, KVM_SET_REGS, &regs) ?:
-								  ioctl(*(int *)vcpu, KVM_RUN, 0);
+	if (!sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){}) &&
+	    !ioctl(*(int *)vcpu, KVM_SET_REGS, &regs))
+		ioctl(*(int *)vcpu, KVM_RUN, 0);
+	err(1, "the guest has stopped");
 }
 
 /* The vCPU thread goes from the scheduler straight back into its guest. */

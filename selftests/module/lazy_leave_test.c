@@ -300,14 +300,16 @@ TEST_F(lazy, global_control_that_is_cleared_meanwhile_is_reported_at_the_next_sl
 	EXPECT_TRUE(peer_is_counting(self->owner, &self->plan));
 }
 
-TEST_F(lazy, totals_settle)
+TEST_F(lazy, totals_stop_the_counters_and_leave_the_grant_to_the_next_return)
 {
 	leave_lazily(_metadata, self);
 	totals_of(self->fd);
+	EXPECT_FALSE(is_on(&self->plan));
+	EXPECT_FALSE(peer_has_grant(self->visitor));
 	expect_settled(_metadata, self);
 }
 
-TEST_F(lazy, end_of_the_lease_settles_a_cpu_that_the_thread_has_left)
+TEST_F(lazy, end_of_the_lease_stops_a_cpu_that_the_thread_has_left)
 {
 	cpu_set_t here = cpu_only(!sleepy);
 

@@ -13,8 +13,10 @@
 #include "lib/registers.h"
 #include "lib/settings.h"
 #include "lib/span.h"
+#include "lib/workload.h"
 
 #define SCHEDSTATS "/proc/sys/kernel/sched_schedstats"
+#define TURNS	   1000000
 #define SLOW	   120 /* seconds: each change patches the kernel's text */
 
 /* Starting from 1, this makes every change from one mode to another. */
@@ -225,6 +227,31 @@ TEST_F_TIMEOUT(zeroed, under_a_stopped_set_is_repaired, SLOW)
 	ASSERT_TRUE(span_stop(&self->span));
 	ASSERT_TRUE(span_change(&self->span, BY_OWNER, SYSFS_RDPMC, "2"));
 	EXPECT_TRUE(span_is_exact(&self->span));
+}
+
+/* The one with a low preset regains its value before anything saves it. */
+TEST_F_TIMEOUT(zeroed, under_a_set_without_rdpmc_is_reported, SLOW)
+{
+	struct plan *plan = &self->span.plan;
+
+	ASSERT_EQ(0, setting_change(SCHEDSTATS, "0"));
+	ASSERT_EQ(0, setting_change(SYSFS_RDPMC, "2"));
+	cpu_hog();
+	for (int low = 0; low < 2; low++) {
+		struct pmcpin_set *set;
+		uint64_t total;
+
+		ASSERT_EQ(0, plan_one(plan, EVENT_INSTRUCTIONS));
+		plan->counters[0].flags = low ? PMCPIN_COUNT_PRESET : 0;
+		plan->counters[0].preset = low ? TURNS : 0;
+		ASSERT_TRUE(registers_use_by_perf());
+		ASSERT_EQ(0, plan_open(plan, &set, PMCPIN_NO_RDPMC));
+		ASSERT_EQ(0, setting_change(SCHEDSTATS, low ? "0" : "1"));
+		workload(TURNS);
+		if (pmcpin_totals(set, &total, 1, NULL) != -EIO)
+			EXPECT_LE(2 * TURNS, total);
+		ASSERT_EQ(0, pmcpin_close(set));
+	}
 }
 
 TEST_F_TIMEOUT(zeroed, across_exec_is_reported, SLOW)
