@@ -14,6 +14,7 @@
 #define WARM_UP	     10
 #define COUNTED_RUNS 21
 #define SLEPT_RUNS   101
+#define TRIES	     5 /* for each run that is wanted */
 #define MAX_SECONDS  10
 #define TIMED_RUNS   200
 #define USER_IPC     4 /* the kernel's is taken to be 1 */
@@ -41,7 +42,7 @@ static MEASURED struct tally count_once(operation op, void *state)
 static void count(struct cost *cost, operation op, void *state, bool sleeps)
 {
 	unsigned int nr = 0, wanted = sleeps ? SLEPT_RUNS : COUNTED_RUNS;
-	time_t deadline = time(NULL) + MAX_SECONDS;
+	unsigned int tries = TRIES * wanted;
 	long runs[MEDIAN][SLEPT_RUNS];
 
 	runs[INSTRUCTIONS][0] = LONG_MAX;
@@ -60,7 +61,7 @@ static void count(struct cost *cost, operation op, void *state, bool sleeps)
 		runs[WRMSRS][nr] = tally.wrmsrs;
 		runs[CR4_WRITES][nr] = tally.cr4_writes;
 		nr += !hit;
-	} while (nr < wanted && time(NULL) < deadline);
+	} while (nr < wanted && --tries);
 
 	/* Up to half of all sleeps also do some of the scheduler's housekeeping. */
 	for (int column = 0; column < MEDIAN; column++)
