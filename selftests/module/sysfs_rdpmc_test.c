@@ -249,7 +249,7 @@ TEST_F_TIMEOUT(zeroed, under_a_set_without_rdpmc_is_reported, SLOW)
 		ASSERT_EQ(0, setting_change(SCHEDSTATS, low ? "0" : "1"));
 		workload(TURNS);
 		if (pmcpin_totals(set, &total, 1, NULL) != -EIO)
-			EXPECT_LE(2 * TURNS, total);
+			EXPECT_LE(TURNS * plan->events[0]->per_turn, total);
 		ASSERT_EQ(0, pmcpin_close(set));
 	}
 }
