@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 
 obj-m := pmcpin.o
-pmcpin-y := $(addprefix kmod/,main.o device.o control.o page.o lease.o blocker.o watchdog.o)
-pmcpin-y += $(addprefix kmod/,backing.o harvest.o hotplug.o guest.o whole.o slow_load.o)
+pmcpin-y := $(addprefix kmod/,main.o device.o control.o page.o lease.o filter.o held.o)
+pmcpin-y += $(addprefix kmod/,watchdog.o backing.o harvest.o hotplug.o guest.o whole.o slow_load.o)
 pmcpin-y += $(addprefix kmod/lbr/,branches.o history.o detect.o lbr.o)
 pmcpin-y += $(addprefix kmod/lbr/,legacy.o architectural.o amd.o)
 pmcpin-y += $(addprefix kmod/pebs/,detect.o pebs.o store.o records.o ring.o)

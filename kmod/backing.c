@@ -31,6 +31,8 @@ static void try_here(void *unused)
 	struct pmcpin_context *context = cpu->resident ?: cpu->active;
 	bool varies = READ_ONCE(pmcpin_backing.varies);
 
+	if (!pmcpin_is_held(smp_processor_id()))
+		return;
 	if (!cpu->taken) {
 		pmcpin_cpu_take(cpu);
 		if (!varies)
@@ -59,26 +61,33 @@ void pmcpin_backing_try_all(void)
 	cpus_read_unlock();
 }
 
+static void try_and_compare(void *limits)
+{
+	struct pmcpin_limit *before = limits, *after = before + 1;
+
+	*before = limit_of(smp_processor_id());
+	try_here(NULL);
+	*after = limit_of(smp_processor_id());
+}
+
 /* Whether the PMU counts at all. The lease calls this for each set. */
 bool pmcpin_backing_counts(void)
 {
-	struct pmcpin_limit before, after;
+	struct pmcpin_limit limits[2] = {}, *before = &limits[0], *after = &limits[1];
 
 	lockdep_assert_irqs_enabled();
-	if (likely(has_counted && !READ_ONCE(pmcpin_backing.varies)))
+	if (likely(has_counted &&
+		   (!READ_ONCE(pmcpin_backing.varies) || !pmcpin_is_held(raw_smp_processor_id()))))
+		return true;
+	/* It prefers this CPU. While none is online, no set can count either. */
+	if (smp_call_function_any(&pmcpin_held_cpus, try_and_compare, limits, true))
 		return true;
 
-	local_irq_disable();
-	before = limit_of(smp_processor_id());
-	try_here(NULL);
-	after = limit_of(smp_processor_id());
-	local_irq_enable();
-
 	/* The host has let go of a counter here, and so probably elsewhere. */
-	if (before.counters & ~after.counters || before.nr_unbacked > after.nr_unbacked)
+	if (before->counters & ~after->counters || before->nr_unbacked > after->nr_unbacked)
 		on_each_cpu_mask(&pmcpin_backing.limited, try_here, NULL, true);
-	has_counted |= !pmcpin_limit_allows_none(&after);
-	return !pmcpin_limit_allows_none(&after);
+	has_counted |= !pmcpin_limit_allows_none(after);
+	return !pmcpin_limit_allows_none(after);
 }
 
 static bool admits(unsigned int cpu, const struct pmcpin_plan *plan)

@@ -25,13 +25,14 @@ static int check_privileges(struct pmcpin_request *request, const struct pmcpin_
 	return pmcpin_check_privilege(request, i);
 }
 
-/* A hypervisor may lack a register or some bits. Another core type's are tried on first use. */
+/* A hypervisor may lack a register or some bits. Where we cannot try them now, first use does. */
 static noinline u64 try_aux(const struct pmcpin_program *program)
 {
 	u64 refused = 0;
 
 	local_irq_disable();
-	if (__this_cpu_read(pmcpin_cpu.core.type) == program->core_type)
+	if (__this_cpu_read(pmcpin_cpu.core.type) == program->core_type &&
+	    pmcpin_is_held(smp_processor_id()) && !__this_cpu_read(pmcpin_cpu.resident))
 		refused = pmcpin_core_try_aux(program);
 	local_irq_enable();
 	return refused;
@@ -60,7 +61,7 @@ static int check_thread(const struct cpumask *cpus, struct pmcpin_request *reque
 {
 	if (pmcpin_task_is_busy())
 		return pmcpin_refuse(request, PMCPIN_REASON_THREAD_BUSY);
-	return cpus ? pmcpin_whole_owner_cpu(cpus, request) : 0;
+	return cpus ? pmcpin_whole_owner_cpu(cpus, request) : pmcpin_lease_check_thread(request);
 }
 
 static void attach(struct pmcpin_set *set, unsigned int owner_cpu)

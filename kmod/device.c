@@ -411,7 +411,16 @@ static ssize_t watchdog_show(struct device *device, struct device_attribute *att
 /* A read may interrupt every CPU. The udev rule gives it to those who have the device. */
 static struct device_attribute dev_attr_watchdog = __ATTR_RO_MODE(watchdog, 0440);
 
-static struct attribute *device_attrs[] = { &dev_attr_watchdog.attr, NULL };
+static ssize_t counted_cpus_show(struct device *device, struct device_attribute *attribute,
+				 char *text)
+{
+	return pmcpin_lease_show_counted(text);
+}
+
+static DEVICE_ATTR_RO(counted_cpus);
+
+static struct attribute *device_attrs[] = { &dev_attr_watchdog.attr, &dev_attr_counted_cpus.attr,
+					    NULL };
 ATTRIBUTE_GROUPS(device);
 
 static struct miscdevice device = {

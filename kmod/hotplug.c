@@ -4,7 +4,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/printk.h>
 
-#include "blocker.h"
+#include "held.h"
 #include "main.h"
 #include "set/cpu.h"
 #include "set/switch.h"
@@ -23,8 +23,9 @@ static int cpu_came_up(unsigned int cpu)
 		       cpu);
 		return -EOPNOTSUPP;
 	}
+	if (pmcpin_held_check_core(cpu, core_type))
+		return -EINVAL;
 	pmcpin_cpu_up(core_type);
-	pmcpin_blocker_cpu_up(cpu);
 	pmcpin_whole_cpu_up();
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "harvest.h"
+#include "held.h"
 #include "lbr/branches.h"
 #include "lease.h"
 #include "main.h"
@@ -40,11 +41,14 @@ static int __init pmcpin_init(void)
 
 	if (err)
 		return err;
+	pmcpin_held_init();
 	err = pmcpin_hotplug_init();
 	if (err)
 		goto exit_page;
 	pmcpin_lbr_init();
-	pmcpin_lease_init();
+	err = pmcpin_lease_init();
+	if (err)
+		goto exit_hotplug;
 	pmcpin_hooks_init(hooks);
 	pmcpin_switch_init();
 	pmcpin_return_init();
@@ -75,13 +79,15 @@ exit_tasks:
 	pmcpin_tasks_exit();
 exit_switch:
 	pmcpin_switch_exit();
+	pmcpin_lease_exit();
+exit_hotplug:
 	pmcpin_hotplug_exit();
 exit_page:
 	pmcpin_page_exit();
 	return err;
 }
 
-/* Open files pin the module, so every set has ended and the lease is back. */
+/* Open files pin the module, so every set has ended. */
 static void __exit pmcpin_exit(void)
 {
 	pmcpin_device_exit();
@@ -92,6 +98,7 @@ static void __exit pmcpin_exit(void)
 	pmcpin_return_exit();
 	pmcpin_sets_exit();
 	pmcpin_switch_exit();
+	pmcpin_lease_exit();
 	pmcpin_hotplug_exit();
 	pmcpin_page_exit();
 }

@@ -9,12 +9,28 @@
 #include <linux/sched/isolation.h>
 
 #include "perf.h"
+#include "set/cpu.h"
 #include "watchdog.h"
 
 /* The owner of the kernel's own events is TASK_TOMBSTONE. */
 static bool is_watchdog(const struct perf_event *event)
 {
 	return IS_ERR(READ_ONCE(event->owner)) && event->attr.pinned && event->attr.sample_period;
+}
+
+static const char paused[] = "paused";
+
+/* A pinned event waits only behind a filter. */
+static const char *state_of(const struct perf_event *watchdog)
+{
+	switch (READ_ONCE(watchdog->state)) {
+	case PERF_EVENT_STATE_ERROR:
+		return "stalled";
+	case PERF_EVENT_STATE_INACTIVE:
+		return pmcpin_is_held(watchdog->cpu) ? paused : "running";
+	default:
+		return "running";
+	}
 }
 
 /* NULL if the CPU of @ours has no watchdog. */
@@ -26,8 +42,7 @@ static const char *state_beside(struct perf_event *ours)
 	mutex_lock(&ours->ctx->mutex);
 	list_for_each_entry(event, &ours->ctx->event_list, event_entry)
 		if (event->pmu == ours->pmu && is_watchdog(event))
-			state = READ_ONCE(event->state) == PERF_EVENT_STATE_ERROR ? "stalled" :
-										    "running";
+			state = state_of(event);
 	mutex_unlock(&ours->ctx->mutex);
 	return state;
 }
@@ -42,15 +57,18 @@ static const char *find_state(void)
 	cpus_read_lock();
 	for_each_online_cpu(cpu) {
 		/* The others have no watchdog by default; see lockup_detector_init(). */
-		if (state || !housekeeping_test_cpu(cpu, HK_TYPE_TIMER))
+		if (!housekeeping_test_cpu(cpu, HK_TYPE_TIMER))
+			continue;
+		/* It is paused only if it runs nowhere. */
+		if (state && (state != paused || pmcpin_is_held(cpu)))
 			continue;
 		ours = pmcpin_perf_create_disabled(PERF_COUNT_HW_CPU_CYCLES, cpu);
 		/* But for a lack of memory, the watchdog would have been refused likewise. */
 		if (IS_ERR(ours)) {
-			state = PTR_ERR(ours) == -ENOMEM ? ERR_CAST(ours) : NULL;
+			state = PTR_ERR(ours) == -ENOMEM ? ERR_CAST(ours) : state;
 			continue;
 		}
-		state = state_beside(ours);
+		state = state_beside(ours) ?: state;
 		if (previous)
 			perf_event_release_kernel(previous);
 		previous = ours;
@@ -61,9 +79,9 @@ static const char *find_state(void)
 	return state ?: "absent";
 }
 
-const char *pmcpin_watchdog_state(bool leased)
+const char *pmcpin_watchdog_state(bool reserved)
 {
 	if (!IS_ENABLED(CONFIG_HARDLOCKUP_DETECTOR_PERF))
 		return "counterless";
-	return leased ? "absent" : find_state();
+	return reserved ? "absent" : find_state();
 }

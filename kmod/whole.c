@@ -8,6 +8,7 @@
 #include <linux/cpu.h>
 #include <linux/sched.h>
 
+#include "held.h"
 #include "pmu/refusal.h"
 #include "set/cpu.h"
 #include "set/switch.h"
@@ -18,8 +19,11 @@ static DEFINE_PER_CPU(struct pmcpin_context *, assigned);
 
 int pmcpin_whole_check(const struct pmcpin_events *events, struct pmcpin_request *request)
 {
+	int err = pmcpin_held_check(events->cpus, request, PMCPIN_REASON_CPU_NOT_HELD);
 	unsigned int cpu;
 
+	if (err)
+		return err;
 	for_each_cpu(cpu, events->cpus)
 		if (!pmcpin_plan_find(&events->plan, per_cpu(pmcpin_cpu, cpu).core.type))
 			return pmcpin_refuse_at(request, PMCPIN_REASON_CPU_TYPE, cpu);
@@ -50,11 +54,20 @@ void pmcpin_whole_load_owner(struct pmcpin_context *owner)
 
 static void load_resident(void *unused)
 {
-	struct pmcpin_context *context = __this_cpu_read(assigned);
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+	struct pmcpin_context *context = __this_cpu_read(assigned), *stray = cpu->active;
 
-	__this_cpu_write(pmcpin_cpu.resident, context);
-	if (context)
-		pmcpin_switch_reload(context);
+	if (!context)
+		return;
+	if (stray && stray->features & BIT(FEATURE_CPU_OWNER))
+		stray = NULL;
+	if (stray)
+		pmcpin_switch_pause(stray);
+	cpu->resident = context;
+	pmcpin_cpu_invalidate(cpu);
+	pmcpin_switch_reload(context);
+	if (stray && stray->mode != PMCPIN_MODE_INERT)
+		pmcpin_switch_reload(stray);
 }
 
 static void unload_resident(void *unused)

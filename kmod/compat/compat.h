@@ -86,11 +86,21 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, unsigned long set, u
 }
 #endif
 
-/* The list of a PMU's events that an event is on. */
-#ifdef HAVE_PMU_CONTEXT
-#define perf_pmu_context(event) ((event)->pmu_ctx)
+/* Defines a pmu->pmu_filter that keeps events off this CPU if @off, and else asks @next. */
+#ifdef HAVE_PMU_FILTER
+#define pmu_filter filter
+#define DEFINE_PMU_FILTER(name, off, next)                    \
+	static bool name(struct pmu *pmu, int cpu)            \
+	{                                                     \
+		return (off) || ((next) && (next)(pmu, cpu)); \
+	}
 #else
-#define perf_pmu_context(event) ((event)->ctx)
+#define pmu_filter filter_match
+#define DEFINE_PMU_FILTER(name, off, next)                   \
+	static int name(struct perf_event *event)            \
+	{                                                    \
+		return !(off) && (!(next) || (next)(event)); \
+	}
 #endif
 
 /* Where the mark of a charged page shares a word with its map count, it cannot be mapped. */

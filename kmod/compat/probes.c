@@ -55,10 +55,10 @@ static void *probe __maybe_unused = timer_delete_sync;
 static void *probe __maybe_unused = vm_flags_mod;
 #endif
 
-#ifdef PROBE_PMU_CONTEXT
+#ifdef PROBE_PMU_FILTER
 #include <linux/perf_event.h>
 
-static size_t probe __maybe_unused = sizeof(struct perf_event_pmu_context);
+static size_t probe __maybe_unused = offsetof(struct pmu, filter);
 #endif
 
 /* The tracepoint kvm_entry is private to KVM. It gained its flag when vcpu_run() did. */

@@ -10,11 +10,15 @@
 #include "branches.h"
 #include "history.h"
 #include "pmu/refusal.h"
+#include "set/cpu.h"
 #include "set/task.h"
 
 void pmcpin_branches_sched_in(struct pmcpin_context *context)
 {
-	pmcpin_history_load(context->history);
+	if (pmcpin_is_held(smp_processor_id()))
+		pmcpin_history_load(context->history);
+	else
+		pmcpin_history_miss(context->history);
 }
 
 void pmcpin_branches_sched_out(struct pmcpin_context *context)
@@ -61,7 +65,7 @@ static void replace_history(struct pmcpin_context *owner, struct pmcpin_history 
 	if (history)
 		owner->features |= BIT(FEATURE_LBR);
 	if (history && owner->mode != PMCPIN_MODE_INERT)
-		pmcpin_history_load(history);
+		pmcpin_branches_sched_in(owner);
 	local_irq_enable();
 	kfree(former);
 }

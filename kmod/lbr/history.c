@@ -260,6 +260,13 @@ static void mark_gap(struct pmcpin_history *history, struct pmcpin_branch_stack 
 		stack->nr = 0;
 }
 
+/* In place of pmcpin_history_load(), on a CPU whose stack is perf's. */
+void pmcpin_history_miss(struct pmcpin_history *history)
+{
+	if (!history->frozen)
+		mark_gap(history, newest(history));
+}
+
 /*
  * Leaves a gap until the thread next gets a CPU or makes a request; or, if the kernel is
  * recorded, returns to user mode.

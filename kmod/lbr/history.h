@@ -37,6 +37,7 @@ struct pmcpin_history {
 
 void pmcpin_history_init(struct pmcpin_history *history, u32 filter);
 void pmcpin_history_load(struct pmcpin_history *history);
+void pmcpin_history_miss(struct pmcpin_history *history);
 void pmcpin_history_unload(struct pmcpin_history *history);
 void pmcpin_history_forget(struct pmcpin_history *history);
 void pmcpin_history_interrupt(struct pmcpin_history *history);

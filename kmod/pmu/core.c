@@ -45,22 +45,10 @@ static u64 claimed_by(const struct pmcpin_caps *caps, unsigned int control, u64 
 	return claims;
 }
 
-/*
- * Notes that perf keeps writing the global control here. If it has just been
- * @blocked, that holds what it will write again; a counter left out would stall.
- */
-void pmcpin_core_share(struct pmcpin_core *core, bool blocked)
-{
-	core->shared = true;
-	core->disabled_by_perf = core->type->caps.counters;
-	if (blocked)
-		core->disabled_by_perf &= ~native_read_msr(pmcpin_pmu.global_msr);
-}
-
 /* Reads the controls. Returns what is in use: with perf locked out, by another PMU user. */
 u64 pmcpin_core_find_used(struct pmcpin_core *core)
 {
-	u64 claims = core->disabled_by_perf;
+	u64 claims = 0;
 	unsigned int i;
 
 	lockdep_assert_irqs_disabled();
@@ -103,17 +91,6 @@ bool pmcpin_core_read_back(struct pmcpin_core *core)
 	return intact;
 }
 
-/* Returns false if the global control had any of our counters off. */
-static bool enable_all(const struct pmcpin_core *core)
-{
-	u64 enabled = native_read_msr(pmcpin_pmu.global_msr);
-
-	if (likely(!(pmcpin_core_ours(core) & ~enabled)))
-		return true;
-	native_write_msr(pmcpin_pmu.global_msr, enabled | pmcpin_core_ours(core));
-	return false;
-}
-
 /*
  * perf leaves automatic reload and PEBS set up in these, and either would act on
  * an overflow. It also caches them, so they have to be put back.
@@ -154,7 +131,6 @@ void pmcpin_core_take(struct pmcpin_core *core)
 			core->used |= BIT_ULL(i);
 	}
 
-	core->global_msr = core->shared ? 0 : pmcpin_pmu.global_msr;
 	if (pmcpin_pmu.global_msr) {
 		core->found.global = native_read_msr(pmcpin_pmu.global_msr);
 		core->found.status = native_read_msr(pmcpin_pmu.status_msr);
@@ -181,8 +157,6 @@ void pmcpin_core_give_back(struct pmcpin_core *core)
 	overflows = native_read_msr(pmcpin_pmu.status_msr) & ours & ~core->found.status;
 	if (overflows)
 		native_write_msr(pmcpin_pmu.ack_msr, overflows);
-	if (core->shared)
-		return;
 	theirs = native_read_msr(pmcpin_pmu.global_msr) & core->foreign;
 	native_write_msr(pmcpin_pmu.global_msr, (core->found.global & ~core->foreign) | theirs);
 }
@@ -231,14 +205,6 @@ bool pmcpin_core_select(struct pmcpin_core *core, const u64 *control)
 	if (likely(!core->foreign && write_controls(core, control)))
 		return true;
 	return select_beside_others(core, control);
-}
-
-/* pmcpin_core_stop(), where the global control is missing or not ours. */
-bool pmcpin_core_deselect(struct pmcpin_core *core, const struct pmcpin_program *program)
-{
-	bool intact = pmcpin_core_select(core, program->rest);
-
-	return (!core->shared || enable_all(core)) && intact;
 }
 
 /* A register that cannot be written, which pmcpin_core_try_aux() may miss, is not intact. */

@@ -8,9 +8,6 @@
 /**
  * struct pmcpin_core - one CPU's registers; only that CPU writes this
  * @type: constant once the CPU has been online
- * @shared: perf is kept off the counters, but still writes the global control
- * @disabled_by_perf: with @shared, the counters that perf leaves disabled in GLOBAL_CTRL
- * @global_msr: what starts and stops our counters; zero if their controls do
  * @idle: the global control while nothing of ours counts
  * @foreign: counters and auxiliary registers that were in use when we came; we leave them alone
  * @used: counters that may hold a value other than zero
@@ -20,13 +17,10 @@
  * @aux: each of those, as last written or read
  * @found: what to restore
  *
- * From @global_msr on, all is valid only while we have the registers.
+ * From @idle on, all is valid only while we have the registers.
  */
 struct pmcpin_core {
 	const struct pmcpin_core_type *type;
-	bool shared;
-	u64 disabled_by_perf;
-	u32 global_msr;
 	u64 idle;
 	u64 foreign;
 	u64 used;
@@ -44,13 +38,11 @@ struct pmcpin_core {
 	} found;
 };
 
-void pmcpin_core_share(struct pmcpin_core *core, bool blocked);
 u64 pmcpin_core_find_used(struct pmcpin_core *core);
 void pmcpin_core_take(struct pmcpin_core *core);
 void pmcpin_core_give_back(struct pmcpin_core *core);
 bool pmcpin_core_read_back(struct pmcpin_core *core);
 bool pmcpin_core_select(struct pmcpin_core *core, const u64 *control);
-bool pmcpin_core_deselect(struct pmcpin_core *core, const struct pmcpin_program *program);
 bool pmcpin_core_prepare_slow(struct pmcpin_core *core, const struct pmcpin_program *program);
 void pmcpin_core_write_slow(const struct pmcpin_register *counter, u64 value);
 void pmcpin_core_zero(u64 counters);
@@ -97,7 +89,7 @@ static __always_inline void pmcpin_core_zero_others(struct pmcpin_core *core, u6
 static __always_inline bool pmcpin_core_prepare(struct pmcpin_core *core,
 						const struct pmcpin_program *program)
 {
-	bool intact = pmcpin_core_select(core, core->global_msr ? program->control : program->rest);
+	bool intact = pmcpin_core_select(core, pmcpin_pmu.global_msr ? program->control : program->rest);
 
 	pmcpin_core_zero_others(core, program->counters);
 	return intact;
@@ -107,9 +99,9 @@ static __always_inline bool pmcpin_core_prepare(struct pmcpin_core *core,
 static __always_inline bool pmcpin_core_start(struct pmcpin_core *core,
 					      const struct pmcpin_program *program)
 {
-	if (unlikely(!core->global_msr))
+	if (unlikely(!pmcpin_pmu.global_msr))
 		return pmcpin_core_select(core, program->control);
-	native_write_msr(core->global_msr, core->idle | program->counters);
+	native_write_msr(pmcpin_pmu.global_msr, core->idle | program->counters);
 	return true;
 }
 
@@ -126,11 +118,11 @@ static __always_inline bool pmcpin_core_enables(struct pmcpin_core *core, u32 ms
 static __always_inline bool pmcpin_core_stop(struct pmcpin_core *core,
 					     const struct pmcpin_program *program)
 {
-	u32 msr = core->global_msr;
+	u32 msr = pmcpin_pmu.global_msr;
 	bool intact;
 
 	if (unlikely(!msr))
-		return pmcpin_core_deselect(core, program);
+		return pmcpin_core_select(core, program->rest);
 	intact = pmcpin_core_enables(core, msr, program->counters);
 	native_write_msr(msr, core->idle);
 	return intact;

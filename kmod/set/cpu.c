@@ -12,6 +12,7 @@
 
 DEFINE_PER_CPU_ALIGNED(struct pmcpin_cpu, pmcpin_cpu);
 struct pmcpin_backing pmcpin_backing __read_mostly;
+struct cpumask pmcpin_held_cpus __ro_after_init;
 
 /* Each CPU changes its own bit. They mirror pmcpin_cpu.taken and .withheld. */
 static struct cpumask taken_cpus;
@@ -42,7 +43,7 @@ static void find_withheld(void *unused)
 	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
 
 	/* A CPU that is offline could not clear what we would record here. */
-	if (cpu->going_down)
+	if (cpu->going_down || !pmcpin_is_held(smp_processor_id()))
 		return;
 	/* The other PMU user may have left. */
 	if (cpu->withheld && !cpu->active && !cpu->resident)
@@ -126,7 +127,7 @@ void pmcpin_cpu_find_limit(struct pmcpin_cpu *cpu)
 /* Needs the lease. */
 void pmcpin_cpu_take(struct pmcpin_cpu *cpu)
 {
-	WARN_ON_ONCE(cpu->taken);
+	WARN_ON_ONCE(cpu->taken || !pmcpin_is_held(smp_processor_id()));
 	pmcpin_core_take(&cpu->core);
 	note_withheld(cpu, cpu->core.foreign);
 	cpu->taken = true;
@@ -212,18 +213,6 @@ void pmcpin_cpus_give_back(void)
 {
 	lockdep_assert_irqs_enabled();
 	on_each_cpu_mask(&taken_cpus, give_back, NULL, true);
-}
-
-static void share(void *blocked)
-{
-	pmcpin_core_share(this_cpu_ptr(&pmcpin_cpu.core), *(bool *)blocked);
-}
-
-/* See pmcpin_core_share(). @cpu is online, and has not been taken. */
-void pmcpin_cpu_share(unsigned int cpu, bool blocked)
-{
-	might_sleep();
-	smp_call_function_single(cpu, share, &blocked, true);
 }
 
 void pmcpin_cpu_up(const struct pmcpin_core_type *core_type)

@@ -43,6 +43,14 @@ struct pmcpin_cpu {
 
 DECLARE_PER_CPU_ALIGNED(struct pmcpin_cpu, pmcpin_cpu);
 
+/* Where sets may count: the CPUs of cpus=, or else all. Constant once the module has loaded. */
+extern struct cpumask pmcpin_held_cpus;
+
+static inline bool pmcpin_is_held(unsigned int cpu)
+{
+	return cpumask_test_cpu(cpu, &pmcpin_held_cpus);
+}
+
 /**
  * struct pmcpin_backing - what the trials have shown of a hypervisor; the flags are never cleared
  * @varies: the host may take counters, or give them back, at any time
@@ -105,7 +113,6 @@ u64 pmcpin_cpus_recheck(const struct pmcpin_program *program);
 void pmcpin_cpus_find_withheld(void);
 void pmcpin_cpus_give_back(void);
 
-void pmcpin_cpu_share(unsigned int cpu, bool blocked);
 void pmcpin_cpu_up(const struct pmcpin_core_type *core_type);
 void pmcpin_cpu_down(void);
 

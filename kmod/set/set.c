@@ -391,6 +391,34 @@ void pmcpin_sets_visit_here(void (*visit)(struct pmcpin_set *set))
 	raw_spin_unlock(&sets_lock);
 }
 
+/* One of @cpus where the owner may run; or, since inheritors are many, where any has run. */
+static unsigned int find_threads(struct pmcpin_set *set, const struct cpumask *cpus)
+{
+	unsigned int cpu = nr_cpu_ids;
+
+	lock_set(set);
+	if (!set->dead && set->owner && !(READ_ONCE(set->owner->flags) & PF_EXITING))
+		cpu = cpumask_any_and(cpus, &set->owner->cpus_mask);
+	if (!set->dead && cpu >= nr_cpu_ids && set->nr_threads > !!set->owner)
+		cpu = cpumask_any_and(cpus, to_cpumask(set->cpus));
+	raw_spin_unlock(&set->lock);
+	return cpu;
+}
+
+/* One of @cpus that a per-thread set uses, or at least nr_cpu_ids. */
+unsigned int pmcpin_sets_find_threads(const struct cpumask *cpus)
+{
+	unsigned int cpu = nr_cpu_ids;
+	struct pmcpin_set *set;
+
+	raw_spin_lock_irq(&sets_lock);
+	list_for_each_entry(set, &sets, node)
+		if (cpu >= nr_cpu_ids && !(set->flags & PMCPIN_WHOLE_CPU))
+			cpu = find_threads(set, cpus);
+	raw_spin_unlock_irq(&sets_lock);
+	return cpu;
+}
+
 /* Calls @visit for each context in use. Only for stop_machine(), which stands in for the locks. */
 void pmcpin_sets_visit_contexts(void (*visit)(struct pmcpin_context *context))
 {

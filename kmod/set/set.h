@@ -225,6 +225,7 @@ void pmcpin_context_restart_topdown(struct pmcpin_context *context);
 void pmcpin_context_release(struct pmcpin_context *context);
 
 void pmcpin_sets_visit_here(void (*visit)(struct pmcpin_set *set));
+unsigned int pmcpin_sets_find_threads(const struct cpumask *cpus);
 void pmcpin_sets_visit_contexts(void (*visit)(struct pmcpin_context *context));
 void pmcpin_sets_exit(void);
 

@@ -144,6 +144,14 @@ static noinline void load(struct pmcpin_cpu *cpu, struct pmcpin_context *context
 		write_registers(cpu, context, true);
 }
 
+/* PMCPIN_DISTURBED_* if this CPU's registers are perf's or a whole-CPU set's; else zero. */
+static u32 why_not_ours(const struct pmcpin_cpu *cpu, const struct pmcpin_context *context)
+{
+	if (unlikely(!pmcpin_is_held(smp_processor_id())))
+		return PMCPIN_DISTURBED_NOT_HELD;
+	return unlikely(cpu->resident && cpu->resident != context) ? PMCPIN_DISTURBED_CPU_SET : 0;
+}
+
 /* Marks the set with @why, unless the context is stopped anyway. */
 void pmcpin_switch_cannot_count(struct pmcpin_context *context, u32 why)
 {
@@ -152,7 +160,7 @@ void pmcpin_switch_cannot_count(struct pmcpin_context *context, u32 why)
 	if (wanted_mode(context) != PMCPIN_MODE_STOPPED)
 		pmcpin_set_disturb(context->set, why);
 	context->mode = PMCPIN_MODE_STOPPED;
-	if (cpu->resident && cpu->resident != context)
+	if (why_not_ours(cpu, context))
 		return;
 
 	/* A thread keeps its grant, so it must not find another's counts here. */
@@ -213,6 +221,10 @@ static noinline void check_and_load(struct pmcpin_cpu *cpu, struct pmcpin_contex
 
 	if (unlikely(context->features & BIT(FEATURE_CPU_OWNER))) {
 		pmcpin_call_hooks(context, HOOK_LOAD);
+		return;
+	}
+	if (why_not_ours(cpu, context)) {
+		pmcpin_switch_cannot_count(context, why_not_ours(cpu, context));
 		return;
 	}
 	if (unlikely(context->program->core_type != cpu->core.type) &&

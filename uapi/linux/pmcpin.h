@@ -9,7 +9,7 @@
  * fail with EBADF unless the file is open for writing.
  *
  * A set counts its threads wherever they run, or, with PMCPIN_WHOLE_CPU,
- * everything that runs on some CPUs. A machine has sets of one sort at a time.
+ * everything that runs on some CPUs. Each CPU serves one sort at a time.
  *
  * <linux/pmcpin/branches.h> adds recording branches, and <linux/pmcpin/pebs.h> sampling.
  *
@@ -24,6 +24,10 @@
 #include <linux/types.h>
 
 #define PMCPIN_DEVICE "/dev/pmcpin"
+
+/* Files with a list of CPUs, which may be empty: those of cpus=, and those of whole-CPU sets. */
+#define PMCPIN_HELD_CPUS    "/sys/module/pmcpin/parameters/cpus"
+#define PMCPIN_COUNTED_CPUS "/sys/class/misc/pmcpin/counted_cpus"
 
 #define PMCPIN_MAX_COUNTERS   32    /* in a set */
 #define PMCPIN_MAX_SETS	      8192  /* on a machine */
@@ -68,6 +72,7 @@ struct pmcpin_request {
 #define PMCPIN_FEATURE_FULL_WIDTH     (1U << 1) /* counters are restored whole */
 #define PMCPIN_FEATURE_HYPERVISOR     (1U << 2) /* this machine is a guest */
 #define PMCPIN_FEATURE_STARVES_PERF   (1U << 3) /* beside a set, perf's events open but never run */
+#define PMCPIN_FEATURE_HOLDS_CPUS     (1U << 4) /* sets count on PMCPIN_HELD_CPUS, perf elsewhere */
 
 #define PMCPIN_CORE_TOPDOWN_1 (1U << 0) /* PMCPIN_METRICS exists, with its low four bytes */
 #define PMCPIN_CORE_TOPDOWN_2 (1U << 1) /* and with the high four */
@@ -173,7 +178,7 @@ struct pmcpin_pebs_info {
  * @model: likewise
  * @stepping: likewise
  * @pmu_version: Intel's perfmon version; on AMD 2 with PerfMonV2, else 1
- * @nr_sets: sets on this machine; while there is one, perf has no hardware events
+ * @nr_sets: sets on this machine; without cpus=, perf counts nothing while there is one
  * @nr_core_types: the entries of @cores in use
  * @granted: 1 if the calling thread is in a set that lets it use rdpmc; else 0
  * @cores: the counters, in the order of their types
@@ -275,6 +280,8 @@ struct pmcpin_config {
 #define PMCPIN_DISTURBED_GUEST	   (1U << 5) /* a thread that samples ran a virtual CPU */
 #define PMCPIN_DISTURBED_GAP	   (1U << 6) /* it ran unsaved for long enough to wrap */
 #define PMCPIN_DISTURBED_UNBACKED  (1U << 7) /* the hypervisor's host took a counter from it */
+#define PMCPIN_DISTURBED_NOT_HELD  (1U << 8) /* incomplete: it ran on a CPU that is left to perf */
+#define PMCPIN_DISTURBED_CPU_SET   (1U << 9) /* incomplete: it ran on a whole-CPU set's CPU */
 
 /**
  * struct pmcpin_tallies - what interrupted a thread

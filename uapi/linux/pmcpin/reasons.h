@@ -44,8 +44,9 @@
  * @PMCPIN_REASON_CPU_TYPE: no event is for the type of the CPU in the index (EINVAL)
  * @PMCPIN_REASON_CPU_BUSY: another whole-CPU set has the CPU in the index (EBUSY)
  * @PMCPIN_REASON_NOT_CONFINED: the caller is not confined to one of the set's CPUs (EINVAL)
- * @PMCPIN_REASON_THREAD_SETS: a whole-CPU set is asked for, and per-thread sets exist (EBUSY)
- * @PMCPIN_REASON_CPU_SETS: the reverse (EBUSY)
+ * @PMCPIN_REASON_THREAD_SETS: a per-thread set uses the CPU in the index (EBUSY)
+ * @PMCPIN_REASON_CPU_SETS: the caller may run on the CPU in the index, which a whole-CPU set
+ *	has (EBUSY)
  * @PMCPIN_REASON_ABSENT: CPUID says that this architectural event is missing (EOPNOTSUPP)
  * @PMCPIN_REASON_LBR_OFF: the module was loaded without lbr=1 (EOPNOTSUPP)
  * @PMCPIN_REASON_NO_LBR: the CPU has no branch stack that is known and works (EOPNOTSUPP)
@@ -65,6 +66,9 @@
  * @PMCPIN_REASON_USER_ONLY: Broadwell's PMC4 to 7 count nothing without kernel mode (EOPNOTSUPP)
  * @PMCPIN_REASON_UNBACKED: the hypervisor backs too few counters at once (ENOSPC)
  * @PMCPIN_REASON_PEBS_GUEST: a hypervisor may turn sampling off unseen (EOPNOTSUPP)
+ * @PMCPIN_REASON_NOT_HELD: the caller may run on the CPU in the index, which cpus= leaves to
+ *	perf (EINVAL)
+ * @PMCPIN_REASON_CPU_NOT_HELD: a whole-CPU set asks for such a CPU (EINVAL)
  *
  * Values from 0x10000 up are left to user space.
  */
@@ -124,6 +128,8 @@ enum pmcpin_reason {
 	PMCPIN_REASON_USER_ONLY,
 	PMCPIN_REASON_UNBACKED,
 	PMCPIN_REASON_PEBS_GUEST,
+	PMCPIN_REASON_NOT_HELD,
+	PMCPIN_REASON_CPU_NOT_HELD,
 };
 
 #endif /* _UAPI_LINUX_PMCPIN_REASONS_H */

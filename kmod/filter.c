@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A hybrid's driver tells perf through pmu->filter that a PMU is not on some CPU, and perf's
+ * events then wait there without an error or a timer. We chain that callback to say the same
+ * of the held CPUs, and pmu_disable and pmu_enable, which would rewrite the global control.
+ * None of this is an interface of perf's, so each CPU has to pass a trial.
+ */
+
+#include <linux/cpu.h>
+#include <linux/kthread.h>
+#include <linux/sched/mm.h>
+#include <linux/stop_machine.h>
+#include <linux/workqueue.h>
+#include <asm/nmi.h>
+
+#include "filter.h"
+#include "perf.h"
+#include "set/cpu.h"
+
+#define NMI_NAME KBUILD_MODNAME "_filter"
+
+/* Both outlast hotplug, so the watchdog of a CPU that comes online is kept off too. */
+static DEFINE_PER_CPU(bool, filtered);
+static DEFINE_PER_CPU(bool, muted);
+
+/* By core type; none if perf has no driver. A hybrid's all have the same callbacks. */
+static struct pmu *pmus[PMU_MAX_CORE_TYPES];
+static struct pmu original __ro_after_init;
+
+/* While it exists perf keeps its debug stores, and so leaves DS_AREA alone. */
+static struct perf_event *anchor;
+
+DEFINE_PMU_FILTER(filter_cpu, this_cpu_read(filtered), original.pmu_filter)
+
+static void disable_unless_muted(struct pmu *pmu)
+{
+	if (!__this_cpu_read(muted))
+		original.pmu_disable(pmu);
+}
+
+static void enable_unless_muted(struct pmu *pmu)
+{
+	if (!__this_cpu_read(muted))
+		original.pmu_enable(pmu);
+}
+
+/* Had a trial a counter, even for a moment, a task's pinned event might fail for good. */
+static int add_unless_trial(struct perf_event *event, int flags)
+{
+	return event->overflow_handler_context == pmus ? -EBUSY : original.add(event, flags);
+}
+
+/* perf calls each with preemption off, so this is for stop_machine(). */
+static int set_callbacks(void *hook)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(pmus); i++) {
+		if (!pmus[i])
+			continue;
+		pmus[i]->pmu_filter = hook ? filter_cpu : original.pmu_filter;
+		pmus[i]->pmu_disable = hook ? disable_unless_muted : original.pmu_disable;
+		pmus[i]->pmu_enable = hook ? enable_unless_muted : original.pmu_enable;
+		pmus[i]->add = hook ? add_unless_trial : original.add;
+	}
+	return 0;
+}
+
+/*
+ * For a new pinned event, perf takes all others off the CPU and puts back what may go on.
+ * Returns -EBUSY if it tried to put that one on too.
+ */
+static int reschedule(unsigned int cpu)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_HARDWARE,
+					.config = PERF_COUNT_HW_INSTRUCTIONS,
+					.pinned = true };
+	struct perf_event *trial = pmcpin_perf_create(attr, cpu, pmus);
+	bool waits;
+
+	if (IS_ERR(trial))
+		return PTR_ERR(trial);
+	waits = READ_ONCE(trial->state) == PERF_EVENT_STATE_INACTIVE;
+	perf_event_release_kernel(trial);
+	return waits ? 0 : -EBUSY;
+}
+
+static void mute_here(void *on)
+{
+	__this_cpu_write(muted, !!on);
+}
+
+/* An interrupt never comes between perf's disable and its enable. */
+static void mute(unsigned int cpu, bool on)
+{
+	if (smp_call_function_single(cpu, mute_here, (void *)on, true))
+		per_cpu(muted, cpu) = on;
+}
+
+static void unfilter_all(void)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &pmcpin_held_cpus) {
+		if (!per_cpu(filtered, cpu))
+			continue;
+		mute(cpu, false);
+		WRITE_ONCE(per_cpu(filtered, cpu), false);
+		if (cpu_online(cpu) && reschedule(cpu) == -ENOMEM)
+			pr_warn("no memory to restart perf's events on CPU %u; they wait for its next one\n",
+				cpu);
+	}
+}
+
+static int filter_all(void)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, &pmcpin_held_cpus) {
+		int err;
+
+		WRITE_ONCE(per_cpu(filtered, cpu), true);
+		err = cpu_online(cpu) ? reschedule(cpu) : 0;
+		if (err) {
+			unfilter_all();
+			return err;
+		}
+		mute(cpu, true);
+	}
+	return 0;
+}
+
+/* The CPUs on which perf has nothing left to zero. */
+static struct cpumask flushed;
+static DECLARE_WAIT_QUEUE_HEAD(flush_wait);
+static DEFINE_PER_CPU(struct work_struct, flush_works);
+
+/* That of whoever loaded us, and as a rule empty: to lend it rdpmc gives no other user any. */
+static struct mm_struct *spare_mm;
+
+/* Allowing an address space rdpmc runs perf_clear_dirty_counters() where it is loaded. */
+static void flush_here(struct work_struct *work)
+{
+	kthread_use_mm(spare_mm);
+	mmap_write_lock(spare_mm);
+	anchor->pmu->event_mapped(anchor, spare_mm);
+	anchor->pmu->event_unmapped(anchor, spare_mm);
+	mmap_write_unlock(spare_mm);
+	kthread_unuse_mm(spare_mm);
+	cpumask_set_cpu(smp_processor_id(), &flushed);
+	wake_up(&flush_wait);
+}
+
+/*
+ * Has perf zero now, on @cpus, what it would zero under a set when a process with a mapped
+ * event first came there. A real-time thread may keep us off a CPU; such a set is then marked.
+ */
+void pmcpin_filter_flush(const struct cpumask *cpus)
+{
+	static struct cpumask wanted;
+	unsigned int cpu;
+
+	if (!anchor || !spare_mm)
+		return;
+	cpus_read_lock();
+	cpumask_and(&wanted, cpus, cpu_online_mask);
+	cpumask_andnot(&wanted, &wanted, &flushed);
+	for_each_cpu(cpu, &wanted) {
+		INIT_WORK(&per_cpu(flush_works, cpu), flush_here);
+		queue_work_on(cpu, system_highpri_wq, &per_cpu(flush_works, cpu));
+	}
+	wait_event_timeout(flush_wait, cpumask_subset(&wanted, &flushed), HZ);
+	for_each_cpu(cpu, &wanted)
+		cancel_work_sync(&per_cpu(flush_works, cpu));
+	cpus_read_unlock();
+}
+
+/* Returns -EBUSY if perf is not shut out by it. */
+int pmcpin_filter_on(void)
+{
+	struct perf_event *event;
+	int err;
+
+	if (!original.add)
+		return 0;
+	cpus_read_lock();
+	event = pmcpin_perf_create_disabled(PERF_COUNT_HW_INSTRUCTIONS,
+					    cpumask_first(cpu_online_mask));
+	err = PTR_ERR_OR_ZERO(event) ?: filter_all();
+	if (!err)
+		anchor = event;
+	else if (!IS_ERR(event))
+		perf_event_release_kernel(event);
+	cpus_read_unlock();
+	return err;
+}
+
+/* Every CPU has been given back. */
+void pmcpin_filter_off(void)
+{
+	if (!anchor)
+		return;
+	cpus_read_lock();
+	unfilter_all();
+	perf_event_release_kernel(anchor);
+	cpus_read_unlock();
+	anchor = NULL;
+	cpumask_clear(&flushed);
+}
+
+/* It runs before amd_pmu_v2_handle_irq(), which warns of overflows that it did not cause. */
+static int hide_overflows(unsigned int type, struct pt_regs *regs)
+{
+	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
+
+	if (READ_ONCE(cpu->taken))
+		pmcpin_core_take_overflows(&cpu->core, pmcpin_core_ours(&cpu->core));
+	return NMI_DONE;
+}
+
+static bool warns_of_overflows(void)
+{
+	return pmcpin_pmu.vendor == PMCPIN_VENDOR_AMD && pmcpin_pmu.global_msr;
+}
+
+/* A task's events for another type of core disable and enable whatever CPU it is on, too. */
+static int __init find_pmu(unsigned int type)
+{
+	unsigned int cpu = cpumask_any_and(&pmcpin_cpus_of_type[type], cpu_online_mask);
+	struct perf_event *event;
+
+	if (cpu >= nr_cpu_ids)
+		return -EAGAIN;
+	event = pmcpin_perf_create_disabled(PERF_COUNT_HW_INSTRUCTIONS, cpu);
+	/* With ENOENT, perf has no driver for this PMU. */
+	if (IS_ERR(event))
+		return PTR_ERR(event) == -ENOENT ? 0 : PTR_ERR(event);
+	pmus[type] = event->pmu;
+	original = *event->pmu;
+	perf_event_release_kernel(event);
+	return 0;
+}
+
+/* Chains the callbacks, which pass everything on until pmcpin_filter_on(). */
+int __init pmcpin_filter_init(void)
+{
+	int err = 0;
+
+	for (unsigned int type = 0; !err && type < pmcpin_pmu.nr_core_types; type++)
+		err = find_pmu(type);
+	if (!err && warns_of_overflows())
+		err = register_nmi_handler(NMI_LOCAL, hide_overflows, NMI_FLAG_FIRST, NMI_NAME);
+	if (err)
+		return err;
+	spare_mm = current->mm;
+	if (spare_mm)
+		mmgrab(spare_mm);
+	stop_machine(set_callbacks, pmus, NULL);
+	return 0;
+}
+
+void pmcpin_filter_exit(void)
+{
+	stop_machine(set_callbacks, NULL, NULL);
+	if (spare_mm)
+		mmdrop(spare_mm);
+	if (warns_of_overflows())
+		unregister_nmi_handler(NMI_LOCAL, NMI_NAME);
+}
