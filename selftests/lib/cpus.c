@@ -109,6 +109,12 @@ int cpus_choose(unsigned int type)
 	return keep_type(type);
 }
 
+int cpus_drop_first(void)
+{
+	CPU_CLR(cpu_number(0), &allowed);
+	return cpu_unpin();
+}
+
 void cpu_hog(void)
 {
 	struct sched_param lowest = { .sched_priority = 1 };

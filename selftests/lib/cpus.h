@@ -32,6 +32,9 @@ unsigned int cpu_perfmon_version(void);
 /* From now on, index the online CPUs of @type, or all for zero, and run on any of them. */
 int cpus_choose(unsigned int type);
 
+/* From now on, leave out the CPU that had the index 0. */
+int cpus_drop_first(void);
+
 /* If the machine may be disrupted, run in real time, so that few switches hide a fault. */
 void cpu_hog(void);
 

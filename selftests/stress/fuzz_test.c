@@ -4,6 +4,7 @@
  * close, map, fork, exit and migrate. Every outcome is checked.
  *
  * PMCPIN_SEED chooses the run, and PMCPIN_FUZZ_CALLS the number of requests.
+ * PMCPIN_TEST_SHARED=1 shares the node with perf.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -17,8 +18,11 @@
 #include "fuzz/handle.h"
 #include "fuzz/ring.h"
 #include "lib/cpus.h"
+#include "lib/module.h"
 #include "lib/perf.h"
 #include "lib/rdpmc.h"
+#include "lib/settings.h"
+#include "lib/sharing.h"
 
 #define NR_WORKERS  4
 #define NR_SHARED   3
@@ -204,8 +208,8 @@ static void request(struct worker *worker)
 	call_generate(&call, worker->arena);
 	call_make(&call, worker->current.fd, worker->current.file, &worker->self);
 	if (owns_current(worker))
-		check_count(&worker->self);
-	if (owns_current(worker) && one_in(8))
+		check_count(worker->current.fd, &worker->self);
+	if (owns_current(worker) && one_in(8) && !may_leave_held_cpus(&worker->self.caller))
 		outcomes->chains += check_chain(worker->current.fd, &worker->self.recording);
 	if (owns_current(worker) && one_in(4))
 		check_samples(worker->current.fd, &worker->self);
@@ -374,7 +378,7 @@ static void run_workers(long nr_calls)
 static bool report(void)
 {
 	bool complete = outcomes->granted && outcomes->faulted && outcomes->measured &&
-			outcomes->whole_cpu_sets && (outcomes->chains || machine.lbr.reason) &&
+			(outcomes->strays || !sharing()) && outcomes->whole_cpu_sets && (outcomes->chains || machine.lbr.reason) &&
 			(outcomes->trails || machine.pebs.reason || !emulated());
 
 	for (int op = 0; op < NR_OPS; op++) {
@@ -395,6 +399,7 @@ static bool report(void)
 	}
 	ksft_print_msg("%zu files; rdpmc worked %lu times and faulted %lu; %lu counts checked\n",
 		       nr_files, outcomes->granted, outcomes->faulted, outcomes->measured);
+	ksft_print_msg("%lu counts were of a thread that had strayed\n", outcomes->strays);
 	ksft_print_msg("%lu of the sets were for whole CPUs\n", outcomes->whole_cpu_sets);
 	ksft_print_msg("%lu chains of branches checked\n", outcomes->chains);
 	ksft_print_msg("%lu records and %lu trails of them checked\n", outcomes->records,
@@ -411,6 +416,8 @@ FIXTURE_SETUP(fuzz)
 	REQUIRE_DEVICE();
 	REQUIRE_PERF();
 	REQUIRE_RDPMC_CLOSED();
+	REQUIRE(!device_has(PMCPIN_FEATURE_HOLDS_CPUS), "chooses the held CPUs itself");
+	ASSERT_TRUE(sharing_begin());
 	ASSERT_EQ(0, device_info(&machine));
 	for (unsigned int i = 0; i < machine.nr_core_types; i++) {
 		ASSERT_EQ(0, cpus_choose(machine.cores[i].type));
@@ -429,8 +436,10 @@ FIXTURE_SETUP(fuzz)
 	outcomes = shared_memory(sizeof(*outcomes));
 }
 
-FIXTURE_TEARDOWN(fuzz)
+FIXTURE_TEARDOWN_PARENT(fuzz)
 {
+	EXPECT_EQ(0, module_restore());
+	EXPECT_EQ(0, settings_restore());
 }
 
 TEST_F_TIMEOUT(fuzz, every_outcome_fits_and_nothing_is_left, 300 + NR_CALLS / 200)
@@ -448,6 +457,9 @@ TEST_F_TIMEOUT(fuzz, every_outcome_fits_and_nothing_is_left, 300 + NR_CALLS / 20
 	TH_LOG("something above never happened; raise PMCPIN_FUZZ_CALLS");
 	EXPECT_EQ(0, device_nr_sets());
 	EXPECT_TRUE(rdpmc_faults(0));
+	EXPECT_TRUE(sharing_end());
+	if (sharing())
+		ASSERT_EQ(0, module_unload());
 	for (unsigned int i = 0; i < nr_cpus(); i++) {
 		ASSERT_EQ(0, cpu_pin(i));
 		EXPECT_TRUE(perf_is_counting());

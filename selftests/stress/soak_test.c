@@ -5,7 +5,8 @@
  * phase that can cause that; a thread in no set must not gain rdpmc.
  *
  * PMCPIN_SEED chooses the run. It lasts PMCPIN_SOAK_SECONDS, or for as long
- * as it takes to run every scenario in every phase.
+ * as it takes to run every scenario in every phase. PMCPIN_TEST_SHARED=1
+ * shares the node with perf.
  */
 #include <inttypes.h>
 #include <kselftest_harness.h>
@@ -43,6 +44,11 @@ static void *work(void *seed)
 	while (!phase_over) {
 		unsigned int n = nr_begun++ % nr_scenarios;
 
+		/* Hotplug may have let it onto perf's CPU. */
+		if (sharing())
+			cpu_unpin();
+		if (sharing() && !whole_is_open() && one_in(4))
+			stray_scenario();
 		(whole_is_open() ? whole_scenario : scenarios[n])();
 		check_bystander();
 	}
@@ -55,6 +61,7 @@ static void run_phase(uint64_t milliseconds, bool whole_cpus)
 	uint64_t end = now_ms() + milliseconds;
 	pthread_t workers[MAX_WORKERS];
 
+	cpu_unpin();
 	if (phase->prepare)
 		phase->prepare();
 	if (whole_cpus)
@@ -107,7 +114,34 @@ static void run_phases(uint64_t milliseconds)
 		if (phase->whole_cpus)
 			run_phase(milliseconds / 4, true);
 		CHECK(!settings_restore(), "%s", phase->name);
-		let_perf_count(&all_counters);
+		if (sharing())
+			set_to(NMI_WATCHDOG, "1");
+		else
+			let_perf_count(&all_counters);
+	}
+}
+
+static bool can_happen(enum action action)
+{
+	switch (action) {
+	case DID_SUSPEND:
+		return may_suspend();
+	case DID_SPECIAL:
+		return has_special_events();
+	case DID_EXACT_SAMPLES:
+		return can_predict_samples();
+	case DID_RECORD:
+	case DID_EXACT_CHAIN:
+		return !lbr.reason;
+	case DID_STRAY:
+		return sharing();
+	case DID_SET_REFUSED:
+		return !sharing() && !device_has(PMCPIN_FEATURE_STARVES_PERF);
+	case DID_PERF_REFUSED:
+	case DID_PERF_COUNTS:
+		return !sharing();
+	default:
+		return true;
 	}
 }
 
@@ -119,6 +153,10 @@ FIXTURE_SETUP(soak)
 	REQUIRE_MODULE_FILE();
 	REQUIRE_DEVICE();
 	REQUIRE_TWO_CPUS();
+	REQUIRE(!device_has(PMCPIN_FEATURE_HOLDS_CPUS), "chooses the held CPUs itself");
+	ASSERT_TRUE(sharing_begin());
+	if (sharing())
+		ASSERT_EQ(0, cpus_drop_first());
 	soak = shared_memory(sizeof(*soak));
 	scenarios_init();
 }
@@ -142,12 +180,10 @@ TEST_F_TIMEOUT(soak, counts_are_exact_or_reported, 300 + SECONDS)
 		run_phases(share < LONGEST_PHASE ? share : LONGEST_PHASE);
 	}
 
+	EXPECT_TRUE(sharing_end());
 	for (int action = 0; action < NR_ACTIONS; action++) {
 		ksft_print_msg("%-32s %8lu\n", action_names[action], soak->actions[action]);
-		EXPECT_TRUE(soak->actions[action] || (action == DID_SUSPEND && !may_suspend()) ||
-			    (action == DID_SPECIAL && !has_special_events()) ||
-			    (action == DID_EXACT_SAMPLES && !can_predict_samples()) ||
-			    ((action == DID_RECORD || action == DID_EXACT_CHAIN) && lbr.reason))
+		EXPECT_TRUE(soak->actions[action] || !can_happen(action))
 		TH_LOG("never happened: %s", action_names[action]);
 	}
 }

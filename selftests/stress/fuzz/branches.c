@@ -54,7 +54,7 @@ static bool may_show(uint32_t filter, uint64_t address)
 void check_snapshot(const void *answer, const struct recording *recording)
 {
 	/* The way to a request may push the kernel's own branches out. */
-	bool gaps = recording->had_gap ||
+	bool gaps = recording->had_gap || !is_held(0) ||
 		    recording->filter & (PMCPIN_BRANCHES_KERNEL | PMCPIN_BRANCHES_NO_HISTORY);
 	uint32_t flags = recording->frozen ? PMCPIN_SNAPSHOT_FROZEN : 0;
 	static const struct pmcpin_branch unused;

@@ -28,6 +28,16 @@ uint64_t predictable[PMCPIN_MAX_CORE_TYPES];
 
 struct plan plans[PMCPIN_MAX_CORE_TYPES][2];
 
+bool is_held(int cpu)
+{
+	return cpu || !(machine.features & PMCPIN_FEATURE_HOLDS_CPUS);
+}
+
+bool may_leave_held_cpus(const struct caller *caller)
+{
+	return !is_held(caller->cpu < 0 ? 0 : caller->cpu);
+}
+
 bool has_events(const struct call *call)
 {
 	return call->op == CONFIGURE || call->op == CHANGE;

@@ -88,6 +88,10 @@ extern uint64_t predictable[PMCPIN_MAX_CORE_TYPES]; /* SAMPLED_BRANCHES, by type
 /* For each of machine.cores[]: a plan on the counters that all types have, and one on all. */
 extern struct plan plans[PMCPIN_MAX_CORE_TYPES][2];
 
+/* With cpus=, the fuzzer leaves CPU 0 to perf. */
+bool is_held(int cpu);
+bool may_leave_held_cpus(const struct caller *caller);
+
 bool has_events(const struct call *call);
 bool only_reads(const struct call *call);
 bool has_answer(const struct call *call);

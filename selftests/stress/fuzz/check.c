@@ -10,6 +10,8 @@
 #include "lib/rdpmc.h"
 #include "lib/workload.h"
 
+#define STRAYED (PMCPIN_DISTURBED_NOT_HELD | PMCPIN_DISTURBED_CPU_SET)
+
 struct outcomes *outcomes;
 
 static bool is_control(const struct call *call)
@@ -87,23 +89,31 @@ static uint64_t counter_reasons(const struct call *call, const struct self *self
 	       (kernel && !in_test_machine() ? REASON(LOCKDOWN) : 0);
 }
 
+static uint64_t thread_flaws(const struct self *self)
+{
+	return may_leave_held_cpus(&self->caller) ? REASON(NOT_HELD) : 0;
+}
+
 /* Those of an ATTACH to a file that is known to be configured. */
 static uint64_t attach_flaws(const struct file *file, const struct self *self)
 {
 	if (!(file->flags & PMCPIN_WHOLE_CPU))
-		return privilege_flaws(self, file->counts_kernel);
+		return privilege_flaws(self, file->counts_kernel) | thread_flaws(self);
 	return privilege_flaws(self, true) | affinity_flaws(&self->caller, &file->cpus);
 }
 
 /* What other threads' sets may do to a CONFIGURE, and another's CONFIGURE to an ATTACH. */
 static uint64_t conflicts(const struct call *call, const struct file *file, const struct self *self)
 {
+	uint64_t of_thread = REASON(CPU_SETS) | thread_flaws(self);
+
+	if (call->op == ATTACH && !file->configured.sure)
+		return REASON(NOT_CONFINED) | privilege_flaws(self, true) | of_thread;
 	if (call->op == ATTACH)
-		return file->configured.sure ? attach_flaws(file, self) :
-					       REASON(NOT_CONFINED) | privilege_flaws(self, true);
-	if (call->op != CONFIGURE)
-		return 0;
-	return is_whole(call) ? REASON(THREAD_SETS) | REASON(CPU_BUSY) : REASON(CPU_SETS);
+		return attach_flaws(file, self) | (file->flags & PMCPIN_WHOLE_CPU ? 0 : of_thread);
+	if (call->op == CONFIGURE && is_whole(call))
+		return REASON(THREAD_SETS) | REASON(CPU_BUSY);
+	return attaches(call) ? of_thread : 0;
 }
 
 static void check_refusal(const struct call *call, const struct self *self, int error,
@@ -134,10 +144,16 @@ static void check_refusal(const struct call *call, const struct self *self, int 
 	CHECK(answer.reason < NR_REASONS && reasons[answer.reason].error == error,
 	      "%s gave %d with reason %u", name, error, answer.reason);
 	CHECK(answer.size == call->config.request.size, "%s left size %u", name, answer.size);
-	if (1ULL << answer.reason & (REASON(NO_CPU) | REASON(CPU_TYPE) | REASON(CPU_BUSY))) {
+	if (1ULL << answer.reason & (REASON(NO_CPU) | REASON(CPU_TYPE) | REASON(CPU_BUSY) |
+				     REASON(THREAD_SETS) | REASON(CPU_NOT_HELD))) {
 		CHECK(answer.index < 0 ? !CPU_COUNT(&call->cpus) :
 					 CPU_ISSET(answer.index, &call->cpus),
 		      "%s blamed CPU %d", name, answer.index);
+		answer.index = -1;
+	}
+	if (1ULL << answer.reason & (REASON(CPU_SETS) | REASON(NOT_HELD))) {
+		CHECK(self->caller.cpu < 0 || answer.index == self->caller.cpu, "%s blamed CPU %d",
+		      name, answer.index);
 		answer.index = -1;
 	}
 	if (answer.reason == PMCPIN_REASON_BRANCH_FILTER) {
@@ -188,6 +204,8 @@ static void check_totals(const void *answer, struct file *file)
 		totals.disturbed &= ~PMCPIN_DISTURBED_CORE_TYPE;
 	if (file->flags & PMCPIN_WHOLE_CPU && file->attached.maybe)
 		totals.disturbed &= ~PMCPIN_DISTURBED_ELSEWHERE;
+	if (!(file->flags & PMCPIN_WHOLE_CPU))
+		totals.disturbed &= ~(is_held(0) ? PMCPIN_DISTURBED_CPU_SET : STRAYED);
 	CHECK(!totals.disturbed, "disturbed is %#x", totals.disturbed);
 	for (unsigned int i = file->had_metrics ? totals.nr_counters : 0; i < PMCPIN_MAX_COUNTERS;
 	     i++)
@@ -210,6 +228,8 @@ static void check_success(const struct call *call, struct file *file, const stru
 		flaws = call->counter_flaws[i] | privilege_flaws(self, counts_kernel(call, i));
 	if (call->op == ATTACH)
 		flaws |= attach_flaws(file, self);
+	else if (attaches(call) && !is_whole(call))
+		flaws |= thread_flaws(self);
 	CHECK(!flaws, "%s succeeded despite the reasons %#lx", name, flaws);
 	if (!known)
 		return;
@@ -361,7 +381,14 @@ bool check_grant(const struct self *self)
 	return true;
 }
 
-void check_count(const struct self *self)
+bool has_strayed(int fd)
+{
+	struct pmcpin_totals totals;
+
+	return !device_totals(fd, 0, &totals) && totals.disturbed & STRAYED;
+}
+
+void check_count(int fd, const struct self *self)
 {
 	const struct file *file = self->set;
 	uint32_t count;
@@ -370,6 +397,10 @@ void check_count(const struct self *self)
 	    file->flags & (PMCPIN_NO_RDPMC | PMCPIN_WHOLE_CPU))
 		return;
 	count = count_turns(file->first.ecx, 100) - count_turns(file->first.ecx, 0);
+	if (count != 100 * file->first_event->per_turn && has_strayed(fd)) {
+		outcomes->strays++;
+		return;
+	}
 	CHECK(count_is_turns(file->first_event, 100, count), "counter %#x", file->first.ecx);
 	outcomes->measured++;
 }
@@ -380,9 +411,9 @@ void check_page(const volatile struct pmcpin_page *page, struct file *file, cons
 	uint32_t state = page->state;
 
 	if (owns(self, file)) {
-		/* On another type of core, a set that has been started stands still. */
-		bool either = self->unsure ||
-			      (is_counting(self) && page->disturbed & PMCPIN_DISTURBED_CORE_TYPE);
+		/* Where it cannot count, a set that has been started stands still. */
+		bool either = self->unsure || (is_counting(self) &&
+			      page->disturbed & (PMCPIN_DISTURBED_CORE_TYPE | STRAYED));
 		bool running = either ? state == PMCPIN_STATE_RUNNING : is_counting(self);
 
 		CHECK(state == (running ? PMCPIN_STATE_RUNNING : PMCPIN_STATE_STOPPED),

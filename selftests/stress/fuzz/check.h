@@ -46,7 +46,7 @@ struct self {
 
 struct outcomes {
 	atomic_ulong succeeded[NR_OPS], failed[NR_OPS], reasons[NR_REASONS];
-	atomic_ulong granted, faulted, measured, whole_cpu_sets, chains, records, trails;
+	atomic_ulong granted, faulted, measured, strays, whole_cpu_sets, chains, records, trails;
 };
 
 extern struct outcomes *outcomes;
@@ -58,8 +58,11 @@ bool is_counting(const struct self *self);
 /* Returns whether rdpmc works, having checked that it should. */
 bool check_grant(const struct self *self);
 
+/* Whether the set is marked for having run on a CPU of perf's, or of a whole-CPU set. */
+bool has_strayed(int fd);
+
 /* For an owner that holds its file, so that nobody else can end the set. */
-void check_count(const struct self *self);
+void check_count(int fd, const struct self *self);
 
 void check_page(const volatile struct pmcpin_page *page, struct file *file,
 		const struct self *self);

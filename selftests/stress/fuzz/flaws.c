@@ -78,6 +78,8 @@ uint64_t cpus_flaws(const struct call *call)
 	CPU_AND(&present, &call->cpus, &online);
 	if (!CPU_COUNT(&present) || !CPU_EQUAL(&present, &call->cpus))
 		flaws |= REASON(NO_CPU);
+	if (CPU_ISSET(0, &call->cpus) && !is_held(0))
+		flaws |= REASON(CPU_NOT_HELD);
 	for (unsigned int i = 0; i < call->config.nr_counters; i++)
 		unserved &= ~(1U << type_of(call, i));
 	return flaws | (unserved ? REASON(CPU_TYPE) : 0) |

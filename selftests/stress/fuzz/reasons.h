@@ -5,7 +5,7 @@
 
 #include <linux/pmcpin.h>
 
-#define NR_REASONS (PMCPIN_REASON_PEBS_GUEST + 1)
+#define NR_REASONS (PMCPIN_REASON_CPU_NOT_HELD + 1)
 
 struct reason_info {
 	const char *name;

@@ -111,7 +111,7 @@ void check_samples(int fd, const struct self *self)
 		check_record(&records[i], file);
 	if (emulated() && is_counting(self) && file->first_type == self->caller.type &&
 	    file->samplers & 1 && file->first.config == predictable[file->first_type] &&
-	    file->first.preset == PERIOD && ring->lost[0] == lost)
+	    file->first.preset == PERIOD && ring->lost[0] == lost && !has_strayed(fd))
 		check_trail(records, nr);
 
 	if (one_in(4)) {

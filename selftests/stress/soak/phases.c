@@ -105,7 +105,7 @@ const struct phase phases[] = {
 	{ "static keys", .perturb = toggle_static_key },
 	{ "rdpmc 0 and 1", .perturb = toggle_rdpmc },
 	{ "rdpmc 2", .perturb = open_rdpmc_to_all, .may_disturb = PMCPIN_DISTURBED_COUNTER },
-	{ "hotplug", .perturb = replug_cpu, .whole_cpus = true },
+	{ "hotplug", .perturb = replug_cpu, .whole_cpus = true, .evicts = true },
 	{ "tampering", note_msrs, tamper, PMCPIN_DISTURBED_COUNTER | PMCPIN_DISTURBED_SELECTOR,
 	  true },
 	{ "suspend", .perturb = suspend_once, .whole_cpus = true, .freezes = true },
@@ -116,14 +116,17 @@ const unsigned int nr_phases = ARRAY_SIZE(phases);
 void let_perf_count(const struct plan *plan)
 {
 	int nr_sets = device_nr_sets(), fd = device_open();
-	int event = perf_open_competing(perf_attr(plan->events[0]));
+	int event = perf_open(plan->events[0]);
 	struct pmcpin_config config = device_config(plan->counters, plan->nr, 0);
 	int error = device_request(fd, PMCPIN_IOC_CONFIGURE, &config);
 
 	CHECK(!nr_sets && event >= 0, "%d sets, and perf_event_open gave %d", nr_sets, event);
-	CHECK(error == -EBUSY && config.request.reason == PMCPIN_REASON_PMU_BUSY,
+	CHECK(device_has(PMCPIN_FEATURE_STARVES_PERF) ?
+		      !error :
+		      error == -EBUSY && config.request.reason == PMCPIN_REASON_PMU_BUSY,
 	      "error %d, reason %u", error, config.request.reason);
-	did(DID_SET_REFUSED);
+	if (error)
+		did(DID_SET_REFUSED);
 	close(fd);
 
 	for (unsigned int cpu = 0; cpu < soak_cpus(); cpu++) {
@@ -137,7 +140,7 @@ void let_perf_count(const struct plan *plan)
 void reload_module(const struct plan *plan)
 {
 	int fd = device_open(), error;
-	pid_t child = fork();
+	pid_t child = cpu_unpin() ? -1 : fork();
 
 	CHECK(child >= 0, "fork: %m");
 	if (!child) {
@@ -150,7 +153,7 @@ void reload_module(const struct plan *plan)
 	CHECK(WIFSTOPPED(wait_for(child, WUNTRACED)), "the former owner did not stop");
 	close(fd);
 
-	error = module_unload() ?: module_load(module_parameters());
+	error = module_unload() ?: module_load(sharing_parameters());
 	kill(child, SIGCONT);
 	CHECK(!error, "reloading gave %d", error);
 	CHECK(!wait_for(child, 0), "the former owner failed");

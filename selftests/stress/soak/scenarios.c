@@ -61,6 +61,8 @@ static bool check_totals(const struct plan *plan, const struct script *script, u
 
 static void check_perf_is_refused(void)
 {
+	if (sharing())
+		return;
 	CHECK(perf_is_kept_off(), "%s", phase->name);
 	did(DID_PERF_REFUSED);
 }
@@ -395,9 +397,31 @@ static void chained(void)
 
 	random_plan(&plan);
 	set = open_set(&plan, one_in(4) ? PMCPIN_STOPPED : 0);
-	for (int i = 0; lbr.depth && i < 4; i++)
+	for (int i = 0; lbr.depth && !(sharing() && phase->evicts) && i < 4; i++)
 		check_chain(pmcpin_fd(set));
 	close_set(set);
+}
+
+/* It visits perf's CPU, whose user checks that its own counts stay exact. */
+void stray_scenario(void)
+{
+	struct pmcpin_totals totals;
+	struct pmcpin_set *set;
+	cpu_set_t perfs = {};
+	struct plan plan;
+
+	random_plan(&plan);
+	CHECK(!plan_open(&plan, &set, 0), "%s", phase->name);
+	perhaps_record(pmcpin_fd(set));
+	CPU_SET(0, &perfs);
+	CHECK(!sched_setaffinity(0, sizeof(perfs), &perfs), "%m");
+	CHECK(!rdpmc_faults(plan.counters[0].ecx), "%s", phase->name);
+	CHECK(!device_totals(pmcpin_fd(set), 0, &totals) &&
+		      totals.disturbed & PMCPIN_DISTURBED_NOT_HELD,
+	      "%s: a stray's marks are %#x", phase->name, totals.disturbed);
+	close_set(set);
+	cpu_unpin();
+	did(DID_STRAY);
 }
 
 void (*const scenarios[])(void) = {

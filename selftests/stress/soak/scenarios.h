@@ -10,6 +10,7 @@ extern void (*const scenarios[])(void);
 
 extern const unsigned int nr_scenarios;
 
+void stray_scenario(void);
 void scenarios_init(void);
 
 #endif

@@ -35,6 +35,7 @@ const char *const action_names[NR_ACTIONS] = {
 	[DID_EXACT_READ] = "check: checked read",
 	[DID_EXACT_TOTALS] = "check: totals",
 	[DID_DISTURBED] = "check: disturbed, with cause",
+	[DID_STRAY] = "check: marked on perf's CPU",
 	[DID_BYSTANDER_FAULTS] = "check: bystander faults",
 	[DID_BYSTANDER_READS] = "check: bystander keeps rdpmc=2",
 	[DID_PERF_REFUSED] = "check: perf is refused",
@@ -66,10 +67,11 @@ unsigned int soak_cpus(void)
 
 bool undisturbed(int fd, struct pmcpin_totals *totals)
 {
+	uint32_t strays = sharing() ? PMCPIN_DISTURBED_NOT_HELD * phase->evicts : 0;
 	int error = device_totals(fd, 0, totals);
 
 	CHECK(!error && !totals->lost, "%s: error %d, %u lost", phase->name, error, totals->lost);
-	CHECK(!(totals->disturbed & ~phase->may_disturb), "%s: disturbed is %#x", phase->name,
+	CHECK(!(totals->disturbed & ~(phase->may_disturb | strays)), "%s: disturbed is %#x", phase->name,
 	      totals->disturbed);
 	if (totals->disturbed)
 		did(DID_DISTURBED);

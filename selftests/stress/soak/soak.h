@@ -12,6 +12,7 @@
 #include "lib/plan.h"
 #include "lib/rdpmc.h"
 #include "lib/seeded.h"
+#include "lib/sharing.h"
 
 /* Everything happens on this many CPUs at most, so that sets do meet. */
 #define SOAK_CPUS 4
@@ -49,6 +50,7 @@ enum action {
 	DID_EXACT_READ,
 	DID_EXACT_TOTALS,
 	DID_DISTURBED,
+	DID_STRAY,
 	DID_BYSTANDER_FAULTS,
 	DID_BYSTANDER_READS,
 	DID_PERF_REFUSED,
@@ -67,6 +69,7 @@ struct phase {
 	uint32_t may_disturb; /* PMCPIN_DISTURBED_* */
 	bool whole_cpus;      /* it is worth doing under a whole-CPU set too */
 	bool freezes;	      /* a system call may be restarted */
+	bool evicts;	      /* a thread may lose its affinity */
 };
 
 /* Shared with children. */

@@ -131,6 +131,11 @@ def long_form(kernel: str, program: str, variable: str, value: int, smp: int = 2
     return Job(kernel, "skylake", (program,), smp=smp, env={variable: str(value)}, claims=False)
 
 
+def shared(job: Job) -> Job:
+    """The fuzzer and the soak leave CPU 0 to perf."""
+    return replace(job, smp=4, env={**job.env, "PMCPIN_TEST_SHARED": "1"})
+
+
 def with_valgrind(job: Job) -> Job:
     return replace(job, programs=(*job.programs, "valgrind_test"), copy=("/usr/bin/valgrind",))
 
@@ -197,6 +202,7 @@ SUITES = {
         some("6.12", "alderlake", "geometry", "hybrid", "stat_hybrid", "measure_hybrid"),
         with_valgrind(some("6.12", "haswell-smt", "placement", "smt_erratum")),
         LONG_GAP,
+        shared(some("6.12", "sapphirerapids", "fuzz", "soak")),
         some("6.12", "perfmon6", "geometry", "v6_blocker", "v6_config", "pebs_refusal", "watchdog"),
         CROWDED,
         GUEST_SAMPLING,
@@ -230,7 +236,8 @@ SUITES = {
         *(replace(COST, cpu=cpu) for cpu in (*MAIN_CPUS, "skylake-tfa", "sapphirerapids")),
         *(job for kernel in KERNELS for job in special(kernel)),
         *(nested(kernel, cpu) for kernel in ("5.10", "6.12", "latest") for cpu in KVM_HOSTS),
-        *(some(kernel, "zen4", "vcpu") for kernel in ("5.10", "6.1", "6.12-rt")),
+        # With PREEMPT_RT, KVM needs a constant TSC, which QEMU does not emulate.
+        *(some(kernel, "zen4", "vcpu") for kernel in ("5.10", "6.1")),
         CROWDED,
         GUEST_SAMPLING,
         replace(CROWDED, kernel="debug"),
@@ -248,5 +255,7 @@ SUITES = {
         Job("debug", "skylake", ("fault_injection_test",)),
         replace(long_form("debug", "fuzz_test", "PMCPIN_FUZZ_CALLS", 1_000_000), timeout=1800),
         long_form("debug", "soak_test", "PMCPIN_SOAK_SECONDS", 600, smp=4),
+        *(shared(some(kernel, "skylake", "fuzz", "soak")) for kernel in KERNELS),
+        *(shared(some("debug", cpu, "fuzz", "soak")) for cpu in ("zen4", "sapphirerapids")),
     ],
 }
