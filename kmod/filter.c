@@ -44,10 +44,21 @@ static void enable_unless_muted(struct pmu *pmu)
 		original.pmu_enable(pmu);
 }
 
-/* Had a trial a counter, even for a moment, a task's pinned event might fail for good. */
-static int add_unless_trial(struct perf_event *event, int flags)
+/* It only marks an event as a trial. */
+static void trial_overflow(struct perf_event *event, struct perf_sample_data *data,
+			   struct pt_regs *regs)
 {
-	return event->overflow_handler_context == pmus ? -EBUSY : original.add(event, flags);
+}
+
+/*
+ * Had a trial a counter, even for a moment, a task's pinned event might fail for good. And from
+ * 6.2 until commit 4b9ce6719606, an inherited group with a software leader escapes the filter.
+ */
+static int add_unless_filtered(struct perf_event *event, int flags)
+{
+	if (__this_cpu_read(filtered) || event->overflow_handler == trial_overflow)
+		return -EBUSY;
+	return original.add(event, flags);
 }
 
 /* perf calls each with preemption off, so this is for stop_machine(). */
@@ -59,7 +70,7 @@ static int set_callbacks(void *hook)
 		pmus[i]->pmu_filter = hook ? filter_cpu : original.pmu_filter;
 		pmus[i]->pmu_disable = hook ? disable_unless_muted : original.pmu_disable;
 		pmus[i]->pmu_enable = hook ? enable_unless_muted : original.pmu_enable;
-		pmus[i]->add = hook ? add_unless_trial : original.add;
+		pmus[i]->add = hook ? add_unless_filtered : original.add;
 	}
 	return 0;
 }
@@ -73,7 +84,7 @@ static int reschedule(unsigned int cpu)
 	struct perf_event_attr attr = { .type = PERF_TYPE_HARDWARE,
 					.config = PERF_COUNT_HW_INSTRUCTIONS,
 					.pinned = true };
-	struct perf_event *trial = pmcpin_perf_create(attr, cpu, pmus);
+	struct perf_event *trial = pmcpin_perf_create(attr, cpu, trial_overflow);
 	bool waits;
 
 	if (IS_ERR(trial))
@@ -128,25 +139,30 @@ static int filter_all(void)
 	return 0;
 }
 
-/* The CPUs on which perf has nothing left to zero. */
-static struct cpumask flushed;
+/* The CPUs on which perf has nothing left to zero, and those that this flush has reached. */
+static struct cpumask flushed, reached;
 static DECLARE_WAIT_QUEUE_HEAD(flush_wait);
 static DEFINE_PER_CPU(struct work_struct, flush_works);
 
 /* That of whoever loaded us, and as a rule empty: to lend it rdpmc gives no other user any. */
 static struct mm_struct *spare_mm;
 
-/* Allowing an address space rdpmc runs perf_clear_dirty_counters() where it is loaded. */
+/* Switching to an address space that may use rdpmc runs perf_clear_dirty_counters(). */
 static void flush_here(struct work_struct *work)
 {
 	kthread_use_mm(spare_mm);
-	mmap_write_lock(spare_mm);
-	anchor->pmu->event_mapped(anchor, spare_mm);
-	anchor->pmu->event_unmapped(anchor, spare_mm);
-	mmap_write_unlock(spare_mm);
+	cpumask_set_cpu(raw_smp_processor_id(), &reached);
 	kthread_unuse_mm(spare_mm);
-	cpumask_set_cpu(smp_processor_id(), &flushed);
 	wake_up(&flush_wait);
+}
+
+static void lend_rdpmc(void (*change)(struct perf_event *event, struct mm_struct *mm))
+{
+	/* perf denies it to a CPU's event where it can, and ours never counts. */
+	anchor->hw.flags |= PERF_EVENT_FLAG_USER_READ_CNT;
+	mmap_write_lock(spare_mm);
+	change(anchor, spare_mm);
+	mmap_write_unlock(spare_mm);
 }
 
 /*
@@ -158,19 +174,20 @@ void pmcpin_filter_flush(const struct cpumask *cpus)
 	static struct cpumask wanted;
 	unsigned int cpu;
 
-	if (!anchor || !spare_mm)
-		return;
-	cpus_read_lock();
 	cpumask_and(&wanted, cpus, cpu_online_mask);
-	cpumask_andnot(&wanted, &wanted, &flushed);
-	for_each_cpu(cpu, &wanted) {
-		INIT_WORK(&per_cpu(flush_works, cpu), flush_here);
-		queue_work_on(cpu, system_highpri_wq, &per_cpu(flush_works, cpu));
-	}
-	wait_event_timeout(flush_wait, cpumask_subset(&wanted, &flushed), HZ);
+	if (!anchor || !spare_mm || !cpumask_andnot(&wanted, &wanted, &flushed))
+		return;
+	lend_rdpmc(original.event_mapped);
+	cpumask_clear(&reached);
+	cpus_read_lock();
+	cpumask_and(&wanted, &wanted, cpu_online_mask);
 	for_each_cpu(cpu, &wanted)
-		cancel_work_sync(&per_cpu(flush_works, cpu));
+		queue_work_on(cpu, system_highpri_wq, &per_cpu(flush_works, cpu));
 	cpus_read_unlock();
+	wait_event_timeout(flush_wait, cpumask_subset(&wanted, &reached), HZ);
+	cpumask_and(&wanted, &wanted, &reached);
+	cpumask_or(&flushed, &flushed, &wanted);
+	lend_rdpmc(original.event_unmapped);
 }
 
 /* Returns -EBUSY if perf is not shut out by it. */
@@ -242,6 +259,7 @@ static int __init find_pmu(unsigned int type)
 /* Chains the callbacks, which pass everything on until pmcpin_filter_on(). */
 int __init pmcpin_filter_init(void)
 {
+	unsigned int cpu;
 	int err = 0;
 
 	for (unsigned int type = 0; !err && type < pmcpin_pmu.nr_core_types; type++)
@@ -250,6 +268,8 @@ int __init pmcpin_filter_init(void)
 		err = register_nmi_handler(NMI_LOCAL, hide_overflows, NMI_FLAG_FIRST, NMI_NAME);
 	if (err)
 		return err;
+	for_each_possible_cpu(cpu)
+		INIT_WORK(&per_cpu(flush_works, cpu), flush_here);
 	spare_mm = current->mm;
 	if (spare_mm)
 		mmgrab(spare_mm);
@@ -259,7 +279,11 @@ int __init pmcpin_filter_init(void)
 
 void pmcpin_filter_exit(void)
 {
+	unsigned int cpu;
+
 	stop_machine(set_callbacks, NULL, NULL);
+	for_each_possible_cpu(cpu)
+		cancel_work_sync(&per_cpu(flush_works, cpu));
 	if (spare_mm)
 		mmdrop(spare_mm);
 	if (warns_of_overflows())

@@ -7,8 +7,9 @@
 #include <linux/perf_event.h>
 #include <linux/sched/task.h>
 
-/* For @cpu, or the caller if that is -1; @tag is its handler's context. Or an ERR_PTR(). */
-static inline struct perf_event *pmcpin_perf_create(struct perf_event_attr attr, int cpu, void *tag)
+/* For @cpu, or for the caller if that is -1. Returns an ERR_PTR() on failure. */
+static inline struct perf_event *pmcpin_perf_create(struct perf_event_attr attr, int cpu,
+						    perf_overflow_handler_t handler)
 {
 	/* find_get_context() asks for CAP_PERFMON, even for the kernel's own per-CPU events. */
 	struct cred *kernels = prepare_kernel_cred(&init_task);
@@ -21,7 +22,7 @@ static inline struct perf_event *pmcpin_perf_create(struct perf_event_attr attr,
 	/* Else it would keep out guests with a mediated PMU. */
 	attr.exclude_guest = true;
 	callers = override_creds(kernels);
-	event = perf_event_create_kernel_counter(&attr, cpu, cpu < 0 ? current : NULL, NULL, tag);
+	event = perf_event_create_kernel_counter(&attr, cpu, cpu < 0 ? current : NULL, handler, NULL);
 	revert_creds(callers);
 	put_cred(kernels);
 	return event;

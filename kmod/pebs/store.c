@@ -30,12 +30,15 @@
 
 /* The CPU's own layout, followed by the buffer. */
 struct area {
-	u64 branch_trace[4];
+	struct {
+		void *base, *index, *maximum, *threshold;
+	} bts;
 	void *base;
 	void *index;
 	void *maximum;
 	void *threshold;
 	u64 reload[PMU_METRICS];
+	u64 bts_buffer[4][3] __aligned(64);
 	u8 buffer[BUFFER_SIZE] __aligned(PAGE_SIZE);
 };
 
@@ -367,6 +370,11 @@ int __init pmcpin_store_init(void)
 			free_areas();
 			return -ENOMEM;
 		}
+		/* The filter does not stop intel_bts, whose records then have to go somewhere. */
+		area->bts.base = area->bts_buffer;
+		area->bts.index = area->bts_buffer;
+		area->bts.maximum = area->bts_buffer[2];
+		area->bts.threshold = area->bts_buffer[3];
 		area->base = area->buffer;
 		area->index = area->buffer;
 		per_cpu(stores, cpu).area = area;
