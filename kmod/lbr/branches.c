@@ -39,11 +39,11 @@ void pmcpin_branches_enter_guest(struct pmcpin_context *context)
 
 static int check_filter(u32 filter, struct pmcpin_request *request)
 {
-	u32 types = filter & ~LBR_MODES, missing = filter & ~pmcpin_lbr.info.filters;
+	u32 missing = filter & ~pmcpin_lbr.info.filters;
 
 	/* The kernel's calls do not pair with its returns across a switch. */
-	if (!types || (types & PMCPIN_BRANCHES_CALL_STACK &&
-		       filter != (PMCPIN_BRANCHES_CALL_STACK | PMCPIN_BRANCHES_USER)))
+	if (filter & PMCPIN_BRANCHES_CALL_STACK &&
+	    filter != (PMCPIN_BRANCHES_CALL_STACK | PMCPIN_BRANCHES_USER))
 		return pmcpin_refuse(request, PMCPIN_REASON_MALFORMED);
 	if (pmcpin_lbr.info.reason)
 		return pmcpin_refuse(request, pmcpin_lbr.info.reason);
@@ -80,6 +80,8 @@ int pmcpin_branches_record(struct pmcpin_set *set, struct pmcpin_request *reques
 	if (!owner)
 		return pmcpin_refuse(request, PMCPIN_REASON_NOT_OWNER);
 	if (filter) {
+		if (!(filter & ~(LBR_MODES | PMCPIN_BRANCHES_NO_HISTORY)))
+			filter |= PMCPIN_BRANCHES_ANY;
 		if (!(filter & PMCPIN_BRANCHES_KERNEL))
 			filter |= PMCPIN_BRANCHES_USER;
 		err = check_filter(filter & ~PMCPIN_BRANCHES_NO_HISTORY, request);

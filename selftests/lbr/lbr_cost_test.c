@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Recording without history, and snapshots of the newest: what they show, and what they read. */
+#include <fcntl.h>
+#include <sched.h>
+
 #include "lbr.h"
 #include "lib/tally.h"
 #include "lib/workload.h"
 
 #define KERNEL_CALLS (PMCPIN_BRANCHES_CALLS | PMCPIN_BRANCHES_KERNEL)
 
-static const unsigned int limits[] = { 0, 1, 2, 3, 4, 5, 8, 15, 16, 31, 32, 254 };
+static const unsigned int limits[] = { 0,  1,  2,   3,	 4,   5,    8,	      15,	16,
+				       31, 32, 254, 255, 256, 1000, 1U << 24, 1U << 31, -2 };
 
 FIXTURE(cheap) {
 	struct pmcpin_set *set;
@@ -183,6 +187,88 @@ TEST_F(cheap, newest_of_the_kernel_are_the_beginning_too)
 	}
 	EXPECT_TRUE(same);
 	EXPECT_EQ(self->info.depth, whole.nr);
+}
+
+/* A pread() or pwrite() that makes no call. Returns whether it worked. */
+static inline __attribute__((always_inline)) bool access_msr(long call, int fd, uint32_t msr,
+							     uint64_t *value)
+{
+	register long offset asm("r10") = msr;
+
+	asm volatile("syscall"
+		     : "+a"(call)
+		     : "D"((long)fd), "S"(value), "d"(sizeof(*value)), "r"(offset)
+		     : "rcx", "r11", "memory");
+	return call == sizeof(*value);
+}
+
+/* The emulated stack makes no such entries under a filter for user mode, so they are planted. */
+TEST_F(cheap, newest_reach_past_entries_of_the_kernel)
+{
+	const struct pmcpin_lbr_info *lbr = &self->info;
+	struct pmcpin_branches part = {}, whole = {};
+	uint64_t kernel = 0xffffffff81000000, tos = 0;
+	bool switched = true, done = true;
+	int msrs;
+
+	REQUIRE_EMULATED();
+	ASSERT_EQ(0, cpu_pin(0));
+	msrs = open("/dev/cpu/0/msr", O_RDWR | O_CLOEXEC);
+	ASSERT_LE(0, msrs);
+	for (int i = 0; i < TRIES && switched; i++) {
+		uint64_t before = nr_switches(self->set);
+
+		ASSERT_EQ(0, pmcpin_branches_record(self->set, PMCPIN_BRANCHES_CALLS, NULL));
+		for (int n = 0; n < PMCPIN_MAX_BRANCHES; n++)
+			workload(1);
+		if (lbr->tos_msr)
+			done &= access_msr(SYS_pread64, msrs, lbr->tos_msr, &tos);
+		for (unsigned int age = 1; age <= 2; age++) {
+			uint32_t index = lbr->tos_msr ? (tos - age) % lbr->depth : age;
+
+			done &= access_msr(SYS_pwrite64, msrs,
+					   lbr->from_msr + index * lbr->msr_stride, &kernel);
+		}
+		done &= !pmcpin_branches_snapshot_newest(self->set, &part, 3);
+		done &= !pmcpin_branches_snapshot(self->set, &whole);
+		switched = nr_switches(self->set) != before;
+	}
+	ASSERT_TRUE(done && !switched);
+	EXPECT_EQ(lbr->depth - 2, whole.nr);
+	EXPECT_TRUE(is_beginning(&part, &whole, 3));
+}
+
+static __attribute__((noinline)) int newest_in_nest(struct pmcpin_set *set,
+						    struct pmcpin_branches *seen,
+						    unsigned int limit, int calls)
+{
+	int err = calls ? newest_in_nest(set, seen, limit, calls - 1) :
+			  pmcpin_branches_snapshot_newest(set, seen, limit);
+
+	asm volatile("" : "+r"(err));
+	return err;
+}
+
+TEST_F(cheap, newest_that_see_a_full_call_stack_mark_the_gap_for_later)
+{
+	struct pmcpin_branches deep = {}, after = {};
+
+	for (uint32_t filter = next_way(ANY); filter; filter = next_way(filter)) {
+		bool switched = true;
+
+		for (int i = 0; i < TRIES && switched; i++) {
+			uint64_t before = nr_switches(self->set);
+
+			ASSERT_EQ(0, pmcpin_branches_record(self->set, filter, NULL));
+			ASSERT_EQ(0, newest_in_nest(self->set, &deep, self->info.depth, 40));
+			ASSERT_EQ(0, pmcpin_branches_snapshot(self->set, &after));
+			switched = nr_switches(self->set) != before;
+		}
+		ASSERT_FALSE(switched);
+		EXPECT_EQ(self->info.depth, deep.nr);
+		EXPECT_EQ(0, after.nr);
+		EXPECT_EQ(PMCPIN_SNAPSHOT_GAP, after.flags);
+	}
 }
 
 /* The least of several, since an interrupt may add some. */

@@ -39,21 +39,32 @@ FIXTURE_TEARDOWN_PARENT(life)
 	EXPECT_EQ(0, settings_restore());
 }
 
-TEST_F(life, exec_empties_the_recording)
+static int status_after_exec(uint32_t filter)
 {
 	struct pmcpin_set *set;
-	char fd[16];
+	char fd[16], flags[16];
 	int status;
 
 	if (!fork()) {
 		if (pmcpin_open(&set, "branches", PMCPIN_KEEP_ON_EXEC, NULL) ||
-		    pmcpin_branches_record(set, ANY, NULL))
+		    pmcpin_branches_record(set, filter, NULL))
 			_exit(2);
+		snprintf(flags, sizeof(flags), "%u", filter);
 		snprintf(fd, sizeof(fd), "%d", dup(pmcpin_fd(set)));
 		pmcpin_branches_freeze(set);
-		_exit(execl(beside_test("kept-branches"), "kept-branches", fd, NULL));
+		_exit(execl(beside_test("kept-branches"), "kept-branches", fd, flags, NULL));
 	}
-	ASSERT_LT(0, wait(&status));
+	return wait(&status) > 0 ? status : -1;
+}
+
+TEST_F(life, exec_empties_the_recording)
+{
+	const int switched = W_EXITCODE(3, 0);
+	int status = switched;
+
+	EXPECT_EQ(0, status_after_exec(ANY));
+	for (int i = 0; i < TRIES && status == switched; i++)
+		status = status_after_exec(ANY | NO_HISTORY);
 	EXPECT_EQ(0, status);
 }
 

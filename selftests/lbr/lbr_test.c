@@ -319,20 +319,41 @@ TEST_F(lbr, entries_that_are_no_branches_are_dropped)
 	EXPECT_EQ(0, memcmp(&after.entries[2], &before.entries[0], sizeof(*after.entries)));
 }
 
+TEST_F(lbr, filter_without_a_type_records_any)
+{
+	const uint32_t user = PMCPIN_BRANCHES_USER;
+	const uint32_t filters[] = { user, NO_HISTORY, user | NO_HISTORY };
+	struct pmcpin_branches seen = { 0 };
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(filters); i++) {
+		ASSERT_EQ(0, pmcpin_branches_record(self->set, filters[i], NULL));
+		ASSERT_EQ(0, pmcpin_branches_snapshot(self->set, &seen));
+		EXPECT_EQ(filters[i] | ANY | user, seen.filter);
+	}
+}
+
 TEST_F(lbr, bad_filter_is_refused_and_recording_goes_on)
 {
-	const uint32_t filters[] = { PMCPIN_BRANCHES_USER,  PMCPIN_BRANCHES_KERNEL,
-				     CALL_STACK | ANY,	    CALL_STACK | PMCPIN_BRANCHES_KERNEL,
-				     ANY | CALL_STACK << 1, NO_HISTORY };
+	static const struct {
+		uint32_t filter;
+		const char *cause, *cure;
+	} cases[] = {
+		{ CALL_STACK | ANY, "with any", "leave out stack" },
+		{ CALL_STACK | PMCPIN_BRANCHES_CALLS | NO_HISTORY, "with call",
+		  "u and no-history" },
+		{ CALL_STACK | PMCPIN_BRANCHES_KERNEL | NO_HISTORY, "with k", "leave out stack" },
+		{ ANY | CALL_STACK << 1, "does not know", "pmcpin info" },
+	};
 	struct pmcpin_request bad = { .size = sizeof(bad) };
 	struct chain chain;
 
 	chain_init(&chain, self->fd, ANY, 1);
 	chain.calls[CHAIN_DEEP][0] = chain_request(&chain, PMCPIN_IOC_BRANCHES, &bad);
-	for (unsigned int i = 0; i < ARRAY_SIZE(filters); i++) {
-		EXPECT_TRUE(filter_is_refused(self->set, filters[i], -EINVAL,
-					      PMCPIN_REASON_MALFORMED, "not valid", "give any"));
-		bad.flags = filters[i];
+	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
+		EXPECT_TRUE(filter_is_refused(self->set, cases[i].filter, -EINVAL,
+					      PMCPIN_REASON_MALFORMED, cases[i].cause,
+					      cases[i].cure));
+		bad.flags = cases[i].filter;
 		chain_run(&chain);
 		EXPECT_EQ(-EINVAL, chain.calls[CHAIN_DEEP][0].result);
 		EXPECT_TRUE(chain_is_exact(&chain));

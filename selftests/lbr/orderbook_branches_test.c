@@ -45,11 +45,12 @@ TEST_F(command, info_describes_the_stack)
 		{ "haswell", "Branches: legacy LBR, 16 deep, format 4\n" },
 		{ "haswell",
 		  "Details: predictions\nMSRs: TOS 0x1c9, FROM 0x680, TO 0x6c0, stride 1\n" },
-		{ "skylake", "Filters: any, cond, call, return, indirect, stack, u, k\n" },
+		{ "skylake",
+		  "Filters: any, cond, call, return, indirect, stack, u, k, no-history\n" },
 		{ "skylake", "MSRs: TOS 0x1c9, FROM 0x680, TO 0x6c0, INFO 0xdc0, stride 1\n" },
 		{ "sapphirerapids", "Branches: architectural LBR, 32 deep\n" },
 		{ "zen4",
-		  "amd-v2 LBR, 16 deep\nFilters: any, cond, call, return, indirect, u, k\n" },
+		  "amd-v2 LBR, 16 deep\nFilters: any, cond, call, return, indirect, u, k, no-history\n" },
 	};
 
 	ASSERT_EQ(0, shell("exec pmcpin info"));

@@ -178,12 +178,14 @@ TEST_F(snapshots, hold_as_many_of_the_newest_as_asked)
 	pmcpin_record_end_branches(self->recorder, 0);
 	ASSERT_EQ(0, GET(0));
 	EXPECT_EQ(1, self->branches.nr);
+	/* The description tells the limit from this. */
+	EXPECT_EQ(PMCPIN_SNAPSHOT_NEWEST(1 + 2), self->branches.request.flags);
 }
 
 TEST_F(snapshots, without_history_begin_at_a_switch_and_say_so)
 {
 	NEW(.capacity = 1);
-	ADD(PMCPIN_BRANCHES_NO_HISTORY, 1);
+	ADD(PMCPIN_BRANCHES_NO_HISTORY | PMCPIN_BRANCHES_USER, 1);
 	for (int i = 0; i < 100 && sample_at(self->recorder, 0).switches != 1; i++) {
 		pmcpin_recorder_clear(self->recorder);
 		pmcpin_record_begin_branches(self->recorder);
@@ -196,6 +198,41 @@ TEST_F(snapshots, without_history_begin_at_a_switch_and_say_so)
 	EXPECT_EQ(0, nr_of_spin(&self->branches));
 	ASSERT_LT(0, self->branches.nr);
 	EXPECT_TRUE(self->branches.entries[self->branches.nr - 1].flags & PMCPIN_BRANCH_AFTER_GAP);
+}
+
+static __attribute__((noinline)) void sleep_then_take(struct pmcpin_recorder *recorder)
+{
+	usleep(2000);
+	take(recorder, SHORT);
+	asm volatile("");
+}
+
+/* The sample had no switch, and yet its stack lacks the call of sleep_then_take(). */
+TEST_F(snapshots, of_the_stack_without_history_mark_callers_lost_before_the_sample)
+{
+	unsigned int nr[2];
+
+	if (!(self->lbr.filters & PMCPIN_BRANCHES_CALL_STACK)) {
+		EXPECT_EQ(-EOPNOTSUPP, pmcpin_branches_record(self->set,
+							      PMCPIN_BRANCHES_CALL_STACK |
+								      PMCPIN_BRANCHES_NO_HISTORY,
+							      NULL));
+		return;
+	}
+	for (int forgets = 0; forgets < 2; forgets++) {
+		NEW(.capacity = 1);
+		ADD(PMCPIN_BRANCHES_CALL_STACK | (forgets ? PMCPIN_BRANCHES_NO_HISTORY : 0), 1);
+		for (int i = 0; i < 100 && (!i || sample_at(self->recorder, 0).switches); i++) {
+			pmcpin_recorder_clear(self->recorder);
+			sleep_then_take(self->recorder);
+		}
+		ASSERT_EQ(0, GET(0));
+		nr[forgets] = self->branches.nr;
+		ASSERT_LT(0, nr[forgets]);
+		EXPECT_EQ(forgets, !!(self->branches.entries[nr[forgets] - 1].flags &
+				      PMCPIN_BRANCH_AFTER_GAP));
+	}
+	EXPECT_GT(nr[0], nr[1]);
 }
 
 TEST_F(snapshots, do_not_count_in_their_samples)
@@ -415,7 +452,7 @@ TEST_F(snapshots, bad_options_change_nothing)
 	EXPECT_REFUSAL(EINVAL, "capacity is 0", "how many", .capacity = 0);
 	EXPECT_REFUSAL(ENOMEM, "no memory", "fewer", .capacity = 1ULL << 40);
 	EXPECT_REFUSAL(EINVAL, "no event 'x'", "tsc_ticks", .capacity = 1, .by = "x");
-	EXPECT_REFUSAL(EINVAL, "not valid", "give any", .filter = 1U << 20, .capacity = 1);
+	EXPECT_REFUSAL(EINVAL, "does not know", "pmcpin info", .filter = 1U << 20, .capacity = 1);
 	take(self->recorder, LONG);
 	EXPECT_REFUSAL(EINVAL, "has samples", "clear", .capacity = 1);
 	EXPECT_EQ(0, GET(0));

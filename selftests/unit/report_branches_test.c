@@ -44,7 +44,7 @@ static const struct pmcpin_branches snapshots[] = {
 	{ .nr = 0 },
 };
 
-static struct pmcpin_recorder *make_up(void)
+static struct pmcpin_recorder *make_up_with(uint32_t filter, uint32_t request)
 {
 	struct recorded_event event = { "instructions", { PMCPIN_FIXED(0), PMCPIN_COUNT_USER } };
 	struct recorder source = {
@@ -70,10 +70,42 @@ static struct pmcpin_recorder *make_up(void)
 		if (i >= ARRAY_SIZE(snapshots))
 			continue;
 		branches = snapshots[i];
-		branches.filter = PMCPIN_BRANCHES_ANY | PMCPIN_BRANCHES_USER;
+		branches.filter = PMCPIN_BRANCHES_ANY | PMCPIN_BRANCHES_USER | filter;
+		branches.request.flags = request;
 		pmcpin_snapshots_attach(&made->snapshots, raw, 0, &branches);
 	}
 	return &made->hot;
+}
+
+static struct pmcpin_recorder *make_up(void)
+{
+	return make_up_with(0, 0);
+}
+
+TEST_F(folder, snapshots_that_reached_the_limit_say_so)
+{
+	struct pmcpin_recorder *recorder =
+		make_up_with(0, PMCPIN_SNAPSHOT_NEWEST(4 + BRANCHES_OF_END));
+
+	ASSERT_EQ(0, pmcpin_recorder_save(recorder, "a.csv", NULL));
+	ASSERT_EQ(0, shell("cat a.csv.json"));
+	EXPECT_TRUE(json_has(printed, "branches.snapshots.2", "{'tag':2,'newest':4}"));
+	ASSERT_EQ(0, shell(SLOW "a.csv"));
+	EXPECT_TRUE(shows("limited 2 snapshots; raise it"));
+	EXPECT_EQ(2, times_printed("kept only the last 4"));
+	ASSERT_EQ(0, shell(SLOW "--json a.csv 2>errors"));
+	EXPECT_TRUE(json_has(printed, "branches.samples.*.branches", "{'newest':4}"));
+	EXPECT_TRUE(json_has(printed, "branches.samples.*.branches", "{'newest':null}"));
+}
+
+TEST_F(folder, only_a_gap_at_the_bottom_is_put_down_to_no_history)
+{
+	ASSERT_EQ(0,
+		  pmcpin_recorder_save(make_up_with(PMCPIN_BRANCHES_NO_HISTORY, 0), "a.csv", NULL));
+	ASSERT_EQ(0, shell("sed -i 's/M 65535\"/&, \"gap\"/' a.csv.json && " SLOW "a.csv"));
+	EXPECT_EQ(1, times_printed("They end at a gap"));
+	EXPECT_TRUE(shows("a switch forgets") && shows("to keep them"));
+	EXPECT_EQ(2, times_printed("may be older than the sample"));
 }
 
 TEST_F(folder, the_files_are_those_of_version_1)

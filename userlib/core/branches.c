@@ -40,8 +40,27 @@ const char *pmcpin_branches_name(uint32_t flag)
 	return filter_for(flag)->name;
 }
 
-static const char malformed[] =
-	"the branch filter %#x is not valid; give any, cond, call, return, indirect or stack alone";
+static int refuse_filter(uint32_t filter, struct pmcpin_error *why)
+{
+	const uint32_t fitting =
+		PMCPIN_BRANCHES_CALL_STACK | PMCPIN_BRANCHES_USER | PMCPIN_BRANCHES_NO_HISTORY;
+	const char *other = NULL;
+	uint32_t unknown = filter;
+
+	for (const struct filter *each = filters; each->name; each++) {
+		unknown &= ~each->flag;
+		if (!other && filter & each->flag & ~fitting)
+			other = each->name;
+	}
+	if (!unknown && other && filter & PMCPIN_BRANCHES_CALL_STACK)
+		return pmcpin_fail(why, EINVAL, PMCPIN_REASON_MALFORMED, -1,
+				   "the branch filter stack does not go with %s; %s", other,
+				   "leave out stack, or give it only with u and no-history");
+	return pmcpin_fail(why, EINVAL, PMCPIN_REASON_MALFORMED, -1,
+			   "the branch filter %#x has a flag that the module does not know; %s",
+			   filter, "choose from the filters that pmcpin info lists");
+}
+
 static const char unsupported[] =
 	"this CPU cannot record %s; choose from the filters that pmcpin info lists";
 static const char no_privilege[] =
@@ -63,7 +82,7 @@ int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpi
 
 	switch (reason) {
 	case PMCPIN_REASON_MALFORMED:
-		return pmcpin_fail(why, -err, reason, -1, malformed, filter);
+		return refuse_filter(filter, why);
 	case PMCPIN_REASON_BRANCH_FILTER:
 		return pmcpin_fail(why, -err, reason, request.index, unsupported,
 				   filter_for(1U << request.index)->what);

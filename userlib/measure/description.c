@@ -180,12 +180,16 @@ static void put_filter(FILE *file, uint32_t filter)
 static void put_snapshot(FILE *file, const struct pmcpin_sample *sample,
 			 const struct pmcpin_branches *branches)
 {
+	uint32_t filled = PMCPIN_SNAPSHOT_NEWEST(branches->nr + BRANCHES_OF_END);
 	bool gap = branches->flags & PMCPIN_SNAPSHOT_GAP;
 
 	fprintf(file, "      {\"thread\": %u, \"tag\": %" PRIu64 ", ", sample->thread, sample->tag);
 	fprintf(file, "\"tsc_start\": %" PRIu64 ", \"tsc_ticks\": %" PRIu64 ", ", sample->tsc_start,
 		sample->tsc_ticks);
 	put_filter(file, branches->filter);
+	/* Each has its own request, since recorders with different limits may have been merged. */
+	if (branches->request.flags == filled)
+		fprintf(file, "\"newest\": %u, ", branches->nr);
 	fprintf(file, "\"frozen\": %s, \"entries\": [%s",
 		truth(branches->flags & PMCPIN_SNAPSHOT_FROZEN), gap ? "\"gap\"" : "");
 	for (unsigned int i = 0; i < branches->nr; i++) {

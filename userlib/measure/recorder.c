@@ -213,15 +213,13 @@ int pmcpin_recorder_add_branches(struct pmcpin_recorder *recorder, struct pmcpin
 			 check_branch_options(whole, set, &copy, why);
 	if (column < 0)
 		return column;
-	if (!(copy.filter & ~PMCPIN_BRANCHES_NO_HISTORY))
-		copy.filter |= PMCPIN_BRANCHES_ANY;
 	if (copy.newest && copy.newest < made.limit) {
 		made.limit = copy.newest;
 		made.flags = PMCPIN_SNAPSHOT_NEWEST(made.limit + BRANCHES_OF_END);
 	}
 	made.mappings = pmcpin_mappings();
 	err = pmcpin_snapshots_allocate(&made, copy.capacity, why) ?:
-		      pmcpin_branches_record(set, copy.filter, why);
+		      pmcpin_branches_record(set, copy.filter ?: PMCPIN_BRANCHES_ANY, why);
 	if (err) {
 		pmcpin_snapshots_free(&made);
 		return err;

@@ -7,6 +7,8 @@
 
 static uint32_t implied_filter(uint32_t filter)
 {
+	if (filter && !(filter & ~(BRANCH_MODES | PMCPIN_BRANCHES_NO_HISTORY)))
+		filter |= PMCPIN_BRANCHES_ANY;
 	return !filter || filter & PMCPIN_BRANCHES_KERNEL ? filter : filter | PMCPIN_BRANCHES_USER;
 }
 
@@ -23,8 +25,7 @@ uint64_t branch_flaws(const struct call *call, const struct recording *recording
 	if (!filter)
 		return 0;
 	filter &= ~PMCPIN_BRANCHES_NO_HISTORY;
-	if (!(filter & ~BRANCH_MODES) ||
-	    (filter & PMCPIN_BRANCHES_CALL_STACK && filter != call_stack))
+	if (filter & PMCPIN_BRANCHES_CALL_STACK && filter != call_stack)
 		return REASON(MALFORMED);
 	if (machine.lbr.reason)
 		return 1ULL << machine.lbr.reason;

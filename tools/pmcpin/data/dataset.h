@@ -94,6 +94,7 @@ struct snapshot {
 	uint64_t keys[NR_KEYS];
 	const struct address_space *space;
 	const char *filter;
+	bool limited; /* it has as many entries as the recorder's .newest allowed */
 	struct pmcpin_branches branches;
 	/* By entry, once find_branches() has run. */
 	const struct place *from[PMCPIN_MAX_BRANCHES], *to[PMCPIN_MAX_BRANCHES];

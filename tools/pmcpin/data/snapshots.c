@@ -99,6 +99,7 @@ static bool read_snapshot(struct snapshot *snapshot, struct json_object *object)
 				json_object_get_string(json_object_array_get_idx(entries, i))))
 			return false;
 	}
+	snapshot->limited = number_member(object, "newest");
 	if (json_object_get_boolean(json_object_object_get(object, "frozen")))
 		snapshot->branches.flags |= PMCPIN_SNAPSHOT_FROZEN;
 	return true;

@@ -86,6 +86,12 @@ int node_is_guest(void)
 /* The library names these. */
 #define BRANCH_FILTERS NULL
 
+/* The module lists what the CPU can do. Any stack can do without history. */
+static uint32_t branch_filters(const struct pmcpin_lbr_info *lbr)
+{
+	return lbr->filters ? lbr->filters | PMCPIN_BRANCHES_NO_HISTORY : 0;
+}
+
 /* The caller frees the result. A newer module may have bits that have no name here. */
 static char *feature_name(const struct feature *features, uint64_t bit)
 {
@@ -180,7 +186,7 @@ static void print_lbr(const struct pmcpin_lbr_info *lbr)
 		print_fact("Branches:", "legacy LBR, %u deep, format %u", lbr->depth, lbr->format);
 	else
 		print_fact("Branches:", "%s LBR, %u deep", lbr_name(lbr), lbr->depth);
-	print_features("  Filters:", BRANCH_FILTERS, lbr->filters);
+	print_features("  Filters:", BRANCH_FILTERS, branch_filters(lbr));
 	print_features("  Details:", branch_details, lbr->features);
 	if (lbr->tos_msr)
 		append(&registers, "", "TOS %#x", lbr->tos_msr);
@@ -288,7 +294,7 @@ static void put_lbr(struct json_object *object, const struct pmcpin_lbr_info *lb
 	put_text(object, "kind", lbr_name(lbr));
 	put_number(object, "depth", lbr->depth);
 	put_optional(object, "format", lbr->kind == PMCPIN_LBR_LEGACY, lbr->format);
-	put_features(put_array(object, "filters"), BRANCH_FILTERS, lbr->filters);
+	put_features(put_array(object, "filters"), BRANCH_FILTERS, branch_filters(lbr));
 	put_features(put_array(object, "details"), branch_details, lbr->features);
 	put_msr(object, "tos_msr", lbr->tos_msr);
 	put_msr(object, "from_msr", lbr->from_msr);

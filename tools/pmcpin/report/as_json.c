@@ -103,6 +103,7 @@ static void put_snapshot(struct json_object *object, const struct snapshot *snap
 	struct json_object *array;
 
 	put_text(object, "filter", snapshot->filter);
+	put_optional(object, "newest", snapshot->limited, snapshot->branches.nr);
 	put_bool(object, "frozen", branches->flags & PMCPIN_SNAPSHOT_FROZEN);
 	put_bool(object, "gap", branches->flags & PMCPIN_SNAPSHOT_GAP);
 	array = put_array(object, "entries");

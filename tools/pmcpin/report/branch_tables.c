@@ -34,10 +34,13 @@ void print_branch_finding(const struct printer *printer)
 	const struct snapshots *snapshots = &printer->analysis->dataset.snapshots;
 	const struct branches *branches = &printer->analysis->branches;
 	const struct common_branch *first = branches->common;
+	size_t nr_limited = 0;
 	char *text;
 
 	if (!snapshots->recorded)
 		return;
+	for (size_t i = 0; i < snapshots->nr; i++)
+		nr_limited += snapshots->list[i].limited;
 	text = format_text("Branches: %s snapshot%s, %s of slow samples.",
 			   with_commas(snapshots->nr).text, plural(snapshots->nr),
 			   with_commas(branches->nr_slow).text);
@@ -55,6 +58,10 @@ void print_branch_finding(const struct printer *printer)
 	} else if (branches->nr_slow) {
 		append(&text, " ", "No branch in them sets those apart.");
 	}
+	if (nr_limited)
+		append(&text, " ", "The recorder's .newest limited %s snapshot%s; %s.",
+		       with_commas(nr_limited).text, plural(nr_limited),
+		       "raise it to see further back");
 	print_section(printer, NULL, text, NULL);
 }
 
@@ -99,6 +106,26 @@ static void add_branches(struct table *table, const struct snapshot *snapshot)
 	}
 }
 
+static void explain_gaps(char **text, const struct snapshot *snapshot)
+{
+	const struct pmcpin_branches *branches = &snapshot->branches;
+	bool last = branches->flags & PMCPIN_SNAPSHOT_GAP, earlier = false, forgot;
+
+	for (unsigned int i = 0; i < branches->nr; i++) {
+		earlier |= last;
+		last = branches->entries[i].flags & PMCPIN_BRANCH_AFTER_GAP;
+	}
+	/* A switch leaves nothing below its gap. */
+	forgot = last && strstr(snapshot->filter, "no-history");
+	if (earlier || (last && !forgot))
+		append(text, " ",
+		       "Branches are missing at a gap, and those below it may be older than the sample.");
+	if (forgot)
+		append(text, " ", "They end at a gap: %s; %s.",
+		       "under no-history, a switch forgets the branches before it",
+		       "record without no-history to keep them");
+}
+
 static void print_snapshot(const struct printer *printer, const struct snapshot *snapshot)
 {
 	const struct dataset *dataset = &printer->analysis->dataset;
@@ -117,9 +144,9 @@ static void print_snapshot(const struct printer *printer, const struct snapshot 
 		add_branches(&table, snapshot);
 	else
 		append(&text, " ", "None was recorded.");
-	if (table.nr_cells > (branches->nr + 1) * table.nr_columns)
-		append(&text, " ",
-		       "Branches are missing at a gap, and those below it may be older than the sample.");
+	if (snapshot->limited)
+		append(&text, " ", "The recorder's .newest kept only the last %u.", branches->nr);
+	explain_gaps(&text, snapshot);
 	print_section(printer, title, text, &table);
 }
 

@@ -18,9 +18,10 @@
 #define PMCPIN_BRANCHES_CALLS	    (1U << 2)
 #define PMCPIN_BRANCHES_RETURNS	    (1U << 3)
 #define PMCPIN_BRANCHES_INDIRECT    (1U << 4) /* jumps and calls */
-#define PMCPIN_BRANCHES_CALL_STACK  (1U << 5) /* calls yet to return; goes only with USER */
-#define PMCPIN_BRANCHES_USER	    (1U << 8) /* implied unless KERNEL is given */
-#define PMCPIN_BRANCHES_KERNEL	    (1U << 9) /* needs CAP_PERFMON, at each snapshot too */
+#define PMCPIN_BRANCHES_CALL_STACK \
+	(1U << 5)			 /* calls yet to return; not with another type or KERNEL */
+#define PMCPIN_BRANCHES_USER   (1U << 8) /* implied unless KERNEL is given */
+#define PMCPIN_BRANCHES_KERNEL (1U << 9) /* needs CAP_PERFMON, at each snapshot too */
 
 /* With any filter: a switch forgets the branches unless they are frozen, and makes a gap. */
 #define PMCPIN_BRANCHES_NO_HISTORY (1U << 10)
@@ -46,8 +47,11 @@ struct pmcpin_branch {
 #define PMCPIN_SNAPSHOT_FROZEN (1U << 0) /* it ends at a FREEZE */
 #define PMCPIN_SNAPSHOT_GAP    (1U << 1) /* the very last branches are missing */
 
-/* The request's flags for no more than the newest @n, up to 254. Later snapshots lose nothing. */
-#define PMCPIN_SNAPSHOT_NEWEST(n)   (((n) + 1U) << 8)
+/*
+ * The request's flags for no more than the newest @n, which is evaluated twice. One that is
+ * negative or above the depth gives all. Later snapshots lose nothing.
+ */
+#define PMCPIN_SNAPSHOT_NEWEST(n)   (((n) + 0ULL < 255 ? (n) + 1U : 255U) << 8)
 #define PMCPIN_SNAPSHOT_NEWEST_MASK 0xff00U
 
 /**

@@ -25,7 +25,7 @@ struct pmcpin_set;
 /**
  * pmcpin_branches_record() - begin to record the caller's branches, or end it
  * @set: a set that the caller owns
- * @filter: PMCPIN_BRANCHES_*, or 0 to end
+ * @filter: PMCPIN_BRANCHES_*, or 0 to end; one with no type of branch implies PMCPIN_BRANCHES_ANY
  * @why: the error
  *
  * What was recorded before is forgotten. %PMCPIN_BRANCHES_NO_HISTORY makes switches cheap:
@@ -126,9 +126,9 @@ PMCPIN_INLINE int pmcpin_branches_snapshot_newest(const struct pmcpin_set *set,
 {
 	unsigned int most = PMCPIN_MAX_BRANCHES;
 
-	/* A compiler may make a branch of any way to write this in C. */
+	/* A compiler may make a branch of any way to write this in C, the macro's included. */
 	__asm__("cmp {%1, %0|%0, %1}; cmova {%1, %0|%0, %1}" : "+r"(n) : "r"(most) : "cc");
-	return pmcpin_branches_fetch(set, branches, PMCPIN_SNAPSHOT_NEWEST(n));
+	return pmcpin_branches_fetch(set, branches, (n + 1) * PMCPIN_SNAPSHOT_NEWEST(0));
 }
 
 /**

@@ -157,7 +157,7 @@ int pmcpin_recorder_save(const struct pmcpin_recorder *recorder, const char *pat
 /**
  * struct pmcpin_branch_options - which samples get a snapshot of their branches; it may grow
  * @size: sizeof(struct pmcpin_branch_options)
- * @filter: PMCPIN_BRANCHES_*; 0 or PMCPIN_BRANCHES_NO_HISTORY alone implies PMCPIN_BRANCHES_ANY
+ * @filter: PMCPIN_BRANCHES_*; one with no type of branch, even 0, implies PMCPIN_BRANCHES_ANY
  * @capacity: how many snapshots; each takes 824 bytes
  * @above: a sample gets one if it has more than this in the column @by
  * @by: an event as pmcpin_name() gives it, or "tsc_ticks", which NULL means too
