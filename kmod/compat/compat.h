@@ -9,7 +9,6 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/mm.h>
-#include <linux/perf_event.h>
 #include <linux/syscore_ops.h>
 #include <asm/msr.h>
 #include <asm/processor.h>
@@ -105,7 +104,7 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, unsigned long set, u
 #endif
 
 /* Before it, each of x86's events has such a flag, unless sysfs rdpmc is 0. */
-#ifndef PERF_EVENT_FLAG_USER_READ_CNT
+#ifndef HAVE_USER_READ_CNT
 #define PERF_EVENT_FLAG_USER_READ_CNT 0
 #endif
 

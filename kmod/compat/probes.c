@@ -61,6 +61,12 @@ static void *probe __maybe_unused = vm_flags_mod;
 static size_t probe __maybe_unused = offsetof(struct pmu, filter);
 #endif
 
+#ifdef PROBE_USER_READ_CNT
+#include <linux/perf_event.h>
+
+static int probe __maybe_unused = PERF_EVENT_FLAG_USER_READ_CNT;
+#endif
+
 /* The tracepoint kvm_entry is private to KVM. It gained its flag when vcpu_run() did. */
 #ifdef PROBE_KVM_IMMEDIATE_EXIT
 #include <linux/kvm_host.h>
