@@ -284,6 +284,9 @@ static void act(struct worker *worker)
 {
 	unsigned int draw = random_below(1000);
 
+	/* So that owners often stray. */
+	if (sharing() && worker->self.owner && one_in(30))
+		do_migrate(worker);
 	for (struct action *action = actions; action != actions + ARRAY_SIZE(actions); action++) {
 		if (draw < action->per_mille) {
 			action->run(worker);
@@ -399,7 +402,7 @@ static bool report(void)
 	}
 	ksft_print_msg("%zu files; rdpmc worked %lu times and faulted %lu; %lu counts checked\n",
 		       nr_files, outcomes->granted, outcomes->faulted, outcomes->measured);
-	ksft_print_msg("%lu counts were of a thread that had strayed\n", outcomes->strays);
+	ksft_print_msg("%lu counts and totals were of a thread that had strayed\n", outcomes->strays);
 	ksft_print_msg("%lu of the sets were for whole CPUs\n", outcomes->whole_cpu_sets);
 	ksft_print_msg("%lu chains of branches checked\n", outcomes->chains);
 	ksft_print_msg("%lu records and %lu trails of them checked\n", outcomes->records,

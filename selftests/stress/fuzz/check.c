@@ -204,6 +204,7 @@ static void check_totals(const void *answer, struct file *file)
 		totals.disturbed &= ~PMCPIN_DISTURBED_CORE_TYPE;
 	if (file->flags & PMCPIN_WHOLE_CPU && file->attached.maybe)
 		totals.disturbed &= ~PMCPIN_DISTURBED_ELSEWHERE;
+	outcomes->strays += !!(totals.disturbed & STRAYED);
 	if (!(file->flags & PMCPIN_WHOLE_CPU))
 		totals.disturbed &= ~(is_held(0) ? PMCPIN_DISTURBED_CPU_SET : STRAYED);
 	CHECK(!totals.disturbed, "disturbed is %#x", totals.disturbed);
