@@ -75,6 +75,8 @@ int pmcpin_branches_record(struct pmcpin_set *set, uint32_t filter, struct pmcpi
 	struct pmcpin_request request = { .size = sizeof(request), .flags = filter, .index = -1 };
 	int err, reason;
 
+	if (is_fallback(set))
+		return pmcpin_fail_backend(set, "recording branches", why);
 	if (filter && pmcpin_on_valgrind())
 		return pmcpin_fail(why, EOPNOTSUPP, PMCPIN_REASON_NO_LBR, -1, on_valgrind);
 	err = pmcpin_ioctl(set->fd, PMCPIN_IOC_BRANCHES, &request);

@@ -79,6 +79,10 @@ static const struct {
 		"the thread left the CPU whose counters it reads; keep it confined to that CPU, and reset",
 	},
 	{
+		PMCPIN_DISTURBED_OFF_PMU,
+		"perf did not have the events on the counters all the time; end their other users, count fewer, or use the module",
+	},
+	{
 		PMCPIN_DISTURBED_GUEST,
 		"a thread ran a virtual machine, which ended its sampling; sample that with perf kvm",
 	},

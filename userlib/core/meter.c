@@ -43,6 +43,8 @@ int pmcpin_meter_check(const struct pmcpin_meter *meter, const struct pmcpin_set
 	if (!set || meter->starts[SPARE - 1] != set->serial)
 		return fail_stale(why,
 				  "the meter was made before this set was opened, or for another");
+	if (is_fallback(set))
+		return pmcpin_fail_backend(set, "a meter", why);
 	if (set->page->state == PMCPIN_STATE_FORKED)
 		return pmcpin_fail(why, EPERM, PMCPIN_REASON_NOT_OWNER, -1,
 				   "a forked child cannot see the set; check in the parent");

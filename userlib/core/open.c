@@ -3,12 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "set.h"
-
-#define PAGE_BYTES 4096
+#include "fallback.h"
 
 static void put(struct pmcpin_set *set)
 {
@@ -82,11 +81,14 @@ int pmcpin_set_finish(struct pmcpin_set **result, struct pmcpin_set *set, int er
 int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcpin_cpu **cpu,
 		   struct pmcpin_cpu *room, struct pmcpin_error *why)
 {
-	static _Atomic uint64_t nr_made;
-	int fd = pmcpin_device_open(why), err;
 	struct pmcpin_set *set;
+	int fd, err;
 
 	*result = NULL;
+	if (flags & PMCPIN_OPTIONAL)
+		return pmcpin_fail(why, EINVAL, PMCPIN_REASON_BACKEND, -1, "%s",
+				   "only the module samples, or counts whole CPUs; leave out PMCPIN_OPTIONAL");
+	fd = pmcpin_device_open(why);
 	if (fd < 0)
 		return fd;
 	set = malloc(sizeof(*set));
@@ -97,7 +99,7 @@ int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcp
 	*set = (struct pmcpin_set){ .page = pmcpin_no_set.page,
 				    .refs = 1,
 				    .fd = fd,
-				    .serial = ++nr_made };
+				    .serial = pmcpin_next_serial() };
 	err = map_page(fd, &set->page, why) ?: pmcpin_cached_cpu(fd, cpu, room, why);
 	if (err)
 		return pmcpin_set_finish(result, set, err);
@@ -224,24 +226,62 @@ static int check_raw(const struct pmcpin_counter *counters, size_t n, struct pmc
 	return counters && n && n <= PMCPIN_MAX_COUNTERS ? 0 : pmcpin_fail_nr_counters(why);
 }
 
+struct raw_source {
+	struct pmcpin_source source;
+	const struct pmcpin_counter *counters;
+	size_t n;
+};
+
+static int open_raw(const struct pmcpin_source *source, struct pmcpin_set **set, uint64_t flags,
+		    struct pmcpin_error *why)
+{
+	const struct raw_source *raw = (const struct raw_source *)source;
+	const struct pmcpin_cpu *cpu;
+	struct pmcpin_set *made;
+	struct pmcpin_cpu room;
+	int err = pmcpin_set_new(&made, flags, &cpu, &room, why);
+
+	return made ? pmcpin_set_finish(set, made, configure_raw(made, raw->counters, raw->n, why)) :
+		      err;
+}
+
+static int describe_raw(const struct pmcpin_source *source, struct pmcpin_groups *groups,
+			bool counted __attribute__((unused)), struct pmcpin_error *why)
+{
+	const struct raw_source *raw = (const struct raw_source *)source;
+	struct pmcpin_group *group = malloc(sizeof(*group));
+
+	if (!group)
+		return pmcpin_fail_system(why, ENOMEM, "allocate a list of events");
+	group->raw = true;
+	group->nr = raw->n;
+	memcpy(group->counters, raw->counters, raw->n * sizeof(*raw->counters));
+	groups->of[0] = group;
+	return 0;
+}
+
+#define RAW_SOURCE(counters, n) \
+	(&(&(struct raw_source){ { open_raw, describe_raw }, counters, n })->source)
+
 int pmcpin_open_raw(struct pmcpin_set **set, const struct pmcpin_counter *counters, size_t n,
 		    uint64_t flags, struct pmcpin_error *why)
 {
-	const struct pmcpin_cpu *cpu;
-	struct pmcpin_set *made = NULL;
-	struct pmcpin_cpu room;
-	int err = check_raw(counters, n, why) ?: pmcpin_set_new(&made, flags, &cpu, &room, why);
+	int err = check_raw(counters, n, why);
 
 	*set = NULL;
-	return made ? pmcpin_set_finish(set, made, configure_raw(made, counters, n, why)) : err;
+	if (!err && flags & PMCPIN_OPTIONAL)
+		return pmcpin_open_optional(set, RAW_SOURCE(counters, n), NULL, flags, why);
+	return err ?: open_raw(RAW_SOURCE(counters, n), set, flags, why);
 }
 
 int pmcpin_change_raw(struct pmcpin_set *set, const struct pmcpin_counter *counters, size_t n,
 		      struct pmcpin_error *why)
 {
-	int err = check_owner(set, why) ?: check_raw(counters, n, why);
+	int err = check_raw(counters, n, why);
 
-	return err ?: configure_raw(set, counters, n, why);
+	if (set != pmcpin_owned && is_fallback(set))
+		return err ?: pmcpin_fallback_change(set, RAW_SOURCE(counters, n), why);
+	return check_owner(set, why) ?: err ?: configure_raw(set, counters, n, why);
 }
 
 int pmcpin_attach(struct pmcpin_set *set, struct pmcpin_error *why)
@@ -250,6 +290,8 @@ int pmcpin_attach(struct pmcpin_set *set, struct pmcpin_error *why)
 	const struct pmcpin_page *former = set->page, *page = former;
 	int err;
 
+	if (is_fallback(set))
+		return pmcpin_fallback_attach(set, 0, why);
 	/* A forked child keeps its page of zeros unless this succeeds, so that it cannot read. */
 	if (former->state == PMCPIN_STATE_FORKED) {
 		err = map_page(set->fd, &page, why);
@@ -272,6 +314,10 @@ int pmcpin_close(struct pmcpin_set *set)
 
 	if (!set)
 		return 0;
+	if (is_fallback(set)) {
+		pmcpin_fallback_close(set);
+		return 0;
+	}
 	live = set->page->state != PMCPIN_STATE_FORKED &&
 	       set->page->state != PMCPIN_STATE_DESTROYED;
 	if (live) {

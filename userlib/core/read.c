@@ -117,10 +117,16 @@ pmcpin_reader *pmcpin_choose_reader(const struct pmcpin_set *set, unsigned int n
 	return nr_counters < LENGTH(readers) ? readers[nr_counters] : read_any;
 }
 
+static __attribute__((noinline)) int read_fallback(const struct pmcpin_set *set, uint64_t *values,
+						   size_t n)
+{
+	return owns_fallback(set) ? set->read(set, values, n) : -EPERM;
+}
+
 int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n)
 {
 	if (__builtin_expect(set != pmcpin_owned, 0))
-		return -EPERM;
+		return read_fallback(set, values, n);
 	return set->read(set, values, n);
 }
 
@@ -137,7 +143,7 @@ int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals
 	ours.request.size = size < sizeof(ours) ? size : sizeof(ours);
 	copy_struct(totals, size, &ours, sizeof(ours));
 	if (err)
-		return pmcpin_refused(set->fd, err, &ours.request, NULL, why);
+		return pmcpin_fail_totals(set, err, &ours, why);
 	return pmcpin_check_totals(why, &ours);
 }
 
@@ -148,7 +154,7 @@ int pmcpin_totals(const struct pmcpin_set *set, uint64_t *values, size_t n,
 	int err = pmcpin_fetch_totals(set, 0, &totals);
 
 	if (err)
-		return pmcpin_refused(set->fd, err, &totals.request, NULL, why);
+		return pmcpin_fail_totals(set, err, &totals, why);
 	if (n < totals.nr_counters)
 		return pmcpin_fail(why, ENOSPC, PMCPIN_REASON_SHORT_ARRAY, -1,
 				   "the array holds %zu of %u counts; size it by pmcpin_count()", n,

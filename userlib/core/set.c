@@ -13,6 +13,15 @@ struct pmcpin_set pmcpin_no_set = { .page = &no_page };
 __thread struct pmcpin_set *pmcpin_owned __attribute__((tls_model("initial-exec"))) =
 	&pmcpin_no_set;
 
+__thread struct pmcpin_thread pmcpin_thread __attribute__((tls_model("initial-exec")));
+
+uint64_t pmcpin_next_serial(void)
+{
+	static _Atomic uint64_t last;
+
+	return ++last;
+}
+
 unsigned int pmcpin_count(const struct pmcpin_set *set)
 {
 	return set->group->nr;
@@ -58,6 +67,8 @@ int pmcpin_can_rdpmc(void)
 
 	if (has_owner(pmcpin_owned->page))
 		return !(pmcpin_owned->flags & PMCPIN_NO_RDPMC);
+	if (pmcpin_thread.nr_fallbacks)
+		return 0;
 	/* An inheritor, or a program executed in a set. Under Valgrind, only owners can read. */
 	granted = !pmcpin_on_valgrind() && !pmcpin_info(&info, sizeof(info), NULL) && info.granted;
 	errno = saved;
@@ -69,21 +80,27 @@ const char *pmcpin_version(void)
 	return EXPANDED(PMCPIN_VERSION);
 }
 
+static int request(const struct pmcpin_set *set, unsigned long command, void *argument)
+{
+	return is_fallback(set) ? set->serve(set, command, argument) :
+				  pmcpin_ioctl(set->fd, command, argument);
+}
+
 int pmcpin_start(struct pmcpin_set *set)
 {
-	return pmcpin_ioctl(set->fd, PMCPIN_IOC_START, NULL);
+	return request(set, PMCPIN_IOC_START, NULL);
 }
 
 int pmcpin_stop(struct pmcpin_set *set)
 {
-	return pmcpin_ioctl(set->fd, PMCPIN_IOC_STOP, NULL);
+	return request(set, PMCPIN_IOC_STOP, NULL);
 }
 
 int pmcpin_reset(struct pmcpin_set *set)
 {
-	if (set == pmcpin_owned)
+	if (set == pmcpin_owned || owns_fallback(set))
 		prepare_recorders(set, STEP_RESET);
-	return pmcpin_ioctl(set->fd, PMCPIN_IOC_RESET, NULL);
+	return request(set, PMCPIN_IOC_RESET, NULL);
 }
 
 int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmcpin_totals *totals)
@@ -96,8 +113,26 @@ int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmc
 	*totals = (struct pmcpin_totals){
 		.request = { .size = sizeof(*totals), .flags = flags, .index = -1 },
 	};
-	err = pmcpin_ioctl(set->fd, PMCPIN_IOC_TOTALS, totals);
+	err = request(set, PMCPIN_IOC_TOTALS, totals);
 	if (!err && tsc && !(totals->disturbed & NOTICED_LATE))
 		__atomic_store_n(&((struct pmcpin_set *)set)->undisturbed, tsc, __ATOMIC_RELAXED);
 	return err;
+}
+
+int pmcpin_fail_totals(const struct pmcpin_set *set, int err, const struct pmcpin_totals *totals,
+		       struct pmcpin_error *why)
+{
+	if (!is_fallback(set))
+		return pmcpin_refused(set->fd, err, &totals->request, NULL, why);
+	return pmcpin_fail(why, -err, PMCPIN_REASON_BACKEND, -1, "%s",
+			   set->backend == BACKEND_NONE ?
+				   "the back end none has no counts; see pmcpin_backend_reason()" :
+				   "perf counts only in the process that attached; ask there, after it has");
+}
+
+int pmcpin_fail_backend(const struct pmcpin_set *set, const char *what, struct pmcpin_error *why)
+{
+	return pmcpin_fail(why, EOPNOTSUPP, PMCPIN_REASON_BACKEND, -1,
+			   "%s needs the module, and the back end is %s; see pmcpin_backend_reason()",
+			   what, set->backend == BACKEND_PERF ? "perf" : "none");
 }

@@ -8,6 +8,14 @@
 #include "cpulist.h"
 #include "device.h"
 
+#define PAGE_BYTES 4096
+
+enum pmcpin_backend {
+	BACKEND_MODULE,
+	BACKEND_PERF,
+	BACKEND_NONE,
+};
+
 typedef int pmcpin_reader(const struct pmcpin_set *set, uint64_t *values, size_t n);
 
 /* After each of these, nobody can ask the module what disturbed the set before. */
@@ -31,6 +39,10 @@ struct pmcpin_set {
 	struct pmcpin_group *spare; /* a raw group that the next raw change may use, or NULL */
 	struct pmcpin_ring *ring;   /* if it samples */
 	uint64_t serial;	    /* no other set of the process has had it */
+	/* Without the module: what takes its requests, and the pmcpin_thread.serial that attached. */
+	enum pmcpin_backend backend;
+	int (*serve)(const struct pmcpin_set *set, unsigned long command, void *argument);
+	uint64_t owner;
 	/* From the first recorder on. It is a pointer so that the core links without them. */
 	void (*tell_recorders)(struct pmcpin_set *set, enum pmcpin_step step);
 	struct recorder *recorders; /* under the lock of measure/audit.c */
@@ -49,10 +61,40 @@ struct pmcpin_set {
 extern __thread struct pmcpin_set *pmcpin_owned __attribute__((tls_model("initial-exec")));
 extern struct pmcpin_set pmcpin_no_set;
 
+/* For sets without the module, of which a thread may own several. */
+struct pmcpin_thread {
+	uint64_t serial; /* 0 until it has owned one */
+	unsigned int nr_fallbacks;
+};
+
+extern __thread struct pmcpin_thread pmcpin_thread __attribute__((tls_model("initial-exec")));
+
+/* No set or thread of the process has had it. */
+uint64_t pmcpin_next_serial(void);
+
+static inline bool is_fallback(const struct pmcpin_set *set)
+{
+	return __builtin_expect(set->backend != BACKEND_MODULE, 0);
+}
+
 static inline bool has_owner(const struct pmcpin_page *page)
 {
 	return page->state == PMCPIN_STATE_RUNNING || page->state == PMCPIN_STATE_STOPPED;
 }
+
+/* In a thread that has never had such a set, it does not look at @set. */
+static inline bool owns_fallback(const struct pmcpin_set *set)
+{
+	return pmcpin_thread.serial && set && set->owner == pmcpin_thread.serial &&
+	       has_owner(set->page);
+}
+
+/* Explain why a request for totals failed with @err, and return that. */
+int pmcpin_fail_totals(const struct pmcpin_set *set, int err, const struct pmcpin_totals *totals,
+		       struct pmcpin_error *why);
+
+/* Refuse @what, which only the module can do. */
+int pmcpin_fail_backend(const struct pmcpin_set *set, const char *what, struct pmcpin_error *why);
 
 static inline void prepare_recorders(struct pmcpin_set *set, enum pmcpin_step step)
 {

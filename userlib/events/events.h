@@ -35,6 +35,7 @@ struct pmcpin_output {
 	unsigned int nr, max;
 	char *names;   /* the free room, at first room_for_names() */
 	uint32_t type; /* as for pmcpin_list_new_for(); PMCPIN_EVERY_TYPE needs twice the room */
+	bool lenient;  /* only bad syntax is a failure, which takes a place to report it in */
 
 	/*
 	 * If it is set, this hears of each event, which is from entry first on unless err is set.
@@ -84,6 +85,12 @@ void pmcpin_restrict_counters(struct pmcpin_core_info *core, const struct pmcpin
 int pmcpin_group_parse(struct pmcpin_group **group, struct pmcpin_entry *entries,
 		       const struct pmcpin_cpu *cpu, const char *text, size_t length,
 		       struct pmcpin_error *why);
+/* The same for names that the CPU may lack. @group starts as NULL, and gets only the names. */
+int pmcpin_group_parse_leniently(struct pmcpin_group **group, const struct pmcpin_cpu *cpu,
+				 const char *text, size_t length, struct pmcpin_error *why);
+void pmcpin_group_name_only(struct pmcpin_group *group, const struct pmcpin_entry *entries);
+/* Make a group with its own copy of the entries' names, to which they then point. */
+struct pmcpin_group *pmcpin_group_of(struct pmcpin_entry *entries, unsigned int nr);
 /* Fill in a group's counters and names from its entries, for a set that is opened with @flags. */
 int pmcpin_group_place(struct pmcpin_group *group, const struct pmcpin_entry *entries,
 		       const struct pmcpin_info *info, uint64_t flags, struct pmcpin_error *why);

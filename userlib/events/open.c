@@ -2,10 +2,8 @@
 /* Opening a set from the names of events: parse them, place them, and hand them to the core. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "core/set.h"
-#include "events.h"
+#include "optional.h"
 
 #define CODE_CYCLES	  0x3c
 #define CODE_INSTRUCTIONS 0xc0
@@ -195,25 +193,13 @@ static int configure_list(struct pmcpin_set *set, const struct pmcpin_list *list
 	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
 	int nr = pmcpin_list_select(list, subset, n, entries, why);
 	struct pmcpin_group *group;
-	size_t size = sizeof(*group);
-	char *text;
 
 	if (nr < 0)
 		return nr;
-	/* The set outlives the list, so it has its own copy of the names. */
-	for (int i = 0; i < nr; i++)
-		size += strlen(entries[i].event.name) + 1;
-	group = malloc(size);
+	/* The set outlives the list. */
+	group = pmcpin_group_of(entries, nr);
 	if (!group)
 		return fail_no_memory(why);
-	group->nr = nr;
-	text = group->text;
-	for (int i = 0; i < nr; i++) {
-		const char *name = entries[i].event.name;
-
-		entries[i].event.name = text;
-		text = stpcpy(text, name) + 1;
-	}
 	return configure(set, group, entries, &cpu->info, options, why);
 }
 
@@ -234,15 +220,40 @@ static int open_list(struct pmcpin_set **result, const struct pmcpin_list *list,
 	return pmcpin_list_locate_error(list, subset, pmcpin_set_finish(result, set, err), why);
 }
 
+static int open_source(const struct pmcpin_source *source, struct pmcpin_set **set, uint64_t flags,
+		       struct pmcpin_error *why)
+{
+	const struct named_source *named = (const struct named_source *)source;
+	struct options options = { .flags = flags };
+
+	return named->list ? open_list(set, named->list, named->subset, named->n, &options, why) :
+			     open_string(set, named->events, &options, why);
+}
+
+#define NAMED_SOURCE(...) \
+	(&(&(struct named_source){ { open_source, pmcpin_describe_named }, __VA_ARGS__ })->source)
+
 int pmcpin_open(struct pmcpin_set **set, const char *events, uint64_t flags,
 		struct pmcpin_error *why)
 {
+	if (flags & PMCPIN_OPTIONAL)
+		return pmcpin_open_optional(set, NAMED_SOURCE(.events = events), NULL, flags, why);
 	return open_string(set, events, &(struct options){ .flags = flags }, why);
+}
+
+int pmcpin_open_list_by(struct pmcpin_set **set, const struct pmcpin_list *list,
+			const unsigned int *subset, size_t n, const char *backend, uint64_t flags,
+			struct pmcpin_error *why)
+{
+	return pmcpin_open_optional(set, NAMED_SOURCE(.list = list, .subset = subset, .n = n),
+				    backend, flags, why);
 }
 
 int pmcpin_open_list(struct pmcpin_set **set, const struct pmcpin_list *list,
 		     const unsigned int *subset, size_t n, uint64_t flags, struct pmcpin_error *why)
 {
+	if (flags & PMCPIN_OPTIONAL)
+		return pmcpin_open_list_by(set, list, subset, n, NULL, flags, why);
 	return open_list(set, list, subset, n, &(struct options){ .flags = flags }, why);
 }
 
@@ -296,10 +307,13 @@ int pmcpin_open_list_cpus(struct pmcpin_set **set, const struct pmcpin_list *lis
 
 int pmcpin_change(struct pmcpin_set *set, const char *events, struct pmcpin_error *why)
 {
-	int length = check_owner(set, why) ?: pmcpin_check_string(events, why);
 	const struct pmcpin_cpu *cpu;
 	struct pmcpin_cpu room;
+	int length;
 
+	if (is_fallback(set))
+		return pmcpin_fallback_change(set, NAMED_SOURCE(.events = events), why);
+	length = check_owner(set, why) ?: pmcpin_check_string(events, why);
 	if (length < 0)
 		return length;
 	prepare_recorders(set, STEP_CHANGE);

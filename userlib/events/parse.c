@@ -136,7 +136,8 @@ static int finish_event(const struct parser *p, struct pmcpin_parse_state *state
 
 	if (p->group_length)
 		err = pmcpin_set_modifiers(state, p->group_modes + 1, p->group_length - 1);
-	err = err ?: pmcpin_complete_event(state);
+	if (!err && !p->out->lenient)
+		err = pmcpin_complete_event(state);
 	*flags = *flags ?: PMCPIN_COUNT_USER;
 	if (!err && *flags & state->modes_off)
 		return pmcpin_reject(state,
@@ -202,9 +203,9 @@ static int parse_event(struct parser *p)
 	err = read_event(&state, end - out->names, nanobench);
 	own_modes = entry->event.flags;
 	err = err ?: finish_event(p, &state);
-	if (err)
+	if (err && (!out->lenient || p->why->reason == PMCPIN_REASON_SYNTAX))
 		return err;
-	if (entry->msr)
+	if (entry->msr && !out->lenient)
 		pmcpin_share_registers(out, &state);
 	return name_event(p, &state, end, own_modes);
 }
@@ -440,26 +441,6 @@ int pmcpin_parse(struct pmcpin_output *out, const char *text, bool line, struct 
 			return out->review ? review(&p, p.start, first, err, true) : err;
 	} while (accept(&p, ','));
 	return 0;
-}
-
-int pmcpin_group_parse(struct pmcpin_group **group, struct pmcpin_entry *entries,
-		       const struct pmcpin_cpu *cpu, const char *text, size_t length,
-		       struct pmcpin_error *why)
-{
-	struct pmcpin_output out = { .cpu = cpu, .entries = entries, .max = PMCPIN_MAX_COUNTERS };
-	struct pmcpin_group *made = malloc(sizeof(*made) + room_for_names(length));
-	int err;
-
-	if (!made)
-		return fail_no_memory(why);
-	out.names = made->text;
-	err = pmcpin_parse(&out, text, false, why);
-	made->nr = out.nr;
-	if (err)
-		free(made);
-	else
-		*group = made;
-	return err;
 }
 
 int pmcpin_check_string(const char *text, struct pmcpin_error *why)

@@ -45,6 +45,12 @@ extern "C" {
 #define PMCPIN_INHERIT_UP_TO(n)	  (PMCPIN_INHERIT | (uint64_t)(n) << 32)
 #define PMCPIN_DEFAULT_INHERITORS 1024
 
+/* A flag: where the module cannot count the events, count them with perf, or else not at all. */
+#define PMCPIN_OPTIONAL (1U << 31)
+
+/* Beside the module's PMCPIN_DISTURBED_*: perf did not have the events on the PMU all the time. */
+#define PMCPIN_DISTURBED_OFF_PMU (1U << 16)
+
 /**
  * enum pmcpin_library_reason - the causes that the library adds to &enum pmcpin_reason
  * @PMCPIN_REASON_SYSTEM: an allocation or a system call failed (its errno)
@@ -71,6 +77,9 @@ extern "C" {
  * @PMCPIN_REASON_STALE: the set was reset, changed or replaced under a meter (ESTALE)
  * @PMCPIN_REASON_SAMPLES: a recorder has samples without counts, or ends without a begin (EIO)
  * @PMCPIN_REASON_SOFTWARE: the event is one that the kernel counts, with no counter (EOPNOTSUPP)
+ * @PMCPIN_REASON_BACKEND: the set's back end cannot do it, or no back end has that name
+ *	(ENODATA for counts, else EOPNOTSUPP or EINVAL)
+ * @PMCPIN_REASON_PERF: perf refuses the events (EACCES, EBUSY or EOPNOTSUPP)
  */
 enum pmcpin_library_reason {
 	PMCPIN_REASON_SYSTEM = 0x10000,
@@ -97,6 +106,8 @@ enum pmcpin_library_reason {
 	PMCPIN_REASON_STALE,
 	PMCPIN_REASON_SAMPLES,
 	PMCPIN_REASON_SOFTWARE,
+	PMCPIN_REASON_BACKEND,
+	PMCPIN_REASON_PERF,
 };
 
 /**
@@ -119,8 +130,12 @@ struct pmcpin_set;
  * @events: NAME[:u|:k|:uk][@pmcN|@fixedN], with commas between; NAME is one of
  *	perf's, libpfm4's or LIKWID's, rNNNN in hexadecimal, or cpu/TERMS/
  * @flags: 0, or any of %PMCPIN_STOPPED, %PMCPIN_DETACHED, %PMCPIN_INHERIT,
- *	PMCPIN_INHERIT_UP_TO(), %PMCPIN_KEEP_ON_EXEC, %PMCPIN_START_ON_EXEC and %PMCPIN_NO_RDPMC
+ *	PMCPIN_INHERIT_UP_TO(), %PMCPIN_KEEP_ON_EXEC, %PMCPIN_START_ON_EXEC, %PMCPIN_NO_RDPMC
+ *	and %PMCPIN_OPTIONAL
  * @why: the error
+ *
+ * With %PMCPIN_OPTIONAL it takes the best back end that works, and only a malformed list or
+ * bad flags fail. PMCPIN_BACKEND in the environment then forces one, which may fail.
  *
  * On a hybrid CPU an event is for the core type that it names, as in
  * cpu_atom/cycles/, or else for the one that the thread is confined to. Events for
@@ -200,10 +215,11 @@ int pmcpin_close(struct pmcpin_set *set);
  * @n: the length of @values
  *
  * It makes no system call, except with %PMCPIN_NO_RDPMC, in a set that samples or has 32-bit
- * counters, with topdown after 2^47 slots, and under Valgrind.
+ * counters, with topdown after 2^47 slots, under Valgrind, and where perf does not offer rdpmc.
  *
  * Return: 0; -EPERM for any thread but the owner, or once the set has ended;
- * -ENOSPC if @n is less than pmcpin_count(); -EIO once disturbed, until a reset.
+ * -ENOSPC if @n is less than pmcpin_count(); -EIO once disturbed, until a reset;
+ * -ENODATA with the back end "none", or with "perf" and %PMCPIN_INHERIT.
  */
 int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n);
 
@@ -215,7 +231,8 @@ int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n);
  * @why: the error
  *
  * Return: 0; -ENOSPC if @n is less than pmcpin_count(); -EIO if disturbed;
- * -EOVERFLOW if some threads were not counted.
+ * -EOVERFLOW if some threads were not counted; -ENODATA with the back end "none", or with "perf"
+ * until a thread of this process has attached.
  */
 int pmcpin_totals(const struct pmcpin_set *set, uint64_t *values, size_t n,
 		  struct pmcpin_error *why);
@@ -223,6 +240,15 @@ int pmcpin_totals(const struct pmcpin_set *set, uint64_t *values, size_t n,
 /* The same as the module's whole answer, which has nr_threads too. @size is sizeof(*totals). */
 int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals, size_t size,
 		      struct pmcpin_error *why);
+
+/*
+ * Return "module", "perf" or "none". The last two are only for %PMCPIN_OPTIONAL. They have no
+ * tallies, no file and no ECX, and "none" has no counts.
+ */
+const char *pmcpin_backend(const struct pmcpin_set *set);
+
+/* Return why the set has no better back end, with each cause and cure on one line; or "". */
+const char *pmcpin_backend_reason(const struct pmcpin_set *set);
 
 /* Return the number of events. Each has its place in the list as its index. */
 unsigned int pmcpin_count(const struct pmcpin_set *set);

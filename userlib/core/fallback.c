@@ -1,0 +1,395 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Choosing a back end, and standing in for the module. Such a set has a page of the library's
+ * own, which a fork wipes as it does the module's, and answers the same requests. A thread may own
+ * several, and one of the module's too.
+ */
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "fallback.h"
+
+#define THREAD_FLAGS                                                              \
+	(PMCPIN_STOPPED | PMCPIN_DETACHED | PMCPIN_INHERIT | PMCPIN_KEEP_ON_EXEC | \
+	 PMCPIN_START_ON_EXEC | PMCPIN_NO_RDPMC)
+
+#define ANOTHER_PROCESS UINT64_MAX /* as an owner */
+
+/* From the best to the worst. */
+static const char backends[][8] = {
+	[BACKEND_MODULE] = "module",
+	[BACKEND_PERF] = "perf",
+	[BACKEND_NONE] = "none",
+};
+
+struct fallback {
+	struct pmcpin_set set;
+	struct pmcpin_groups groups; /* the first is the set's */
+	struct pmcpin_perf *perf;    /* with that back end, once a thread has attached */
+	char reason[2 * sizeof(((struct pmcpin_error *)0)->text) + 32];
+};
+
+/* The lock keeps another thread's totals from a change or a reset. A child finds it free. */
+struct own_page {
+	struct pmcpin_page page;
+	atomic_flag lock;
+};
+
+static struct fallback *fallback_of(const struct pmcpin_set *set)
+{
+	return (struct fallback *)set;
+}
+
+static struct pmcpin_page *page_of(const struct pmcpin_set *set)
+{
+	return (struct pmcpin_page *)set->page;
+}
+
+static void lock(const struct pmcpin_set *set)
+{
+	while (atomic_flag_test_and_set(&((struct own_page *)set->page)->lock))
+		sched_yield();
+}
+
+static void unlock(const struct pmcpin_set *set)
+{
+	atomic_flag_clear(&((struct own_page *)set->page)->lock);
+}
+
+static void free_groups(struct pmcpin_groups *groups)
+{
+	for (size_t i = 0; i < LENGTH(groups->of); i++)
+		free(groups->of[i]);
+	*groups = (struct pmcpin_groups){ 0 };
+}
+
+static void publish(struct pmcpin_set *set, uint32_t state)
+{
+	struct pmcpin_page *page = page_of(set);
+
+	set->group = fallback_of(set)->groups.of[0];
+	memset(page->counters, 0, sizeof(page->counters));
+	for (unsigned int i = 0; i < set->group->nr; i++) {
+		const struct pmcpin_counter *counter = &set->group->counters[i];
+
+		set->ecx[i] = PMCPIN_NO_ECX;
+		set->masks[i] = UINT64_MAX;
+		page->counters[i] = (struct pmcpin_assignment){
+			.ecx = PMCPIN_NO_ECX,
+			.flags = counter->flags,
+			.mask = UINT64_MAX,
+			.config = pmcpin_perf_config(counter),
+			.aux = counter->aux,
+			.width = 64,
+		};
+	}
+	page->nr_counters = set->group->nr;
+	page->flags = set->flags;
+	page->state = state;
+}
+
+/* Returns all that has disturbed the set since its reset. */
+static uint32_t read_perf(const struct pmcpin_set *set, uint64_t *values, bool running)
+{
+	uint32_t found = pmcpin_perf_read(fallback_of(set)->perf, values, running);
+
+	if (found)
+		__atomic_fetch_or(&page_of(set)->disturbed, found, __ATOMIC_RELAXED);
+	return set->page->disturbed;
+}
+
+/* perf adds the inheritors' counts to the owner's. */
+static bool has_counts(const struct pmcpin_set *set, bool own)
+{
+	return fallback_of(set)->perf && !(own && set->flags & PMCPIN_INHERIT);
+}
+
+static int read_own(const struct pmcpin_set *set, uint64_t *values, size_t n)
+{
+	if (n < set->page->nr_counters)
+		return -ENOSPC;
+	if (!has_counts(set, true))
+		return -ENODATA;
+	return read_perf(set, values, set->page->state == PMCPIN_STATE_RUNNING) ? -EIO : 0;
+}
+
+static int total(const struct pmcpin_set *set, struct pmcpin_totals *totals)
+{
+	uint64_t values[PMCPIN_MAX_COUNTERS];
+
+	totals->nr_counters = set->group->nr;
+	if (!has_counts(set, totals->request.flags & PMCPIN_TOTALS_OWN))
+		return -ENODATA;
+	totals->disturbed = read_perf(set, values, false);
+	memcpy(totals->values, values, set->group->nr * sizeof(*values));
+	return 0;
+}
+
+static void reset(const struct pmcpin_set *set)
+{
+	struct pmcpin_perf *perf = fallback_of(set)->perf;
+	struct pmcpin_page *page = page_of(set);
+
+	page->resets++;
+	page->disturbed = perf ? pmcpin_perf_reset(perf, page->state == PMCPIN_STATE_RUNNING) : 0;
+}
+
+static void run(const struct pmcpin_set *set, bool running)
+{
+	uint64_t values[PMCPIN_MAX_COUNTERS];
+
+	if (fallback_of(set)->perf) {
+		/* Starting would erase the sign that the group had lost its counters. */
+		if (running)
+			read_perf(set, values, false);
+		pmcpin_perf_run(fallback_of(set)->perf, running);
+	}
+	page_of(set)->state = running ? PMCPIN_STATE_RUNNING : PMCPIN_STATE_STOPPED;
+}
+
+static int serve(const struct pmcpin_set *set, unsigned long command, void *argument)
+{
+	int err = 0;
+
+	if (command != PMCPIN_IOC_TOTALS && !owns_fallback(set))
+		return -EPERM;
+	if (command == PMCPIN_IOC_START || command == PMCPIN_IOC_STOP) {
+		run(set, command == PMCPIN_IOC_START);
+		return 0;
+	}
+	lock(set);
+	if (command == PMCPIN_IOC_RESET)
+		reset(set);
+	else
+		err = total(set, argument);
+	unlock(set);
+	return err;
+}
+
+int pmcpin_fallback_attach(struct pmcpin_set *set, pid_t pid, struct pmcpin_error *why)
+{
+	struct fallback *fallback = fallback_of(set);
+	int err = 0;
+
+	lock(set);
+	if (set->owner)
+		err = pmcpin_fail(why, EINVAL, PMCPIN_REASON_ORDER, -1, "%s",
+				  pmcpin_refusal_sentence(PMCPIN_REASON_ORDER));
+	else if (set->backend == BACKEND_PERF)
+		err = pmcpin_perf_open(&fallback->perf, &fallback->groups, set->flags, pid, why);
+	if (!err) {
+		if (!pid && !pmcpin_thread.serial)
+			pmcpin_thread.serial = pmcpin_next_serial();
+		pmcpin_thread.nr_fallbacks += !pid;
+		set->owner = pid ? ANOTHER_PROCESS : pmcpin_thread.serial;
+		publish(set, set->flags & (PMCPIN_STOPPED | PMCPIN_START_ON_EXEC) ?
+				     PMCPIN_STATE_STOPPED :
+				     PMCPIN_STATE_RUNNING);
+	}
+	unlock(set);
+	return err;
+}
+
+static int describe(const struct pmcpin_source *source, enum pmcpin_backend backend,
+		    struct pmcpin_groups *groups, struct pmcpin_error *why)
+{
+	int err = source->describe(source, groups, backend == BACKEND_PERF, why);
+
+	if (!err && backend == BACKEND_PERF)
+		err = pmcpin_perf_try(groups->of[0], why);
+	return err;
+}
+
+/* The former events make room, and go on if the new ones fail. */
+static int replace(struct fallback *fallback, const struct pmcpin_source *source,
+		   struct pmcpin_groups *groups, struct pmcpin_perf **perf, struct pmcpin_error *why)
+{
+	const struct pmcpin_set *set = &fallback->set;
+	bool running = set->page->state == PMCPIN_STATE_RUNNING;
+	int err;
+
+	run(set, false);
+	err = describe(source, set->backend, groups, why);
+	if (!err && set->backend == BACKEND_PERF)
+		err = pmcpin_perf_open(perf, groups, running ? 0 : PMCPIN_STOPPED, 0, why);
+	if (err)
+		run(set, running);
+	else
+		page_of(set)->state = running ? PMCPIN_STATE_RUNNING : PMCPIN_STATE_STOPPED;
+	return err;
+}
+
+int pmcpin_fallback_change(struct pmcpin_set *set, const struct pmcpin_source *source,
+			   struct pmcpin_error *why)
+{
+	struct fallback *fallback = fallback_of(set);
+	struct pmcpin_perf *perf = NULL, *former = fallback->perf;
+	struct pmcpin_groups groups = { 0 };
+	bool owner = owns_fallback(set);
+	uint32_t reason = owner ? PMCPIN_REASON_ORDER : PMCPIN_REASON_NOT_OWNER;
+	int err;
+
+	if (!owner || set->flags & PMCPIN_INHERIT)
+		return pmcpin_fail(why, owner ? EINVAL : EPERM, (int)reason, -1, "%s",
+				   pmcpin_refusal_sentence(reason));
+	prepare_recorders(set, STEP_CHANGE);
+	err = replace(fallback, source, &groups, &perf, why);
+	if (err) {
+		free_groups(&groups);
+		return err;
+	}
+
+	lock(set);
+	/* A signal handler that reads meanwhile is not the owner. */
+	set->owner = ANOTHER_PROCESS;
+	atomic_signal_fence(memory_order_seq_cst);
+	free_groups(&fallback->groups);
+	fallback->groups = groups;
+	fallback->perf = perf;
+	page_of(set)->changes++;
+	page_of(set)->disturbed = 0;
+	publish(set, set->page->state);
+	atomic_signal_fence(memory_order_seq_cst);
+	set->owner = pmcpin_thread.serial;
+	unlock(set);
+	pmcpin_perf_close(former, false);
+	return 0;
+}
+
+void pmcpin_fallback_close(struct pmcpin_set *set)
+{
+	struct fallback *fallback = fallback_of(set);
+
+	prepare_recorders(set, STEP_CLOSE);
+	pmcpin_thread.nr_fallbacks -= owns_fallback(set);
+	set->owner = 0;
+	atomic_signal_fence(memory_order_seq_cst);
+	pmcpin_perf_close(fallback->perf, set->page->state == PMCPIN_STATE_FORKED);
+	munmap(page_of(set), PAGE_BYTES);
+	free_groups(&fallback->groups);
+	free(fallback);
+}
+
+/* Without a thread to count, the caller stands in for a moment, so that a failure shows now. */
+static int try_detached(const struct fallback *fallback, struct pmcpin_error *why)
+{
+	struct pmcpin_perf *perf = NULL;
+	int err = 0;
+
+	if (fallback->set.backend == BACKEND_PERF)
+		err = pmcpin_perf_open(&perf, &fallback->groups,
+				       fallback->set.flags | PMCPIN_STOPPED, 0, why);
+	pmcpin_perf_close(perf, false);
+	return err;
+}
+
+static int open_fallback(struct pmcpin_set **result, const struct pmcpin_source *source,
+			 enum pmcpin_backend backend, uint32_t flags, struct pmcpin_error *why)
+{
+	struct fallback *fallback = calloc(1, sizeof(*fallback));
+	void *page =
+		mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int err;
+
+	if (!fallback || page == MAP_FAILED || madvise(page, PAGE_BYTES, MADV_WIPEONFORK)) {
+		err = errno;
+		if (page != MAP_FAILED)
+			munmap(page, PAGE_BYTES);
+		free(fallback);
+		return pmcpin_fail_system(why, err, "allocate a set");
+	}
+	fallback->set = (struct pmcpin_set){
+		.fd = -1,
+		.page = page,
+		.read = read_own,
+		.flags = flags | PMCPIN_NO_RDPMC,
+		.serial = pmcpin_next_serial(),
+		.backend = backend,
+		.serve = serve,
+	};
+	err = describe(source, backend, &fallback->groups, why);
+	if (!err) {
+		publish(&fallback->set, PMCPIN_STATE_READY);
+		err = flags & PMCPIN_DETACHED ? try_detached(fallback, why) :
+						pmcpin_fallback_attach(&fallback->set, 0, why);
+	}
+	if (err)
+		pmcpin_fallback_close(&fallback->set);
+	else
+		*result = &fallback->set;
+	return err;
+}
+
+/* What the module would refuse is refused on every machine. */
+static int check_flags(uint64_t flags, struct pmcpin_error *why)
+{
+	uint32_t reason = PMCPIN_REASON_NONE;
+
+	if ((uint32_t)flags & ~THREAD_FLAGS || (flags >> 32 && !(flags & PMCPIN_INHERIT)) ||
+	    (flags & PMCPIN_START_ON_EXEC &&
+	     (flags & PMCPIN_STOPPED || !(flags & PMCPIN_KEEP_ON_EXEC))))
+		reason = PMCPIN_REASON_MALFORMED;
+	else if (flags >> 32 > PMCPIN_MAX_INHERITORS)
+		reason = PMCPIN_REASON_NR_INHERITORS;
+	return reason ? pmcpin_fail(why, EINVAL, (int)reason, -1, "%s",
+				    pmcpin_refusal_sentence(reason)) :
+			0;
+}
+
+int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *source,
+			 const char *backend, uint64_t flags, struct pmcpin_error *why)
+{
+	const char *forced = backend ?: secure_getenv("PMCPIN_BACKEND");
+	enum pmcpin_backend first = BACKEND_MODULE, last = BACKEND_NONE;
+	char reason[sizeof(fallback_of(*set)->reason)] = "";
+	struct pmcpin_error failure;
+	int err;
+
+	*set = NULL;
+	flags &= ~(uint64_t)PMCPIN_OPTIONAL;
+	err = check_flags(flags, why);
+	if (err)
+		return err;
+	if (forced && *forced) {
+		while (first <= last && strcmp(forced, backends[first]) != 0)
+			first++;
+		if (first > last)
+			return pmcpin_fail(why, EINVAL, PMCPIN_REASON_BACKEND, -1,
+					   "PMCPIN_BACKEND is '%.*s'; set it to module, perf or none, or unset it",
+					   MAX_SHOWN, forced);
+		last = first;
+		snprintf(reason, sizeof(reason), "%s asks for %s",
+			 backend ? "--backend" : "PMCPIN_BACKEND", forced);
+	}
+
+	for (enum pmcpin_backend each = first; each <= last; each++) {
+		size_t length = strlen(reason);
+
+		err = each == BACKEND_MODULE ?
+			      source->open(source, set, flags, &failure) :
+			      open_fallback(set, source, each, (uint32_t)flags, &failure);
+		if (!err && each != BACKEND_MODULE)
+			memcpy(fallback_of(*set)->reason, reason, sizeof(reason));
+		if (!err)
+			return 0;
+		snprintf(reason + length, sizeof(reason) - length, "%s%s: %s", length ? ". " : "",
+			 backends[each], failure.text);
+	}
+	if (why)
+		*why = failure;
+	return err;
+}
+
+const char *pmcpin_backend(const struct pmcpin_set *set)
+{
+	return backends[set->backend];
+}
+
+const char *pmcpin_backend_reason(const struct pmcpin_set *set)
+{
+	return is_fallback(set) ? fallback_of(set)->reason : "";
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* A set's events as perf_event has them: one group, or on a hybrid one for each core type. */
+#ifndef PMCPIN_CORE_PERF_EVENT_H
+#define PMCPIN_CORE_PERF_EVENT_H
+
+#include <sys/types.h>
+
+#include "error.h"
+
+/*
+ * A set's events. Any further entries have them again for a hybrid's other core types, and
+ * what those count is added. Each is for free().
+ */
+struct pmcpin_groups {
+	struct pmcpin_group *of[PMCPIN_MAX_CORE_TYPES];
+};
+
+struct pmcpin_perf;
+
+/* The event's selector, which a fixed counter only implies. */
+uint64_t pmcpin_perf_config(const struct pmcpin_counter *counter);
+
+/* Refuse events that perf would not count in the caller, or a PMU that stands still. */
+int pmcpin_perf_try(const struct pmcpin_group *group, struct pmcpin_error *why);
+
+/* For the thread @pid, or the caller if that is 0. @flags are a set's. */
+int pmcpin_perf_open(struct pmcpin_perf **result, const struct pmcpin_groups *groups,
+		     uint32_t flags, pid_t pid, struct pmcpin_error *why);
+
+/* @perf may be NULL. A forked child has the files, but no mapping and no say. */
+void pmcpin_perf_close(struct pmcpin_perf *perf, bool forked);
+
+void pmcpin_perf_run(const struct pmcpin_perf *perf, bool running);
+
+/*
+ * These return PMCPIN_DISTURBED_* or 0, and are async-signal-safe. Only the counted thread may
+ * say that it is @running there, which spares it a system call.
+ */
+uint32_t pmcpin_perf_read(const struct pmcpin_perf *perf, uint64_t *values, bool running);
+uint32_t pmcpin_perf_reset(struct pmcpin_perf *perf, bool running);
+
+#endif /* PMCPIN_CORE_PERF_EVENT_H */
