@@ -51,7 +51,7 @@ FEATURES = {
     "skylake-tfa": ("tsx", "smm"),
     "sapphirerapids": ("topdown", "topdown_error", "measure_topdown", "aux", "smm", "record"),
     "alderlake": ("hybrid", "stat_hybrid", "measure_hybrid", "topdown", "topdown_error", "aux",
-                  "smm"),
+                  "smm", "backend_machine"),
     "perfmon6": ("v6_blocker", "v6_config", "smm"),
     "lunarlake": ("hybrid", "stat_hybrid", "v6_blocker", "topdown", "topdown_error", "aux", "smm"),
 }
@@ -70,7 +70,7 @@ PEBS_CPUS = ("haswell", "broadwell", "skylake", "sapphirerapids", "alderlake", "
 # Those ordinary tests that depend most on the PMU or the kernel.
 CORE = ("count", "switch", "control", "grant", "lease", "refusal", "cr4", "unused_counters", "perf",
         "lifetime", "stat", "node", "geometry", "lbr_info", "pebs_refusal", "record_refusal",
-        "io_uring", "watchdog", "lazy_leave")
+        "io_uring", "watchdog", "lazy_leave", "backend")
 
 # Their even CPUs are P-cores.
 HYBRIDS = ("alderlake", "lunarlake")
@@ -143,8 +143,8 @@ def with_valgrind(job: Job) -> Job:
 def special(kernel: str) -> list[Job]:
     return [
         with_valgrind(Job(kernel, "skylake", ())),
-        Job(kernel, "nopmu", ("nopmu_test", "check_unusable_test"), load=False),
-        Job(kernel, "deadpmu", ("deadpmu_test", "check_unusable_test"), load=False),
+        Job(kernel, "nopmu", ("nopmu_test", "check_unusable_test", "backend_machine_test"), load=False),
+        Job(kernel, "deadpmu", ("deadpmu_test", "check_unusable_test", "backend_machine_test"), load=False),
         Job(kernel, "hollowpmu", ("deadpmu_test", "check_unusable_test"), load=False),
     ]
 
@@ -170,7 +170,7 @@ ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=1800, icount=True
 # It sleeps for 25 minutes, which icount skips.
 LONG_GAP = Job("6.12", "zen2", ("wrap_gap_test",), env={"PMCPIN_TEST_SLOW": "1"}, icount=True)
 
-CROWDED = Job("6.12", "crowded", ("backing_test",))
+CROWDED = Job("6.12", "crowded", ("backing_test", "backend_machine_test"))
 GUEST_SAMPLING = replace(some("6.12", "crowded", "pebs_refusal", "record_refusal"), append="nopti")
 MAIN_CPUS = ("skylake", "zen2", "zen4")
 
@@ -199,7 +199,8 @@ SUITES = {
              "recorder32", "microbench", "microbench32"),
         model("skylake"),
         model("zen4"),
-        some("6.12", "alderlake", "geometry", "hybrid", "stat_hybrid", "measure_hybrid"),
+        some("6.12", "alderlake", "geometry", "hybrid", "stat_hybrid", "measure_hybrid",
+             "backend_machine"),
         with_valgrind(some("6.12", "haswell-smt", "placement", "smt_erratum")),
         LONG_GAP,
         shared(some("6.12", "sapphirerapids", "fuzz", "soak")),

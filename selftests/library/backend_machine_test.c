@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The back end that an optional set gets on a machine where the module is of no use. */
+#include <pmcpin.h>
+
+#include "kselftest_harness.h"
+#include "lib/cpus.h"
+#include "lib/events.h"
+#include "lib/workload.h"
+
+#define TURNS 1000000
+
+TEST(counters_that_are_missing_or_stand_still_give_no_counts)
+{
+	/* In the crowded guest, this many lose one. */
+	const char *events = "cycles,branches,branches,branches,branches";
+	struct pmcpin_set *set;
+
+	REQUIRE(machine_is("nopmu") || machine_is("deadpmu") || machine_is("crowded"),
+		"needs a PMU that does not count");
+	ASSERT_EQ(0, pmcpin_open(&set, events, PMCPIN_OPTIONAL, NULL));
+	EXPECT_STREQ("none", pmcpin_backend(set));
+	EXPECT_NE(NULL, strstr(pmcpin_backend_reason(set), "bare metal"))
+	TH_LOG("%s", pmcpin_backend_reason(set));
+}
+
+TEST(thread_that_roams_a_hybrid_is_counted_on_each_type_of_core)
+{
+	struct pmcpin_set *set, *big;
+	uint64_t count;
+
+	REQUIRE(machine_is("alderlake"), "needs the test machine's alderlake");
+	ASSERT_EQ(0, cpus_choose(0));
+	ASSERT_EQ(0, pmcpin_open(&set, "instructions", PMCPIN_OPTIONAL, NULL));
+	ASSERT_STREQ("perf", pmcpin_backend(set));
+	ASSERT_EQ(0, cpu_pin(0));
+	ASSERT_EQ(0, pmcpin_open(&big, "instructions", PMCPIN_OPTIONAL, NULL));
+
+	ASSERT_EQ(0, pmcpin_reset(set));
+	for (unsigned int cpu = 0; cpu < 4; cpu++) {
+		ASSERT_EQ(0, cpu_pin(cpu));
+		ASSERT_EQ(0, pmcpin_stop(set) ?: pmcpin_start(set));
+		workload(TURNS);
+		ASSERT_EQ(0, pmcpin_read(set, &count, 1));
+		count /= general_event(EVENT_INSTRUCTIONS)->per_turn;
+		EXPECT_EQ(cpu + 1, count / TURNS);
+		EXPECT_GT(TURNS / 50, count % TURNS);
+	}
+	/* One that was confined has events for that type alone. */
+	EXPECT_EQ(-EIO, pmcpin_read(big, &count, 1));
+	EXPECT_EQ(PMCPIN_DISTURBED_CORE_TYPE, pmcpin_page(big)->disturbed);
+}
+
+TEST_HARNESS_MAIN
