@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cpus.h"
 #include "module.h"
 #include "settings.h"
 
@@ -37,6 +38,16 @@ int module_load(const char *parameters)
 	return error;
 }
 
+int module_hold(unsigned int cpus)
+{
+	char parameters[PARAMETERS_SIZE] = "lbr=1 pebs=1 cpus=";
+	int error = module_is_loaded() ? module_unload() : 0;
+
+	for (; cpus; cpus &= cpus - 1)
+		sprintf(strchr(parameters, '\0'), "%d,", cpu_number(__builtin_ctz(cpus)));
+	return error ?: module_load(parameters);
+}
+
 int module_load_logged(const char *parameters, char *line, size_t size)
 {
 	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC), error;
@@ -54,7 +65,8 @@ int module_load_logged(const char *parameters, char *line, size_t size)
 
 		record[length] = '\0';
 		text = strstr(record, ";pmcpin: ");
-		if (text)
+		/* That line is the kernel's. */
+		if (text && !strstr(text, "invalid for parameter"))
 			snprintf(line, size, "%.*s", (int)strcspn(text + 1, "\n"), text + 1);
 	}
 	close(log);

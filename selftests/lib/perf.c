@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,7 +14,8 @@
 #include "settings.h"
 #include "workload.h"
 
-#define TURNS 10000
+#define TURNS	   10000
+#define RING_BYTES (9 * 4096)
 
 static int open_for(struct perf_event_attr *attr, pid_t pid, int cpu)
 {
@@ -116,6 +119,77 @@ bool perf_is_kept_off(void)
 	if (fd >= 0)
 		close(fd);
 	return device_has(PMCPIN_FEATURE_STARVES_PERF) ? count == 0 : fd == -EBUSY;
+}
+
+bool action_perf_counts(void *unused)
+{
+	return perf_is_counting();
+}
+
+bool action_starved_events(void *cpu)
+{
+	bool starved = true;
+
+	for (unsigned int sort = 0; sort < 16; sort++) {
+		struct perf_event_attr attr = perf_attr(general_event(sort % 3));
+		int fd;
+
+		attr.pinned = sort & 1;
+		attr.exclusive = sort >> 1 & 1;
+		attr.sample_period = sort & 4 ? TURNS : 0;
+		fd = sort & 8 ? perf_open_cpu(&attr, cpu_number((long)cpu)) : perf_open_attr(&attr);
+		workload(TURNS);
+		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+		workload(TURNS);
+		if (perf_read(fd)) {
+			fprintf(stderr, "# sort %u: file %d has run, or is in error\n", sort, fd);
+			starved = false;
+		}
+		close(fd);
+	}
+	return starved;
+}
+
+struct perf_event_mmap_page *perf_map_ring(int fd)
+{
+	void *ring = mmap(NULL, RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return ring == MAP_FAILED ? NULL : ring;
+}
+
+void perf_unmap_ring(struct perf_event_mmap_page *ring)
+{
+	if (ring)
+		munmap(ring, RING_BYTES);
+}
+
+const struct perf_event_header *perf_first_sample(const struct perf_event_mmap_page *ring)
+{
+	for (uint64_t at = 0; at < __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE);) {
+		const struct perf_event_header *header = (void *)ring + ring->data_offset + at;
+
+		if (header->type == PERF_RECORD_SAMPLE)
+			return header;
+		at += header->size;
+	}
+	return NULL;
+}
+
+int perf_nr_advancing(const struct perf_events *events, struct peer *task)
+{
+	int nr = 0;
+
+	for (unsigned int i = 0; i < events->nr; i++) {
+		uint64_t before = perf_read(events->fds[i]), after;
+
+		peer_work(task, TURNS);
+		after = perf_read(events->fds[i]);
+		if (after == UINT64_MAX)
+			return -1;
+		nr += after != before;
+	}
+	return nr;
 }
 
 bool perf_is_forbidden(void)

@@ -5,8 +5,10 @@
 
 #include <linux/perf_event.h>
 
+#include "device.h"
 #include "events.h"
 #include "machine.h"
+#include "peer.h"
 
 /* These return a file that counts the calling thread, or a negative errno. */
 int perf_open_attr(struct perf_event_attr *attr);
@@ -36,8 +38,32 @@ bool perf_is_counting(void);
 /* Whether a new event is refused or, with PMCPIN_FEATURE_STARVES_PERF, opens and never runs. */
 bool perf_is_kept_off(void);
 
+/* Actions, as in bystander.h. The first is perf_is_counting(). */
+bool action_perf_counts(void *unused);
+
+/* Every sort of event opens for the caller and for the CPU with this index, waits, and goes. */
+bool action_starved_events(void *cpu);
+
+/* The ring of @fd, or NULL. It is not overwritten. */
+struct perf_event_mmap_page *perf_map_ring(int fd);
+void perf_unmap_ring(struct perf_event_mmap_page *ring);
+
+/* NULL if there is none. */
+const struct perf_event_header *perf_first_sample(const struct perf_event_mmap_page *ring);
+
+struct perf_events {
+	unsigned int nr;
+	int fds[PMCPIN_MAX_COUNTERS];
+};
+
+/* How many of @task's events count while it works; or -1 if one is in perf's error state. */
+int perf_nr_advancing(const struct perf_events *events, struct peer *task);
+
 /* On a real node, perf_event_paranoid may keep the user from perf. */
 bool perf_is_forbidden(void);
+
+#define REQUIRE_RESERVATION() \
+	REQUIRE(!device_has(PMCPIN_FEATURE_STARVES_PERF), "on perfmon v6 no event keeps sets out")
 
 #define REQUIRE_PERF() \
 	REQUIRE(!perf_is_forbidden() || in_test_machine(), "needs permission to use perf_event")

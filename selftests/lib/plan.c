@@ -50,28 +50,13 @@ static int fill(struct plan *plan, struct pmcpin_core_info core, unsigned int fi
 	return plan->nr_general ? 0 : -ENODEV;
 }
 
-/* On perfmon v6, only a lease shows which counters an older perf would switch off. */
-static void take_a_lease(void)
-{
-	const struct pmcpin_counter first = { PMCPIN_PMC(0) };
-	int fd;
-
-	if (!device_has(PMCPIN_FEATURE_STARVES_PERF) || device_nr_sets())
-		return;
-	fd = device_open();
-	device_configure(fd, &first, 1, PMCPIN_DETACHED);
-	close(fd);
-}
-
 int plan_all(struct plan *plan, unsigned int first_event)
 {
-	take_a_lease();
 	return fill(plan, device_common_core(), first_event);
 }
 
 int plan_whole_core(struct plan *plan, unsigned int first_event)
 {
-	take_a_lease();
 	return fill(plan, device_core(), first_event);
 }
 

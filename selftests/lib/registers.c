@@ -198,27 +198,35 @@ bool registers_match(unsigned int cpu, const struct snapshot *snapshot)
 	return match;
 }
 
-bool registers_use_by_perf(void)
+long registers_fill_by_perf(void *argument)
 {
-	unsigned int nr_general = registers()->nr_general, nr_fixed = pmu.nr - nr_general, nr;
-	int fds[MAX_REGISTERS / 2];
-	bool counted = true;
+	unsigned int nr_general = registers()->nr_general, nr_fixed = pmu.nr - nr_general;
+	struct perf_events *events = argument;
 
 	/* An older perf stops at the first hole of a model that it does not know. */
 	while (pmu.counters[nr_general - 1].ecx >= nr_general)
 		nr_general--;
 	/* perf puts the event of a fixed counter there. Slots and the like are left out. */
-	nr = nr_general + (nr_fixed < 3 ? nr_fixed : 3);
-	for (unsigned int i = 0; i < nr; i++)
-		fds[i] = perf_open(i < nr_general ? general_event(EVENT_BRANCHES) :
-						    fixed_event(i - nr_general));
+	events->nr = nr_general + (nr_fixed < 3 ? nr_fixed : 3);
+	for (unsigned int i = 0; i < events->nr; i++)
+		events->fds[i] = perf_open(i < nr_general ? general_event(EVENT_BRANCHES) :
+							    fixed_event(i - nr_general));
+	return 0;
+}
+
+bool registers_use_by_perf(void)
+{
+	struct perf_events events;
+	bool counted = true;
+
+	registers_fill_by_perf(&events);
 	workload(TURNS);
-	for (unsigned int i = 0; i < nr; i++) {
-		uint64_t count = perf_read(fds[i]);
+	for (unsigned int i = 0; i < events.nr; i++) {
+		uint64_t count = perf_read(events.fds[i]);
 
 		/* perf does not know that some count nothing. */
 		counted &= (count >= TURNS || device_user_only_bug()) && count != UINT64_MAX;
-		close(fds[i]);
+		close(events.fds[i]);
 	}
 	return counted;
 }

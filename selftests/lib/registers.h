@@ -53,7 +53,10 @@ bool registers_preserve(unsigned int cpu);
 bool registers_save(unsigned int cpu, struct snapshot *snapshot);
 bool registers_match(unsigned int cpu, const struct snapshot *snapshot);
 
-/* Have perf count on the caller's CPU with all the counters that it will use, and leave. */
+/* A peer's job: fill a struct perf_events with a pinned event for each counter that perf uses. */
+long registers_fill_by_perf(void *events);
+
+/* Have perf count on the caller's CPU with those, and leave. */
 bool registers_use_by_perf(void);
 
 #endif

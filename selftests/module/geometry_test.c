@@ -4,14 +4,13 @@
 #include "lib/cpus.h"
 #include "lib/device.h"
 #include "lib/observer.h"
-#include "lib/perf.h"
 #include "lib/rdpmc.h"
 #include "lib/refusal.h"
 #include "lib/registers.h"
 
 #define FULL   PMCPIN_FEATURE_FULL_WIDTH
 #define GLOBAL PMCPIN_FEATURE_GLOBAL_CONTROL
-#define V6     (FULL | PMCPIN_FEATURE_STARVES_PERF)
+#define V6     (FULL | GLOBAL | PMCPIN_FEATURE_STARVES_PERF)
 
 #define AUX	PMCPIN_CORE_AUX
 #define TOPDOWN (PMCPIN_CORE_TOPDOWN_1 | PMCPIN_CORE_TOPDOWN_2)
@@ -55,14 +54,6 @@ FIXTURE_TEARDOWN(geometry)
 {
 }
 
-/* On perfmon v6 perf goes on writing the global control, and switches the others off. */
-static uint32_t known_to_perf(void)
-{
-	if (!machine_is("perfmon6"))
-		return UINT32_MAX;
-	return !cpu_pin(0) && perf_is_counting() ? register_value(0, registers()->global) : 0;
-}
-
 TEST_F(geometry, info_agrees_with_the_model)
 {
 	const struct geometry *known = NULL;
@@ -88,7 +79,7 @@ TEST_F(geometry, info_agrees_with_the_model)
 		EXPECT_EQ(known->cores[i].features, core->features);
 		EXPECT_EQ(known->width, core->general_width);
 		EXPECT_EQ(core->fixed ? 48 : 0, core->fixed_width);
-		EXPECT_EQ(known->cores[i].general & ~known_to_perf(), core->general_withheld);
+		EXPECT_EQ(0, core->general_withheld);
 		EXPECT_EQ(0, core->fixed_withheld);
 	}
 }

@@ -52,9 +52,10 @@ TEST_F(perf, disabled_event_keeps_sets_out)
 	struct perf_event_attr attr = perf_attr(general_event(EVENT_BRANCHES));
 	int fd;
 
+	REQUIRE_RESERVATION();
 	attr.pinned = 0;
 	attr.disabled = 1;
-	fd = perf_open_competing(attr);
+	fd = perf_open_attr(&attr);
 	ASSERT_LE(0, fd);
 	expect_set_refused(_metadata, &self->span.plan);
 	close(fd);
@@ -64,9 +65,10 @@ TEST_F(perf, disabled_event_keeps_sets_out)
 /* This is why the kernel's grant for a mapping never meets ours. */
 TEST_F(perf, mapped_event_keeps_sets_out_and_keeps_its_rdpmc)
 {
+	REQUIRE_RESERVATION();
 	REQUIRE_RDPMC_CLOSED();
 	for (int turn = 0; turn < 2; turn++) {
-		int fd = perf_open_competing(perf_attr(general_event(EVENT_BRANCHES)));
+		int fd = perf_open(general_event(EVENT_BRANCHES));
 		struct perf_event_mmap_page *page =
 			mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
 
@@ -210,7 +212,7 @@ TEST_F(perf, registers_are_as_perf_left_them_and_it_counts_exactly)
 static void mark_registers(struct __test_metadata *_metadata, unsigned int cpu)
 {
 	const struct pmu_registers *pmu = registers();
-	/* There the global control stays perf's, which writes it with each of our leases. */
+	/* There perf writes the global control as each of our leases begins and ends. */
 	bool shared = device_has(PMCPIN_FEATURE_STARVES_PERF);
 
 	for (unsigned int i = 0; i < pmu->nr; i++) {

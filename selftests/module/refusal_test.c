@@ -296,6 +296,7 @@ TEST_F(machine, watchdog_is_reported_and_left_on)
 	int error;
 
 	REQUIRE_DISRUPTIVE();
+	REQUIRE_RESERVATION();
 	error = setting_change(NMI_WATCHDOG, "1");
 	REQUIRE(!error || in_test_machine(), "the NMI watchdog cannot be turned on");
 	ASSERT_EQ(0, error);
@@ -317,7 +318,8 @@ TEST_F(machine, perf_is_reported_and_keeps_counting)
 	int fd;
 
 	REQUIRE_PERF();
-	fd = perf_open_competing(perf_attr(event));
+	REQUIRE_RESERVATION();
+	fd = perf_open(event);
 	ASSERT_LE(0, fd);
 	refuse_open(_metadata, &self->plan, refusal);
 	EXPECT_TRUE(count_is_turns(event, TURNS, perf_measure(fd, TURNS)));

@@ -2,6 +2,7 @@
 /* Haswell's memory events also count on the sibling hyperthread, so they need SMT to be off. */
 #include "kselftest_harness.h"
 #include "lib/bystander.h"
+#include "lib/module.h"
 #include "lib/plan.h"
 #include "lib/refusal.h"
 #include "lib/machine.h"
@@ -18,8 +19,9 @@ FIXTURE_SETUP(sibling)
 	REQUIRE(self->smt || machine_is("haswell"), "needs an emulated haswell");
 }
 
-FIXTURE_TEARDOWN(sibling)
+FIXTURE_TEARDOWN_PARENT(sibling)
 {
+	EXPECT_EQ(0, module_restore());
 }
 
 TEST_F(sibling, memory_events_are_refused_with_smt_and_count_without)
@@ -45,6 +47,20 @@ TEST_F(sibling, neighbouring_codes_are_allowed)
 	struct pmcpin_set *set;
 
 	EXPECT_EQ(0, pmcpin_open_raw(&set, counters, ARRAY_SIZE(counters), 0, NULL));
+}
+
+/* perf could count such an event on the sibling. */
+TEST_F(sibling, cpus_has_to_name_whole_cores)
+{
+	char line[256];
+
+	ASSERT_EQ(0, module_unload());
+	ASSERT_EQ(self->smt ? -EINVAL : 0, module_load_logged("cpus=1", line, sizeof(line)));
+	if (self->smt) {
+		EXPECT_TRUE(gives_cause_and_cure(line, "CPUs 0-1 share a core", "all of them"));
+		ASSERT_EQ(0, module_load("cpus=0-1"));
+	}
+	EXPECT_TRUE(bystander_does(1, action_other_set, NULL));
 }
 
 TEST_HARNESS_MAIN

@@ -280,7 +280,7 @@ static int wrmsrs_per_yield(void)
 	return samples[ARRAY_SIZE(samples) / 2];
 }
 
-/* Without a global control of our own, each selector is written, and that of the fixed counters. */
+/* Without a global control, each selector is written, and that of the fixed counters. */
 TEST_F(pair, switch_writes_one_msr_each_way)
 {
 	struct pmcpin_info info;
@@ -291,7 +291,7 @@ TEST_F(pair, switch_writes_one_msr_each_way)
 	controls = info.features & PMCPIN_FEATURE_GLOBAL_CONTROL ?
 			   1 :
 			   self->plan.nr_general + (self->plan.nr > self->plan.nr_general);
-	EXPECT_EQ(info.pmu_version >= 2 && info.pmu_version < 6, controls == 1);
+	EXPECT_EQ(info.pmu_version >= 2, controls == 1);
 
 	without = wrmsrs_per_yield();
 	ASSERT_EQ(0, plan_open(&self->plan, &self->set, 0));

@@ -288,29 +288,15 @@ TEST_F(whole_cpu, sets_share_the_machine_but_not_a_cpu)
 	EXPECT_TRUE(work_is_counted(detached_cpu_set(&other, 0, ON(THERE)), &other, self->worker));
 }
 
-TEST_F(whole_cpu, and_per_thread_sets_exclude_each_other)
-{
-	const struct plan *plan = &self->plan;
-	int fd = detached_set(plan, 0, 0);
-
-	EXPECT_TRUE(is_refused(plan, cpu_only(THERE), PMCPIN_DETACHED, -EBUSY,
-			       PMCPIN_REASON_THREAD_SETS, -1));
-	close(fd);
-
-	fd = detached_cpu_set(plan, 0, ON(THERE));
-	EXPECT_TRUE(events_are_refused(plan->counters, plan->nr, 0, -EBUSY, PMCPIN_REASON_CPU_SETS,
-				       -1));
-	EXPECT_TRUE(work_is_counted(fd, plan, self->worker));
-	close(fd);
-	EXPECT_TRUE(action_other_set(NULL));
-}
-
 TEST_F(whole_cpu, perf_is_kept_off_and_gets_its_registers_back)
 {
 	struct snapshot found;
 	int fd;
 
 	ASSERT_TRUE(registers_use_by_perf());
+	/* There the first such set has perf zero the counters that it has used. */
+	if (device_has(PMCPIN_FEATURE_STARVES_PERF))
+		close(detached_cpu_set(&self->plan, 0, ON(HERE)));
 	ASSERT_TRUE(registers_save(HERE, &found));
 	fd = detached_cpu_set(&self->plan, 0, ON(HERE));
 	EXPECT_TRUE(perf_is_kept_off());

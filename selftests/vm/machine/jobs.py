@@ -52,19 +52,22 @@ FEATURES = {
     "sapphirerapids": ("topdown", "topdown_error", "measure_topdown", "aux", "smm", "record"),
     "alderlake": ("hybrid", "stat_hybrid", "measure_hybrid", "topdown", "topdown_error", "aux",
                   "smm", "backend_machine"),
-    "perfmon6": ("v6_blocker", "v6_config", "smm"),
-    "lunarlake": ("hybrid", "stat_hybrid", "v6_blocker", "topdown", "topdown_error", "aux", "smm"),
+    "perfmon6": ("v6_filter", "v6_config", "smm"),
+    "lunarlake": ("hybrid", "stat_hybrid", "v6_filter", "topdown", "topdown_error", "aux", "smm"),
 }
 WHOLE_CPU = ("whole_cpu", "whole_cpu_disturbed", "stat_cpus", "stat_topdown")
 
+# Sharing the PMU by CPU. They load the module anew for each test.
+SHARING = ("held", "held_lifetime", "coexist")
+
 # These need a branch stack. lbr_info_test is ordinary, and knows which CPUs have none.
-LBR = ("lbr", "lbr_cost", "lbr_gap", "lbr_kernel", "lbr_lifetime")
+LBR = ("lbr", "lbr_cost", "lbr_gap", "lbr_kernel", "lbr_lifetime", "lbr_held")
 BRANCH_REPORTS = ("recorder_branches", "recorder_branches32", "orderbook_branches")
 LBR_CPUS = ("haswell", "haswell-smt", "skylake", "skylake-tfa", "narrow", "zen4",
             "sapphirerapids", "alderlake", "lunarlake")
 
 # These need PEBS, and no KPTI. pebs_refusal_test is ordinary, and knows what each CPU lacks.
-PEBS = ("pebs", "pebs_period", "pebs_ring", "pebs_lifetime")
+PEBS = ("pebs", "pebs_period", "pebs_ring", "pebs_lifetime", "pebs_held")
 PEBS_CPUS = ("haswell", "broadwell", "skylake", "sapphirerapids", "alderlake", "lunarlake")
 
 # Those ordinary tests that depend most on the PMU or the kernel.
@@ -116,6 +119,10 @@ def sampling(kernel: str, cpu: str) -> Job:
     return replace(job, append=f"{job.append} nopti".strip())
 
 
+def sharing(kernel: str, cpu: str) -> Job:
+    return confined(Job(kernel, cpu, tests(*SHARING)))
+
+
 def broadwell(kernel: str) -> Job:
     """It also has the offline CPUs for record_limits_test."""
     return Job(kernel, "broadwell", tests("model_hazard", "model_pebs", "broadwell_erratum",
@@ -165,7 +172,7 @@ def other_models(kernel: str) -> list[Job]:
 
 # The verdicts of these depend on how much the guest does between two of its timers.
 COST = Job("6.12", "skylake", ("cost_test",), icount=True)
-ISOLATED = Job("6.12", "lunarlake", ("harvest_test",), timeout=1800, icount=True,
+ISOLATED = Job("6.12", "lunarlake", tests("harvest", "held_isolated"), timeout=1800, icount=True,
                append="isolcpus=1 nohz_full=1")
 # It sleeps for 25 minutes, which icount skips.
 LONG_GAP = Job("6.12", "zen2", ("wrap_gap_test",), env={"PMCPIN_TEST_SLOW": "1"}, icount=True)
@@ -183,7 +190,7 @@ SUITES = {
         ordinary("6.12", "skylake", *LBR, "lbr32", *BRANCH_REPORTS),
         ISOLATED,
         core("latest", "skylake"),
-        core("6.12", "zen4", "amd_pair", "lbr", "check_zen", "vcpu"),
+        core("6.12", "zen4", "amd_pair", "lbr", "check_zen", "vcpu", "held"),
         nested("6.12", "zen2"),
         replace(COST, programs=tests("cost", "stat_cpus", "whole_cpu_disturbed")),
         *(replace(COST, cpu=cpu) for cpu in ("zen2", "zen4")),
@@ -204,7 +211,8 @@ SUITES = {
         with_valgrind(some("6.12", "haswell-smt", "placement", "smt_erratum")),
         LONG_GAP,
         shared(some("6.12", "sapphirerapids", "fuzz", "soak")),
-        some("6.12", "perfmon6", "geometry", "v6_blocker", "v6_config", "pebs_refusal", "watchdog"),
+        some("6.12", "perfmon6", "geometry", "v6_filter", "v6_config", "pebs_refusal", "watchdog",
+             "held_lifetime", "coexist"),
         CROWDED,
         GUEST_SAMPLING,
         *(job for job in special("6.12") if job.cpu in ("nopmu", "deadpmu")),
@@ -219,6 +227,12 @@ SUITES = {
           for kernel in ("6.12", "latest") for cpu in HYBRIDS),
         *(features(kernel, "skylake") for kernel in ("5.10", "6.1", "6.12-rt")),
         *(some("debug", cpu, *FEATURES[cpu], *WHOLE_CPU, "fuzz") for cpu in RECENT_CPUS),
+        *(sharing(kernel, cpu) for kernel in KERNELS for cpu in MAIN_CPUS),
+        *(sharing(kernel, cpu) for kernel in KERNELS for cpu in RECENT_CPUS
+          if kernel not in ("5.10", "6.1")),
+        *(sharing("6.1", cpu) for cpu in ("sapphirerapids", "alderlake")),
+        *(some(kernel, "alderlake", *SHARING, atom=True) for kernel in ("6.12", "latest")),
+        replace(long_form("debug", "held_lifetime_test", "PMCPIN_TEST_CYCLES", 200), timeout=1800),
         *(branches(kernel, cpu) for kernel in ("6.12", "latest") for cpu in LBR_CPUS),
         *(branches(kernel, cpu) for kernel in ("5.10", "6.1", "6.12-rt")
           for cpu in ("skylake", "zen4")),
@@ -251,6 +265,10 @@ SUITES = {
         *other_models("latest"),
         *(long_form(kernel, "unload_test", "PMCPIN_TEST_CYCLES", 200) for kernel in KERNELS),
         *(replace(ISOLATED, kernel=kernel) for kernel in ("6.12", "6.12-rt", "latest")),
+        *(replace(ISOLATED, cpu=cpu, programs=tests("held_isolated"))
+          for cpu in (*MAIN_CPUS, *RECENT_CPUS)),
+        *(replace(ISOLATED, kernel=kernel, cpu="skylake", programs=tests("held_isolated"))
+          for kernel in ("5.10", "6.1")),
         LONG_GAP,
         long_form("6.12", "limits_test", "PMCPIN_TEST_INHERITORS", 65536),
         Job("debug", "skylake", ("fault_injection_test",)),

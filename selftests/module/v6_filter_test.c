@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* On perfmon v6 perf cannot be refused. Its events come and go beside a set, and never run. */
-#include <sys/ioctl.h>
+/* On perfmon v6 perf cannot be refused. From the first set to the last, its events wait. */
 #include <sys/mman.h>
 
 #include "kselftest_harness.h"
+#include "lib/audit.h"
 #include "lib/bystander.h"
 #include "lib/cpus.h"
 #include "lib/device.h"
 #include "lib/observer.h"
 #include "lib/perf.h"
-#include "lib/refusal.h"
 #include "lib/registers.h"
 #include "lib/settings.h"
 #include "lib/span.h"
@@ -40,44 +39,10 @@ FIXTURE_TEARDOWN_PARENT(starve)
 	EXPECT_EQ(0, settings_restore());
 }
 
-/* A pinned event that cannot run has no count at all. */
-static bool has_not_run(int fd)
-{
-	uint64_t count = perf_read(fd);
-
-	return fd >= 0 && (!count || count == UINT64_MAX);
-}
-
-/* Every sort of event opens for this thread and for the CPU with this index, and goes again. */
-static bool action_perf(void *cpu)
-{
-	bool starved = true;
-
-	for (unsigned int sort = 0; sort < 16; sort++) {
-		struct perf_event_attr attr = perf_attr(general_event(sort % 3));
-		int fd;
-
-		attr.pinned = sort & 1;
-		attr.exclusive = sort >> 1 & 1;
-		attr.sample_period = sort & 4 ? TURNS : 0;
-		fd = sort & 8 ? perf_open_cpu(&attr, cpu_number((long)cpu)) : perf_open_attr(&attr);
-		workload(TURNS);
-		ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-		workload(TURNS);
-		if (!has_not_run(fd)) {
-			fprintf(stderr, "# sort %u: file %d has run, or is an error\n", sort, fd);
-			starved = false;
-		}
-		close(fd);
-	}
-	return starved;
-}
-
 static void expect_exact_beside_perf(struct __test_metadata *_metadata, struct span *span)
 {
 	for (enum actor actor = WHILE_RUNNING; actor < NR_ACTORS; actor++) {
-		EXPECT_TRUE(span_action(span, actor, action_perf, (void *)(long)span->cpu));
+		EXPECT_TRUE(span_action(span, actor, action_starved_events, (void *)(long)span->cpu));
 		EXPECT_TRUE(span_is_exact(span)) TH_LOG("with actor %d", actor);
 	}
 }
@@ -88,7 +53,6 @@ TEST_F(starve, counts_stay_exact_while_events_come_and_go)
 	expect_exact_beside_perf(_metadata, &self->span);
 }
 
-/* perf opens the global control each time that it looks at its events. */
 TEST_F(starve, stopped_counts_stand_still_while_events_come_and_go)
 {
 	ASSERT_TRUE(span_open(&self->span, 0, 0));
@@ -104,12 +68,12 @@ TEST_F(starve, whole_cpu_stays_exact_while_events_come_and_go)
 
 	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
 	ASSERT_EQ(0, peer_pin(worker, 1));
-	EXPECT_TRUE(action_perf((void *)1));
+	EXPECT_TRUE(action_starved_events((void *)1));
 	EXPECT_TRUE(work_is_counted(fd, &self->span.plan, worker));
 
 	ASSERT_EQ(0, device_request(fd, PMCPIN_IOC_STOP, NULL));
 	stopped = totals_of(fd);
-	EXPECT_TRUE(bystander_does(1, action_perf, (void *)1));
+	EXPECT_TRUE(bystander_does(1, action_starved_events, (void *)1));
 	EXPECT_TRUE(totals_are(fd, &stopped));
 }
 
@@ -125,10 +89,7 @@ TEST_F(starve, owners_own_events_wait_and_then_count)
 	EXPECT_EQ(0, perf_measure(early, TURNS));
 	EXPECT_EQ(0, perf_read(late));
 
-	/* perf looks again when the thread next comes to a CPU. */
 	ASSERT_EQ(0, pmcpin_close(self->span.set));
-	ASSERT_EQ(0, cpu_pin(1));
-	ASSERT_EQ(0, cpu_pin(0));
 	EXPECT_TRUE(count_is_turns(branches, TURNS, perf_measure(early, TURNS)));
 	EXPECT_TRUE(count_is_turns(branches, TURNS, perf_measure(late, TURNS)));
 }
@@ -150,34 +111,53 @@ TEST_F(starve, mapping_an_event_is_reported_or_harmless)
 	EXPECT_TRUE(span_survives_competitors(span, action_work, NULL));
 }
 
-TEST_F(starve, older_event_of_any_cpu_keeps_sets_out)
+TEST_F(starve, kernel_counts_are_exact_while_events_come_and_go)
 {
-	const struct plan *plan = &self->span.plan;
+	REQUIRE_EMULATED();
+	ASSERT_LE(0, perf_open_attr(&self->branches));
+	EXPECT_TRUE(audit_thread(0, action_starved_events, (void *)0));
+	EXPECT_TRUE(audit_whole_cpu(0, action_starved_events, (void *)0));
+}
 
-	for (unsigned int sort = 0; sort < 4; sort++) {
-		struct perf_event_attr attr = self->branches;
-		int fd;
+/* Two are older than the set, and of each two one is pinned. */
+TEST_F(starve, events_of_a_cpu_pause_and_resume)
+{
+	const struct event *branches = general_event(EVENT_BRANCHES);
+	int fds[4];
 
-		attr.pinned = sort & 1;
-		attr.disabled = sort >> 1;
-		fd = perf_open_cpu(&attr, cpu_number(nr_cpus() - 1));
-		ASSERT_LE(0, fd);
-		EXPECT_TRUE(events_are_refused(plan->counters, plan->nr, 0, -EBUSY,
-					       PMCPIN_REASON_PMU_BUSY, -1));
-		EXPECT_TRUE(perf_is_counting());
-		close(fd);
+	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
+	ASSERT_EQ(0, cpu_pin(1));
+	for (unsigned int i = 0; i < ARRAY_SIZE(fds); i++) {
+		if (i == 2)
+			ASSERT_TRUE(span_open(&self->span, 1, 0));
+		self->branches.pinned = i % 2;
+		fds[i] = perf_open_cpu(&self->branches, cpu_number(1));
 	}
-	EXPECT_TRUE(action_other_set(NULL));
+	EXPECT_TRUE(plan_is_counting(&self->span.plan));
+	for (unsigned int i = 0; i < ARRAY_SIZE(fds); i++)
+		EXPECT_EQ(0, perf_measure(fds[i], TURNS));
+	ASSERT_EQ(0, pmcpin_close(self->span.set));
+	for (unsigned int i = 0; i < ARRAY_SIZE(fds); i++)
+		EXPECT_TRUE(count_is_turns(branches, TURNS, perf_measure(fds[i], TURNS)));
+}
+
+TEST_F(starve, running_task_with_pinned_events_on_every_counter_loses_none)
+{
+	struct peer *task = peer_new(NULL, PEER_THREAD);
+	struct perf_events events;
+
+	ASSERT_EQ(0, peer_pin(task, 1));
+	peer_run(task, registers_fill_by_perf, &events);
+	peer_keep_running(task);
+	ASSERT_TRUE(span_open(&self->span, 0, 0));
+	EXPECT_EQ(0, perf_nr_advancing(&events, task));
+	ASSERT_EQ(0, pmcpin_close(self->span.set));
+	EXPECT_EQ(events.nr, perf_nr_advancing(&events, task));
 }
 
 static bool action_kept_off(void *unused)
 {
 	return perf_is_kept_off();
-}
-
-static bool action_counting(void *unused)
-{
-	return perf_is_counting();
 }
 
 TEST_F(starve, every_cpu_of_any_type_is_held_and_given_back)
@@ -189,7 +169,7 @@ TEST_F(starve, every_cpu_of_any_type_is_held_and_given_back)
 		EXPECT_TRUE(bystander_does(cpu, action_kept_off, NULL));
 	close(fd);
 	for (unsigned int cpu = 0; cpu < nr_cpus(); cpu++)
-		EXPECT_TRUE(bystander_does(cpu, action_counting, NULL));
+		EXPECT_TRUE(bystander_does(cpu, action_perf_counts, NULL));
 }
 
 /* On both of the test's CPUs. Then the set ends, and perf has them again. */
@@ -200,8 +180,8 @@ static void expect_still_held(struct __test_metadata *_metadata, struct span *sp
 		expect_exact_beside_perf(_metadata, span);
 	}
 	ASSERT_EQ(0, pmcpin_close(span->set));
-	EXPECT_TRUE(bystander_does(0, action_counting, NULL));
-	EXPECT_TRUE(bystander_does(1, action_counting, NULL));
+	EXPECT_TRUE(bystander_does(0, action_perf_counts, NULL));
+	EXPECT_TRUE(bystander_does(1, action_perf_counts, NULL));
 }
 
 TEST_F_TIMEOUT(starve, cpu_that_comes_online_is_held, SLOW)
