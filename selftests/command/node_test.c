@@ -121,12 +121,16 @@ TEST_F(node, check_prints_what_a_bug_report_needs)
 	EXPECT_TRUE(shows("Counting works: "));
 }
 
-TEST_F(node, check_fails_and_names_who_has_a_perf_event)
+TEST_F(node, check_names_who_has_a_perf_event_unless_that_pauses)
 {
 	REQUIRE_PERF();
 	ASSERT_LE(0, perf_open_competing(perf_attr(general_event(EVENT_BRANCHES))));
+	if (device_has(PMCPIN_FEATURE_STARVES_PERF)) {
+		EXPECT_EQ(0, shell("pmcpin check -C %d", cpu_number(0)));
+		EXPECT_TRUE(shows("\nok perf perf's hardware events pause"));
+		return;
+	}
 	EXPECT_EQ(1, shell("pmcpin check"));
-	EXPECT_EQ(device_has(PMCPIN_FEATURE_STARVES_PERF), times_printed("but never run"));
 	EXPECT_TRUE(shows("\nadvice perf "));
 	EXPECT_TRUE(shows("node_test (%d)", getpid()));
 	EXPECT_TRUE(shows("Counting FAILED: perf is using the counters"));
@@ -134,15 +138,16 @@ TEST_F(node, check_fails_and_names_who_has_a_perf_event)
 	EXPECT_TRUE(shows("perf events are held by node_test (%d); ", getpid()));
 }
 
-TEST_F(node, check_fails_under_the_watchdog_and_leaves_it_on)
+TEST_F(node, check_leaves_the_watchdog_on_and_fails_unless_that_pauses)
 {
+	bool holds = !device_has(PMCPIN_FEATURE_STARVES_PERF);
 	char setting[8];
 
 	REQUIRE_DISRUPTIVE();
 	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "1"));
-	EXPECT_EQ(1, shell("pmcpin check"));
-	EXPECT_TRUE(shows("fix: sysctl kernel.nmi_watchdog=0\n"));
-	EXPECT_TRUE(shows("Counting FAILED: the NMI watchdog"));
+	EXPECT_EQ(holds, shell("pmcpin check"));
+	EXPECT_EQ(holds, times_printed("fix: sysctl kernel.nmi_watchdog=0\n"));
+	EXPECT_EQ(holds, times_printed("Counting FAILED: the NMI watchdog"));
 	ASSERT_EQ(0, setting_read(NMI_WATCHDOG, setting, sizeof(setting)));
 	EXPECT_STREQ("1", setting);
 }

@@ -209,21 +209,23 @@ TEST_F(command, a_refusal_names_who_holds_the_other_sets)
 
 	prepare(_metadata);
 	ASSERT_EQ(0, pmcpin_open(&set, "instructions", 0, NULL));
-	EXPECT_EQ(125, shell(STAT "-C %d echo ran 2>&1", second));
+	EXPECT_EQ(125, shell(STAT "-C %d echo ran 2>&1", first));
 	EXPECT_TRUE(shows("sets are held by stat_cpus_test (%d); ", getpid()));
 	EXPECT_EQ(1, times_printed("\n"));
+	EXPECT_EQ(0, shell(STAT "-C %d -o /dev/null true", second));
 	ASSERT_EQ(0, pmcpin_close(set));
 
 	snprintf(text, sizeof(text), "%d", second);
 	ASSERT_EQ(0, pmcpin_open_cpus(&set, "instructions", text, PMCPIN_DETACHED, NULL));
 	snprintf(text, sizeof(text), "sets are held by stat_cpus_test (%d); ", getpid());
-	EXPECT_EQ(125, shell(STAT "true 2>&1"));
+	EXPECT_EQ(125, shell("exec taskset -c %d pmcpin stat true 2>&1", second));
 	EXPECT_TRUE(shows("%s", text));
-	EXPECT_EQ(125, shell("exec pmcpin run -e instructions true 2>&1"));
+	EXPECT_EQ(125, shell("exec taskset -c %d pmcpin run -e instructions true 2>&1", second));
 	EXPECT_TRUE(shows("%s", text));
 	EXPECT_EQ(125, shell(STAT "-A -C %d,%d true 2>&1", first, second));
 	EXPECT_TRUE(shows("CPU %d", second) && shows("%s", text));
 	EXPECT_EQ(0, shell(STAT "-C %d -o /dev/null true", first));
+	EXPECT_EQ(0, shell(STAT "-o /dev/null true"));
 	EXPECT_EQ(0, shell("exec pmcpin info"));
 	EXPECT_TRUE(shows("Lease: held for 1 whole-CPU set,"));
 }

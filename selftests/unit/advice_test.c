@@ -128,6 +128,26 @@ TEST_F(node, watchdog_that_needs_no_counter_may_stay_on)
 	EXPECT_TRUE(shows("ok watchdog "));
 }
 
+TEST_F(node, shared_one_keeps_perf_and_its_watchdog)
+{
+	ASSERT_EQ(0, EDIT("put sys/module/pmcpin/parameters/cpus 3-4;"
+			  "put sys/class/misc/pmcpin/counted_cpus 3;"
+			  "holds 20 agent 'anon_inode:[perf_event]';" WATCHDOG("running")));
+	ASSERT_EQ(0, shell(CHECK));
+	EXPECT_EQ(0, times_printed("fix:"));
+	EXPECT_TRUE(shows("Held: 3, for pmcpin alone\nperf's: 0-2\nCounted: 3, "));
+	EXPECT_TRUE(shows("for measuring on CPU 3:"));
+	ASSERT_EQ(0, shell(CHECK " --json"));
+	EXPECT_TRUE(json_has(printed, "cpu", "{'held':'3','left_to_perf':'0-2','counted':'3'}"));
+
+	ASSERT_EQ(0, EDIT(WATCHDOG("paused")));
+	ASSERT_EQ(0, shell(CHECK));
+	EXPECT_TRUE(shows("ok watchdog the NMI watchdog is on, but paused"));
+	ASSERT_EQ(0, EDIT(WATCHDOG("absent")));
+	ASSERT_EQ(0, shell(CHECK));
+	EXPECT_TRUE(shows("fix: to revive it: sysctl kernel.nmi_watchdog=0 kernel.nmi_watchdog=1"));
+}
+
 TEST_F(node, erratum_1292_goes_by_the_model)
 {
 	static const struct {

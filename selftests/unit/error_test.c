@@ -5,7 +5,7 @@
 #include "kselftest_harness.h"
 #include "lists.h"
 
-#define LAST_REASON PMCPIN_REASON_PEBS_GUEST
+#define LAST_REASON PMCPIN_REASON_CPU_NOT_HELD
 
 /* The module refuses the second of two events on pmc1. */
 static struct pmcpin_error refused(uint32_t reason, uint64_t config, bool watchdog)
@@ -75,6 +75,22 @@ TEST(the_watchdog_is_told_from_perf)
 	EXPECT_NE(NULL, strstr(why.text, "perf is using"));
 }
 
+TEST(a_long_list_of_cpus_leaves_a_valid_taskset_command)
+{
+	struct pmcpin_request request = { .reason = PMCPIN_REASON_NOT_HELD, .index = 0 };
+	struct pmcpin_refusal refusal = { EINVAL, &request };
+	struct cpus odd = { 0 };
+	struct pmcpin_error why;
+
+	for (int cpu = 1001; cpu < PMCPIN_MAX_CPUS; cpu += 2)
+		cpus_add(&odd, cpu);
+	refusal.cpus = pmcpin_short_list(&odd);
+	pmcpin_fail_refused(&why, &refusal);
+	EXPECT_TRUE(is_sentence(&why));
+	EXPECT_NE(NULL, strstr(why.text, "taskset -c 1001,1003,"));
+	EXPECT_NE(NULL, strstr(why.text, ",1023 COMMAND"));
+}
+
 TEST(a_forbidden_bit_is_named)
 {
 	struct pmcpin_error why = refused(PMCPIN_REASON_CONFIG, 0x2001c2, false);
@@ -117,7 +133,8 @@ TEST(doubtful_totals_are_errors)
 	struct pmcpin_totals totals = { 0 };
 	static const char *const causes[] = { "wrote to",	 "wrote to",	 "firmware",
 					      "type of core",	 "left the CPU", "virtual machine",
-					      "harvest_seconds", "host of this", "wrote to" };
+					      "harvest_seconds", "host of this", "left to perf",
+					      "whole-CPU set",	 "wrote to" };
 	struct pmcpin_error why;
 
 	EXPECT_EQ(0, pmcpin_check_totals(&why, &totals));

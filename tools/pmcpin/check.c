@@ -4,6 +4,7 @@
 #include "node/identity.h"
 #include "node/known_loop.h"
 #include "node/probe.h"
+#include "node/sharing.h"
 #include "node/sysroot.h"
 #include "subcommands.h"
 #include "util/text.h"
@@ -29,6 +30,8 @@ static struct cpus cpus_to_count_on(const struct cpus *given, bool live)
 {
 	struct cpus usable = live ? probe_allowed_cpus() : node_cpus(SYS_CPU "/online");
 	struct cpus others = cpus_without(given, &usable);
+	struct sharing sharing = find_sharing();
+	struct cpus countable = countable_cpus(&sharing, &usable);
 
 	if (!cpus_count(&usable))
 		die("'%s' has no " SYS_CPU "/online; name the top folder of a copy of a node",
@@ -36,7 +39,10 @@ static struct cpus cpus_to_count_on(const struct cpus *given, bool live)
 	if (cpus_count(&others))
 		die("CPU %s is not online, or outside your cpuset; choose from %s",
 		    cpus_format(&others).text, cpus_format(&usable).text);
-	return cpus_count(given) ? *given : usable;
+	if (cpus_count(given))
+		return *given;
+	/* With none, the loop fails and says why. */
+	return cpus_count(&countable) ? countable : usable;
 }
 
 static void print_advice(const struct advice *advice, void *data __attribute__((unused)))

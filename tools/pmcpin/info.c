@@ -36,15 +36,29 @@ static void print_tables(const struct pmcpin_cpu *cpu)
 			   pmcpin_cpu_table_of(cpu, info->cores[i].type) ?: none);
 }
 
+static bool is_leased(const struct pmcpin_info *info)
+{
+	return info->nr_sets || info->features & PMCPIN_FEATURE_HOLDS_CPUS;
+}
+
 static void print_lease(const struct pmcpin_info *info)
 {
-	if (!info->nr_sets)
+	AUTO_FREE char *sets = NULL;
+	bool all_whole = info->nr_sets && info->nr_cpu_sets == info->nr_sets;
+
+	append(&sets, "", "%u %sset%s", info->nr_sets, all_whole ? "whole-CPU " : "",
+	       plural(info->nr_sets));
+	if (info->nr_cpu_sets && !all_whole)
+		append(&sets, " ", "(%u whole-CPU)", info->nr_cpu_sets);
+	if (!is_leased(info))
 		print_fact("Lease:", "free");
+	else if (info->features & PMCPIN_FEATURE_HOLDS_CPUS)
+		print_fact("Lease:", "on the held CPUs until the module is unloaded, with %s",
+			   sets);
 	else
-		print_fact("Lease:", "held for %u %sset%s, so %s", info->nr_sets,
-			   info->nr_cpu_sets ? "whole-CPU " : "", plural(info->nr_sets),
+		print_fact("Lease:", "held for %s, so %s", sets,
 			   info->features & PMCPIN_FEATURE_STARVES_PERF ?
-				   "perf's hardware events never run" :
+				   "perf's hardware events are paused" :
 				   "perf has no hardware events");
 }
 
@@ -145,7 +159,7 @@ static void print_info_json(const struct survey *survey, const struct pmcpin_cpu
 	put_text(document, "table", cpu ? pmcpin_cpu_table(cpu) : NULL);
 	if (info) {
 		member = put_object(document, "lease");
-		put_bool(member, "held", info->nr_sets);
+		put_bool(member, "held", is_leased(info));
 		put_number(member, "sets", info->nr_sets);
 		put_number(member, "cpu_sets", info->nr_cpu_sets);
 	} else {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin run: give counters to a program that reads them by itself, with rdpmc. */
-#include "launch/launch.h"
+#include "launch/confine.h"
 #include "node/holders.h"
 #include "subcommands.h"
 #include "util/signals.h"
@@ -33,7 +33,7 @@ static const char help[] =
 
 static struct pmcpin_set *open_events(struct launch *launch)
 {
-	struct pmcpin_cpu *cpu = must_describe_cpu(NULL);
+	struct pmcpin_cpu *cpu = confine_command(launch, true);
 	struct pmcpin_list *list = read_events(&launch->events, cpu, FOR_RDPMC);
 	struct pmcpin_error why;
 	struct pmcpin_set *set;

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "util/cli.h"
+#include "launch/confine.h"
 #include "node/probe.h"
+#include "node/sharing.h"
 #include "node/sysroot.h"
 #include "stat/result.h"
 #include "util/signals.h"
@@ -32,7 +34,7 @@ static const char help[] =
 	"                         -dd and -ddd add more\n"
 	"      --topdown          also show where the pipeline's slots went\n"
 	"  -C, --cpus=LIST        count whole CPUs, such as 0-3,8; it needs CAP_PERFMON\n"
-	"  -a, --all-cpus         --cpus with all that are online\n"
+	"  -a, --all-cpus         --cpus with all that are online, or that the module holds\n"
 	"  -A, --per-cpu          with --cpus, also show each CPU's counts\n"
 	"  -I, --interval=MS      with --cpus, also show the counts of every MS ms\n"
 	"  -r, --repeat=N         run it N times, and show the median and the spread\n"
@@ -157,19 +159,35 @@ static void check_request(const struct request *request, const struct result *re
 		usage_error("--repeat and --split need a command, and exclude --interval");
 }
 
+static struct cpus all_cpus(bool tell)
+{
+	struct sharing sharing = find_sharing();
+	struct cpus cpus = sharing.by_cpu ? sharing.held : node_cpus(SYS_CPU "/online");
+
+	if (!cpus_count(&cpus))
+		die(sharing.by_cpu ?
+			    "no CPU of the module's cpus= is online; bring one back" :
+			    "sysfs does not say which CPUs are online; list them with --cpus");
+	if (tell && cpus_count(&sharing.perfs))
+		complain("-a counts the held CPU %s, and nothing that runs on CPU %s",
+			 cpus_format(&cpus).text, cpus_format(&sharing.perfs).text);
+	return cpus;
+}
+
 int stat_main(int argc, char **argv)
 {
 	static struct request request;
 	static struct result result = { .repeats = 1 };
+	bool tell;
 
 	perf_options = perf_stat_options;
 	while (next_launch_option(argc, argv, help, &request.launch))
 		take_option(&request, &result);
+	/* A remark must not come before JSON or CSV on standard error. */
+	tell = request.output || !(request.delivery.json || request.delivery.separator);
 	/* As in perf, a list narrows -a. */
 	if (request.all_cpus && !cpus_count(&request.cpus))
-		request.cpus = node_cpus(SYS_CPU "/online");
-	if (request.all_cpus && !cpus_count(&request.cpus))
-		die("sysfs does not say which CPUs are online; list them with --cpus");
+		request.cpus = all_cpus(tell);
 	check_request(&request, &result);
 	request.split |= result.detail && *request.launch.command && !request.launch.interval;
 	if (!request.launch.events.nr)
@@ -179,8 +197,11 @@ int stat_main(int argc, char **argv)
 
 	result.command = request.launch.command;
 	result.date = time(NULL);
-	result.cpu = must_describe_cpu(NULL);
 	result.cpus = cpus_count(&request.cpus) ? &request.cpus : NULL;
+	if (result.cpus)
+		leave_held_cpus(&request.launch);
+	result.cpu = result.cpus ? must_describe_cpu(NULL) : confine_command(&request.launch, tell);
+	result.affinity = cpus_count(&request.launch.cpus) ? &request.launch.cpus : NULL;
 	plan_result(&result, &request.launch.events, request.split, request.topdown);
 	/* The shares are 8-bit fractions of the whole count, so a difference soon says nothing. */
 	if (result.metrics.event && (request.launch.interval || result.per_cpu))

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Lists of CPUs such as "2,4-7", from the user and from sysfs. */
 #include <errno.h>
+#include <limits.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cpulist.h"
-#include "device.h"
+#include "error.h"
 #include "util/input.h"
 
 static const char write_so[] = "write numbers and ranges with commas between, as in 2,4-7";
@@ -75,20 +77,87 @@ int pmcpin_parse_cpus(const char *cpus, void *mask, size_t size, struct pmcpin_e
 	return nr;
 }
 
-static bool has_type(const struct cpus *cpus, uint32_t type)
+struct cpus pmcpin_read_cpus(const char *path)
 {
-	struct cpus theirs = { 0 };
-	char path[64], *list;
+	struct cpus cpus = { 0 };
 	size_t size;
+	char *list = pmcpin_read_file(path, PMCPIN_MAX_CPUS * sizeof("8191"), &size);
 
-	snprintf(path, sizeof(path), PERF_PMUS "/%s/cpus", pmcpin_core_type_name(type) ?: "cpu");
-	list = pmcpin_read_file(path, PMCPIN_MAX_CPUS * sizeof("8191"), &size);
-	pmcpin_parse_cpus(list, &theirs, sizeof(theirs), NULL);
+	pmcpin_parse_cpus(list, &cpus, sizeof(cpus), NULL);
 	free(list);
-	for (size_t i = 0; i < LENGTH(theirs.words); i++)
-		if (theirs.words[i] & cpus->words[i])
+	return cpus;
+}
+
+struct pmcpin_words pmcpin_short_list(const struct cpus *cpus)
+{
+	struct pmcpin_words words = { "" };
+
+	pmcpin_append_ranges(words.text, sizeof(words.text), cpus->words, PMCPIN_MAX_CPUS, "", ",");
+	if (strlen(words.text) == sizeof(words.text) - 1)
+		*strrchr(words.text, ',') = '\0';
+	return words;
+}
+
+static bool intersect(const struct cpus *a, const struct cpus *b)
+{
+	for (size_t i = 0; i < LENGTH(a->words); i++)
+		if (a->words[i] & b->words[i])
 			return true;
 	return false;
+}
+
+/* An empty @limit is none. */
+static void narrow(struct cpus *cpus, struct cpus limit)
+{
+	if (intersect(&limit, &limit))
+		for (size_t i = 0; i < LENGTH(cpus->words); i++)
+			cpus->words[i] &= limit.words[i];
+}
+
+struct cpus pmcpin_held_cpus(void)
+{
+	struct cpus cpus = pmcpin_read_cpus("/sys/devices/system/cpu/online");
+
+	narrow(&cpus, pmcpin_read_cpus(PMCPIN_HELD_CPUS));
+	return cpus;
+}
+
+/* Empty if cgroup v2 does not say. Trying sched_setaffinity() would change the caller. */
+static struct cpus cgroup_cpus(void)
+{
+	size_t size;
+	char *group = pmcpin_read_file("/proc/thread-self/cpuset", PATH_MAX, &size), *path = NULL;
+	struct cpus cpus = { 0 };
+
+	if (group && asprintf(&path, "/sys/fs/cgroup%.*s/cpuset.cpus.effective",
+			      (int)strcspn(group, "\n"), group) > 0) {
+		cpus = pmcpin_read_cpus(path);
+		free(path);
+	}
+	free(group);
+	return cpus;
+}
+
+struct cpus pmcpin_cpus_for_thread(void)
+{
+	struct cpus cpus = pmcpin_held_cpus(), other = pmcpin_read_cpus(PMCPIN_COUNTED_CPUS);
+
+	for (size_t i = 0; i < LENGTH(cpus.words); i++)
+		cpus.words[i] &= ~other.words[i];
+	if (sched_getaffinity(0, sizeof(other), (cpu_set_t *)&other) || !intersect(&cpus, &other))
+		other = cgroup_cpus();
+	narrow(&cpus, other);
+	return cpus;
+}
+
+static bool has_type(const struct cpus *cpus, uint32_t type)
+{
+	struct cpus theirs;
+	char path[64];
+
+	snprintf(path, sizeof(path), PERF_PMUS "/%s/cpus", pmcpin_core_type_name(type) ?: "cpu");
+	theirs = pmcpin_read_cpus(path);
+	return intersect(&theirs, cpus);
 }
 
 uint32_t pmcpin_type_of_cpus(const struct pmcpin_info *info, const struct cpus *cpus)

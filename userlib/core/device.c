@@ -161,6 +161,15 @@ int pmcpin_cached_cpu(int fd, const struct pmcpin_cpu **cpu, struct pmcpin_cpu *
 	return 0;
 }
 
+/* Not inlined, so that no other refusal needs this much stack. */
+static __attribute__((noinline)) struct pmcpin_words cpus_that_would_do(uint32_t reason)
+{
+	struct cpus cpus = reason == PMCPIN_REASON_CPU_NOT_HELD ? pmcpin_held_cpus() :
+								  pmcpin_cpus_for_thread();
+
+	return pmcpin_short_list(&cpus);
+}
+
 int pmcpin_refused(int fd, int err, const struct pmcpin_request *request,
 		   const struct pmcpin_group *group, struct pmcpin_error *why)
 {
@@ -182,5 +191,9 @@ int pmcpin_refused(int fd, int err, const struct pmcpin_request *request,
 		refusal.core = pmcpin_core_of(&info, type) ?: info.cores;
 	}
 	refusal.watchdog = request->reason == PMCPIN_REASON_PMU_BUSY && watchdog_holds_counters();
+	if (request->reason == PMCPIN_REASON_NOT_HELD ||
+	    request->reason == PMCPIN_REASON_CPU_SETS ||
+	    request->reason == PMCPIN_REASON_CPU_NOT_HELD)
+		refusal.cpus = cpus_that_would_do(request->reason);
 	return pmcpin_fail_refused(why, &refusal);
 }

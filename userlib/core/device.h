@@ -3,10 +3,9 @@
 #ifndef PMCPIN_CORE_DEVICE_H
 #define PMCPIN_CORE_DEVICE_H
 
+#include "cpulist.h"
 #include "error.h"
 #include "model.h"
-
-#define PERF_PMUS "/sys/bus/event_source/devices"
 
 /* Returns a file descriptor, or else the negative errno of pmcpin_fail_open(). */
 int pmcpin_device_open(struct pmcpin_error *why);

@@ -87,8 +87,17 @@ static const struct {
 		"a thread ran a virtual machine, which ended its sampling; sample that with perf kvm",
 	},
 	{
-		~(PMCPIN_DISTURBED_GAP | PMCPIN_DISTURBED_CORE_TYPE),
+		~(PMCPIN_DISTURBED_GAP | PMCPIN_DISTURBED_CORE_TYPE | PMCPIN_DISTURBED_NOT_HELD |
+		  PMCPIN_DISTURBED_CPU_SET),
 		"perf or a tool wrote to the counters; stop it, keep sysfs rdpmc below 2, and reset",
+	},
+	{
+		PMCPIN_DISTURBED_NOT_HELD,
+		"the counts are incomplete, since a thread ran on a CPU that is left to perf; keep it on those that pmcpin info shows as held, and reset",
+	},
+	{
+		PMCPIN_DISTURBED_CPU_SET,
+		"the counts are incomplete, since a thread ran on a CPU that a whole-CPU set counts; keep it off those that pmcpin info shows as counted, and reset",
 	},
 	{
 		PMCPIN_DISTURBED_GAP,

@@ -55,6 +55,7 @@ struct pmcpin_refusal {
 	const struct pmcpin_group *group;
 	const struct pmcpin_core_info *core;
 	bool watchdog;
+	struct pmcpin_words cpus; /* for a refusal of a CPU, a list of those that would do */
 };
 
 int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *refusal);

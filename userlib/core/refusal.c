@@ -5,7 +5,7 @@
 
 #include "error.h"
 
-#define NR_REASONS (PMCPIN_REASON_PEBS_GUEST + 1)
+#define NR_REASONS (PMCPIN_REASON_CPU_NOT_HELD + 1)
 
 int pmcpin_fail_nr_counters(struct pmcpin_error *why)
 {
@@ -111,7 +111,7 @@ static const char *const plain_sentences[NR_REASONS] = {
 	[PMCPIN_REASON_THREAD_BUSY] =
 		"this thread is attached to another set; close or change that one, or use another thread",
 	[PMCPIN_REASON_PMU_BUSY] =
-		"perf is using the counters; end the programs that have hardware events open, such as perf, PAPI or a virtual machine",
+		"perf is using the counters; end the programs that have hardware events open, such as perf, PAPI or a virtual machine, or load the module with cpus= to share the node by CPU",
 	[PMCPIN_REASON_PMU_SHARED] =
 		"perf cannot be kept off this CPU's counters, so counts could be wrong; use perf on this machine",
 	[PMCPIN_REASON_PMU_DEAD] =
@@ -119,10 +119,6 @@ static const char *const plain_sentences[NR_REASONS] = {
 	[PMCPIN_REASON_NO_CPU] = "no CPU is chosen; name some with pmcpin_open_cpus()",
 	[PMCPIN_REASON_NOT_CONFINED] =
 		"this thread is not confined to a single one of the set's CPUs; confine it with taskset or sched_setaffinity(), or leave the set PMCPIN_DETACHED",
-	[PMCPIN_REASON_THREAD_SETS] =
-		"threads are being counted on this machine, which rules out counting whole CPUs; close their sets first",
-	[PMCPIN_REASON_CPU_SETS] =
-		"whole CPUs are being counted on this machine, which rules out counting a thread; close those sets first",
 	[PMCPIN_REASON_LBR_OFF] =
 		"branch recording is off, since it has not been verified on silicon; load the module with lbr=1",
 	[PMCPIN_REASON_NO_LBR] =
@@ -191,6 +187,8 @@ static const char *const cpu_sentences[NR_REASONS] = {
 		"is a type of core that no event is for; leave it out, or name its type, as in cpu_atom/EVENT/",
 	[PMCPIN_REASON_CPU_BUSY] =
 		"is counted by another set; close that one, or leave the CPU out",
+	[PMCPIN_REASON_THREAD_SETS] =
+		"is used by a thread that is being counted; close its set, confine it to other CPUs, or leave the CPU out",
 };
 
 static const char *sentence_for(const char *const *sentences, uint32_t reason)
@@ -266,6 +264,24 @@ static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *ref
 	}
 }
 
+static const char confine_it[] =
+	"this thread may run on CPU %d, which %s; "
+	"confine it with sched_setaffinity(), or run: taskset -c %s COMMAND";
+static const char no_cpu_left[] =
+	"this thread may run on CPU %d, which %s, and its cpuset has no CPU to count it on; "
+	"close a whole-CPU set, or use a job or a cgroup with a CPU that the module holds";
+
+static int fail_unconfined(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
+{
+	int reason = (int)refusal->request->reason, cpu = refusal->request->index;
+	const char *whose =
+		reason == PMCPIN_REASON_NOT_HELD ? "is left to perf" : "a whole-CPU set counts";
+
+	return pmcpin_fail(why, refusal->err, reason, cpu,
+			   *refusal->cpus.text ? confine_it : no_cpu_left, cpu, whose,
+			   refusal->cpus.text);
+}
+
 static const char watchdog[] =
 	"the NMI watchdog holds the counters; run: sysctl kernel.nmi_watchdog=0";
 static const char unknown_reason[] =
@@ -279,6 +295,13 @@ int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *r
 	if (index >= 0 && sentence_for(cpu_sentences, reason))
 		return pmcpin_fail(why, err, reason, index, "CPU %d %s", index,
 				   cpu_sentences[reason]);
+	if (reason == PMCPIN_REASON_NOT_HELD || reason == PMCPIN_REASON_CPU_SETS)
+		return fail_unconfined(why, refusal);
+	if (reason == PMCPIN_REASON_CPU_NOT_HELD)
+		return pmcpin_fail(why, err, reason, index,
+				   "CPU %d is left to perf by the module's cpus=; choose from %s",
+				   index,
+				   *refusal->cpus.text ? refusal->cpus.text : PMCPIN_HELD_CPUS);
 	if (!refusal->group || index < 0 || index >= (int)refusal->group->nr)
 		index = -1;
 	else if (fail_event(why, refusal, index))

@@ -2,12 +2,14 @@
 /* The JSON beside a recorder's CSV: what was counted, where, and why some samples were not. */
 #include <cpuid.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
 
 #include "core/branches.h"
 #include "core/model.h"
 #include "recorder.h"
+#include "util/input.h"
 #include "util/utf8.h"
 
 #define FORMAT_VERSION	 1
@@ -67,6 +69,17 @@ static uint64_t tsc_hz(struct moment since)
 			  (double)(now.nanoseconds - since.nanoseconds));
 }
 
+static void put_held_cpus(FILE *file)
+{
+	size_t size;
+	char *list = pmcpin_read_file(PMCPIN_HELD_CPUS, PMCPIN_MAX_CPUS * sizeof("8191"), &size);
+	int length = list ? (int)strspn(list, "0123456789,-") : 0;
+
+	if (length)
+		fprintf(file, "\"held\": \"%.*s\", ", length, list);
+	free(list);
+}
+
 static void put_node(FILE *file, const struct recorder *recorder)
 {
 	unsigned int brand[13] = {}, signature, unused, features;
@@ -82,6 +95,7 @@ static void put_node(FILE *file, const struct recorder *recorder)
 	put_string(file, "host", names.nodename);
 	put_string(file, "kernel", names.release);
 	put_string(file, "cpu", (char *)brand + strspn((char *)brand, " "));
+	put_held_cpus(file);
 	fprintf(file, "\"signature\": \"%#x\", \"guest\": %s, \"tsc_hz\": %" PRIu64 "},\n",
 		signature, truth(features & CPUID_HYPERVISOR), tsc_hz(recorder->created));
 }

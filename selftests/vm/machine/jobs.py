@@ -130,6 +130,10 @@ def broadwell(kernel: str) -> Job:
                smp=40, append="nopti maxcpus=2")
 
 
+def shared_command(kernel: str, cpu: str) -> Job:
+    return Job(kernel, cpu, tests("stat_shared"), smp=4, append="isolcpus=2-3")
+
+
 def nested(kernel: str, cpu: str) -> Job:
     return Job(kernel, cpu, tests("backing", "kvm_host"), nested=True)
 
@@ -208,6 +212,7 @@ SUITES = {
         model("zen4"),
         some("6.12", "alderlake", "geometry", "hybrid", "stat_hybrid", "measure_hybrid",
              "backend_machine"),
+        shared_command("6.12", "alderlake"),
         with_valgrind(some("6.12", "haswell-smt", "placement", "smt_erratum")),
         LONG_GAP,
         shared(some("6.12", "sapphirerapids", "fuzz", "soak")),
@@ -244,6 +249,7 @@ SUITES = {
         sampling("debug", "sapphirerapids"),
         *(some("6.12", cpu, "pebs_period", atom=True) for cpu in HYBRIDS),
         *map(broadwell, ("6.12", "latest")),
+        shared_command("latest", "sapphirerapids"),
         *(replace(some("6.12", cpu, "pebs_refusal", "fuzz", "soak"), append="nopti")
           for cpu in ("haswell", "skylake")),
         some("debug", "sapphirerapids", "soak"),

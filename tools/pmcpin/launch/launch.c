@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "launch.h"
+#include "node/probe.h"
 #include "util/signals.h"
 #include "util/text.h"
 
@@ -64,6 +65,11 @@ static int become_command(const struct launch *launch, struct pmcpin_set *set)
 	struct pmcpin_error why;
 	int err;
 
+	if (cpus_count(&launch->cpus) && !move_to(launch->cpus)) {
+		complain("cannot move to CPU %s (%s); see that it is online and in your cpuset",
+			 cpus_format(&launch->cpus).text, strerror(errno));
+		return EXIT_UNMEASURED;
+	}
 	if (set && pmcpin_attach(set, &why) < 0) {
 		complain("%s", why.text);
 		return EXIT_UNMEASURED;

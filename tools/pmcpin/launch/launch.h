@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Runs a command in a set, with all its threads and children. A subcommand takes the steps in
- * this order: next_launch_option(), open_launch_set(), hold_signals(), launch_command(),
- * read_totals(), find_problems() and conclude().
+ * this order: next_launch_option(), confine_command(), open_launch_set(), hold_signals(),
+ * launch_command(), read_totals(), find_problems() and conclude().
  */
 #ifndef LAUNCH_H
 #define LAUNCH_H
@@ -12,6 +12,7 @@
 #include "events.h"
 #include "usage.h"
 #include "util/clock.h"
+#include "util/cpus.h"
 #include "util/problems.h"
 
 #define WAIT_HELP "      --wait             also wait for what COMMAND leaves running\n"
@@ -22,6 +23,7 @@
  * struct launch - what to run, and how
  * @command: if it has no word, a signal is awaited instead
  * @events: from -e and -f
+ * @cpus: the command's affinity; with none, it inherits ours
  * @inheritors: how many threads and children the command may have at once; 0 for the default
  * @wait: for descendants that outlive the command
  * @account: its times and faults are counted, so adopt its orphans, whose own would be lost
@@ -37,6 +39,7 @@
 struct launch {
 	char **command;
 	struct event_options events;
+	struct cpus cpus;
 	unsigned int inheritors;
 	bool wait, account, rdpmc;
 	const struct pmcpin_sampling *sampling;

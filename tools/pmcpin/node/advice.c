@@ -6,6 +6,7 @@
 #include "advice.h"
 #include "identity.h"
 #include "probe.h"
+#include "sharing.h"
 #include "sysroot.h"
 #include "util/text.h"
 
@@ -41,7 +42,7 @@ void free_advice(struct advice *advice)
 	free(advice->fix);
 }
 
-/* Beside a set, perf's events open without an error, but never run. */
+/* Beside a set, perf's events open without an error, and pause. */
 static bool starves_perf(const struct survey *survey)
 {
 	return survey->info && survey->info->features & PMCPIN_FEATURE_STARVES_PERF;
@@ -79,27 +80,42 @@ static struct advice check_permissions(const struct survey *survey UNUSED)
 	return UNKNOWN("there is no " PMCPIN_DEVICE " without the module");
 }
 
+/* The module can pause the watchdog, so it is never in the way. @state may be NULL. */
+static struct advice check_pausing_watchdog(const struct sharing *sharing, const char *state)
+{
+	if (state && (!strcmp(state, "absent") || !strcmp(state, "stalled")))
+		return WITH_FIX(ADVICE("the NMI watchdog is dead, though its sysctl reads 1"),
+				"to revive it: " WATCHDOG_OFF " kernel.nmi_watchdog=1");
+	if (!sharing->by_cpu)
+		return OK("the NMI watchdog is on, and pauses while there is a set");
+	if (!cpus_count(&sharing->perfs) || (state && !strcmp(state, "paused")))
+		return OK("the NMI watchdog is on, but paused, since all its CPUs are held");
+	return OK("the NMI watchdog is on, and leaves out the held CPUs");
+}
+
 /* The sysctl says what was asked for. Only the module sees what came of it. */
 struct advice check_watchdog(const struct survey *survey)
 {
 	const char *cause = "it got no counter, as when it is turned on beside a set";
 	long setting = node_number("/proc/sys/kernel/nmi_watchdog");
+	struct sharing sharing = find_sharing();
+	bool pauses = sharing.by_cpu || starves_perf(survey);
 	AUTO_FREE char *state = NULL;
 
 	if (setting == NODE_NO_NUMBER)
 		return node_has("/proc/sys/kernel") ? OK("this kernel has no NMI watchdog") :
 						      UNKNOWN("/proc/sys cannot be read");
 	if (!setting)
-		return OK("the NMI watchdog is off%s",
-			  starves_perf(survey) ? "; turned on beside a set, it would never fire" :
-						 "");
+		return OK("the NMI watchdog is off%s", pauses ? ", though it need not be" : "");
 
 	state = node_line(SYS_WATCHDOG);
+	if (state && !strcmp(state, "counterless"))
+		return OK("this kernel's NMI watchdog needs no counter");
+	if (pauses || (state && !strcmp(state, "paused")))
+		return check_pausing_watchdog(&sharing, state);
 	if (!state)
 		return WITH_FIX(ADVICE("the NMI watchdog is on; if alive, it holds the counters"),
 				WATCHDOG_OFF);
-	if (!strcmp(state, "counterless"))
-		return OK("this kernel's NMI watchdog needs no counter");
 	if (!strcmp(state, "absent") || !strcmp(state, "stalled"))
 		return WITH_FIX(ADVICE("the NMI watchdog is dead%s: its sysctl reads 1, but %s",
 				       !strcmp(state, "stalled") ? ", and blocks pmcpin" : "",
@@ -125,15 +141,15 @@ static struct advice check_holders(const struct holders *holders, enum resource 
 
 static struct advice check_perf(const struct survey *survey)
 {
-	const char *fix = "end those that have hardware events; software events do no harm";
-	struct advice advice;
+	const char *fix = "end those that have hardware events, or load the module with cpus=";
+	struct sharing sharing = find_sharing();
 
+	if (sharing.by_cpu)
+		return OK("perf's hardware events pause on CPU %s, and count on any other",
+			  LIST(sharing.held));
 	if (starves_perf(survey))
-		fix = "end those with hardware events; the per-CPU ones block pmcpin";
-	advice = check_holders(&survey->holders, HOLDS_PERF, "perf events are", fix);
-	if (starves_perf(survey))
-		append(&advice.found, "; ", "beside a set, hardware events open but never run");
-	return advice;
+		return OK("perf's hardware events pause while there is a set");
+	return check_holders(&survey->holders, HOLDS_PERF, "perf events are", fix);
 }
 
 static struct advice check_msr(const struct survey *survey)
@@ -270,14 +286,6 @@ static struct advice check_smt(const struct survey *survey)
 			"echo off >" SYS_CPU "/smt/control");
 }
 
-static struct cpus isolated_cpus(void)
-{
-	struct cpus at_boot = node_cpus(SYS_CPU "/isolated");
-	struct cpus by_cpuset = node_cpus("/sys/fs/cgroup/cpuset.cpus.isolated");
-
-	return cpus_either(&at_boot, &by_cpuset);
-}
-
 static struct advice check_isolation(const struct survey *survey)
 {
 	struct cpus isolated = isolated_cpus(), rest = cpus_without(&survey->to_isolate, &isolated);
@@ -390,11 +398,12 @@ static const struct topic {
 
 struct cpus default_measuring_cpus(void)
 {
-	struct cpus online = node_cpus(SYS_CPU "/online"), isolated = isolated_cpus();
-	struct cpus chosen = node_cpus(SYS_CPU "/nohz_full");
+	struct cpus online = node_cpus(SYS_CPU "/online"), chosen = quiet_cpus();
+	struct sharing sharing = find_sharing();
 	int last = 0;
 
-	chosen = cpus_either(&chosen, &isolated);
+	if (cpus_count(&sharing.held) && cpus_count(&sharing.perfs))
+		return sharing.held;
 	chosen = cpus_both(&chosen, &online);
 	if (cpus_count(&chosen))
 		return chosen;

@@ -24,7 +24,7 @@ struct advice {
 
 void free_advice(struct advice *advice);
 
-/* The CPUs that are isolated or nohz_full; else the last core, as a proposal. */
+/* The held CPUs, unless all are; else the isolated and nohz_full ones; else the last core. */
 struct cpus default_measuring_cpus(void);
 
 /* The two topics that pmcpin info shows too. */

@@ -6,6 +6,7 @@
 #include "data/machine.h"
 #include "core_types.h"
 #include "identity.h"
+#include "sharing.h"
 #include "sysroot.h"
 #include "util/text.h"
 #include "userlib/core/error.h"
@@ -43,6 +44,7 @@ static const struct feature pmu_features[] = {
 	{ PMCPIN_FEATURE_FULL_WIDTH, "full-width" },
 	{ PMCPIN_FEATURE_HYPERVISOR, "hypervisor" },
 	{ PMCPIN_FEATURE_STARVES_PERF, "starves-perf" },
+	{ PMCPIN_FEATURE_HOLDS_CPUS, "holds-cpus" },
 	{},
 };
 
@@ -236,6 +238,19 @@ static void print_pmu(const struct pmcpin_info *info)
 	print_sampling(info);
 }
 
+static void print_sharing(void)
+{
+	struct sharing sharing = find_sharing();
+
+	if (sharing.by_cpu) {
+		print_fact("  Held:", "%s, for pmcpin alone", cpus_format(&sharing.held).text);
+		print_fact("  perf's:", "%s", cpus_format(&sharing.perfs).text);
+	}
+	if (cpus_count(&sharing.counted))
+		print_fact("  Counted:", "%s, by whole-CPU sets",
+			   cpus_format(&sharing.counted).text);
+}
+
 void print_identity(const struct pmcpin_info *info)
 {
 	struct machine machine = {};
@@ -249,6 +264,7 @@ void print_identity(const struct pmcpin_info *info)
 	print_fact("", "%s family %s, model %s, stepping %s, microcode %s", facts[CPU_VENDOR],
 		   facts[CPU_FAMILY], facts[CPU_MODEL], facts[CPU_STEPPING], facts[CPU_MICROCODE]);
 	print_fact("Online:", "%s", facts[CPU_ONLINE]);
+	print_sharing();
 	if (node_has(DMI))
 		print_fact("Machine:", "%s %s, firmware %s", facts[DMI_VENDOR], facts[DMI_PRODUCT],
 			   facts[DMI_FIRMWARE]);
@@ -351,9 +367,20 @@ static void put_node(struct json_object *document, struct machine *machine,
 	free_machine(machine);
 }
 
+static void put_cpus(struct json_object *document, const char *key, const struct cpus *cpus)
+{
+	put_text(json_object_object_get(document, "cpu"), key,
+		 cpus_count(cpus) ? cpus_format(cpus).text : NULL);
+}
+
 void put_identity(struct json_object *document, const struct pmcpin_info *info)
 {
+	struct sharing sharing = find_sharing();
+
 	put_node(document, &(struct machine){}, info_shape);
+	put_cpus(document, "held", &sharing.held);
+	put_cpus(document, "left_to_perf", &sharing.perfs);
+	put_cpus(document, "counted", &sharing.counted);
 	put_text(put_object(document, "library"), "version", pmcpin_version());
 	if (info)
 		put_pmu(put_object(document, "pmu"), info);
@@ -365,6 +392,7 @@ void put_origin(struct json_object *document, const struct pmcpin_cpu *cpu)
 {
 	const struct pmcpin_info *info = pmcpin_cpu_info(cpu);
 	struct machine machine = {};
+	struct sharing sharing = find_sharing();
 	struct utsname system;
 
 	uname(&system);
@@ -378,6 +406,7 @@ void put_origin(struct json_object *document, const struct pmcpin_cpu *cpu)
 	machine.facts[CPU_STEPPING] = format_text("%u", info->stepping);
 	put_node(document, &machine, result_shape);
 	put_text(json_object_object_get(document, "cpu"), "table", pmcpin_cpu_table(cpu));
+	put_cpus(document, "held", &sharing.held);
 }
 
 void put_command(struct json_object *document, char *const *command, time_t date)

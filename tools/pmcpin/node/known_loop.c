@@ -20,6 +20,7 @@
 
 #include "known_loop.h"
 #include "probe.h"
+#include "sharing.h"
 #include "util/cli.h"
 
 #define ITERATIONS 20000 /* of the loop, before each system call */
@@ -399,12 +400,27 @@ static unsigned int count_on_type(const struct pmcpin_info *info,
 	return cpus_count(&pass.cpus);
 }
 
+static void check_sharing(void)
+{
+	struct sharing sharing = find_sharing();
+	struct cpus perfs = cpus_both(&results->cpus, &sharing.perfs);
+	struct cpus counted = cpus_both(&results->cpus, &sharing.counted);
+
+	if (cpus_count(&counted))
+		fail("a whole-CPU set counts CPU %s; close it, or choose others with --cpus",
+		     pmcpin_short_list(&counted).text);
+	if (cpus_count(&perfs))
+		fail("CPU %s is left to perf; give --cpus, and your cpuset, some of CPU %s",
+		     pmcpin_short_list(&perfs).text, pmcpin_short_list(&sharing.held).text);
+}
+
 static __attribute__((noreturn)) void count_on_types(void)
 {
 	unsigned int nr_left = cpus_count(&results->cpus);
 	struct pmcpin_info info;
 
 	ask_module(&info);
+	check_sharing();
 	signal(SIGPIPE, SIG_IGN);
 	for (unsigned int i = 0; i < info.nr_core_types; i++)
 		nr_left -= count_on_type(&info, &info.cores[i]);

@@ -11,7 +11,7 @@
 #define SPECULATIVE_LOCKS "r825"
 #define NR_LOCKS	  1000
 
-static struct cpus get_affinity(void)
+struct cpus get_affinity(void)
 {
 	struct cpus cpus = { 0 };
 
@@ -21,7 +21,7 @@ static struct cpus get_affinity(void)
 	return cpus;
 }
 
-static bool move_to(struct cpus cpus)
+bool move_to(struct cpus cpus)
 {
 	return !sched_setaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus);
 }

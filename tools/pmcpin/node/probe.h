@@ -34,6 +34,10 @@ void probe_limit_on(const struct cpus *cpus);
 /* Finds those of @cpus on which a Zen speculates past locks. False if it cannot count there. */
 bool probe_lock_speculation(const struct cpus *cpus, struct cpus *found);
 
+/* Our own affinity. */
+struct cpus get_affinity(void);
+bool move_to(struct cpus cpus);
+
 /* The online CPUs that our cpuset allows, whatever our affinity is. */
 struct cpus probe_allowed_cpus(void);
 

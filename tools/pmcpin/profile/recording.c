@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "launch/confine.h"
 #include "node/core_types.h"
 #include "node/holders.h"
 #include "node/identity.h"
@@ -157,7 +158,7 @@ bool open_recording(struct recording *recording)
 	struct launch *launch = &recording->launch;
 	struct pmcpin_error why;
 
-	recording->cpu = must_describe_cpu(NULL);
+	recording->cpu = confine_command(launch, true);
 	plan_events(recording);
 	recording->sampling.size = sizeof(recording->sampling);
 	recording->sampling.nr_periods = recording->nr_events;

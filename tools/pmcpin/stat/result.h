@@ -63,7 +63,8 @@ struct result {
 	time_t date;
 	const struct pmcpin_cpu *cpu;
 	struct pmcpin_list *list;
-	const struct cpus *cpus; /* the whole CPUs that are counted, or NULL */
+	const struct cpus *cpus;     /* the whole CPUs that are counted, or NULL */
+	const struct cpus *affinity; /* that we gave the command, or NULL */
 	bool per_cpu;
 	unsigned int detail;	 /* how often -d was given */
 	unsigned int figures;	 /* of all the software events */

@@ -103,6 +103,8 @@ static void put_scope(struct json_object *document, const struct result *result)
 			append(&types, ",", "%s", type_name(type));
 	}
 	put_text(document, "cpus", result->cpus ? cpus_format(result->cpus).text : NULL);
+	put_text(document, "affinity",
+		 result->affinity ? cpus_format(result->affinity).text : NULL);
 	put_text(document, "core_types", types);
 }
 

@@ -45,6 +45,13 @@ struct cpus cpus_without(const struct cpus *a, const struct cpus *b)
 	return result;
 }
 
+bool cpus_cover(const struct cpus *whole, const struct cpus *part)
+{
+	struct cpus rest = cpus_without(part, whole);
+
+	return cpus_count(part) && !cpus_count(&rest);
+}
+
 struct cpus cpus_parse(const char *text)
 {
 	struct cpus cpus = { 0 };

@@ -29,6 +29,9 @@ struct cpus cpus_both(const struct cpus *a, const struct cpus *b);
 struct cpus cpus_either(const struct cpus *a, const struct cpus *b);
 struct cpus cpus_without(const struct cpus *a, const struct cpus *b);
 
+/* Whether @part has a CPU, and none outside @whole. */
+bool cpus_cover(const struct cpus *whole, const struct cpus *part);
+
 /* The set is empty if @text is NULL or not a list. */
 struct cpus cpus_parse(const char *text);
 

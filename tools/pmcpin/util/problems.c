@@ -20,6 +20,17 @@ void add_problem(struct problems *problems, const char *code, const char *cure, 
 
 void find_disturbances(uint32_t disturbed, struct problems *problems)
 {
+	const uint32_t named = PMCPIN_DISTURBED_CORE_TYPE | PMCPIN_DISTURBED_NOT_HELD |
+			       PMCPIN_DISTURBED_CPU_SET | PMCPIN_DISTURBED_GUEST |
+			       PMCPIN_DISTURBED_GAP;
+
+	if (disturbed & PMCPIN_DISTURBED_NOT_HELD)
+		add_problem(problems, "not-held",
+			    "have it choose among the CPUs that pmcpin info shows as held",
+			    "the command moved to a CPU that is left to perf");
+	if (disturbed & PMCPIN_DISTURBED_CPU_SET)
+		add_problem(problems, "cpu-set", "close that set, or keep the command off its CPUs",
+			    "the command also ran on a CPU that a whole-CPU set counts");
 	if (disturbed & PMCPIN_DISTURBED_CORE_TYPE)
 		add_problem(problems, "core-type",
 			    "keep it on one type with taskset, or let stat count on every type",
@@ -37,8 +48,7 @@ void find_disturbances(uint32_t disturbed, struct problems *problems)
 	else if (disturbed & PMCPIN_DISTURBED_WITHHELD)
 		add_problem(problems, "disturbed", "pin the events to other counters",
 			    "firmware or a tool has one of the counters, so the counts are wrong");
-	else if (disturbed &
-		 ~(PMCPIN_DISTURBED_CORE_TYPE | PMCPIN_DISTURBED_GUEST | PMCPIN_DISTURBED_GAP))
+	else if (disturbed & ~named)
 		add_problem(problems, "disturbed", "run pmcpin check to find it",
 			    "perf or a tool wrote to the counters, so the counts are wrong");
 }

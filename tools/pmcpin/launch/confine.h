@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Where a command and pmcpin run, on a node that is shared by CPU. */
+#ifndef CONFINE_H
+#define CONFINE_H
+
+#include "launch.h"
+
+/*
+ * Choose the command's CPUs, or die, and move pmcpin out of its way. With @tell, a choice that
+ * the user may not expect is explained. Returns the CPU's description as the command sees it.
+ */
+struct pmcpin_cpu *confine_command(struct launch *launch, bool tell);
+
+/* For counting whole CPUs: only pmcpin moves, and the command keeps our former affinity. */
+void leave_held_cpus(struct launch *launch);
+
+#endif /* CONFINE_H */
