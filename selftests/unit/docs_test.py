@@ -178,7 +178,8 @@ class Errors(Case):
                          {name: cells[0] for name, cells in listed.items()})
 
     def test_each_disturbance_has_its_cure(self):
-        names = re.findall(r"#define PMCPIN_DISTURBED_(\w+)", source("uapi/linux/pmcpin.h"))
+        names = re.findall(r"#define PMCPIN_DISTURBED_(\w+)",
+                           source("uapi/linux/pmcpin.h", "userlib/include/pmcpin.h"))
         self.assert_listed(names, rows("Disturbed counts"))
 
     def test_each_message_of_the_module_has_its_cure(self):

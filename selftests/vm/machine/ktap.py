@@ -11,6 +11,7 @@ KSFT_SKIP = 4
 RESULT = re.compile(r"(not )?ok \d+(?: -)?([^#]*)(?:#\s*(.*))?")
 PLAN = re.compile(r"1\.\.(\d+)\s*(?:#\s*(.*))?")
 SKIP = re.compile(r"SKIP\b\s*(.*)", re.I)
+NOTE = "# note: "
 
 
 class Verdict(enum.Enum):
@@ -22,7 +23,7 @@ class Verdict(enum.Enum):
 class Case(NamedTuple):
     verdict: Verdict
     name: str
-    detail: str = ""  # a failure's output, or a skip's reason
+    detail: str = ""  # a failure's output, a skip's reason, or a pass's notes
 
 
 def result(line: re.Match[str], output: list[str]) -> Case:
@@ -31,7 +32,8 @@ def result(line: re.Match[str], output: list[str]) -> Case:
         return Case(Verdict.FAILED, name, "\n".join(output))
     if skip := SKIP.match(line[3] or ""):
         return Case(Verdict.SKIPPED, name, skip[1])
-    return Case(Verdict.PASSED, name)
+    notes = (text.removeprefix(NOTE) for text in output if text.startswith(NOTE))
+    return Case(Verdict.PASSED, name, "; ".join(notes))
 
 
 def fault(cases: list[Case], plan: int | None, status: int) -> str | None:

@@ -25,6 +25,10 @@ def skips(runs: list[Run]) -> Iterator[str]:
         yield f"SKIP {case.name}: {case.detail} ({', '.join(labels)})"
 
 
+def notes(runs: list[Run]) -> Iterator[str]:
+    return (f"NOTE {case.detail}" for _, case in cases(runs, Verdict.PASSED) if case.detail)
+
+
 def failures(runs: list[Run]) -> Iterator[str]:
     for run, case in cases(runs, Verdict.FAILED):
         yield f"FAIL {run.label}: {case.name}" + (f" ({run.log})" if run.log else "")
