@@ -83,6 +83,22 @@ TEST_F_TIMEOUT(scratch, headers_are_strict_c11_and_cxx, SECONDS)
 				   "selftests/unit/data/measuring.c"));
 }
 
+/* Operands in the wrong order would still assemble. */
+TEST_F_TIMEOUT(scratch, intel_syntax_makes_the_same_code, SECONDS)
+{
+	static const char *const compilers[] = { "gcc", "gcc -m32", "clang-19", "clang-19 -m32" };
+	const char *files = "selftests/unit/data/measuring.c userlib/inline.c userlib/*/*.S "
+			    "$(grep -l __asm__ userlib/*/*.c)";
+	const char *flags = "-O1 -D_GNU_SOURCE -iquote userlib" INCLUDES "-masm=$s -c $f -o $T/$s";
+
+	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+		EXPECT_EQ(0, shell("for f in %s; do for s in att intel; do %s %s || exit; done; %s",
+				   files, compilers[i], flags,
+				   "cmp -s $T/att $T/intel || { echo $f; exit 1; }; done"))
+		TH_LOG("%s: %s", compilers[i], printed);
+	}
+}
+
 /* The program's last failure has nowhere to go, so it is thrown or else printed. */
 TEST_F_TIMEOUT(scratch, the_cxx_header_works_without_exceptions, SECONDS)
 {

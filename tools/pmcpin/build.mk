@@ -27,7 +27,7 @@ build/command/%.o: tools/pmcpin/%.c build/command/flags
 
 $(COMMAND): $(COMMAND_OBJECTS) $(STATIC)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(COMMAND_LIBS) $(LIB_LIBS) -o $@
 
 .PHONY: install-command
 install-userland: install-command

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Talking to the module and, only after a failure, asking the machine why. */
-#include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -9,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cpuid.h"
 #include "device.h"
 #include "util/input.h"
 
@@ -19,26 +19,24 @@ static bool exists(const char *path)
 
 static bool has_pmu(void)
 {
-	unsigned int eax, ebx, ecx, edx;
-	bool guest;
-
-	__cpuid(1, eax, ebx, ecx, edx);
-	guest = ecx & CPUID_HYPERVISOR;
+	bool guest = raw_cpuid(1, 0).ecx & CPUID_HYPERVISOR;
+	uint32_t vendor = raw_cpuid(0, 0).ebx;
 
 	/* Hypervisors also advertise counters that are not there. perf has tried them at boot. */
 	if (guest && exists(PERF_PMUS) && !exists(PERF_PMUS "/cpu") &&
 	    !exists(PERF_PMUS "/cpu_core"))
 		return false;
 
-	__cpuid(0, eax, ebx, ecx, edx);
-	if (ebx == signature_INTEL_ebx)
-		return __get_cpuid(0xa, &eax, &ebx, &ecx, &edx) && (eax & 0xff) && (eax & 0xff00);
-	if (ebx != signature_AMD_ebx && ebx != CPUID_HYGON)
+	if (vendor == CPUID_INTEL) {
+		uint32_t eax = checked_cpuid(0xa, 0).eax;
+
+		return (eax & 0xff) && (eax & 0xff00);
+	}
+	if (vendor != CPUID_AMD && vendor != CPUID_HYGON)
 		return false;
 
 	/* AMD's four oldest counters have no CPUID bit, but only hypervisors omit them. */
-	__cpuid(0x80000001, eax, ebx, ecx, edx);
-	return !guest || (ecx & CPUID_PERFCTR_CORE);
+	return !guest || (raw_cpuid(0x80000001, 0).ecx & CPUID_PERFCTR_CORE);
 }
 
 static bool file_has(const char *path, const char *word)

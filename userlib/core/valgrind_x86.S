@@ -2,6 +2,8 @@
 /* The instruction sequences that detect Valgrind, and those of valgrind.c's detour. */
 #include <cet.h>
 
+	.att_syntax /* clang applies -masm=intel here too */
+
 #define RUNNING_ON_VALGRIND 0x1001
 
 .macro	symbol name

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Descriptions of a CPU: from the module, from CPUID, or from the name of a model. */
-#include <cpuid.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -186,9 +185,9 @@ int pmcpin_cpu_from_leaves(struct pmcpin_cpu *cpu, pmcpin_cpuid *cpuid, struct p
 	unsigned int family = leaf.eax >> 8 & 0xf, vendor = cpuid(0, 0).ebx;
 
 	*cpu = (struct pmcpin_cpu){ 0 };
-	if (vendor == signature_INTEL_ebx)
+	if (vendor == CPUID_INTEL)
 		info->vendor = PMCPIN_VENDOR_INTEL;
-	else if (vendor == signature_AMD_ebx || vendor == CPUID_HYGON)
+	else if (vendor == CPUID_AMD || vendor == CPUID_HYGON)
 		info->vendor = PMCPIN_VENDOR_AMD;
 	info->family = family == 0xf ? family + (leaf.eax >> 20 & 0xff) : family;
 	info->model = (leaf.eax >> 4 & 0xf) | (family >= 6 ? leaf.eax >> 12 & 0xf0 : 0);
@@ -211,17 +210,9 @@ int pmcpin_cpu_from_leaves(struct pmcpin_cpu *cpu, pmcpin_cpuid *cpuid, struct p
 			   "this CPU has no PMU and no table of events; name a model");
 }
 
-static struct pmcpin_leaf this_cpuid(uint32_t number, uint32_t subleaf)
-{
-	struct pmcpin_leaf leaf = { 0 };
-
-	__get_cpuid_count(number, subleaf, &leaf.eax, &leaf.ebx, &leaf.ecx, &leaf.edx);
-	return leaf;
-}
-
 int pmcpin_cpu_from_cpuid(struct pmcpin_cpu *cpu, struct pmcpin_error *why)
 {
-	int err = pmcpin_cpu_from_leaves(cpu, this_cpuid, why);
+	int err = pmcpin_cpu_from_leaves(cpu, checked_cpuid, why);
 	cpu_set_t allowed[PMCPIN_MAX_CPUS / CPU_SETSIZE];
 
 	if (is_hybrid(cpu) && !sched_getaffinity(0, sizeof(allowed), allowed))

@@ -6,6 +6,7 @@
 #ifndef PMCPIN_EVENTS_EVENTS_H
 #define PMCPIN_EVENTS_EVENTS_H
 
+#include "core/cpuid.h"
 #include "core/error.h"
 #include "core/model.h"
 
@@ -109,10 +110,6 @@ int pmcpin_list_locate_error(const struct pmcpin_list *list, const unsigned int 
 int pmcpin_cpu_from_cpuid(struct pmcpin_cpu *cpu, struct pmcpin_error *why);
 
 /* The same from any CPUID, which gives zeros for a leaf that it lacks. It sets no caller_type. */
-struct pmcpin_leaf {
-	uint32_t eax, ebx, ecx, edx;
-};
-
 typedef struct pmcpin_leaf pmcpin_cpuid(uint32_t leaf, uint32_t subleaf);
 int pmcpin_cpu_from_leaves(struct pmcpin_cpu *cpu, pmcpin_cpuid *cpuid, struct pmcpin_error *why);
 

@@ -17,9 +17,6 @@
 #include "libpfm.h"
 #include "names.h"
 
-/* Naming dlmopen() would make every static link warn, and before glibc 2.34 need -ldl. */
-#pragma weak dlsym
-
 #define MAX_CODES 8
 #define ANY_CODE  (-1)
 
@@ -47,8 +44,8 @@ static struct {
 
 static bool load(void)
 {
-	void *(*open_apart)(Lmid_t, const char *, int) =
-		dlsym ? dlsym(RTLD_DEFAULT, "dlmopen") : NULL;
+	/* Naming dlmopen() would make every static link warn. */
+	void *(*open_apart)(Lmid_t, const char *, int) = dlsym(RTLD_DEFAULT, "dlmopen");
 	void *handle = open_apart ? open_apart(LM_ID_NEWLM, "libpfm.so.4", RTLD_NOW) : NULL;
 	char ***environment = handle ? dlsym(handle, "environ") : NULL;
 

@@ -4,12 +4,12 @@
  * alternate with real ones, so that both see the machine in the same state.
  */
 #include <assert.h>
-#include <cpuid.h>
 #include <inttypes.h>
 #include <pmcpin/bench.h>
 #include <sys/param.h>
 
 #include "common.h"
+#include "core/cpuid.h"
 
 #define DEFAULT_RUNS	101
 #define DEFAULT_WARM_UP 10
@@ -96,11 +96,10 @@ static int plan_passes(struct pmcpin_bench *bench, const char *events, struct pm
 
 static void make_xsave_area(struct pmcpin_bench *bench)
 {
-	unsigned int eax, ebx, ecx, edx, size = FXSAVE_SIZE;
+	unsigned int size = FXSAVE_SIZE;
 
-	__cpuid(1, eax, ebx, ecx, edx);
-	if (ecx & bit_OSXSAVE) {
-		__cpuid_count(0xd, 0, eax, size, ecx, edx);
+	if (raw_cpuid(1, 0).ecx & CPUID_OSXSAVE) {
+		size = raw_cpuid(0xd, 0).ebx;
 		bench->xsave_mask = XSAVE_MASK;
 	}
 	/* XRSTOR faults unless the parts of the header that XSAVE leaves alone are zero. */

@@ -5,6 +5,8 @@
  */
 #include <cet.h>
 
+	.att_syntax /* clang applies -masm=intel here too */
+
 #define RED_ZONE    128 /* which the caller has stepped over */
 #define FRAME_BENCH 48
 

@@ -66,7 +66,7 @@ PMCPIN_PRIVATE void begin_sample(struct pmcpin_recorder *hot, int fenced)
 	if (__builtin_expect(hot->page->frozen, 0) && set)
 		pmcpin_branches_request(set, PMCPIN_IOC_RESUME, NULL);
 	/* The other filters see the call or the return. */
-	__asm__ __volatile__("cmp %%eax, %%eax; je 1f; nop; 1:" : : : "cc");
+	__asm__ __volatile__("cmp {%%eax, %%eax|eax, eax}; je 1f; nop; 1:" : : : "cc");
 	pmcpin_begin_sample(hot, fenced);
 }
 
@@ -78,17 +78,17 @@ PMCPIN_PRIVATE void subtract_counters(const struct pmcpin_recorder *hot,
 
 	__asm__ __volatile__(".set .Levent, 0\n"
 			     ".rept %c[most]\n"
-			     "	mov 4 * .Levent(%[ecx]), %%ecx\n"
+			     "	mov {4*.Levent(%[ecx]), %%ecx|ecx, [%[ecx]+4*.Levent]}\n"
 			     "	rdpmc\n"
-			     "	sub %%eax, 8 * .Levent(%[counts])\n"
-			     "	sbb %%edx, 8 * .Levent + 4(%[counts])\n"
+			     "	sub {%%eax, 8*.Levent(%[to])|[%[to]+8*.Levent], eax}\n"
+			     "	sbb {%%edx, 8*.Levent+4(%[to])|[%[to]+8*.Levent+4], edx}\n"
 			     "	.set .Levent, .Levent + 1\n"
-			     "	cmpl $.Levent, %[nr]\n"
+			     "	cmp {$.Levent, %[nr]|%[nr], .Levent}\n"
 			     "	je 1f\n"
 			     ".endr\n"
 			     "1:"
 			     :
-			     : [ecx] "r"(hot->ecx), [counts] "r"(raw + 1), [nr] "rm"(nr),
+			     : [ecx] "r"(hot->ecx), [to] "r"(raw + 1), [nr] "r"(nr),
 			       [most] "i"(PMCPIN_MAX_COUNTERS)
 			     : "eax", "ecx", "edx", "cc", "memory");
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Whether a sample's counts are right, and why not. */
-#include <cpuid.h>
-
+#include "core/cpuid.h"
 #include "core/set.h"
 #include "recorder.h"
 
@@ -14,10 +13,7 @@
 /* A narrow counter is written with 32 bits, but counts on and is read with all that it has. */
 static uint64_t full_mask(void)
 {
-	unsigned int eax, unused;
-
-	__cpuid(0xa, eax, unused, unused, unused);
-	return UINT64_MAX >> (64 - (eax >> 16 & 0xff));
+	return UINT64_MAX >> (64 - (raw_cpuid(0xa, 0).eax >> 16 & 0xff));
 }
 
 static bool is_narrow(const struct pmcpin_assignment *counter)

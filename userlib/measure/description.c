@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The JSON beside a recorder's CSV: what was counted, where, and why some samples were not. */
-#include <cpuid.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
 
 #include "core/branches.h"
+#include "core/cpuid.h"
 #include "core/model.h"
 #include "recorder.h"
 #include "util/input.h"
@@ -82,13 +82,11 @@ static void put_held_cpus(FILE *file)
 
 static void put_node(FILE *file, const struct recorder *recorder)
 {
-	unsigned int brand[13] = {}, signature, unused, features;
+	struct pmcpin_leaf brand[4] = {}, features = raw_cpuid(1, 0);
 	struct utsname names;
 
 	for (size_t i = 0; i < 3; i++)
-		__get_cpuid(CPUID_BRAND + i, &brand[4 * i], &brand[4 * i + 1], &brand[4 * i + 2],
-			    &brand[4 * i + 3]);
-	__cpuid(1, signature, unused, features, unused);
+		brand[i] = checked_cpuid(CPUID_BRAND + i, 0);
 	uname(&names);
 
 	fputs("  \"node\": {", file);
@@ -97,7 +95,7 @@ static void put_node(FILE *file, const struct recorder *recorder)
 	put_string(file, "cpu", (char *)brand + strspn((char *)brand, " "));
 	put_held_cpus(file);
 	fprintf(file, "\"signature\": \"%#x\", \"guest\": %s, \"tsc_hz\": %" PRIu64 "},\n",
-		signature, truth(features & CPUID_HYPERVISOR), tsc_hz(recorder->created));
+		features.eax, truth(features.ecx & CPUID_HYPERVISOR), tsc_hz(recorder->created));
 }
 
 static void put_event(FILE *file, const struct recorded_event *event)

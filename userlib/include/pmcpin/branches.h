@@ -75,7 +75,7 @@ PMCPIN_PRIVATE int pmcpin_branches_request(const struct pmcpin_set *set, unsigne
 			     : "0"(16L), "D"(*(const fd_t *)set), "S"(command), "d"(argument)
 			     : "rcx", "r11", "memory");
 #else
-	__asm__ __volatile__("int $0x80"
+	__asm__ __volatile__("int {$0x80|0x80}"
 			     : "=a"(result)
 			     : "0"(54L), "b"(*(const fd_t *)set), "c"(command), "d"(argument)
 			     : "memory");
