@@ -2,7 +2,7 @@
 #
 # The library alone, for a project that takes it by FetchContent or add_subdirectory().
 # It installs nothing. The Makefile builds and installs the whole of pmcpin.
-cmake_minimum_required(VERSION 3.13...3.25)
+cmake_minimum_required(VERSION 3.14...3.25)
 
 if(CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_CURRENT_BINARY_DIR AND CMAKE_GENERATOR MATCHES Make)
   message(FATAL_ERROR "a build in the source folder would overwrite pmcpin's Makefile; "

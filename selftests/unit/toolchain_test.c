@@ -9,6 +9,8 @@
 #define STRICT	 " -pedantic -Wall -Wextra -Wshadow -Wconversion -Werror "
 #define SECONDS	 120
 
+#define WITH_ASSEMBLY "userlib/*/*.S $(grep -l __asm__ userlib/*/*.c)"
+
 FIXTURE(scratch) {
 	char path[32];
 };
@@ -87,13 +89,12 @@ TEST_F_TIMEOUT(scratch, headers_are_strict_c11_and_cxx, SECONDS)
 TEST_F_TIMEOUT(scratch, intel_syntax_makes_the_same_code, SECONDS)
 {
 	static const char *const compilers[] = { "gcc", "gcc -m32", "clang-19", "clang-19 -m32" };
-	const char *files = "selftests/unit/data/measuring.c userlib/inline.c userlib/*/*.S "
-			    "$(grep -l __asm__ userlib/*/*.c)";
-	const char *flags = "-O1 -D_GNU_SOURCE -iquote userlib" INCLUDES "-masm=$s -c $f -o $T/$s";
+	const char *files = "selftests/unit/data/measuring.c userlib/inline.c " WITH_ASSEMBLY;
+	const char *flags = "-O1 -D_GNU_SOURCE -iquote userlib" INCLUDES "-masm=$s -c $f -o $T/o";
 
 	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
-		EXPECT_EQ(0, shell("for f in %s; do for s in att intel; do %s %s || exit; done; %s",
-				   files, compilers[i], flags,
+		EXPECT_EQ(0, shell("for f in %s; do for s in att intel; do %s %s && %s; done; %s",
+				   files, compilers[i], flags, "objdump -dr $T/o >$T/$s || exit",
 				   "cmp -s $T/att $T/intel || { echo $f; exit 1; }; done"))
 		TH_LOG("%s: %s", compilers[i], printed);
 	}

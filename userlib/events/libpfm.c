@@ -45,7 +45,7 @@ static struct {
 static bool load(void)
 {
 	/* Naming dlmopen() would make every static link warn. */
-	void *(*open_apart)(Lmid_t, const char *, int) = dlsym(RTLD_DEFAULT, "dlmopen");
+	void *(*open_apart)(Lmid_t id, const char *file, int mode) = dlsym(RTLD_DEFAULT, "dlmopen");
 	void *handle = open_apart ? open_apart(LM_ID_NEWLM, "libpfm.so.4", RTLD_NOW) : NULL;
 	char ***environment = handle ? dlsym(handle, "environ") : NULL;
 

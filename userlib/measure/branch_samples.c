@@ -70,12 +70,14 @@ PMCPIN_PRIVATE void begin_sample(struct pmcpin_recorder *hot, int fenced)
 	pmcpin_begin_sample(hot, fenced);
 }
 
+#define ECX_TO_NR_EVENTS                                    \
+	((int)offsetof(struct pmcpin_recorder, nr_events) - \
+	 (int)offsetof(struct pmcpin_recorder, ecx))
+
 /* With one taken branch, however many there are. */
 PMCPIN_PRIVATE void subtract_counters(const struct pmcpin_recorder *hot,
 				      struct pmcpin_raw_sample *raw)
 {
-	uint32_t nr = hot->nr_events;
-
 	__asm__ __volatile__(".set .Levent, 0\n"
 			     ".rept %c[most]\n"
 			     "	mov {4*.Levent(%[ecx]), %%ecx|ecx, [%[ecx]+4*.Levent]}\n"
@@ -83,13 +85,13 @@ PMCPIN_PRIVATE void subtract_counters(const struct pmcpin_recorder *hot,
 			     "	sub {%%eax, 8*.Levent(%[to])|[%[to]+8*.Levent], eax}\n"
 			     "	sbb {%%edx, 8*.Levent+4(%[to])|[%[to]+8*.Levent+4], edx}\n"
 			     "	.set .Levent, .Levent + 1\n"
-			     "	cmp {$.Levent, %[nr]|%[nr], .Levent}\n"
+			     "	cmp{l $.Levent, %c[n](%[ecx])| dword ptr %c[n][%[ecx]], .Levent}\n"
 			     "	je 1f\n"
 			     ".endr\n"
 			     "1:"
 			     :
-			     : [ecx] "r"(hot->ecx), [to] "r"(raw + 1), [nr] "r"(nr),
-			       [most] "i"(PMCPIN_MAX_COUNTERS)
+			     : [ecx] "r"(hot->ecx), [to] "r"(raw + 1),
+			       [most] "i"(PMCPIN_MAX_COUNTERS), [n] "i"(ECX_TO_NR_EVENTS)
 			     : "eax", "ecx", "edx", "cc", "memory");
 }
 
