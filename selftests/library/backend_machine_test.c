@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The back end that an optional set gets on a machine where the module is of no use. */
 #include <pmcpin.h>
+#include <stdlib.h>
 
 #include "kselftest_harness.h"
 #include "lib/cpus.h"
@@ -25,7 +26,7 @@ TEST(counters_that_are_missing_or_stand_still_give_no_counts)
 
 TEST(thread_that_roams_a_hybrid_is_counted_on_each_type_of_core)
 {
-	struct pmcpin_set *set, *big;
+	struct pmcpin_set *set, *big, *raw;
 	uint64_t count;
 
 	REQUIRE(machine_is("alderlake"), "needs the test machine's alderlake");
@@ -45,9 +46,28 @@ TEST(thread_that_roams_a_hybrid_is_counted_on_each_type_of_core)
 		EXPECT_EQ(cpu + 1, count / TURNS);
 		EXPECT_GT(TURNS / 50, count % TURNS);
 	}
+	ASSERT_EQ(0, pmcpin_open_raw(&raw, &(struct pmcpin_counter){ .config = 0xc0 }, 1,
+				     PMCPIN_OPTIONAL, NULL));
+	EXPECT_STREQ("perf", pmcpin_backend(raw)) TH_LOG("on a small core");
 	/* One that was confined has events for that type alone. */
 	EXPECT_EQ(-EIO, pmcpin_read(big, &count, 1));
 	EXPECT_EQ(PMCPIN_DISTURBED_CORE_TYPE, pmcpin_page(big)->disturbed);
+}
+
+static const char *backend_of(const char *events)
+{
+	struct pmcpin_set *set;
+
+	setenv("PMCPIN_BACKEND", "perf", true);
+	return pmcpin_open(&set, events, PMCPIN_OPTIONAL, NULL) ? "refused" : pmcpin_backend(set);
+}
+
+TEST(event_that_perf_would_miscount_is_refused)
+{
+	REQUIRE(machine_is("skylake-tfa") || machine_is("perfmon6"),
+		"needs an absent event, or a model that perf does not know");
+	EXPECT_STREQ("perf", backend_of("branches"));
+	EXPECT_STREQ("refused", backend_of(machine_is("perfmon6") ? "r02c4" : "cache-references"));
 }
 
 TEST_HARNESS_MAIN

@@ -1,85 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sets with PMCPIN_OPTIONAL: which back end they get, and what each one does. */
-#include <pmcpin.h>
-#include <pthread.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
-
-#include "kselftest_harness.h"
-#include "lib/bystander.h"
-#include "lib/cpus.h"
-#include "lib/device.h"
-#include "lib/module.h"
-#include "lib/perf.h"
-#include "lib/plan.h"
-#include "lib/refusal.h"
-#include "lib/settings.h"
-#include "lib/workload.h"
-
-#define TURNS  10000
-#define EVENTS "instructions,branches"
-#define SLOW   120 /* seconds */
-
-static struct pmcpin_set *open_as(struct __test_metadata *_metadata, const char *backend,
-				  const char *events, uint64_t flags)
-{
-	struct pmcpin_error why = { 0 };
-	struct pmcpin_set *set;
-
-	ASSERT_EQ(0, pmcpin_open(&set, events, flags | PMCPIN_OPTIONAL, &why))
-	TH_LOG("%s", why.text);
-	ASSERT_STREQ(backend, pmcpin_backend(set)) TH_LOG("%s", pmcpin_backend_reason(set));
-	EXPECT_EQ(0, why.reason);
-	return set;
-}
-
-static MEASURED int measure(struct pmcpin_set *set, unsigned long rounds, unsigned long turns,
-			    const struct hook *hook, uint64_t counts[2])
-{
-	uint64_t before[2];
-	int err = pmcpin_read(set, before, 2);
-
-	workload_hooked(rounds, turns, hook);
-	err |= pmcpin_read(set, counts, 2);
-	counts[0] -= before[0];
-	counts[1] -= before[1];
-	return err;
-}
-
-/* A switch within a read has it try again, so the least of some runs is exact. */
-static bool counts_exactly(struct pmcpin_set *set, const struct hook *hook)
-{
-	uint64_t least[2][2] = { { UINT64_MAX, UINT64_MAX }, { UINT64_MAX, UINT64_MAX } };
-
-	for (int run = 0; run < 6; run++) {
-		uint64_t counts[2], *best = least[run % 2];
-
-		if (measure(set, run % 2 * 4, TURNS, hook, counts))
-			return false;
-		if (counts[0] < best[0])
-			memcpy(best, counts, sizeof(counts));
-	}
-	for (int i = 0; i < 2; i++)
-		if (!count_is(general_event(i), hooked_count(general_event(i), 4, TURNS),
-			      least[1][i] - least[0][i]))
-			return false;
-	return true;
-}
-
-static bool is_counting(struct pmcpin_set *set)
-{
-	const struct hook yield = hook_yield(&yield);
-
-	return counts_exactly(set, &yield);
-}
-
-static bool has_counted(struct pmcpin_set *set, unsigned long turns)
-{
-	uint64_t totals[2];
-
-	return !pmcpin_totals(set, totals, 2, NULL) &&
-	       count_is_about_turns(general_event(EVENT_INSTRUCTIONS), turns, totals[0]);
-}
+#include "backend.h"
 
 /* The module is loaded, but has no set, so perf can count. */
 FIXTURE(each) {
@@ -209,7 +130,7 @@ static bool owns_another(void *set)
 	struct pmcpin_set *own;
 
 	return !pmcpin_open(&own, "branches", PMCPIN_OPTIONAL, NULL) && is_not_the_owner(set) &&
-	       !pmcpin_close(own);
+	       !pmcpin_close(own) && pmcpin_close(set) == -EPERM;
 }
 
 TEST_F(each, only_the_owner_reads_and_controls)
@@ -247,7 +168,7 @@ TEST_F(each, totals_include_inheritors)
 {
 	uint64_t least = 100 * TURNS * general_event(EVENT_INSTRUCTIONS)->per_turn, totals[2];
 
-	OPEN(PMCPIN_INHERIT);
+	OPEN(INHERIT);
 	if (!fork()) {
 		workload(100 * TURNS);
 		_exit(0);
@@ -334,11 +255,24 @@ TEST_F(choice, second_set_of_a_thread_has_no_counts_and_spares_the_first)
 
 TEST_F(choice, events_that_do_not_fit_are_not_multiplexed)
 {
-	struct pmcpin_set *set = open_as(
-		_metadata, "none", "rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5", 0);
+	struct pmcpin_set *set =
+		open_as(_metadata, "none",
+			"rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5,rc5", 0);
 
 	EXPECT_TRUE(gives_reason(set, "count fewer"));
 	EXPECT_EQ(15, pmcpin_count(set));
+}
+
+TEST_F(choice, raw_event_that_would_be_miscounted_has_no_counts)
+{
+	struct pmcpin_counter counter = { .config = general_event(0)->config, .aux = 1 };
+	struct pmcpin_set *set;
+
+	ASSERT_EQ(0, pmcpin_open_raw(&set, &counter, 1, PMCPIN_OPTIONAL, NULL));
+	EXPECT_STREQ("none", pmcpin_backend(set));
+	setenv("PMCPIN_BACKEND", "perf", true);
+	counter = (struct pmcpin_counter){ .config = counter.config | 1ULL << 60 };
+	EXPECT_EQ(-EINVAL, pmcpin_open_raw(&set, &counter, 1, PMCPIN_OPTIONAL, NULL));
 }
 
 TEST_F(choice, forbidden_perf_leaves_time_alone)
@@ -347,128 +281,6 @@ TEST_F(choice, forbidden_perf_leaves_time_alone)
 	ASSERT_EQ(0, setresuid(NOBODY, NOBODY, 0));
 	EXPECT_TRUE(is_counting(open_as(_metadata, "perf", EVENTS, 0)));
 	EXPECT_TRUE(gives_reason(open_as(_metadata, "none", "instructions:k", 0), "paranoid to 1"));
-}
-
-/* Another user of perf, beside a set that perf backs. */
-FIXTURE(beside) {
-	struct pmcpin_set *set;
-	struct perf_event_attr attr;
-};
-
-FIXTURE_SETUP(beside)
-{
-	REQUIRE_DEVICE();
-	REQUIRE_MODULE_FILE();
-	ASSERT_EQ(0, cpu_pin(0));
-	setenv("PMCPIN_BACKEND", "perf", true);
-	self->attr = perf_attr(general_event(EVENT_BRANCHES));
-}
-
-FIXTURE_TEARDOWN_PARENT(beside)
-{
-	EXPECT_EQ(0, settings_restore());
-	EXPECT_EQ(0, module_restore());
-}
-
-TEST_F(beside, counts_stay_exact_while_its_events_come_and_go)
-{
-	int fd = perf_open_cpu(&self->attr, cpu_number(0));
-	struct hook hooks[] = {
-		{ SYS_ioctl, { fd, PERF_EVENT_IOC_DISABLE }, &hooks[1] },
-		{ SYS_ioctl, { fd, PERF_EVENT_IOC_ENABLE }, &hooks[0] },
-	};
-
-	ASSERT_LE(0, fd);
-	EXPECT_TRUE(counts_exactly(open_as(_metadata, "perf", EVENTS, 0), hooks));
-}
-
-static void expect_off_pmu(struct __test_metadata *_metadata, struct pmcpin_set *set)
-{
-	struct pmcpin_error why;
-	uint64_t values[2];
-
-	EXPECT_EQ(-EIO, pmcpin_totals(set, values, 2, &why));
-	EXPECT_TRUE(gives_cause_and_cure(why.text, "all the time", "count fewer"));
-	EXPECT_EQ(PMCPIN_DISTURBED_OFF_PMU, pmcpin_page(set)->disturbed);
-}
-
-static void take_the_pmu_for_a_while(struct __test_metadata *_metadata,
-				     struct perf_event_attr attr)
-{
-	int fd;
-
-	attr.exclusive = true;
-	fd = perf_open_cpu(&attr, cpu_number(0));
-	ASSERT_LE(0, fd);
-	workload(TURNS);
-	close(fd);
-}
-
-TEST_F(beside, lost_counters_are_reported_until_a_reset_even_across_a_start)
-{
-	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS, 0);
-	uint64_t values[2];
-
-	take_the_pmu_for_a_while(_metadata, self->attr);
-	ASSERT_EQ(0, pmcpin_stop(set));
-	ASSERT_EQ(0, pmcpin_start(set));
-	EXPECT_EQ(-EIO, pmcpin_read(set, values, 2));
-	expect_off_pmu(_metadata, set);
-	ASSERT_EQ(0, pmcpin_reset(set));
-	EXPECT_TRUE(is_counting(set));
-
-	take_the_pmu_for_a_while(_metadata, self->attr);
-	EXPECT_EQ(-EIO, pmcpin_read(set, values, 2));
-	ASSERT_EQ(0, pmcpin_reset(set));
-	EXPECT_TRUE(is_counting(set));
-}
-
-TEST_F(beside, inheritor_that_loses_its_counters_is_reported)
-{
-	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS, PMCPIN_INHERIT);
-
-	if (!fork()) {
-		self->attr.exclusive = true;
-		cpu_pin(1);
-		perf_open_cpu(&self->attr, cpu_number(1));
-		workload(TURNS);
-		_exit(0);
-	}
-	ASSERT_LT(0, wait(NULL));
-	expect_off_pmu(_metadata, set);
-}
-
-/* There the group waits, with no error, and its page looks as usual afterwards. */
-TEST_F_TIMEOUT(beside, visit_to_a_cpu_that_the_module_holds_is_reported, SLOW)
-{
-	struct pmcpin_set *set;
-	uint64_t values[2];
-	char cpus[32];
-
-	REQUIRE_TWO_CPUS();
-	snprintf(cpus, sizeof(cpus), "cpus=%d", cpu_number(1));
-	ASSERT_EQ(0, module_unload() ?: module_load(cpus));
-	set = open_as(_metadata, "perf", EVENTS, 0);
-	ASSERT_EQ(0, cpu_pin(1));
-	EXPECT_EQ(-EBUSY, pmcpin_open(&self->set, EVENTS, PMCPIN_OPTIONAL, NULL));
-	ASSERT_EQ(0, cpu_pin(0));
-	EXPECT_EQ(-EIO, pmcpin_read(set, values, 2));
-}
-
-TEST_F(beside, checked_read_takes_no_system_call_unless_rdpmc_is_forbidden)
-{
-	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS ",instructions:k", 0);
-	uint64_t before[3], after[3];
-	bool free_of_calls = false;
-
-	for (int try = 0; try < 10; try++) {
-		ASSERT_EQ(0, pmcpin_read(set, before, 3) ?: pmcpin_read(set, after, 3));
-		free_of_calls |= after[2] == before[2];
-	}
-	EXPECT_TRUE(free_of_calls);
-	ASSERT_EQ(0, pmcpin_close(set));
-	ASSERT_EQ(0, setting_change(SYSFS_RDPMC, "0"));
-	EXPECT_TRUE(is_counting(open_as(_metadata, "perf", EVENTS, 0)));
 }
 
 TEST_HARNESS_MAIN

@@ -381,7 +381,8 @@ static void run_workers(long nr_calls)
 static bool report(void)
 {
 	bool complete = outcomes->granted && outcomes->faulted && outcomes->measured &&
-			(outcomes->strays || !sharing()) && outcomes->whole_cpu_sets && (outcomes->chains || machine.lbr.reason) &&
+			(outcomes->strays || !sharing()) && outcomes->whole_cpu_sets &&
+			(outcomes->chains || machine.lbr.reason) &&
 			(outcomes->trails || machine.pebs.reason || !emulated());
 
 	for (int op = 0; op < NR_OPS; op++) {
@@ -402,7 +403,8 @@ static bool report(void)
 	}
 	ksft_print_msg("%zu files; rdpmc worked %lu times and faulted %lu; %lu counts checked\n",
 		       nr_files, outcomes->granted, outcomes->faulted, outcomes->measured);
-	ksft_print_msg("%lu counts and totals were of a thread that had strayed\n", outcomes->strays);
+	ksft_print_msg("%lu counts and totals were of a thread that had strayed\n",
+		       outcomes->strays);
 	ksft_print_msg("%lu of the sets were for whole CPUs\n", outcomes->whole_cpu_sets);
 	ksft_print_msg("%lu chains of branches checked\n", outcomes->chains);
 	ksft_print_msg("%lu records and %lu trails of them checked\n", outcomes->records,

@@ -25,6 +25,7 @@ TEST(events_of_any_cpu_open_and_keep_their_names)
 		{ "cpu_core/r3c/,cpu_atom/cycles/u", "cpu_atom/cycles/u" },
 		{ "cycles,cpu/event=0xb7,umask=1,offcore_rsp=0x10001,name=far/", "far" },
 		{ "cycles,cpu/event=0x1d0,umask=3/", "cpu/event=0x1d0,umask=3/" },
+		{ "cycles,cpu/event=0xc4,umask=0x100/", "cpu/event=0xc4,umask=0x100/" },
 		{ "slots,topdown-metrics", "topdown-metrics" },
 		{ "{task-clock,MEM_LOAD_RETIRED:L1_HIT}:u", "MEM_LOAD_RETIRED:L1_HIT:u" },
 		{ "cycles@pmc30, branches@pmc30", "branches" },
@@ -44,7 +45,8 @@ TEST(events_of_any_cpu_open_and_keep_their_names)
 
 TEST(malformed_list_fails)
 {
-	static const char *const lists[] = { "a,,b", "cycles:zz", "cycles@x", "{cycles", "cpu/event=/" };
+	static const char *const lists[] = { "a,,b", "cycles:zz", "cycles@x", "{cycles",
+					     "cpu/event=/" };
 	struct pmcpin_error why;
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
@@ -102,8 +104,8 @@ TEST(perf_counts_a_known_loop_on_this_hosts_own_pmu)
 		long long expected = (2 - i) * TURNS, seen = after[i] - before[i];
 
 		EXPECT_GE(expected / 100 + SILICON_SLACK, llabs(seen - expected));
-		ksft_print_msg("note: through perf, this host's PMU counts %lld %s for %lld\n", seen,
-			       pmcpin_name(set, i), expected);
+		ksft_print_msg("note: through perf, this host's PMU counts %lld %s for %lld\n",
+			       seen, pmcpin_name(set, i), expected);
 	}
 }
 

@@ -5,15 +5,17 @@
  * several, and one of the module's too.
  */
 #include <errno.h>
-#include <sched.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "fallback.h"
+#include "perf_attr.h"
 
-#define THREAD_FLAGS                                                              \
+#define THREAD_FLAGS                                                               \
 	(PMCPIN_STOPPED | PMCPIN_DETACHED | PMCPIN_INHERIT | PMCPIN_KEEP_ON_EXEC | \
 	 PMCPIN_START_ON_EXEC | PMCPIN_NO_RDPMC)
 
@@ -30,14 +32,18 @@ struct fallback {
 	struct pmcpin_set set;
 	struct pmcpin_groups groups; /* the first is the set's */
 	struct pmcpin_perf *perf;    /* with that back end, once a thread has attached */
+	struct fallback *next;	     /* of its owner's */
 	char reason[2 * sizeof(((struct pmcpin_error *)0)->text) + 32];
 };
 
-/* The lock keeps another thread's totals from a change or a reset. A child finds it free. */
+/* Every request takes the mutex, with signals blocked. A forked child finds it free. */
 struct own_page {
 	struct pmcpin_page page;
-	atomic_flag lock;
+	pthread_mutex_t mutex;
+	sigset_t blocked; /* by the holder, before */
 };
+
+static pthread_key_t exit_key;
 
 static struct fallback *fallback_of(const struct pmcpin_set *set)
 {
@@ -51,13 +57,22 @@ static struct pmcpin_page *page_of(const struct pmcpin_set *set)
 
 static void lock(const struct pmcpin_set *set)
 {
-	while (atomic_flag_test_and_set(&((struct own_page *)set->page)->lock))
-		sched_yield();
+	struct own_page *own = (struct own_page *)set->page;
+	sigset_t all, blocked;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &blocked);
+	pthread_mutex_lock(&own->mutex);
+	own->blocked = blocked;
 }
 
 static void unlock(const struct pmcpin_set *set)
 {
-	atomic_flag_clear(&((struct own_page *)set->page)->lock);
+	struct own_page *own = (struct own_page *)set->page;
+	sigset_t blocked = own->blocked;
+
+	pthread_mutex_unlock(&own->mutex);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 }
 
 static void free_groups(struct pmcpin_groups *groups)
@@ -102,10 +117,11 @@ static uint32_t read_perf(const struct pmcpin_set *set, uint64_t *values, bool r
 	return set->page->disturbed;
 }
 
-/* perf adds the inheritors' counts to the owner's. */
+/* perf adds the inheritors' counts to the owner's. A child would miss its parent's later resets. */
 static bool has_counts(const struct pmcpin_set *set, bool own)
 {
-	return fallback_of(set)->perf && !(own && set->flags & PMCPIN_INHERIT);
+	return fallback_of(set)->perf && !(own && set->flags & PMCPIN_INHERIT) &&
+	       set->page->state != PMCPIN_STATE_FORKED;
 }
 
 static int read_own(const struct pmcpin_set *set, uint64_t *values, size_t n)
@@ -133,22 +149,21 @@ static void reset(const struct pmcpin_set *set)
 {
 	struct pmcpin_perf *perf = fallback_of(set)->perf;
 	struct pmcpin_page *page = page_of(set);
+	bool running = page->state == PMCPIN_STATE_RUNNING;
 
 	page->resets++;
-	page->disturbed = perf ? pmcpin_perf_reset(perf, page->state == PMCPIN_STATE_RUNNING) : 0;
+	page->disturbed = perf ? pmcpin_perf_restart(perf, true, running) : 0;
 }
 
+/* A start, or the thread's exit, would erase the sign that a group had lost its counters. */
 static void run(const struct pmcpin_set *set, bool running)
 {
-	uint64_t values[PMCPIN_MAX_COUNTERS];
+	struct pmcpin_perf *perf = fallback_of(set)->perf;
+	struct pmcpin_page *page = page_of(set);
 
-	if (fallback_of(set)->perf) {
-		/* Starting would erase the sign that the group had lost its counters. */
-		if (running)
-			read_perf(set, values, false);
-		pmcpin_perf_run(fallback_of(set)->perf, running);
-	}
-	page_of(set)->state = running ? PMCPIN_STATE_RUNNING : PMCPIN_STATE_STOPPED;
+	if (perf && !(running && page->state == PMCPIN_STATE_RUNNING))
+		page->disturbed |= pmcpin_perf_restart(perf, false, running);
+	page->state = running ? PMCPIN_STATE_RUNNING : PMCPIN_STATE_STOPPED;
 }
 
 static int serve(const struct pmcpin_set *set, unsigned long command, void *argument)
@@ -157,17 +172,52 @@ static int serve(const struct pmcpin_set *set, unsigned long command, void *argu
 
 	if (command != PMCPIN_IOC_TOTALS && !owns_fallback(set))
 		return -EPERM;
-	if (command == PMCPIN_IOC_START || command == PMCPIN_IOC_STOP) {
-		run(set, command == PMCPIN_IOC_START);
-		return 0;
-	}
 	lock(set);
-	if (command == PMCPIN_IOC_RESET)
+	if (command == PMCPIN_IOC_TOTALS)
+		err = total(set, argument);
+	else if (command == PMCPIN_IOC_RESET)
 		reset(set);
 	else
-		err = total(set, argument);
+		run(set, command == PMCPIN_IOC_START);
 	unlock(set);
 	return err;
+}
+
+static void at_thread_exit(void *unused __attribute__((unused)))
+{
+	while (pmcpin_thread.fallbacks) {
+		const struct pmcpin_set *set = &pmcpin_thread.fallbacks->set;
+
+		pmcpin_thread.fallbacks = pmcpin_thread.fallbacks->next;
+		/* Inheritors count on. */
+		if (!(set->flags & PMCPIN_INHERIT))
+			serve(set, PMCPIN_IOC_STOP, NULL);
+		/* From here on, another thread may close it. */
+		__atomic_store_n(&page_of(set)->state, PMCPIN_STATE_LEFT, __ATOMIC_RELEASE);
+	}
+}
+
+static void in_forked_child(void)
+{
+	pmcpin_thread.fallbacks = NULL;
+}
+
+static void watch_threads(void)
+{
+	pthread_key_create(&exit_key, at_thread_exit);
+	pthread_atfork(NULL, NULL, in_forked_child);
+}
+
+static void become_owner(struct fallback *fallback)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_threads);
+	pthread_setspecific(exit_key, fallback);
+	pmcpin_thread.serial = pmcpin_thread.serial ?: pmcpin_next_serial();
+	fallback->set.owner = pmcpin_thread.serial;
+	fallback->next = pmcpin_thread.fallbacks;
+	pmcpin_thread.fallbacks = fallback;
 }
 
 int pmcpin_fallback_attach(struct pmcpin_set *set, pid_t pid, struct pmcpin_error *why)
@@ -182,10 +232,10 @@ int pmcpin_fallback_attach(struct pmcpin_set *set, pid_t pid, struct pmcpin_erro
 	else if (set->backend == BACKEND_PERF)
 		err = pmcpin_perf_open(&fallback->perf, &fallback->groups, set->flags, pid, why);
 	if (!err) {
-		if (!pid && !pmcpin_thread.serial)
-			pmcpin_thread.serial = pmcpin_next_serial();
-		pmcpin_thread.nr_fallbacks += !pid;
-		set->owner = pid ? ANOTHER_PROCESS : pmcpin_thread.serial;
+		if (pid)
+			set->owner = ANOTHER_PROCESS;
+		else
+			become_owner(fallback);
 		publish(set, set->flags & (PMCPIN_STOPPED | PMCPIN_START_ON_EXEC) ?
 				     PMCPIN_STATE_STOPPED :
 				     PMCPIN_STATE_RUNNING);
@@ -206,7 +256,8 @@ static int describe(const struct pmcpin_source *source, enum pmcpin_backend back
 
 /* The former events make room, and go on if the new ones fail. */
 static int replace(struct fallback *fallback, const struct pmcpin_source *source,
-		   struct pmcpin_groups *groups, struct pmcpin_perf **perf, struct pmcpin_error *why)
+		   struct pmcpin_groups *groups, struct pmcpin_perf **perf,
+		   struct pmcpin_error *why)
 {
 	const struct pmcpin_set *set = &fallback->set;
 	bool running = set->page->state == PMCPIN_STATE_RUNNING;
@@ -227,7 +278,7 @@ int pmcpin_fallback_change(struct pmcpin_set *set, const struct pmcpin_source *s
 			   struct pmcpin_error *why)
 {
 	struct fallback *fallback = fallback_of(set);
-	struct pmcpin_perf *perf = NULL, *former = fallback->perf;
+	struct pmcpin_perf *perf = NULL;
 	struct pmcpin_groups groups = { 0 };
 	bool owner = owns_fallback(set);
 	uint32_t reason = owner ? PMCPIN_REASON_ORDER : PMCPIN_REASON_NOT_OWNER;
@@ -237,41 +288,39 @@ int pmcpin_fallback_change(struct pmcpin_set *set, const struct pmcpin_source *s
 		return pmcpin_fail(why, owner ? EINVAL : EPERM, (int)reason, -1, "%s",
 				   pmcpin_refusal_sentence(reason));
 	prepare_recorders(set, STEP_CHANGE);
-	err = replace(fallback, source, &groups, &perf, why);
-	if (err) {
-		free_groups(&groups);
-		return err;
-	}
-
 	lock(set);
-	/* A signal handler that reads meanwhile is not the owner. */
-	set->owner = ANOTHER_PROCESS;
-	atomic_signal_fence(memory_order_seq_cst);
-	free_groups(&fallback->groups);
-	fallback->groups = groups;
-	fallback->perf = perf;
-	page_of(set)->changes++;
-	page_of(set)->disturbed = 0;
-	publish(set, set->page->state);
-	atomic_signal_fence(memory_order_seq_cst);
-	set->owner = pmcpin_thread.serial;
+	err = replace(fallback, source, &groups, &perf, why);
+	free_groups(err ? &groups : &fallback->groups);
+	if (!err) {
+		pmcpin_perf_close(fallback->perf, false);
+		fallback->groups = groups;
+		fallback->perf = perf;
+		page_of(set)->changes++;
+		page_of(set)->disturbed = 0;
+		publish(set, set->page->state);
+	}
 	unlock(set);
-	pmcpin_perf_close(former, false);
-	return 0;
+	return err;
 }
 
-void pmcpin_fallback_close(struct pmcpin_set *set)
+int pmcpin_fallback_close(struct pmcpin_set *set)
 {
-	struct fallback *fallback = fallback_of(set);
+	struct fallback *fallback = fallback_of(set), **link = &pmcpin_thread.fallbacks;
 
+	if (has_owner(set->page) && set->owner != ANOTHER_PROCESS && !owns_fallback(set))
+		return -EPERM;
 	prepare_recorders(set, STEP_CLOSE);
-	pmcpin_thread.nr_fallbacks -= owns_fallback(set);
+	while (*link && *link != fallback)
+		link = &(*link)->next;
+	if (*link)
+		*link = fallback->next;
 	set->owner = 0;
 	atomic_signal_fence(memory_order_seq_cst);
 	pmcpin_perf_close(fallback->perf, set->page->state == PMCPIN_STATE_FORKED);
 	munmap(page_of(set), PAGE_BYTES);
 	free_groups(&fallback->groups);
 	free(fallback);
+	return 0;
 }
 
 /* Without a thread to count, the caller stands in for a moment, so that a failure shows now. */
@@ -295,7 +344,9 @@ static int open_fallback(struct pmcpin_set **result, const struct pmcpin_source 
 		mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int err;
 
-	if (!fallback || page == MAP_FAILED || madvise(page, PAGE_BYTES, MADV_WIPEONFORK)) {
+	/* A child would fault on perf's pages. Without those, a sandbox may as well refuse this. */
+	if (!fallback || page == MAP_FAILED ||
+	    (madvise(page, PAGE_BYTES, MADV_WIPEONFORK) && backend == BACKEND_PERF)) {
 		err = errno;
 		if (page != MAP_FAILED)
 			munmap(page, PAGE_BYTES);
@@ -340,6 +391,13 @@ static int check_flags(uint64_t flags, struct pmcpin_error *why)
 			0;
 }
 
+/* Whether the module has found that the event would be miscounted, as it would by perf. */
+static bool is_miscounted(int reason)
+{
+	return reason == PMCPIN_REASON_AUX_VALUE || reason == PMCPIN_REASON_NEEDS_PEBS ||
+	       reason == PMCPIN_REASON_CONFIG;
+}
+
 int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *source,
 			 const char *backend, uint64_t flags, struct pmcpin_error *why)
 {
@@ -358,9 +416,10 @@ int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *so
 		while (first <= last && strcmp(forced, backends[first]) != 0)
 			first++;
 		if (first > last)
-			return pmcpin_fail(why, EINVAL, PMCPIN_REASON_BACKEND, -1,
-					   "PMCPIN_BACKEND is '%.*s'; set it to module, perf or none, or unset it",
-					   MAX_SHOWN, forced);
+			return pmcpin_fail(
+				why, EINVAL, PMCPIN_REASON_BACKEND, -1,
+				"PMCPIN_BACKEND is '%.*s'; set it to module, perf or none, or unset it",
+				MAX_SHOWN, forced);
 		last = first;
 		snprintf(reason, sizeof(reason), "%s asks for %s",
 			 backend ? "--backend" : "PMCPIN_BACKEND", forced);
@@ -378,6 +437,7 @@ int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *so
 			return 0;
 		snprintf(reason + length, sizeof(reason) - length, "%s%s: %s", length ? ". " : "",
 			 backends[each], failure.text);
+		each += each == BACKEND_MODULE && is_miscounted(failure.reason);
 	}
 	if (why)
 		*why = failure;

@@ -32,6 +32,6 @@ int pmcpin_open_list_by(struct pmcpin_set **set, const struct pmcpin_list *list,
 int pmcpin_fallback_attach(struct pmcpin_set *set, pid_t pid, struct pmcpin_error *why);
 int pmcpin_fallback_change(struct pmcpin_set *set, const struct pmcpin_source *source,
 			   struct pmcpin_error *why);
-void pmcpin_fallback_close(struct pmcpin_set *set);
+int pmcpin_fallback_close(struct pmcpin_set *set);
 
 #endif /* PMCPIN_CORE_FALLBACK_H */

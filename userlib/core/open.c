@@ -86,8 +86,9 @@ int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcp
 
 	*result = NULL;
 	if (flags & PMCPIN_OPTIONAL)
-		return pmcpin_fail(why, EINVAL, PMCPIN_REASON_BACKEND, -1, "%s",
-				   "only the module samples, or counts whole CPUs; leave out PMCPIN_OPTIONAL");
+		return pmcpin_fail(
+			why, EINVAL, PMCPIN_REASON_BACKEND, -1, "%s",
+			"only the module samples, or counts whole CPUs; leave out PMCPIN_OPTIONAL");
 	fd = pmcpin_device_open(why);
 	if (fd < 0)
 		return fd;
@@ -241,7 +242,8 @@ static int open_raw(const struct pmcpin_source *source, struct pmcpin_set **set,
 	struct pmcpin_cpu room;
 	int err = pmcpin_set_new(&made, flags, &cpu, &room, why);
 
-	return made ? pmcpin_set_finish(set, made, configure_raw(made, raw->counters, raw->n, why)) :
+	return made ? pmcpin_set_finish(set, made,
+					configure_raw(made, raw->counters, raw->n, why)) :
 		      err;
 }
 
@@ -314,10 +316,8 @@ int pmcpin_close(struct pmcpin_set *set)
 
 	if (!set)
 		return 0;
-	if (is_fallback(set)) {
-		pmcpin_fallback_close(set);
-		return 0;
-	}
+	if (is_fallback(set))
+		return pmcpin_fallback_close(set);
 	live = set->page->state != PMCPIN_STATE_FORKED &&
 	       set->page->state != PMCPIN_STATE_DESTROYED;
 	if (live) {

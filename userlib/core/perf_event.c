@@ -3,12 +3,10 @@
  * Counting through perf_event. Nothing is scaled: a count is whole, or is reported as not.
  *
  * A pinned group that loses its counters reads as empty, and one that perf keeps off a CPU has run
- * for less time than it was enabled. An inherited group is not pinned, since a child's would fail
- * unseen; it goes by the times alone.
+ * for less time than it was enabled. A thread's exit erases the first sign, so a group that counts
+ * inheritors or another process is not pinned, and goes by the times alone.
  */
 #include <errno.h>
-#include <linux/perf_event.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,17 +14,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "perf_attr.h"
 #include "perf_event.h"
 #include "set.h"
-#include "util/input.h"
 
 #define TRIAL_TURNS 1000
+#define READ_TRIES  1000
 
 /* Of the flags in struct perf_event_attr. Headers before Linux 5.13 lack it. */
 #define REMOVE_ON_EXEC (1ULL << 36)
-
-/* perf's encodings of the fixed counters' events. */
-static const uint16_t fixed_events[] = { 0xc0, 0x3c, 0x300, 0x400, 0x500, 0x600, 0x700 };
 
 struct perf_group {
 	uint32_t type;
@@ -38,7 +34,8 @@ struct perf_group {
 struct pmcpin_perf {
 	unsigned int nr_events, nr_groups;
 	unsigned int nr_pages; /* either none, or one for each event */
-	int64_t missed;	       /* the time off the PMU, at the last reset */
+	int unshared;	       /* see keep_context(); or -1 */
+	int64_t missed;	       /* the time off the PMU, at the last start or reset */
 	uint64_t base[PMCPIN_MAX_COUNTERS];
 	const volatile struct perf_event_mmap_page *pages[PMCPIN_MAX_COUNTERS];
 	struct perf_group groups[PMCPIN_MAX_CORE_TYPES];
@@ -48,89 +45,10 @@ struct reading {
 	uint64_t nr, enabled, running, values[PMCPIN_MAX_COUNTERS];
 };
 
-static bool machine_is_hybrid(void)
-{
-	return !access(PERF_PMUS "/cpu_core", F_OK);
-}
-
-static uint32_t pmu_of(uint32_t type)
-{
-	uint32_t pmu = PERF_TYPE_RAW;
-	char path[64], *text;
-	size_t size;
-
-	if (!type)
-		return pmu;
-	snprintf(path, sizeof(path), PERF_PMUS "/%s/type", pmcpin_core_type_name(type) ?: "");
-	text = pmcpin_read_file(path, 16, &size);
-	pmu = text ? strtoul(text, NULL, 10) : UINT32_MAX;
-	free(text);
-	return pmu;
-}
-
-static const char not_permitted[] =
-	"perf_event is not permitted; set kernel.perf_event_paranoid to %d, or allow it in the container";
-static const char no_pmu[] =
-	"perf has no hardware counters here; run on bare metal, or give the guest a virtual PMU";
-static const char leased[] =
-	"the module has the PMU for another set, as under pmcpin stat; end that, or run without it";
-static const char refused[] =
-	"perf cannot count '%.*s' beside the events before it; count fewer, or use the module";
 static const char no_room[] =
 	"perf cannot keep the events on this CPU's counters; count fewer, or end their other users";
 static const char dead[] =
 	"perf's counters stand still, as when a hypervisor does not back them; count fewer, or use bare metal";
-
-static int refuse(int err, const struct pmcpin_group *group, int index, struct pmcpin_error *why)
-{
-	bool kernel = group->counters[index].flags & PMCPIN_COUNT_KERNEL;
-
-	switch (err) {
-	case EACCES:
-	case EPERM:
-	case ENOSYS:
-		return pmcpin_fail(why, EACCES, PMCPIN_REASON_PERF, -1, not_permitted, 2 - kernel);
-	case ENOENT:
-	case ENODEV:
-		return pmcpin_fail(why, ENODEV, PMCPIN_REASON_NO_PMU, -1, no_pmu);
-	case EBUSY:
-		return pmcpin_fail(why, EBUSY, PMCPIN_REASON_PERF, -1, leased);
-	case EINVAL:
-	case EOPNOTSUPP:
-		return pmcpin_fail(why, EOPNOTSUPP, PMCPIN_REASON_PERF, index, refused, MAX_SHOWN,
-				   pmcpin_group_name(group, index));
-	default:
-		return pmcpin_fail_system(why, err, "open a perf event");
-	}
-}
-
-static bool has_fixed_event(uint32_t ecx)
-{
-	return is_fixed(ecx) && counter_number(ecx) < LENGTH(fixed_events);
-}
-
-uint64_t pmcpin_perf_config(const struct pmcpin_counter *counter)
-{
-	return has_fixed_event(counter->ecx) ? fixed_events[counter_number(counter->ecx)] :
-					       counter->config;
-}
-
-/* Returns false if perf has no such event. */
-static bool encode(struct perf_event_attr *attr, const struct pmcpin_counter *counter)
-{
-	bool kernel = counter->flags & PMCPIN_COUNT_KERNEL;
-
-	*attr = (struct perf_event_attr){
-		.type = pmu_of(PMCPIN_COUNT_TYPE(counter->flags)),
-		.config = pmcpin_perf_config(counter),
-		.config1 = counter->aux,
-		.exclude_user = kernel && !(counter->flags & PMCPIN_COUNT_USER),
-		.exclude_kernel = !kernel,
-		.exclude_hv = 1,
-	};
-	return (is_general(counter->ecx) || has_fixed_event(counter->ecx)) &&
-	       !(counter->flags & PMCPIN_COUNT_SAMPLE);
-}
 
 /* Returns 0 or a positive errno. The group is stopped. */
 static int add(struct perf_group *group, struct perf_event_attr *attr, uint32_t flags, pid_t pid,
@@ -143,7 +61,7 @@ static int add(struct perf_group *group, struct perf_event_attr *attr, uint32_t 
 		PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr->inherit = !!(flags & PMCPIN_INHERIT);
 	attr->disabled = !group->nr;
-	attr->pinned = !group->nr && !attr->inherit;
+	attr->pinned = !group->nr && !attr->inherit && !pid;
 	attr->enable_on_exec = !group->nr && flags & PMCPIN_START_ON_EXEC;
 	if (attr->inherit && !(flags & PMCPIN_KEEP_ON_EXEC)) {
 		char *word = (char *)(&attr->read_format + 1);
@@ -171,11 +89,15 @@ static void close_group(const struct perf_group *group)
 /* Returns false if the group has lost its counters. */
 static bool read_group(const struct perf_group *group, struct reading *reading)
 {
-	int saved = errno;
-	bool whole = read(group->fds[0], reading, sizeof(*reading)) > 0;
+	int saved = errno, tries = READ_TRIES;
+	long size;
 
+	/* An inheritor's group is incomplete while it forks or exits. read() could be cancelled. */
+	while ((size = syscall(SYS_read, group->fds[0], reading, sizeof(*reading))) < 0 &&
+	       errno == ECHILD && --tries)
+		syscall(SYS_nanosleep, &(long[2]){ 0, 100000 }, NULL);
 	errno = saved;
-	return whole;
+	return size > 0 && reading->nr == group->nr;
 }
 
 static int run_trial(const struct perf_group *trial, struct pmcpin_error *why)
@@ -188,7 +110,7 @@ static int run_trial(const struct perf_group *trial, struct pmcpin_error *why)
 	if (!read_group(trial, &reading) || reading.running < reading.enabled)
 		return pmcpin_fail(why, EBUSY, PMCPIN_REASON_PERF, -1, no_room);
 	for (unsigned int i = 0; i < trial->nr; i++)
-		if (reading.values[i] < TRIAL_TURNS / 2)
+		if (reading.values[i] < TRIAL_TURNS / 10)
 			return pmcpin_fail(why, ENODEV, PMCPIN_REASON_PMU_DEAD, -1, dead);
 	return 0;
 }
@@ -199,20 +121,20 @@ int pmcpin_perf_try(const struct pmcpin_group *group, struct pmcpin_error *why)
 	struct perf_group trial = { 0 };
 	int err = 0;
 
-	if (machine_is_hybrid())
+	if (pmcpin_perf_is_hybrid())
 		return 0;
 	for (unsigned int i = 0; !err && i < group->nr; i++) {
 		struct pmcpin_counter counter = { .ecx = group->counters[i].ecx };
 		struct perf_event_attr attr;
 
-		if (!encode(&attr, &counter) || counter.ecx >= PMCPIN_SLOTS)
+		if (!pmcpin_perf_encode(&attr, &counter) || counter.ecx >= PMCPIN_SLOTS)
 			continue;
 		if (is_general(counter.ecx)) {
 			attr.type = PERF_TYPE_HARDWARE;
 			attr.config = PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
 		}
 		err = add(&trial, &attr, 0, 0, i);
-		err = err ? refuse(err, group, (int)i, why) : 0;
+		err = err ? pmcpin_perf_refuse(err, group, (int)i, why) : 0;
 	}
 	if (!err && trial.nr)
 		err = run_trial(&trial, why);
@@ -238,20 +160,48 @@ static int add_events(struct pmcpin_perf *perf, const struct pmcpin_group *event
 		      struct pmcpin_error *why)
 {
 	for (unsigned int i = 0; i < events->nr; i++) {
-		uint32_t type = PMCPIN_COUNT_TYPE(events->counters[i].flags);
+		uint32_t type = pmcpin_perf_type(&events->counters[i]);
 		struct perf_event_attr attr;
 		struct perf_group *group;
-		int err = EINVAL;
+		int err;
 
 		/* It names its type. */
-		if (events != first && type == PMCPIN_COUNT_TYPE(first->counters[i].flags))
+		if (events != first && type == pmcpin_perf_type(&first->counters[i]))
 			continue;
-		group = group_for(perf, type);
-		if (group && encode(&attr, &events->counters[i]))
-			err = add(group, &attr, flags, pid, i);
+		err = pmcpin_perf_check(events, (int)i, why);
 		if (err)
-			return refuse(err, events, (int)i, why);
+			return err;
+		group = group_for(perf, type);
+		err = group && pmcpin_perf_encode(&attr, &events->counters[i]) ?
+			      add(group, &attr, flags, pid, i) :
+			      EINVAL;
+		if (err)
+			return pmcpin_perf_refuse(err, events, (int)i, why);
 	}
+	return 0;
+}
+
+static const char old_kernel[] =
+	"before Linux 5.13, perf cannot leave inheritors out at their exec; add PMCPIN_KEEP_ON_EXEC";
+
+/*
+ * perf may swap a thread's events with those of a child that has copies of all, whose exec would
+ * then remove ours. One event that is not inherited prevents that.
+ */
+static int keep_context(struct pmcpin_perf *perf, const struct pmcpin_group *events, pid_t pid,
+			struct pmcpin_error *why)
+{
+	struct perf_group probe = { 0 }, own = { 0 };
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 };
+	int err = add(&probe, &attr, PMCPIN_INHERIT, pid, 0);
+
+	close_group(&probe);
+	if (err == EINVAL)
+		return pmcpin_fail(why, EOPNOTSUPP, PMCPIN_REASON_PERF, -1, old_kernel);
+	err = pmcpin_perf_encode(&attr, events->counters) ? add(&own, &attr, 0, pid, 0) : EINVAL;
+	if (err)
+		return pmcpin_perf_refuse(err, events, 0, why);
+	perf->unshared = own.fds[0];
 	return 0;
 }
 
@@ -267,7 +217,7 @@ static void unmap_pages(struct pmcpin_perf *perf)
  */
 static void map_pages(struct pmcpin_perf *perf, const struct pmcpin_group *events)
 {
-	if (pmcpin_on_valgrind() || machine_is_hybrid())
+	if (pmcpin_on_valgrind() || pmcpin_perf_is_hybrid())
 		return;
 	for (unsigned int i = 0; i < events->nr; i++) {
 		void *page = events->counters[i].ecx == PMCPIN_SLOTS ?
@@ -293,6 +243,9 @@ int pmcpin_perf_open(struct pmcpin_perf **result, const struct pmcpin_groups *gr
 	if (!perf)
 		return pmcpin_fail_system(why, ENOMEM, "allocate a set");
 	perf->nr_events = groups->of[0]->nr;
+	perf->unshared = -1;
+	if (flags & PMCPIN_INHERIT && !(flags & PMCPIN_KEEP_ON_EXEC))
+		err = keep_context(perf, groups->of[0], pid, why);
 	for (size_t i = 0; !err && i < LENGTH(groups->of) && groups->of[i]; i++)
 		err = add_events(perf, groups->of[i], groups->of[0], flags, pid, why);
 	if (!err && !pid && !(flags & PMCPIN_INHERIT))
@@ -320,6 +273,8 @@ void pmcpin_perf_close(struct pmcpin_perf *perf, bool forked)
 	}
 	for (unsigned int i = 0; i < perf->nr_groups; i++)
 		close_group(&perf->groups[i]);
+	if (perf->unshared >= 0)
+		close(perf->unshared);
 	free(perf);
 }
 
@@ -327,11 +282,13 @@ void pmcpin_perf_close(struct pmcpin_perf *perf, bool forked)
 void pmcpin_perf_run(const struct pmcpin_perf *perf, bool running)
 {
 	for (unsigned int i = 0; i < perf->nr_groups; i++) {
-		const struct perf_group *group = &perf->groups[running ? i : perf->nr_groups - 1 - i];
+		const struct perf_group *group =
+			&perf->groups[running ? i : perf->nr_groups - 1 - i];
 
 		if (group->nr)
 			pmcpin_ioctl(group->fds[0],
-				     running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, NULL);
+				     running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+				     NULL);
 	}
 }
 
@@ -395,17 +352,26 @@ uint32_t pmcpin_perf_read(const struct pmcpin_perf *perf, uint64_t *values, bool
 							    PMCPIN_DISTURBED_OFF_PMU;
 }
 
-uint32_t pmcpin_perf_reset(struct pmcpin_perf *perf, bool running)
+/* Between several groups' starts and reads, the times differ by what would hide a later loss. */
+uint32_t pmcpin_perf_restart(struct pmcpin_perf *perf, bool reset, bool running)
 {
-	bool whole = read_groups(perf, perf->base, &perf->missed);
+	uint64_t values[PMCPIN_MAX_COUNTERS];
+	uint32_t found;
+	int64_t missed;
 
-	/* Enabling a group gives it another try. */
-	if (!whole) {
+	pmcpin_perf_run(perf, false);
+	found = pmcpin_perf_read(perf, values, false);
+	/* Enabling a group that has lost its counters gives it another try. */
+	if (found) {
 		pmcpin_perf_run(perf, true);
-		pmcpin_perf_run(perf, running);
-		whole = read_groups(perf, perf->base, &perf->missed);
+		pmcpin_perf_run(perf, false);
 	}
-	if (perf->missed < 0)
-		perf->missed = 0;
-	return whole ? 0 : PMCPIN_DISTURBED_OFF_PMU;
+	if (!read_groups(perf, values, &missed))
+		return PMCPIN_DISTURBED_OFF_PMU;
+	perf->missed = missed;
+	if (reset)
+		memcpy(perf->base, values, perf->nr_events * sizeof(*values));
+	if (running)
+		pmcpin_perf_run(perf, true);
+	return reset ? 0 : found;
 }

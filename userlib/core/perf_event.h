@@ -17,9 +17,6 @@ struct pmcpin_groups {
 
 struct pmcpin_perf;
 
-/* The event's selector, which a fixed counter only implies. */
-uint64_t pmcpin_perf_config(const struct pmcpin_counter *counter);
-
 /* Refuse events that perf would not count in the caller, or a PMU that stands still. */
 int pmcpin_perf_try(const struct pmcpin_group *group, struct pmcpin_error *why);
 
@@ -33,10 +30,12 @@ void pmcpin_perf_close(struct pmcpin_perf *perf, bool forked);
 void pmcpin_perf_run(const struct pmcpin_perf *perf, bool running);
 
 /*
- * These return PMCPIN_DISTURBED_* or 0, and are async-signal-safe. Only the counted thread may
+ * Returns PMCPIN_DISTURBED_* or 0, and is async-signal-safe. Only the counted thread may
  * say that it is @running there, which spares it a system call.
  */
 uint32_t pmcpin_perf_read(const struct pmcpin_perf *perf, uint64_t *values, bool running);
-uint32_t pmcpin_perf_reset(struct pmcpin_perf *perf, bool running);
+
+/* Stop, check, perhaps zero the counts, and go on if @running. It returns the same. */
+uint32_t pmcpin_perf_restart(struct pmcpin_perf *perf, bool reset, bool running);
 
 #endif /* PMCPIN_CORE_PERF_EVENT_H */

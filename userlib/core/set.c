@@ -67,7 +67,7 @@ int pmcpin_can_rdpmc(void)
 
 	if (has_owner(pmcpin_owned->page))
 		return !(pmcpin_owned->flags & PMCPIN_NO_RDPMC);
-	if (pmcpin_thread.nr_fallbacks)
+	if (pmcpin_thread.fallbacks)
 		return 0;
 	/* An inheritor, or a program executed in a set. Under Valgrind, only owners can read. */
 	granted = !pmcpin_on_valgrind() && !pmcpin_info(&info, sizeof(info), NULL) && info.granted;
@@ -124,15 +124,17 @@ int pmcpin_fail_totals(const struct pmcpin_set *set, int err, const struct pmcpi
 {
 	if (!is_fallback(set))
 		return pmcpin_refused(set->fd, err, &totals->request, NULL, why);
-	return pmcpin_fail(why, -err, PMCPIN_REASON_BACKEND, -1, "%s",
-			   set->backend == BACKEND_NONE ?
-				   "the back end none has no counts; see pmcpin_backend_reason()" :
-				   "perf counts only in the process that attached; ask there, after it has");
+	return pmcpin_fail(
+		why, -err, PMCPIN_REASON_BACKEND, -1, "%s",
+		set->backend == BACKEND_NONE ?
+			"the back end none has no counts; see pmcpin_backend_reason()" :
+			"perf counts only in the process that attached; ask there, after it has");
 }
 
 int pmcpin_fail_backend(const struct pmcpin_set *set, const char *what, struct pmcpin_error *why)
 {
-	return pmcpin_fail(why, EOPNOTSUPP, PMCPIN_REASON_BACKEND, -1,
-			   "%s needs the module, and the back end is %s; see pmcpin_backend_reason()",
-			   what, set->backend == BACKEND_PERF ? "perf" : "none");
+	return pmcpin_fail(
+		why, EOPNOTSUPP, PMCPIN_REASON_BACKEND, -1,
+		"%s needs the module, and the back end is %s; see pmcpin_backend_reason()", what,
+		set->backend == BACKEND_PERF ? "perf" : "none");
 }

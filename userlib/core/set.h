@@ -64,7 +64,7 @@ extern struct pmcpin_set pmcpin_no_set;
 /* For sets without the module, of which a thread may own several. */
 struct pmcpin_thread {
 	uint64_t serial; /* 0 until it has owned one */
-	unsigned int nr_fallbacks;
+	struct fallback *fallbacks;
 };
 
 extern __thread struct pmcpin_thread pmcpin_thread __attribute__((tls_model("initial-exec")));

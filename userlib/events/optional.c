@@ -41,7 +41,7 @@ static int encode_string(const char *events, size_t length, struct pmcpin_groups
 static int name_string(const char *events, size_t length, struct pmcpin_group **group,
 		       struct pmcpin_error *why)
 {
-	static const char *const models[] = { "zen4", "alderlake", "sapphirerapids" };
+	static const char *const models[] = { "zen4", "lunarlake", "sapphirerapids" };
 	struct pmcpin_error failure;
 	int err = -1;
 

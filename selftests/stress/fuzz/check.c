@@ -413,8 +413,9 @@ void check_page(const volatile struct pmcpin_page *page, struct file *file, cons
 
 	if (owns(self, file)) {
 		/* Where it cannot count, a set that has been started stands still. */
-		bool either = self->unsure || (is_counting(self) &&
-			      page->disturbed & (PMCPIN_DISTURBED_CORE_TYPE | STRAYED));
+		bool either =
+			self->unsure || (is_counting(self) &&
+					 page->disturbed & (PMCPIN_DISTURBED_CORE_TYPE | STRAYED));
 		bool running = either ? state == PMCPIN_STATE_RUNNING : is_counting(self);
 
 		CHECK(state == (running ? PMCPIN_STATE_RUNNING : PMCPIN_STATE_STOPPED),

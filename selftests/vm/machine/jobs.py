@@ -73,7 +73,7 @@ PEBS_CPUS = ("haswell", "broadwell", "skylake", "sapphirerapids", "alderlake", "
 # Those ordinary tests that depend most on the PMU or the kernel.
 CORE = ("count", "switch", "control", "grant", "lease", "refusal", "cr4", "unused_counters", "perf",
         "lifetime", "stat", "node", "geometry", "lbr_info", "pebs_refusal", "record_refusal",
-        "io_uring", "watchdog", "lazy_leave", "backend")
+        "io_uring", "watchdog", "lazy_leave", "backend", "backend_perf")
 
 # Their even CPUs are P-cores.
 HYBRIDS = ("alderlake", "lunarlake")
@@ -205,7 +205,7 @@ SUITES = {
              "measure_topdown", "stat_topdown"),
         broadwell("6.12"),
         replace(some("6.12", "broadwell", "pebs_refusal"), append="nopti"),
-        some("6.12", "skylake-tfa", "model_hazard", "tsx", "cost"),
+        some("6.12", "skylake-tfa", "model_hazard", "tsx", "backend_machine", "cost"),
         some("6.12", "narrow", "narrow_counter", "recorder_narrow", "recorder_narrow32", "recorder",
              "recorder32", "microbench", "microbench32"),
         model("skylake"),
@@ -216,7 +216,7 @@ SUITES = {
         with_valgrind(some("6.12", "haswell-smt", "placement", "smt_erratum")),
         LONG_GAP,
         shared(some("6.12", "sapphirerapids", "fuzz", "soak")),
-        some("6.12", "perfmon6", "geometry", "v6_filter", "v6_config", "pebs_refusal", "watchdog",
+        some("6.12", "perfmon6", "geometry", "backend_machine", "v6_filter", "v6_config", "pebs_refusal", "watchdog",
              "held_lifetime", "coexist"),
         CROWDED,
         GUEST_SAMPLING,

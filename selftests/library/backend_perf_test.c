@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What may happen to a set that perf backs: other users of the PMU, exits, execs and signals. */
+#include <sys/time.h>
+
+#include "backend.h"
+
+FIXTURE(beside) {
+	struct pmcpin_set *set;
+	struct perf_event_attr attr;
+};
+
+FIXTURE_SETUP(beside)
+{
+	REQUIRE_DEVICE();
+	REQUIRE_MODULE_FILE();
+	ASSERT_EQ(0, cpu_pin(0));
+	setenv("PMCPIN_BACKEND", "perf", true);
+	self->attr = perf_attr(general_event(EVENT_BRANCHES));
+}
+
+FIXTURE_TEARDOWN_PARENT(beside)
+{
+	EXPECT_EQ(0, settings_restore());
+	EXPECT_EQ(0, module_restore());
+}
+
+TEST_F(beside, counts_stay_exact_while_its_events_come_and_go)
+{
+	int fd = perf_open_cpu(&self->attr, cpu_number(0));
+	struct hook hooks[] = {
+		{ SYS_ioctl, { fd, PERF_EVENT_IOC_DISABLE }, &hooks[1] },
+		{ SYS_ioctl, { fd, PERF_EVENT_IOC_ENABLE }, &hooks[0] },
+	};
+
+	ASSERT_LE(0, fd);
+	EXPECT_TRUE(counts_exactly(open_as(_metadata, "perf", EVENTS, 0), hooks));
+}
+
+static void expect_off_pmu(struct __test_metadata *_metadata, struct pmcpin_set *set)
+{
+	struct pmcpin_error why;
+	uint64_t values[2];
+
+	EXPECT_EQ(-EIO, pmcpin_totals(set, values, 2, &why));
+	EXPECT_TRUE(gives_cause_and_cure(why.text, "all the time", "count fewer"));
+	EXPECT_EQ(PMCPIN_DISTURBED_OFF_PMU, pmcpin_page(set)->disturbed);
+}
+
+static void take_the_pmu_for_a_while(struct __test_metadata *_metadata, struct perf_event_attr attr)
+{
+	int fd;
+
+	attr.exclusive = true;
+	fd = perf_open_cpu(&attr, cpu_number(0));
+	ASSERT_LE(0, fd);
+	workload(TURNS);
+	close(fd);
+}
+
+TEST_F(beside, lost_counters_are_reported_until_a_reset_even_across_a_start)
+{
+	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS, 0);
+	uint64_t values[2];
+
+	take_the_pmu_for_a_while(_metadata, self->attr);
+	ASSERT_EQ(0, pmcpin_stop(set));
+	ASSERT_EQ(0, pmcpin_start(set));
+	EXPECT_EQ(-EIO, pmcpin_read(set, values, 2));
+	expect_off_pmu(_metadata, set);
+	ASSERT_EQ(0, pmcpin_reset(set));
+	EXPECT_TRUE(is_counting(set));
+
+	take_the_pmu_for_a_while(_metadata, self->attr);
+	EXPECT_EQ(-EIO, pmcpin_read(set, values, 2));
+	ASSERT_EQ(0, pmcpin_reset(set));
+	EXPECT_TRUE(is_counting(set));
+}
+
+TEST_F(beside, inheritor_that_loses_its_counters_is_reported)
+{
+	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS, INHERIT);
+
+	if (!fork()) {
+		self->attr.exclusive = true;
+		cpu_pin(1);
+		perf_open_cpu(&self->attr, cpu_number(1));
+		workload(TURNS);
+		_exit(0);
+	}
+	ASSERT_LT(0, wait(NULL));
+	expect_off_pmu(_metadata, set);
+}
+
+/* There the group waits, with no error, and its page looks as usual afterwards. */
+TEST_F_TIMEOUT(beside, visit_to_a_cpu_that_the_module_holds_is_reported, SLOW)
+{
+	struct pmcpin_set *set;
+	uint64_t values[2];
+	char cpus[32];
+
+	REQUIRE_TWO_CPUS();
+	snprintf(cpus, sizeof(cpus), "cpus=%d", cpu_number(1));
+	ASSERT_EQ(0, module_unload() ?: module_load(cpus));
+	set = open_as(_metadata, "perf", EVENTS, 0);
+	ASSERT_EQ(0, cpu_pin(1));
+	EXPECT_EQ(-EBUSY, pmcpin_open(&self->set, EVENTS, PMCPIN_OPTIONAL, NULL));
+	ASSERT_EQ(0, cpu_pin(0));
+	EXPECT_EQ(-EIO, pmcpin_read(set, values, 2));
+}
+
+TEST_F(beside, checked_read_takes_no_system_call_unless_rdpmc_is_forbidden)
+{
+	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS ",instructions:k", 0);
+	uint64_t before[3], after[3];
+	bool free_of_calls = false;
+
+	for (int try = 0; try < 10; try++) {
+		ASSERT_EQ(0, pmcpin_read(set, before, 3) ?: pmcpin_read(set, after, 3));
+		free_of_calls |= after[2] == before[2];
+	}
+	EXPECT_TRUE(free_of_calls);
+	ASSERT_EQ(0, pmcpin_close(set));
+	ASSERT_EQ(0, setting_change(SYSFS_RDPMC, "0"));
+	EXPECT_TRUE(is_counting(open_as(_metadata, "perf", EVENTS, 0)));
+}
+
+static bool attach_and_lose_the_pmu(void *set)
+{
+	struct perf_event_attr attr = perf_attr(general_event(EVENT_BRANCHES));
+
+	attr.exclusive = true;
+	return !pmcpin_attach(set, NULL) && !close(perf_open_cpu(&attr, cpu_number(0)));
+}
+
+TEST_F(beside, lost_counters_are_reported_after_the_owner_has_exited)
+{
+	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS, PMCPIN_DETACHED);
+
+	ASSERT_TRUE(bystander_does(0, attach_and_lose_the_pmu, set));
+	usleep(50000);
+	expect_off_pmu(_metadata, set);
+	EXPECT_EQ(0, pmcpin_close(set));
+}
+
+TEST_F(beside, forked_child_has_no_totals_since_they_could_be_stale)
+{
+	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS, 0);
+	uint64_t values[2];
+	int status;
+
+	if (!fork())
+		_exit(pmcpin_totals(set, values, 2, NULL) != -ENODATA);
+	ASSERT_LT(0, wait(&status));
+	EXPECT_EQ(0, status);
+}
+
+TEST_F(beside, inheritors_exec_leaves_the_owners_events_alone)
+{
+	struct pmcpin_error why;
+	struct pmcpin_set *set;
+
+	if (pmcpin_open(&set, EVENTS, PMCPIN_OPTIONAL | PMCPIN_INHERIT, &why)) {
+		EXPECT_TRUE(gives_cause_and_cure(why.text, "before Linux 5.13", "KEEP_ON_EXEC"));
+		return;
+	}
+	for (int i = 0; i < 3; i++)
+		ASSERT_EQ(0, system("exit 0"));
+	ASSERT_EQ(0, pmcpin_reset(set));
+	workload(100 * TURNS);
+	EXPECT_TRUE(has_counted(set, 100 * TURNS));
+}
+
+static struct pmcpin_set *interrupted;
+static volatile sig_atomic_t nr_reads, nr_wrong;
+
+static void read_in_handler(int signal)
+{
+	uint64_t own[2], totals[2];
+
+	nr_wrong += pmcpin_read(interrupted, own, 2) || own[0] > 100 * TURNS ||
+		    pmcpin_totals(interrupted, totals, 2, NULL);
+	nr_reads++;
+}
+
+TEST_F(beside, signal_handler_never_sees_a_reset_half_done)
+{
+	const struct itimerval often = { { 0, 3000 }, { 0, 3000 } };
+
+	interrupted = open_as(_metadata, "perf", EVENTS, 0);
+	workload(1000 * TURNS);
+	ASSERT_EQ(0, pmcpin_reset(interrupted));
+	signal(SIGALRM, read_in_handler);
+	ASSERT_EQ(0, setitimer(ITIMER_REAL, &often, NULL));
+	while (nr_reads < 100)
+		ASSERT_EQ(0, pmcpin_reset(interrupted));
+	signal(SIGALRM, SIG_IGN);
+	EXPECT_EQ(0, nr_wrong);
+}
+
+TEST_HARNESS_MAIN
