@@ -17,7 +17,8 @@
 #include "perf.h"
 #include "set/cpu.h"
 
-#define NMI_NAME KBUILD_MODNAME "_filter"
+#define NMI_BEFORE KBUILD_MODNAME "_before"
+#define NMI_AFTER  KBUILD_MODNAME "_after"
 
 /* Both outlast hotplug, so the watchdog of a CPU that comes online is kept off too. */
 static DEFINE_PER_CPU(bool, filtered);
@@ -223,19 +224,38 @@ void pmcpin_filter_off(void)
 	cpumask_clear(&flushed);
 }
 
-/* It runs before amd_pmu_v2_handle_irq(), which warns of overflows that it did not cause. */
-static int hide_overflows(unsigned int type, struct pt_regs *regs)
+/* At any NMI, perf's handler leaves the global control at its own value. These two surround it. */
+static DEFINE_PER_CPU(u64, global_at_nmi);
+
+static int before_perfs_nmi(unsigned int type, struct pt_regs *regs)
 {
 	struct pmcpin_cpu *cpu = this_cpu_ptr(&pmcpin_cpu);
 
-	if (READ_ONCE(cpu->taken))
+	if (__this_cpu_read(muted))
+		__this_cpu_write(global_at_nmi, native_read_msr(pmcpin_pmu.global_msr));
+	/* amd_pmu_v2_handle_irq() warns of overflows that it did not cause. */
+	if (pmcpin_pmu.vendor == PMCPIN_VENDOR_AMD && READ_ONCE(cpu->taken))
 		pmcpin_core_take_overflows(&cpu->core, pmcpin_core_ours(&cpu->core));
 	return NMI_DONE;
 }
 
-static bool warns_of_overflows(void)
+static int after_perfs_nmi(unsigned int type, struct pt_regs *regs)
 {
-	return pmcpin_pmu.vendor == PMCPIN_VENDOR_AMD && pmcpin_pmu.global_msr;
+	if (__this_cpu_read(muted))
+		native_write_msr(pmcpin_pmu.global_msr, __this_cpu_read(global_at_nmi));
+	return NMI_DONE;
+}
+
+static int __init surround_perfs_nmi(void)
+{
+	int err = register_nmi_handler(NMI_LOCAL, before_perfs_nmi, NMI_FLAG_FIRST, NMI_BEFORE);
+
+	if (err)
+		return err;
+	err = register_nmi_handler(NMI_LOCAL, after_perfs_nmi, 0, NMI_AFTER);
+	if (err)
+		unregister_nmi_handler(NMI_LOCAL, NMI_BEFORE);
+	return err;
 }
 
 /* A task's events for another type of core disable and enable whatever CPU it is on, too. */
@@ -264,8 +284,8 @@ int __init pmcpin_filter_init(void)
 
 	for (unsigned int type = 0; !err && type < pmcpin_pmu.nr_core_types; type++)
 		err = find_pmu(type);
-	if (!err && warns_of_overflows())
-		err = register_nmi_handler(NMI_LOCAL, hide_overflows, NMI_FLAG_FIRST, NMI_NAME);
+	if (!err && pmcpin_pmu.global_msr)
+		err = surround_perfs_nmi();
 	if (err)
 		return err;
 	for_each_possible_cpu(cpu)
@@ -286,6 +306,8 @@ void pmcpin_filter_exit(void)
 		cancel_work_sync(&per_cpu(flush_works, cpu));
 	if (spare_mm)
 		mmdrop(spare_mm);
-	if (warns_of_overflows())
-		unregister_nmi_handler(NMI_LOCAL, NMI_NAME);
+	if (pmcpin_pmu.global_msr) {
+		unregister_nmi_handler(NMI_LOCAL, NMI_AFTER);
+		unregister_nmi_handler(NMI_LOCAL, NMI_BEFORE);
+	}
 }

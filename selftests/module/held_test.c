@@ -172,12 +172,38 @@ static long ask_for_backtraces(void *done)
 	return written;
 }
 
+static void take_an_nmi(struct peer *sender)
+{
+	static atomic_bool done;
+
+	done = false;
+	peer_send(sender, ask_for_backtraces, &done);
+	while (!done)
+		workload(TURNS);
+}
+
+/* perf's handler ends by enabling all the counters that it knows. */
+TEST_F(held, nmi_leaves_a_stopped_set_stopped)
+{
+	struct peer *sender = peer_new(NULL, PEER_THREAD);
+	const uint32_t global = registers()->global;
+	uint64_t found;
+
+	ASSERT_EQ(0, peer_pin(sender, PERFS));
+	cpu_hog();
+	ASSERT_TRUE(span_open(&self->span, OURS, 0));
+	ASSERT_TRUE(span_stop(&self->span));
+	found = global ? register_value(OURS, global) : 0;
+	take_an_nmi(sender);
+	EXPECT_EQ(found, global ? register_value(OURS, global) : 0);
+	EXPECT_TRUE(span_is_exact(&self->span));
+}
+
 /* perf's handler for PerfMonV2 would warn of it. A switch would hide the overflow. */
 TEST_F(held, nmi_after_an_overflow_draws_no_warning)
 {
 	struct peer *sender = peer_new(NULL, PEER_THREAD);
 	struct span *span = &self->span;
-	static atomic_bool done;
 
 	for (unsigned int i = 0; i < span->plan.nr; i++) {
 		span->plan.counters[i].flags = PMCPIN_COUNT_PRESET;
@@ -187,9 +213,7 @@ TEST_F(held, nmi_after_an_overflow_draws_no_warning)
 	cpu_hog();
 	ASSERT_TRUE(span_open_plan(span, OURS, 0));
 	workload(2 * TURNS);
-	peer_send(sender, ask_for_backtraces, &done);
-	while (!done)
-		workload(TURNS);
+	take_an_nmi(sender);
 	EXPECT_TRUE(plan_is_counting(&span->plan));
 	EXPECT_EQ(0, disturbance_of(pmcpin_fd(span->set)));
 
