@@ -124,7 +124,7 @@ TEST_F(node, check_prints_what_a_bug_report_needs)
 TEST_F(node, check_names_who_has_a_perf_event_unless_that_pauses)
 {
 	REQUIRE_PERF();
-	ASSERT_LE(0, perf_open_competing(perf_attr(general_event(EVENT_BRANCHES))));
+	ASSERT_LE(0, perf_open(general_event(EVENT_BRANCHES)));
 	if (device_has(PMCPIN_FEATURE_STARVES_PERF)) {
 		EXPECT_EQ(0, shell("pmcpin check -C %d", cpu_number(0)));
 		EXPECT_TRUE(shows("\nok perf perf's hardware events pause"));

@@ -59,18 +59,6 @@ int perf_open(const struct event *event)
 	return perf_open_attr(&attr);
 }
 
-int perf_open_competing(struct perf_event_attr attr)
-{
-	int cpu = sched_getcpu();
-	cpu_set_t here;
-
-	if (!device_has(PMCPIN_FEATURE_STARVES_PERF))
-		return perf_open_attr(&attr);
-	CPU_ZERO(&here);
-	CPU_SET(cpu, &here);
-	return sched_setaffinity(0, sizeof(here), &here) ? -errno : perf_open_cpu(&attr, cpu);
-}
-
 uint64_t perf_read(int fd)
 {
 	uint64_t count;

@@ -20,12 +20,6 @@ struct perf_event_attr perf_attr(const struct event *event);
 /* This one counts every thread on a CPU. @cpu is the kernel's number. */
 int perf_open_cpu(struct perf_event_attr *attr, int cpu);
 
-/*
- * An event that keeps sets out. That is any, but with PMCPIN_FEATURE_STARVES_PERF only
- * one for a CPU. Then the caller is pinned to the CPU that it is on.
- */
-int perf_open_competing(struct perf_event_attr attr);
-
 /* UINT64_MAX if the event has no count. */
 uint64_t perf_read(int fd);
 

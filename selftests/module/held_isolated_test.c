@@ -63,7 +63,8 @@ static void expect_quiet_until_the_unload(struct __test_metadata *_metadata)
 	struct pmcpin_set *set;
 	FILE *perf;
 
-	perf = popen("perf stat -a -o /dev/null -e " EVENTS " sh -c '>" READY "; read x || :'", "we");
+	perf = popen("perf stat -a -o /dev/null -e " EVENTS " sh -c '>" READY "; read x || :'",
+		     "we");
 	ASSERT_NE(NULL, perf);
 	while (access(READY, F_OK))
 		usleep(10000);

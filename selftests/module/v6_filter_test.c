@@ -41,8 +41,10 @@ FIXTURE_TEARDOWN_PARENT(starve)
 
 static void expect_exact_beside_perf(struct __test_metadata *_metadata, struct span *span)
 {
+	void *cpu = (void *)(long)span->cpu;
+
 	for (enum actor actor = WHILE_RUNNING; actor < NR_ACTORS; actor++) {
-		EXPECT_TRUE(span_action(span, actor, action_starved_events, (void *)(long)span->cpu));
+		EXPECT_TRUE(span_action(span, actor, action_starved_events, cpu));
 		EXPECT_TRUE(span_is_exact(span)) TH_LOG("with actor %d", actor);
 	}
 }
