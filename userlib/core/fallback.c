@@ -398,6 +398,9 @@ static bool is_miscounted(int reason)
 	       reason == PMCPIN_REASON_CONFIG;
 }
 
+static const char unknown_backend[] =
+	"PMCPIN_BACKEND is '%.*s'; set it to module, perf or none, or unset it";
+
 int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *source,
 			 const char *backend, uint64_t flags, struct pmcpin_error *why)
 {
@@ -416,10 +419,8 @@ int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *so
 		while (first <= last && strcmp(forced, backends[first]) != 0)
 			first++;
 		if (first > last)
-			return pmcpin_fail(
-				why, EINVAL, PMCPIN_REASON_BACKEND, -1,
-				"PMCPIN_BACKEND is '%.*s'; set it to module, perf or none, or unset it",
-				MAX_SHOWN, forced);
+			return pmcpin_fail(why, EINVAL, PMCPIN_REASON_BACKEND, -1, unknown_backend,
+					   MAX_SHOWN, forced);
 		last = first;
 		snprintf(reason, sizeof(reason), "%s asks for %s",
 			 backend ? "--backend" : "PMCPIN_BACKEND", forced);
@@ -431,7 +432,7 @@ int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *so
 		err = each == BACKEND_MODULE ?
 			      source->open(source, set, flags, &failure) :
 			      open_fallback(set, source, each, (uint32_t)flags, &failure);
-		if (!err && each != BACKEND_MODULE)
+		if (*set && each != BACKEND_MODULE)
 			memcpy(fallback_of(*set)->reason, reason, sizeof(reason));
 		if (!err)
 			return 0;

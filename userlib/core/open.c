@@ -78,6 +78,9 @@ int pmcpin_set_finish(struct pmcpin_set **result, struct pmcpin_set *set, int er
 	return err;
 }
 
+static const char not_optional[] =
+	"only the module samples, or counts whole CPUs; leave out PMCPIN_OPTIONAL";
+
 int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcpin_cpu **cpu,
 		   struct pmcpin_cpu *room, struct pmcpin_error *why)
 {
@@ -86,9 +89,7 @@ int pmcpin_set_new(struct pmcpin_set **result, uint64_t flags, const struct pmcp
 
 	*result = NULL;
 	if (flags & PMCPIN_OPTIONAL)
-		return pmcpin_fail(
-			why, EINVAL, PMCPIN_REASON_BACKEND, -1, "%s",
-			"only the module samples, or counts whole CPUs; leave out PMCPIN_OPTIONAL");
+		return pmcpin_fail(why, EINVAL, PMCPIN_REASON_BACKEND, -1, not_optional);
 	fd = pmcpin_device_open(why);
 	if (fd < 0)
 		return fd;

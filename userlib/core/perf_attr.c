@@ -59,7 +59,7 @@ uint32_t pmcpin_perf_type(const struct pmcpin_counter *counter)
 }
 
 static const char not_permitted[] =
-	"perf_event is not permitted; set kernel.perf_event_paranoid to %d, or allow it in the container";
+	"perf_event is forbidden; set kernel.perf_event_paranoid to %d, or allow it in a container";
 static const char no_pmu[] =
 	"perf has no hardware counters here; run on bare metal, or give the guest a virtual PMU";
 static const char leased[] =
@@ -74,7 +74,6 @@ int pmcpin_perf_refuse(int err, const struct pmcpin_group *group, int index,
 	switch (err) {
 	case EACCES:
 	case EPERM:
-	case ENOSYS:
 		return pmcpin_fail(why, EACCES, PMCPIN_REASON_PERF, -1, not_permitted, 2 - kernel);
 	case ENOENT:
 	case ENODEV:
@@ -102,7 +101,7 @@ uint64_t pmcpin_perf_config(const struct pmcpin_counter *counter)
 }
 
 static const char unknown_model[] =
-	"this kernel's perf does not know the CPU, and might miscount '%.*s'; use a newer kernel, or the module";
+	"perf does not know this CPU, and might miscount '%.*s'; use a newer kernel, or the module";
 
 /* perf would drop the bits and the registers that it does not know, and count what is left. */
 int pmcpin_perf_check(const struct pmcpin_group *group, int index, struct pmcpin_error *why)

@@ -48,7 +48,7 @@ struct reading {
 static const char no_room[] =
 	"perf cannot keep the events on this CPU's counters; count fewer, or end their other users";
 static const char dead[] =
-	"perf's counters stand still, as when a hypervisor does not back them; count fewer, or use bare metal";
+	"perf's counters stand still, as some hypervisors' do; count fewer, or use bare metal";
 
 /* Returns 0 or a positive errno. The group is stopped. */
 static int add(struct perf_group *group, struct perf_event_attr *attr, uint32_t flags, pid_t pid,
@@ -89,13 +89,14 @@ static void close_group(const struct perf_group *group)
 /* Returns false if the group has lost its counters. */
 static bool read_group(const struct perf_group *group, struct reading *reading)
 {
+	static const long a_while[] = { 0, 100000 }; /* seconds and nanoseconds */
 	int saved = errno, tries = READ_TRIES;
 	long size;
 
 	/* An inheritor's group is incomplete while it forks or exits. read() could be cancelled. */
 	while ((size = syscall(SYS_read, group->fds[0], reading, sizeof(*reading))) < 0 &&
 	       errno == ECHILD && --tries)
-		syscall(SYS_nanosleep, &(long[2]){ 0, 100000 }, NULL);
+		syscall(SYS_nanosleep, a_while, NULL);
 	errno = saved;
 	return size > 0 && reading->nr == group->nr;
 }
@@ -182,7 +183,7 @@ static int add_events(struct pmcpin_perf *perf, const struct pmcpin_group *event
 }
 
 static const char old_kernel[] =
-	"before Linux 5.13, perf cannot leave inheritors out at their exec; add PMCPIN_KEEP_ON_EXEC";
+	"before Linux 5.13, perf cannot drop inheritors at their exec; add PMCPIN_KEEP_ON_EXEC";
 
 /*
  * perf may swap a thread's events with those of a child that has copies of all, whose exec would

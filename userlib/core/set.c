@@ -119,22 +119,23 @@ int pmcpin_query_totals(const struct pmcpin_set *set, uint32_t flags, struct pmc
 	return err;
 }
 
+static const char no_counts[] = "the back end none has no counts; see pmcpin_backend_reason()";
+static const char not_here[] =
+	"perf counts only in the process that attached; ask there, after it has";
+static const char needs_module[] =
+	"%s needs the module, and the back end is %s; see pmcpin_backend_reason()";
+
 int pmcpin_fail_totals(const struct pmcpin_set *set, int err, const struct pmcpin_totals *totals,
 		       struct pmcpin_error *why)
 {
 	if (!is_fallback(set))
 		return pmcpin_refused(set->fd, err, &totals->request, NULL, why);
-	return pmcpin_fail(
-		why, -err, PMCPIN_REASON_BACKEND, -1, "%s",
-		set->backend == BACKEND_NONE ?
-			"the back end none has no counts; see pmcpin_backend_reason()" :
-			"perf counts only in the process that attached; ask there, after it has");
+	return pmcpin_fail(why, -err, PMCPIN_REASON_BACKEND, -1, "%s",
+			   set->backend == BACKEND_NONE ? no_counts : not_here);
 }
 
 int pmcpin_fail_backend(const struct pmcpin_set *set, const char *what, struct pmcpin_error *why)
 {
-	return pmcpin_fail(
-		why, EOPNOTSUPP, PMCPIN_REASON_BACKEND, -1,
-		"%s needs the module, and the back end is %s; see pmcpin_backend_reason()", what,
-		set->backend == BACKEND_PERF ? "perf" : "none");
+	return pmcpin_fail(why, EOPNOTSUPP, PMCPIN_REASON_BACKEND, -1, needs_module, what,
+			   set->backend == BACKEND_PERF ? "perf" : "none");
 }

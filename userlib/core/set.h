@@ -39,7 +39,7 @@ struct pmcpin_set {
 	struct pmcpin_group *spare; /* a raw group that the next raw change may use, or NULL */
 	struct pmcpin_ring *ring;   /* if it samples */
 	uint64_t serial;	    /* no other set of the process has had it */
-	/* Without the module: what takes its requests, and the pmcpin_thread.serial that attached. */
+	/* Without the module: what takes its requests, and its owner's pmcpin_thread.serial. */
 	enum pmcpin_backend backend;
 	int (*serve)(const struct pmcpin_set *set, unsigned long command, void *argument);
 	uint64_t owner;

@@ -154,8 +154,8 @@ def with_valgrind(job: Job) -> Job:
 def special(kernel: str) -> list[Job]:
     return [
         with_valgrind(Job(kernel, "skylake", ())),
-        Job(kernel, "nopmu", ("nopmu_test", "check_unusable_test", "backend_machine_test"), load=False),
-        Job(kernel, "deadpmu", ("deadpmu_test", "check_unusable_test", "backend_machine_test"), load=False),
+        Job(kernel, "nopmu", tests("nopmu", "check_unusable", "backend_machine"), load=False),
+        Job(kernel, "deadpmu", tests("deadpmu", "check_unusable", "backend_machine"), load=False),
         Job(kernel, "hollowpmu", ("deadpmu_test", "check_unusable_test"), load=False),
     ]
 
@@ -216,8 +216,8 @@ SUITES = {
         with_valgrind(some("6.12", "haswell-smt", "placement", "smt_erratum")),
         LONG_GAP,
         shared(some("6.12", "sapphirerapids", "fuzz", "soak")),
-        some("6.12", "perfmon6", "geometry", "backend_machine", "v6_filter", "v6_config", "pebs_refusal", "watchdog",
-             "held_lifetime", "coexist"),
+        some("6.12", "perfmon6", "geometry", "backend_machine", "v6_filter", "v6_config",
+             "pebs_refusal", "watchdog", "held_lifetime", "coexist"),
         CROWDED,
         GUEST_SAMPLING,
         *(job for job in special("6.12") if job.cpu in ("nopmu", "deadpmu")),
