@@ -13,7 +13,8 @@
 TEST(counters_that_are_missing_or_stand_still_give_no_counts)
 {
 	/* In the crowded guest, this many lose one. */
-	const char *events = "cycles,branches,branches,branches,branches";
+	const char *events =
+		machine_is("crowded") ? "cycles,branches,branches,branches,branches" : "branches";
 	struct pmcpin_set *set;
 
 	REQUIRE(machine_is("nopmu") || machine_is("deadpmu") || machine_is("crowded"),
