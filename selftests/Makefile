@@ -39,10 +39,11 @@ CXX_TESTS := $(basename \
 # Debian has no static libbenchmark, so the test machine builds one.
 STATIC_TESTS := $(if $(LIBBENCHMARK_A),$(patsubst %_test,%_static_test,$(filter google_%,$(CXX_TESTS))))
 HELPERS := $(notdir $(basename $(wildcard helpers/*.c)))
+OTHERS := known-loop three-of pmcpin-bench $(if $(C32_TESTS),anywhere32)
 
 TESTS := $(sort $(C_TESTS) $(C32_TESTS) $(CXX_TESTS) $(STATIC_TESTS))
 TEST_GEN_PROGS := $(TESTS)
-TEST_GEN_PROGS_EXTENDED := $(HELPERS) known-loop three-of pmcpin-bench
+TEST_GEN_PROGS_EXTENDED := $(HELPERS) $(OTHERS)
 PLUGINS := first_plugin.so second_plugin.so
 TEST_GEN_FILES := libpmcpin.so.0 $(PLUGINS)
 EXTRA_CLEAN := $(OUTPUT)/objects $(OUTPUT)/programs
@@ -84,7 +85,7 @@ JSON_C := -Wl,--push-state,--as-needed -ljson-c -Wl,--pop-state
 all: $(OUTPUT)/programs
 
 $(OUTPUT)/programs: FORCE
-	$(call record,$(TESTS) $(HELPERS) $(PLUGINS) known-loop three-of pmcpin-bench)
+	$(call record,$(TESTS) $(HELPERS) $(PLUGINS) $(OTHERS))
 
 $(OBJ)/flags: FORCE
 	$(call record,$(CC) $(CXX) $(FLAGS) $(CFLAGS) $(CXXFLAGS) $(LDFLAGS) $(SUPPORT) $(SUBJECTS))
@@ -133,6 +134,12 @@ $(C32_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/32/%.c.o $(SUPPORT32) $(LIBRARY)
 # With the static library, so that a set-uid copy works anywhere.
 $(HELPERS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/helpers/%.c.o $(SUPPORT64) $(LIBRARY)/libpmcpin.a
 	$(CC) $(LINK)
+
+$(OUTPUT)/anywhere: private LINK += -static
+$(OUTPUT)/anywhere: private JSON_C :=
+
+$(OUTPUT)/anywhere32: $(OBJ)/32/helpers/anywhere.c.o $(SUPPORT32) $(LIBRARY)32/libpmcpin.a
+	$(CC) -m32 $(LINK) -static
 
 # COMPILER+LANGUAGE+LEVEL
 CLANG := $(call if_able,clang-19 -xc,clang-19,clang-19)

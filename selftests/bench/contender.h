@@ -21,6 +21,8 @@ enum row {
 	RECORD_2,
 	RECORD_3,
 	RECORD,
+	PERF_READ,
+	PERF_RECORD,
 	SLEEP_WAKE,
 	SWITCH_LAZY,
 	SWITCH_SAME,
@@ -47,7 +49,8 @@ enum row {
 enum scope {
 	THREAD,
 	THREAD_NO_RDPMC,
-	WHOLE_CPU, /* the caller's, and nobody is to use rdpmc */
+	THREAD_BY_PERF, /* only for pmcpin, which then takes that back end */
+	WHOLE_CPU,	/* the caller's, and nobody is to use rdpmc */
 };
 
 /* What is recorded in user mode, besides the counts. */

@@ -30,6 +30,8 @@ static const struct target {
 	{ "skylake", RECORD_2, 85, 0, 0, 0, 0, 0 },
 	{ "skylake", RECORD_3, 85, 0, 0, 0, 0, 0 },
 	{ "skylake", RECORD, 85, 1, 0, 0, 0, 0 },
+	{ "skylake", PERF_READ, 300, 0, 0, 0, 0, 0 },
+	{ "skylake", PERF_RECORD, 900, 0, 0, 0, 0, 0 },
 	{ "skylake", SLEEP_WAKE, 300, 0, ANY, 0, ANY, 0 },
 	{ "skylake", SWITCH_LAZY, ANY, 20, ANY, 2, ANY, 2 },
 	/* Four counters each way. */

@@ -47,6 +47,10 @@ static const struct {
 	[RECORD_2] = { "record-2", "Record a sample of #", .request.nr = 2 },
 	[RECORD_3] = { "record-3", "Record a sample of #", .request.nr = 3 },
 	[RECORD] = { "record", "Record a sample of #" },
+	[PERF_READ] = { "perf-checked", "Back end perf: checked read of #",
+			.request.scope = THREAD_BY_PERF },
+	[PERF_RECORD] = { "perf-record", "Back end perf: sample of #",
+			  .request.scope = THREAD_BY_PERF },
 	[SLEEP_WAKE] = { "sleep", "Sleep and wake", IDLE_CPU },
 	[SWITCH_LAZY] = { "switch", "Switch pair, one measured", IDLE_PARTNER },
 	[SWITCH_SAME] = { "same", "Switch pair, both, same events", SAME_PARTNER },
@@ -228,6 +232,12 @@ static void measure_alone(const struct contender *contender, enum row row, struc
 	if (request.branches)
 		op = fill_branch_stack;
 	if (contender) {
+		/* The back end's rows are two others, in another scope. */
+		if (request.scope == THREAD_BY_PERF) {
+			row = row == PERF_READ ? CHECKED_READ : RECORD;
+			if (contender != &with_pmcpin)
+				request.scope = THREAD;
+		}
 		state = contender->open(&request, cost);
 		if (!state)
 			return;
@@ -303,6 +313,8 @@ struct cost measure_row(const struct contender *contender, enum row row)
 	static bool perf_may_linger = true;
 	struct cost baseline, cost = {};
 
+	if (contender == &without_module && rows[row].request.scope == THREAD_BY_PERF)
+		contender = &with_pmcpin;
 	if (contender->reads_only && !contender->operations[row][0]) {
 		no_figure(&cost, "needs the module");
 		return cost;

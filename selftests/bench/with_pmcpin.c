@@ -4,6 +4,7 @@
 #include <pmcpin/recorder.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "contender.h"
 
@@ -43,6 +44,10 @@ static int open_in_scope(struct state *state, const struct request *request,
 			       names[(request->first + i) % request->nr]);
 	if (request->nr == 1)
 		sprintf(end, "@pmc0");
+	if (request->scope == THREAD_BY_PERF) {
+		setenv("PMCPIN_BACKEND", "perf", 1);
+		return pmcpin_open(&state->set, state->list, PMCPIN_OPTIONAL, why);
+	}
 	if (request->scope != WHOLE_CPU)
 		return pmcpin_open(&state->set, state->list,
 				   request->scope == THREAD ? 0 : PMCPIN_NO_RDPMC, why);

@@ -346,6 +346,64 @@ static bool a_disturbed_count_is_an_error()
 	return !settings_restore() && !cpu_unpin() && failed;
 }
 
+/* The thread that the argument names, from 1, gets no counts. */
+static void optional_nops(State &state)
+{
+	const char *events = state.thread_index() + 1 == state.range(0) ? "no-such-event" : EVENTS;
+
+	for (auto _ : pmcpin::counted(state, events, PMCPIN_OPTIONAL))
+		asm volatile(".rept 20; nop; .endr");
+}
+
+static void optional_paused(State &state)
+{
+	for (auto _ : pmcpin::counted(state, EVENTS, PMCPIN_OPTIONAL)) {
+		state.PauseTiming();
+		state.ResumeTiming();
+	}
+}
+
+static bool is_timed(const result &seen, const char *label)
+{
+	if (seen.error_message.empty() && seen.real_accumulated_time > 0 &&
+	    seen.report_label.find(label) != std::string::npos)
+		return true;
+	ksft_print_msg("wanted the label '%s', got '%s' and the error '%s'\n", label,
+		       seen.report_label.c_str(), seen.error_message.c_str());
+	return false;
+}
+
+static bool optional_counts_with(const char *backend, const char *label)
+{
+	setenv("PMCPIN_BACKEND", backend, 1);
+
+	result seen = run(optional_nops, 2);
+
+	unsetenv("PMCPIN_BACKEND");
+	return is_timed(seen, label) && seen.report_label.empty() == !*label &&
+	       is_within(total(seen, EVENT_INSTRUCTIONS), 22 * iterations, 4);
+}
+
+static bool optional_counts_where_it_can()
+{
+	return optional_counts_with("module", "") &&
+	       optional_counts_with("perf", "back end perf (PMCPIN_BACKEND asks for perf)");
+}
+
+static bool optional_keeps_the_timing_without_counts()
+{
+	for (int threads = 1; threads <= 2; threads++) {
+		result seen = run(optional_nops, threads, threads);
+
+		if (!is_timed(seen, "back end none (") || !seen.counters.empty())
+			return false;
+	}
+
+	result paused = run(optional_paused, 1);
+
+	return is_timed(paused, "no counts (state.PauseTiming()") && paused.counters.empty();
+}
+
 #define CHECK(test) ksft_test_result(test(), #test "\n")
 
 int main()
@@ -354,7 +412,7 @@ int main()
 	if (device_excuse())
 		ksft_exit_skip("%s\n", device_excuse());
 
-	ksft_set_plan(12);
+	ksft_set_plan(14);
 	CHECK(only_the_loop_is_counted);
 	CHECK(found_iterations_give_the_same);
 	CHECK(four_threads_give_what_one_does);
@@ -366,6 +424,8 @@ int main()
 	CHECK(shares_are_an_error);
 	CHECK(an_unfinished_loop_is_an_error);
 	CHECK(a_failed_pause_is_an_error);
+	CHECK(optional_keeps_the_timing_without_counts);
+	CHECK(optional_counts_where_it_can);
 	if (disruptive() && !access("/dev/cpu/0/msr", W_OK))
 		CHECK(a_disturbed_count_is_an_error);
 	else

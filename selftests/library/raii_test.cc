@@ -232,7 +232,8 @@ template <bool Fenced> static MEASURED void in_cxx(pmcpin::recorder &recorder, u
 
 template <bool Fenced> static MEASURED void in_c(pmcpin::recorder &owner, unsigned long n)
 {
-	pmcpin_recorder *recorder = owner.get();
+	/* As C would load it; get() also looks whether the owner is empty. */
+	pmcpin_recorder *recorder = *reinterpret_cast<pmcpin_recorder **>(&owner);
 
 	Fenced ? pmcpin_record_begin_lfence(recorder) : pmcpin_record_begin(recorder);
 	workload(n);
@@ -278,6 +279,41 @@ template <bool Fenced> static bool a_sample_costs_what_it_does_in_c()
 	return true;
 }
 
+template <class Sample> static bool samples_of_an_empty_recorder_do_nothing()
+{
+	pmcpin_error why;
+	pmcpin::set none, set(EVENTS);
+	pmcpin::recorder unmade, failed(none, 1, PMCPIN_KEEP_ALL, nullptr, &why), moved(set, 2);
+	pmcpin::recorder taker(std::move(moved));
+
+	for (pmcpin::recorder *recorder : { &unmade, &failed, &moved }) {
+		Sample sample(*recorder, 1);
+
+		EXPECT(!*recorder && !recorder->get());
+	}
+	EXPECT(!taker.count() && !taker.dropped());
+	return true;
+}
+
+static bool optional_owners_keep_the_time()
+{
+	pmcpin_bench_options options = { sizeof(options), PMCPIN_OPTIONAL };
+	pmcpin::set set("no-such-event", PMCPIN_OPTIONAL);
+	pmcpin::bench bench("no-such-event", &options);
+	pmcpin::recorder recorder(set, 1);
+
+	{
+		pmcpin::sample sample(recorder, 7);
+	}
+	EXPECT(std::string(set.backend()) == "none" && *set.backend_reason());
+	EXPECT(recorder.check() && sample_at(recorder, 0).tsc_ticks);
+	EXPECT(sample_at(recorder, 0).tag == 7 && !sample_at(recorder, 0).counted);
+	bench.run([] { workload(100 * turns); });
+	EXPECT(std::string(bench.backend()) == "none" && *bench.backend_reason());
+	EXPECT(!bench.result(0)->runs && bench.result(1)->median > 0);
+	return true;
+}
+
 static bool a_bench_counts_a_lambda()
 {
 	pmcpin::bench bench(EVENTS);
@@ -313,7 +349,7 @@ int main()
 	if (device_excuse())
 		ksft_exit_skip("%s\n", device_excuse());
 
-	ksft_set_plan(13);
+	ksft_set_plan(16);
 	CHECK(a_set_ends_with_its_last_owner);
 	CHECK(a_set_passes_its_calls_on);
 	CHECK(errors_carry_the_sentence);
@@ -325,6 +361,9 @@ int main()
 	CHECK(a_branch_sample_has_a_snapshot_where_it_can);
 	CHECK(a_sample_costs_what_it_does_in_c<false>);
 	CHECK(a_sample_costs_what_it_does_in_c<true>);
+	CHECK(samples_of_an_empty_recorder_do_nothing<pmcpin::sample>);
+	CHECK(samples_of_an_empty_recorder_do_nothing<pmcpin::fenced_branch_sample>);
+	CHECK(optional_owners_keep_the_time);
 	CHECK(a_bench_counts_a_lambda);
 	CHECK(a_throw_leaves_a_bench_without_figures);
 	ksft_finished();

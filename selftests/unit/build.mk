@@ -28,6 +28,13 @@ build/unit/core_test: selftests/unit/core_test.c \
 	@mkdir -p $(@D)
 	$(UNIT_CC) $(filter %.c %.o,$^) -o $@
 
+build/unit/anywhere: selftests/helpers/anywhere.c $(STATIC) \
+		$(addprefix selftests/lib/,cpus.c events.c machine.c workload.S)
+	@mkdir -p $(@D)
+	$(UNIT_CC) -Wno-unused-parameter -iquote selftests $(filter %.c %.S,$^) $(STATIC) -static -o $@
+
+build/unit/anywhere_test: | build/unit/anywhere $(EXAMPLES)
+
 # They compile the module's tables.
 build/unit/cpu_models_test build/unit/verdict_test: private USER_CC += -iquote kmod
 

@@ -86,8 +86,9 @@ TEST_F(samples, the_files_are_those_of_format_1)
 	ASSERT_EQ(0, SAVE("a.csv"));
 	EXPECT_EQ(0, shell("diff a.csv $DATA/samples-v1.csv >&2"));
 	ASSERT_EQ(0, shell("%s $DATA/samples-v1.csv.json >wanted", LASTING));
-	EXPECT_EQ(0, shell("%s a.csv.json | diff - wanted >&2", LASTING));
+	EXPECT_EQ(0, shell("%s a.csv.json | grep -v '^  .backend' | diff - wanted >&2", LASTING));
 	ASSERT_EQ(0, shell("cat a.csv.json"));
+	EXPECT_TRUE(json_has(printed, "", "{'backend':'module','backend_reason':''}"));
 	EXPECT_LT(100000000, json_integer(printed, "node.tsc_hz"));
 }
 

@@ -84,18 +84,23 @@ static void free_groups(struct pmcpin_groups *groups)
 
 static void publish(struct pmcpin_set *set, uint32_t state)
 {
+	const struct pmcpin_group *other = fallback_of(set)->groups.of[1];
 	struct pmcpin_page *page = page_of(set);
 
 	set->group = fallback_of(set)->groups.of[0];
 	memset(page->counters, 0, sizeof(page->counters));
 	for (unsigned int i = 0; i < set->group->nr; i++) {
 		const struct pmcpin_counter *counter = &set->group->counters[i];
+		uint32_t flags = counter->flags;
 
+		/* An event that is counted on each type of core has none. */
+		if (other && other->counters[i].flags != flags)
+			flags &= ~PMCPIN_COUNT_ON(PMCPIN_COUNT_TYPE(flags));
 		set->ecx[i] = PMCPIN_NO_ECX;
 		set->masks[i] = UINT64_MAX;
 		page->counters[i] = (struct pmcpin_assignment){
 			.ecx = PMCPIN_NO_ECX,
-			.flags = counter->flags,
+			.flags = flags,
 			.mask = UINT64_MAX,
 			.config = pmcpin_perf_config(counter),
 			.aux = counter->aux,

@@ -7,6 +7,7 @@
  *
  * Where the module allows it, a slow message's last branches are recorded too. The loop
  * over the ladder would fill any branch stack, so the filter takes calls alone.
+ * Without the module it counts with perf, or else records only the time.
  */
 #include <err.h>
 #include <pmcpin/measure.h>
@@ -210,10 +211,13 @@ int main(int argc, char **argv)
 
 	if (argc < 2 || argc > 3 || argv[1][0] == '-')
 		errx(2, "name the file for the samples: pmcpin-orderbook FILE [EVENTS]");
-	if (pmcpin_open(&set, events, 0, &why) < 0 ||
+	if (pmcpin_open(&set, events, PMCPIN_OPTIONAL, &why) < 0 ||
 	    pmcpin_recorder_new(&recorder, set, &options, &why) < 0)
 		errx(1, "%s", why.text);
-	add_branches(recorder, set);
+	if (strcmp(pmcpin_backend(set), "module") != 0)
+		warnx("the back end is %s (%s)", pmcpin_backend(set), pmcpin_backend_reason(set));
+	else
+		add_branches(recorder, set);
 
 	/* Touch all of it now, or messages would pay for the page faults. */
 	memset(&book, 0, sizeof(book));

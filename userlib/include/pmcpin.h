@@ -39,7 +39,8 @@ extern "C" {
 #endif
 
 #define PMCPIN_NO_ECX	0xffffffffU
-#define PMCPIN_MAX_CPUS 8192 /* more than the number of any CPU */
+#define PMCPIN_NO_TALLY 0xffffffffU /* in a sample or a bench's result: only the module knows */
+#define PMCPIN_MAX_CPUS 8192	    /* more than the number of any CPU */
 
 /* A flag: PMCPIN_INHERIT with room for n inheritors at once, in place of the default. */
 #define PMCPIN_INHERIT_UP_TO(n)	  (PMCPIN_INHERIT | (uint64_t)(n) << 32)

@@ -13,7 +13,8 @@
  *
  * A call that takes @why throws pmcpin::error when it fails, or under -fno-exceptions
  * prints the error and aborts. Given a @why, it fills that in instead, and returns
- * false or makes an empty object. An empty object can only be tested, assigned or destroyed.
+ * false or makes an empty object. An empty object can only be tested, assigned or destroyed,
+ * but samples of an empty recorder do nothing.
  */
 #ifndef PMCPIN_HPP
 #define PMCPIN_HPP
@@ -72,6 +73,53 @@ bool call(pmcpin_error *why, Function function, Arguments... arguments)
 #endif
 }
 
+/* What an empty owner points to. */
+template <class T> struct empty {
+	static constexpr T *object()
+	{
+		return nullptr;
+	}
+
+	PMCPIN_HOT static T *to_null(T *object)
+	{
+		return object;
+	}
+};
+
+/* A recorder with no owner and no rows, which spares each sample a test for null. */
+template <class = void> struct idle {
+	static void begin(pmcpin_recorder *)
+	{
+	}
+
+	static void end(pmcpin_recorder *, uint64_t)
+	{
+	}
+
+	static pmcpin_recorder_head head;
+};
+
+template <class Any>
+pmcpin_recorder_head idle<Any>::head = {
+	{ nullptr, nullptr, 0, nullptr, nullptr, 0, {}, { begin, begin }, { end, end } },
+	0,
+	0,
+	0
+};
+
+template <> struct empty<pmcpin_recorder> {
+	static constexpr pmcpin_recorder *object()
+	{
+		return &idle<>::head.recorder;
+	}
+
+	/* Not by its address, since each shared library may have its own. */
+	PMCPIN_HOT static pmcpin_recorder *to_null(pmcpin_recorder *object)
+	{
+		return object->stride ? object : nullptr;
+	}
+};
+
 /* Without optimisation, std::unique_ptr::get() is calls, which would show among the branches. */
 template <class T, class Result, Result (*Release)(T *)> class owner
 {
@@ -80,26 +128,26 @@ public:
 
 	owner(owner &&other) noexcept : object_(other.object_)
 	{
-		other.object_ = nullptr;
+		other.object_ = empty<T>::object();
 	}
 
 	owner &operator=(owner &&other) noexcept
 	{
 		T *taken = other.object_;
 
-		other.object_ = nullptr;
+		other.object_ = empty<T>::object();
 		replace(taken);
 		return *this;
 	}
 
 	~owner()
 	{
-		replace(nullptr);
+		replace(empty<T>::object());
 	}
 
 	PMCPIN_HOT T *get() const noexcept
 	{
-		return object_;
+		return empty<T>::to_null(object_);
 	}
 
 	explicit operator bool() const noexcept
@@ -118,15 +166,15 @@ protected:
 			replace(made);
 	}
 
+	T *object_ = empty<T>::object();
+
 private:
 	void replace(T *object) noexcept
 	{
-		if (object_)
+		if (get())
 			Release(object_);
 		object_ = object;
 	}
-
-	T *object_ = nullptr;
 };
 
 } /* namespace detail */
@@ -163,6 +211,16 @@ public:
 	bool record_branches(uint32_t filter, pmcpin_error *why = nullptr)
 	{
 		return detail::call(why, pmcpin_branches_record, get(), filter);
+	}
+
+	const char *backend() const noexcept
+	{
+		return pmcpin_backend(get());
+	}
+
+	const char *backend_reason() const noexcept
+	{
+		return pmcpin_backend_reason(get());
 	}
 
 	unsigned int count() const noexcept
@@ -309,6 +367,10 @@ public:
 	{
 		return pmcpin_recorder_dropped(get());
 	}
+
+private:
+	template <bool> friend class basic_sample;
+	template <bool> friend class basic_branch_sample;
 };
 
 /**
@@ -321,7 +383,7 @@ template <bool Fenced> class basic_sample
 {
 public:
 	PMCPIN_HOT explicit basic_sample(recorder &into, uint64_t first_tag = 0) noexcept
-		: tag(first_tag), recorder_(into.get())
+		: tag(first_tag), recorder_(into.object_)
 	{
 		if (Fenced)
 			pmcpin_record_begin_lfence(recorder_);
@@ -351,7 +413,7 @@ template <bool Fenced> class basic_branch_sample
 {
 public:
 	PMCPIN_HOT explicit basic_branch_sample(recorder &into, uint64_t first_tag = 0) noexcept
-		: tag(first_tag), recorder_(into.get())
+		: tag(first_tag), recorder_(into.object_)
 	{
 		pmcpin_call_begin(recorder_, Fenced);
 	}
@@ -400,6 +462,17 @@ public:
 	const pmcpin_bench_result *result(unsigned int index) const noexcept
 	{
 		return pmcpin_bench_get(get(), index);
+	}
+
+	/* As pmcpin_bench_backend() and pmcpin_bench_backend_reason(). */
+	const char *backend() const noexcept
+	{
+		return pmcpin_bench_backend(get());
+	}
+
+	const char *backend_reason() const noexcept
+	{
+		return pmcpin_bench_backend_reason(get());
 	}
 
 	/* As pmcpin_bench_print(). */

@@ -95,7 +95,7 @@ static void audit_locked(struct recorder *recorder)
 {
 	uint64_t nr = nr_samples(recorder);
 
-	if (recorder->audit.set && recorder->audit.nr_samples != nr)
+	if (recorder->audit.set && recorder->audit.nr_samples != nr && !lacks_module(recorder))
 		query_module(recorder, nr - recorder->audit.nr_samples);
 	recorder->audit.nr_samples = nr;
 }

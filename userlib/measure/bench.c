@@ -4,12 +4,11 @@
  * alternate with real ones, so that both see the machine in the same state.
  */
 #include <assert.h>
-#include <inttypes.h>
 #include <pmcpin/bench.h>
 #include <sys/param.h>
 
 #include "common.h"
-#include "core/cpuid.h"
+#include "thunks.h"
 
 #define DEFAULT_RUNS	101
 #define DEFAULT_WARM_UP 10
@@ -17,11 +16,6 @@
 
 /* A pass gives up after this many attempts for each run that it needs. */
 #define ATTEMPTS_PER_RUN 20
-
-#define FXSAVE_SIZE 512
-#define XSAVE_ALIGN 64
-/* What C code may clobber: x87, SSE, AVX, the three parts of AVX-512, and APX's registers. */
-#define XSAVE_MASK 0x800e7
 
 /* The runs of one turn in the present pass. */
 struct series {
@@ -31,17 +25,18 @@ struct series {
 };
 
 struct pmcpin_bench {
-	/* bench_x86.S knows these two by their offsets. */
-	uint32_t xsave_mask; /* 0 where there is only FXSAVE */
-	void *xsave_area;
+	struct vectors vectors; /* the thunk finds it here */
 
 	struct pmcpin_bench_options options;
 	struct pmcpin_list *list;
+	char *events, *names[PMCPIN_MAX_COUNTERS]; /* in its place, after plan_one_pass() */
 	unsigned int nr_events, nr_passes;
 	unsigned int passes[PMCPIN_MAX_EVENTS]; /* by event */
 	struct pmcpin_bench_result *results;
 	int status;
 	struct pmcpin_error why;
+	const char *backend;
+	char reason[3 * sizeof(((struct pmcpin_error *)0)->text)];
 
 	/* The present pass. */
 	unsigned int pass, nr;
@@ -54,12 +49,9 @@ struct pmcpin_bench {
 	uint64_t last[PMCPIN_MAX_COUNTERS], sums[PMCPIN_MAX_COUNTERS];
 };
 
-/* In bench_x86.S, and not for C to call. */
-__attribute__((visibility("hidden"))) void pmcpin_bench_trampoline(void);
-
 static int check_options(struct pmcpin_bench_options *options, struct pmcpin_error *why)
 {
-	if (options->flags & ~(PMCPIN_BENCH_COLD | PMCPIN_BENCH_SYSCALLS) ||
+	if (options->flags & ~(PMCPIN_BENCH_COLD | PMCPIN_BENCH_SYSCALLS | PMCPIN_OPTIONAL) ||
 	    options->fence > PMCPIN_FENCE_SERIALIZE)
 		return pmcpin_fail_option(why, "a flag or the fence is unknown; use the %s",
 					  "PMCPIN_BENCH_* and PMCPIN_FENCE_* constants");
@@ -94,17 +86,37 @@ static int plan_passes(struct pmcpin_bench *bench, const char *events, struct pm
 	return err < 0 ? err : 0;
 }
 
-static void make_xsave_area(struct pmcpin_bench *bench)
+/* This CPU cannot plan the events, so one optional set gets them all, and says why. */
+static int plan_one_pass(struct pmcpin_bench *bench, const char *events, struct pmcpin_error *why)
 {
-	unsigned int size = FXSAVE_SIZE;
+	struct pmcpin_set *set;
+	int err = pmcpin_open(&set, events, PMCPIN_OPTIONAL | PMCPIN_STOPPED, why);
 
-	if (raw_cpuid(1, 0).ecx & CPUID_OSXSAVE) {
-		size = raw_cpuid(0xd, 0).ebx;
-		bench->xsave_mask = XSAVE_MASK;
+	if (err)
+		return err;
+	bench->nr_events = pmcpin_count(set);
+	bench->nr_passes = 1;
+	memset(bench->passes, 0, sizeof(bench->passes));
+	bench->events = strdup(events);
+	for (unsigned int i = 0; i < bench->nr_events; i++) {
+		bench->names[i] = strdup(pmcpin_name(set, i));
+		err |= !bench->names[i];
 	}
-	/* XRSTOR faults unless the parts of the header that XSAVE leaves alone are zero. */
-	if (!posix_memalign(&bench->xsave_area, XSAVE_ALIGN, size))
-		memset(bench->xsave_area, 0, size);
+	pmcpin_close(set);
+	return err || !bench->events ? pmcpin_fail_system(why, ENOMEM, "allocate a bench") : 0;
+}
+
+static int plan(struct pmcpin_bench *bench, const char *events, struct pmcpin_error *why)
+{
+	struct pmcpin_error failure;
+	int err = plan_passes(bench, events, &failure);
+
+	if (err && bench->options.flags & PMCPIN_OPTIONAL &&
+	    failure.reason != PMCPIN_REASON_TOPDOWN)
+		return plan_one_pass(bench, events, why);
+	if (err && why)
+		*why = failure;
+	return err;
 }
 
 static int make_room(struct pmcpin_bench *bench, struct pmcpin_error *why)
@@ -114,8 +126,8 @@ static int make_room(struct pmcpin_bench *bench, struct pmcpin_error *why)
 	bench->results = calloc(bench->nr_events + 1, sizeof(*bench->results));
 	bench->empty.values = calloc(columns * bench->options.runs, sizeof(uint64_t));
 	bench->code.values = calloc(columns * bench->options.runs, sizeof(uint64_t));
-	make_xsave_area(bench);
-	if (!bench->results || !bench->empty.values || !bench->code.values || !bench->xsave_area)
+	bench->vectors = find_vectors();
+	if (!bench->results || !bench->empty.values || !bench->code.values)
 		return pmcpin_fail_system(why, ENOMEM, "allocate a bench");
 	return 0;
 }
@@ -140,7 +152,7 @@ int pmcpin_bench_new(struct pmcpin_bench **bench, const char *events,
 	err = copy_options(&made->options, sizeof(defaults), options ?: &defaults,
 			   BENCH_OPTIONS_SIZE_VER0, why);
 	err = err ?: check_options(&made->options, why);
-	err = err ?: plan_passes(made, events, why);
+	err = err ?: plan(made, events, why);
 	err = err ?: make_room(made, why);
 	if (err) {
 		pmcpin_bench_free(made);
@@ -163,11 +175,24 @@ void pmcpin_bench_free(struct pmcpin_bench *bench)
 		return;
 	close_set(bench);
 	pmcpin_list_free(bench->list);
-	free(bench->xsave_area);
+	free(bench->events);
+	for (unsigned int i = 0; i < PMCPIN_MAX_COUNTERS; i++)
+		free(bench->names[i]);
 	free(bench->results);
 	free(bench->empty.values);
 	free(bench->code.values);
 	free(bench);
+}
+
+static int open_set(struct pmcpin_bench *bench)
+{
+	uint64_t flags = bench->options.flags & PMCPIN_OPTIONAL;
+
+	close_set(bench);
+	if (bench->events)
+		return pmcpin_open(&bench->set, bench->events, flags, &bench->why);
+	return pmcpin_open_list(&bench->set, bench->list, bench->subset, bench->nr, flags,
+				&bench->why);
 }
 
 static int begin_pass(struct pmcpin_bench *bench, struct pmcpin_probe *probe, unsigned int pass)
@@ -186,8 +211,7 @@ static int begin_pass(struct pmcpin_bench *bench, struct pmcpin_probe *probe, un
 	for (unsigned int i = 0; i < bench->nr_events; i++)
 		if (bench->passes[i] == pass)
 			bench->subset[bench->nr++] = i;
-	close_set(bench);
-	err = pmcpin_open_list(&bench->set, bench->list, bench->subset, bench->nr, 0, &bench->why);
+	err = open_set(bench);
 	if (err)
 		return err;
 
@@ -244,6 +268,11 @@ static uint64_t quartile(const uint64_t *sorted, size_t nr, size_t which)
 	return sorted[(nr * which + 3) / 4 - 1];
 }
 
+static bool has_module(const struct pmcpin_bench *bench)
+{
+	return !strcmp(pmcpin_backend(bench->set), "module");
+}
+
 static struct pmcpin_bench_result summarise(const struct pmcpin_bench *bench, size_t column,
 					    const char *name)
 {
@@ -264,8 +293,29 @@ static struct pmcpin_bench_result summarise(const struct pmcpin_bench *bench, si
 		.overhead = overhead,
 		.pass = bench->pass,
 		.runs = nr,
-		.discarded = bench->code.discarded,
+		.discarded = has_module(bench) ? bench->code.discarded : PMCPIN_NO_TALLY,
 	};
+}
+
+static void mark_missing(struct pmcpin_bench_result *result)
+{
+	result->minimum = PMCPIN_BENCH_MISSING;
+	result->median = PMCPIN_BENCH_MISSING;
+	result->maximum = PMCPIN_BENCH_MISSING;
+	result->spread = PMCPIN_BENCH_MISSING;
+	result->overhead = PMCPIN_BENCH_MISSING;
+	result->runs = 0;
+}
+
+/* @lost is why perf has no counts after all, or NULL. */
+static void note_backend(struct pmcpin_bench *bench, const char *lost)
+{
+	const char *backend = pmcpin_backend(bench->set);
+
+	bench->backend = !bench->pass || !strcmp(bench->backend, backend) ? backend : "mixed";
+	if (!bench->pass || !*bench->reason || lost)
+		snprintf(bench->reason, sizeof(bench->reason), "%s%s%s",
+			 pmcpin_backend_reason(bench->set), lost ? ". perf: " : "", lost ?: "");
 }
 
 static int end_pass(struct pmcpin_bench *bench)
@@ -273,15 +323,20 @@ static int end_pass(struct pmcpin_bench *bench)
 	uint64_t totals[PMCPIN_MAX_COUNTERS];
 	int err = pmcpin_totals(bench->set, totals, PMCPIN_MAX_COUNTERS, &bench->why);
 
-	if (err)
+	if (err && has_module(bench))
 		return err;
+	note_backend(bench, err && err != -ENODATA ? bench->why.text : NULL);
 	for (unsigned int i = 0; i < bench->nr; i++) {
-		const char *name = pmcpin_list_event(bench->list, bench->subset[i])->name;
+		const char *name = bench->events ?
+					   bench->names[i] :
+					   pmcpin_list_event(bench->list, bench->subset[i])->name;
 		uint64_t mask = pmcpin_delta(bench->set, i, 1, 0);
 
 		bench->results[bench->subset[i]] = summarise(bench, 1 + i, name);
+		if (err)
+			mark_missing(&bench->results[bench->subset[i]]);
 		/* The total has the wraps that a difference of two reads leaves out. */
-		if (totals[i] <= bench->sums[i] + mask)
+		if (!has_module(bench) || totals[i] <= bench->sums[i] + mask)
 			continue;
 		return pmcpin_fail(&bench->why, ERANGE, PMCPIN_REASON_DISTURBED,
 				   (int)bench->subset[i],
@@ -356,21 +411,38 @@ int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, in
 static_assert(offsetof(struct pmcpin_bench_frame, step) == 40, "as in the assembly");
 static_assert(offsetof(struct pmcpin_bench_frame, bench) == 48, "as in the assembly");
 static_assert(offsetof(struct pmcpin_bench_frame, probe) == 56, "as in the assembly");
-static_assert(offsetof(struct pmcpin_bench, xsave_area) == sizeof(void *), "likewise");
+static_assert(offsetof(struct pmcpin_bench, vectors) == 0, "as in the assembly");
 
-/* bench_x86.S calls this with every register saved. An empty turn is never the last. */
+/* In place of the rdpmcs. A failure stays in the set, where end_pass() finds it. */
+static void read_for_probe(const struct pmcpin_bench *bench, struct pmcpin_probe *probe)
+{
+	uint64_t values[PMCPIN_MAX_COUNTERS];
+	uint32_t offset = probe->slots[0].unused;
+
+	probe->slots[0].unused = 0;
+	if (pmcpin_read(bench->set, values, PMCPIN_MAX_COUNTERS))
+		return;
+	for (unsigned int i = 0; i < bench->nr; i++)
+		memcpy((char *)&probe->slots[1 + i] + offset, &values[i], sizeof(*values));
+}
+
+/* The thunk calls this with every register saved. An empty turn is never the last. */
 __attribute__((used, visibility("hidden"))) void pmcpin_bench_turn(struct pmcpin_bench_frame *frame)
 {
 	struct pmcpin_bench *bench = (void *)(uintptr_t)frame->bench;
 
-	frame->turn = pmcpin_bench_step(bench, &frame->probe, frame->turn);
+	if (frame->probe.slots[0].unused)
+		read_for_probe(bench, &frame->probe);
+	else
+		frame->turn = pmcpin_bench_step(bench, &frame->probe, frame->turn);
 }
 
 void pmcpin_bench_enter(struct pmcpin_bench *bench, struct pmcpin_bench_frame *frame)
 {
 	frame->turn = PMCPIN_TURN_NONE;
+	frame->probe.slots[0].unused = 0;
 	frame->bench = (uintptr_t)bench;
-	frame->step = (uintptr_t)pmcpin_bench_trampoline;
+	frame->step = (uintptr_t)pmcpin_bench_thunk;
 }
 
 int pmcpin_bench_against(struct pmcpin_bench *bench, void (*function)(void *),
@@ -379,6 +451,7 @@ int pmcpin_bench_against(struct pmcpin_bench *bench, void (*function)(void *),
 	struct pmcpin_bench_frame pmcpin_frame_;
 	int turn = PMCPIN_TURN_NONE;
 
+	pmcpin_bench_enter(bench, &pmcpin_frame_);
 	/* One site calls both, so that the calls cost the same. */
 	while ((turn = pmcpin_bench_step(bench, &pmcpin_frame_.probe, turn))) {
 		void (*callee)(void *) = turn == PMCPIN_TURN_CODE ? function : baseline;
@@ -404,19 +477,12 @@ const struct pmcpin_bench_result *pmcpin_bench_get(const struct pmcpin_bench *be
 	return !bench->status && index <= bench->nr_events ? &bench->results[index] : NULL;
 }
 
-int pmcpin_bench_print(const struct pmcpin_bench *bench, FILE *file)
+const char *pmcpin_bench_backend(const struct pmcpin_bench *bench)
 {
-	const struct pmcpin_bench_result *row;
+	return bench->backend ?: "";
+}
 
-	if (bench->status)
-		return bench->status;
-	fprintf(file, "%12s %12s %8s %9s %5s %9s  %s\n", "minimum", "median", "spread", "overhead",
-		"pass", "discarded", "event");
-	for (unsigned int i = 0; (row = pmcpin_bench_get(bench, i)); i++)
-		fprintf(file, "%12" PRId64 " %12" PRId64 " %8" PRIu64 " %9" PRIu64 " %5u %9u  %s\n",
-			row->minimum, row->median, row->spread, row->overhead, row->pass + 1,
-			row->discarded, row->name);
-	fprintf(file, "Of %u undisturbed runs in each pass, less the overhead.\n",
-		bench->options.runs);
-	return fflush(file) || ferror(file) ? -EIO : 0;
+const char *pmcpin_bench_backend_reason(const struct pmcpin_bench *bench)
+{
+	return bench->reason;
 }

@@ -40,11 +40,11 @@ void pmcpin_watch_page(struct recorder *recorder, const volatile struct pmcpin_p
 	recorder->head.plain = recorder->good;
 	recorder->head.owner = pmcpin_thread_pointer();
 
-	for (unsigned int i = 0; i < recorder->hot.nr_events; i++) {
+	for (unsigned int i = 0; i < recorder->nr_events; i++) {
 		struct pmcpin_assignment *counter = &recorder->events[i].assignment;
 
 		if (is_narrow(counter)) {
-			recorder->narrow = true;
+			recorder->checks_each = true;
 			counter->mask = full_mask();
 		}
 		recorder->progress[i] = progress_of(recorder, i);
@@ -58,7 +58,7 @@ void pmcpin_expect_reset(struct recorder *recorder)
 {
 	((struct pmcpin_raw_sample *)recorder->hot.next)->condition = RESET_INSIDE;
 	recorder->resets = recorder->hot.page->resets + 1;
-	for (unsigned int i = 0; i < recorder->hot.nr_events; i++)
+	for (unsigned int i = 0; i < recorder->nr_events; i++)
 		if (!is_narrow(&recorder->events[i].assignment))
 			recorder->progress[i] = 0;
 }
@@ -108,7 +108,7 @@ static bool all_are_in_range(struct recorder *recorder, struct pmcpin_raw_sample
 {
 	bool in_range = true;
 
-	for (unsigned int i = 0; i < recorder->hot.nr_events; i++) {
+	for (unsigned int i = 0; i < recorder->nr_events; i++) {
 		uint64_t moved = progress_of(recorder, i) - recorder->progress[i];
 
 		recorder->progress[i] += moved;
@@ -126,8 +126,12 @@ enum cause pmcpin_find_cause(struct recorder *recorder, struct pmcpin_raw_sample
 
 	if (!pmcpin_is_owner(&recorder->hot) || !has_owner((const struct pmcpin_page *)page))
 		return CAUSE_OTHER_SET;
+	if (lacks_module(recorder) && !owns_fallback(recorder->audit.set))
+		return CAUSE_OTHER_SET;
 	if (!raw->tsc[0])
 		return CAUSE_UNPAIRED;
+	if (recorder->lack)
+		return recorder->lack;
 	if (page->changes != recorder->changes)
 		return CAUSE_CHANGED;
 
@@ -144,6 +148,8 @@ enum cause pmcpin_find_cause(struct recorder *recorder, struct pmcpin_raw_sample
 		return CAUSE_RESET;
 	if (disturbed & NOTICED_LATE)
 		return late_cause(disturbed);
+	if (disturbed & PMCPIN_DISTURBED_OFF_PMU)
+		return CAUSE_OFF_PMU;
 	if (disturbed)
 		return disturbed == PMCPIN_DISTURBED_CORE_TYPE ? CAUSE_CORE_TYPE : CAUSE_DISTURBED;
 	if (excess & ~PMCPIN_DISTURBED_GAP)

@@ -37,6 +37,10 @@ static const struct {
 			      "call pmcpin_totals() for the reason, and reset" },
 	[CAUSE_OUT_OF_RANGE] = { "out-of-range", "a counter may have wrapped, or went backward",
 				 "take shorter samples" },
+	[CAUSE_OFF_PMU] = { "off-pmu", "perf took the events off the counters",
+			    "end their other users, and reset" },
+	[CAUSE_INHERITED] = { "inherited", "perf adds the inheritors' counts to the thread's",
+			      "open the set without PMCPIN_INHERIT" },
 	[CAUSE_UNPAIRED] = { "unpaired", "the end had no begin, as when samples nest",
 			     "give each level a recorder of its own" },
 	[CAUSE_UNCHECKED] = { "unchecked",
@@ -98,18 +102,25 @@ static void put_node(FILE *file, const struct recorder *recorder)
 		features.eax, truth(features.ecx & CPUID_HYPERVISOR), tsc_hz(recorder->created));
 }
 
-static void put_event(FILE *file, const struct recorded_event *event)
+static void put_event(FILE *file, const struct recorded_event *event, bool encoded)
 {
 	const struct pmcpin_assignment *assignment = &event->assignment;
 	uint32_t type = PMCPIN_COUNT_TYPE(assignment->flags);
 
 	fputs("    {", file);
 	put_string(file, "name", event->name);
-	if (type)
+	if (type && encoded)
 		put_string(file, "type", pmcpin_core_type_name(type) ?: "?");
-	put_string(file, "counter", pmcpin_counter_name(assignment->ecx).text);
-	fprintf(file, "\"config\": \"0x%llx\", \"aux\": \"0x%llx\", \"user\": %s, \"kernel\": %s}",
-		assignment->config, assignment->aux, truth(assignment->flags & PMCPIN_COUNT_USER),
+	if (assignment->ecx == PMCPIN_NO_ECX)
+		fputs("\"counter\": null, ", file);
+	else
+		put_string(file, "counter", pmcpin_counter_name(assignment->ecx).text);
+	if (encoded)
+		fprintf(file, "\"config\": \"0x%llx\", \"aux\": \"0x%llx\", ", assignment->config,
+			assignment->aux);
+	else
+		fputs("\"config\": null, \"aux\": null, ", file);
+	fprintf(file, "\"user\": %s, \"kernel\": %s}", truth(assignment->flags & PMCPIN_COUNT_USER),
 		truth(assignment->flags & PMCPIN_COUNT_KERNEL));
 }
 
@@ -130,6 +141,7 @@ static struct findings findings_of(const struct recorder *recorder)
 	findings.samples[CAUSE_OTHER_SET] += recorder->foreign;
 	for (size_t i = 0, nr = pmcpin_recorder_count(&recorder->hot); i < nr; i++)
 		findings.samples[cause_of(recorder, pmcpin_recorder_row(recorder, i))]++;
+	findings.samples[CAUSE_NO_COUNTERS] = 0;
 	return findings;
 }
 
@@ -255,11 +267,14 @@ void pmcpin_write_description(FILE *file, const struct recorder *recorder)
 	fprintf(file, "{\n  \"version\": %d,\n  \"pmcpin\": \"%s\",\n  \"saved\": \"%s\",\n",
 		FORMAT_VERSION, pmcpin_version(), date);
 	put_node(file, recorder);
+	fprintf(file, "  \"backend\": \"%s\",\n  \"backend_reason\": \"", recorder->backend);
+	pmcpin_print_escaped(file, recorder->reason ?: "", ESCAPE_FOR_JSON);
+	fputs("\",\n", file);
 
 	fputs("  \"events\": [\n", file);
-	for (unsigned int i = 0; i < recorder->hot.nr_events; i++) {
-		put_event(file, &recorder->events[i]);
-		fputs(i + 1 < recorder->hot.nr_events ? ",\n" : "\n", file);
+	for (unsigned int i = 0; i < recorder->nr_events; i++) {
+		put_event(file, &recorder->events[i], has_encodings(recorder));
+		fputs(i + 1 < recorder->nr_events ? ",\n" : "\n", file);
 	}
 	fprintf(file, "  ],\n  \"keep\": \"%s\",\n", keep_name(recorder->kept));
 	fprintf(file, "  \"samples\": %" PRIu64 ",\n", pmcpin_recorder_count(&recorder->hot));

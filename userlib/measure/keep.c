@@ -74,7 +74,7 @@ bool pmcpin_finish_sample(struct recorder *recorder, struct pmcpin_raw_sample *r
 	char *row = (char *)raw;
 	enum cause cause = CAUSE_NONE;
 
-	if (recorder->narrow || !raw->tsc[0] || !is_plain(recorder, raw)) {
+	if (recorder->checks_each || !raw->tsc[0] || !is_plain(recorder, raw)) {
 		cause = pmcpin_find_cause(recorder, raw);
 		set_cause(recorder, raw, cause);
 	}
@@ -95,7 +95,9 @@ void pmcpin_recorder_at_limit(struct pmcpin_recorder *hot)
 
 void pmcpin_record_drop_foreign(struct pmcpin_recorder *recorder)
 {
-	((struct recorder *)recorder)->foreign++;
+	/* An empty owner in C++ has a recorder that is only a head. */
+	if (recorder->stride)
+		((struct recorder *)recorder)->foreign++;
 }
 
 void pmcpin_recorder_rerank(struct recorder *recorder)

@@ -4,22 +4,24 @@
 
 /* On another counter an event may be encoded otherwise, so only like counters are compared. */
 static int check_events(const struct recorder *a, const struct recorder *b, size_t index,
-			struct pmcpin_error *why)
+			size_t index_of_a, struct pmcpin_error *why)
 {
-	bool same = a->hot.nr_events == b->hot.nr_events;
+	bool same = a->nr_events == b->nr_events;
 
-	for (unsigned int i = 0; same && i < a->hot.nr_events; i++) {
+	for (unsigned int i = 0; same && i < a->nr_events; i++) {
 		const struct pmcpin_assignment *x = &a->events[i].assignment;
 		const struct pmcpin_assignment *y = &b->events[i].assignment;
 
-		same = !strcmp(a->events[i].name, b->events[i].name) &&
-		       !((x->flags ^ y->flags) & ~PMCPIN_COUNT_PRESET) && x->aux == y->aux &&
-		       (x->ecx != y->ecx || x->config == y->config);
+		same = !strcmp(a->events[i].name, b->events[i].name);
+		if (has_encodings(b))
+			same &= !((x->flags ^ y->flags) & ~PMCPIN_COUNT_PRESET) &&
+				x->aux == y->aux && (x->ecx != y->ecx || x->config == y->config);
 	}
 	if (same)
 		return 0;
-	return pmcpin_fail_option(why, "the %s recorder counts other events than the 1st; %s",
-				  pmcpin_ordinal(index).text, "save it to a file of its own");
+	return pmcpin_fail_option(why, "the %s recorder counts other events than the %s; %s",
+				  pmcpin_ordinal(index).text, pmcpin_ordinal(index_of_a).text,
+				  "save it to a file of its own");
 }
 
 static int add_labels(struct recorder *merged, const struct recorder *source,
@@ -78,32 +80,44 @@ int pmcpin_recorder_merge(struct pmcpin_recorder **merged, struct pmcpin_recorde
 {
 	const struct recorder *first;
 	struct recorder *made;
+	const char *backend;
 	uint64_t total = 0;
+	size_t model = 0;
 	int err;
 
 	*merged = NULL;
 	if (!n)
 		return pmcpin_fail_option(why, "there is nothing to merge; give a recorder");
-	first = recorder_of(recorders[0]);
 	for (size_t i = 0; i < n; i++) {
 		if (!recorders[i])
 			return pmcpin_fail_option(why, "the %s recorder is NULL; leave it out",
 						  pmcpin_ordinal(i).text);
-		err = check_events(first, recorder_of(recorders[i]), i, why);
+		if (!has_encodings(recorder_of(recorders[model])) &&
+		    has_encodings(recorder_of(recorders[i])))
+			model = i;
+	}
+	first = recorder_of(recorders[model]);
+	backend = first->backend;
+	for (size_t i = 0; i < n; i++) {
+		err = check_events(first, recorder_of(recorders[i]), i, model, why);
 		if (err)
 			return err;
+		if (strcmp(backend, recorder_of(recorders[i])->backend) != 0)
+			backend = "mixed";
 		total += pmcpin_recorder_count(recorders[i]);
 	}
 
-	made = pmcpin_recorder_create(first->events, first->hot.nr_events, PMCPIN_KEEP_ALL, total,
-				      why);
+	made = pmcpin_recorder_create(first->events, first->nr_events, PMCPIN_KEEP_ALL, total, why);
 	if (!made)
 		return -ENOMEM;
 	made->kept = 0;
 	err = pmcpin_snapshots_merge(&made->snapshots, recorders, n, why);
 	for (size_t i = 0; !err && i < n; i++) {
-		add_samples(made, recorder_of(recorders[i]));
-		err = add_labels(made, recorder_of(recorders[i]), why);
+		const struct recorder *source = recorder_of(recorders[i]);
+
+		add_samples(made, source);
+		err = pmcpin_note_backend(made, backend, source->reason ?: "", why);
+		err = err ?: add_labels(made, source, why);
 	}
 	if (err) {
 		pmcpin_recorder_free(&made->hot);

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/set.h"
 #include "recorder.h"
 
 #define CACHE_LINE   64
@@ -57,7 +58,9 @@ struct recorder *pmcpin_recorder_create(const struct recorded_event *events, uns
 	recorder->rows =
 		(char *)recorder + roundup(sizeof(*recorder) + capacity * ranked, CACHE_LINE);
 	recorder->hot.stride = stride;
+	recorder->nr_events = nr;
 	recorder->hot.nr_events = nr;
+	recorder->backend = "module";
 	recorder->hot.at_limit = pmcpin_recorder_at_limit;
 	pmcpin_set_branch_functions(&recorder->hot);
 	recorder->keep = keep;
@@ -88,6 +91,8 @@ static int check_set(const struct pmcpin_set *set, struct pmcpin_error *why)
 		return pmcpin_fail(why, EPERM, PMCPIN_REASON_NOT_OWNER, -1, "%s; %s",
 				   "this thread does not own the set",
 				   "give each thread a set and a recorder of its own");
+	if (is_fallback(set))
+		return 0;
 	if (pmcpin_page(set)->flags & PMCPIN_SAMPLES)
 		return pmcpin_fail_option(why, "rdpmc cannot read a counter that samples; %s",
 					  "open the set with pmcpin_open()");
@@ -155,9 +160,15 @@ int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_s
 	if (!made)
 		return -ENOMEM;
 	pmcpin_watch_page(made, pmcpin_page(set));
-	if (!keeps_worst(copy.keep) && !made->narrow)
-		made->head.full = (uintptr_t)row_at(made, made->capacity + 1);
 	made->worst_by = column;
+	err = pmcpin_adapt_to_backend(made, set, why);
+	if (err) {
+		pmcpin_recorder_free(&made->hot);
+		return err;
+	}
+	if (!keeps_worst(copy.keep) && !made->checks_each)
+		made->head.full = (uintptr_t)row_at(made, made->capacity + 1);
+	pmcpin_audit_join(made, set);
 	for (size_t i = 0; i <= made->capacity; i++)
 		*(struct pmcpin_raw_sample *)row_at(made, i) =
 			(struct pmcpin_raw_sample){ .condition = made->good, .thread = thread };
@@ -166,8 +177,11 @@ int pmcpin_recorder_new(struct pmcpin_recorder **recorder, const struct pmcpin_s
 	((struct pmcpin_raw_sample *)made->rows)->tsc[0] = 1;
 	set_cause(made, (void *)made->rows, CAUSE_STOPPED);
 	pmcpin_finish_sample(made, (void *)made->rows);
+	if (lacks_module(made)) {
+		pmcpin_record_begin(&made->hot);
+		pmcpin_record_end(&made->hot, 0);
+	}
 	pmcpin_recorder_clear(&made->hot);
-	pmcpin_audit_join(made, set);
 	*recorder = &made->hot;
 	return 0;
 }
@@ -243,8 +257,9 @@ void pmcpin_recorder_free(struct pmcpin_recorder *recorder)
 	if (!recorder)
 		return;
 	pmcpin_audit_leave(whole);
-	for (unsigned int i = 0; i < recorder->nr_events; i++)
+	for (unsigned int i = 0; i < whole->nr_events; i++)
 		free(whole->events[i].name);
+	free(whole->reason);
 	for (size_t i = 0; i < whole->nr_buckets; i++)
 		free(whole->labels[i].text);
 	free(whole->labels);
@@ -272,7 +287,12 @@ int pmcpin_recorder_get(const struct pmcpin_recorder *recorder, uint64_t index,
 		.migrations = -raw->migrations,
 		.counted = !cause_of(whole, raw),
 	};
-	for (unsigned int i = 0; sample->counted && i < recorder->nr_events; i++)
+	if (lacks_module(whole)) {
+		sample->kernel_entries = PMCPIN_NO_TALLY;
+		sample->switches = PMCPIN_NO_TALLY;
+		sample->migrations = PMCPIN_NO_TALLY;
+	}
+	for (unsigned int i = 0; sample->counted && i < whole->nr_events; i++)
 		sample->counts[i] = count_of(whole, raw, i);
 	return 0;
 }
@@ -292,7 +312,7 @@ void pmcpin_recorder_append(struct recorder *recorder, const struct pmcpin_sampl
 		.thread = sample->thread,
 		.snapshot = UINT32_MAX,
 	};
-	for (unsigned int i = 0; i < recorder->hot.nr_events; i++) {
+	for (unsigned int i = 0; i < recorder->nr_events; i++) {
 		/* Each sample's own width has been applied. */
 		recorder->events[i].assignment.mask = UINT64_MAX;
 		counts[i] = -sample->counts[i];

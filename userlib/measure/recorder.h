@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "common.h"
+#include "thunks.h"
 
 #define BY_TICKS PMCPIN_MAX_COUNTERS
 
@@ -32,7 +33,10 @@ enum cause {
 	CAUSE_CORE_TYPE,
 	CAUSE_DISTURBED,
 	CAUSE_OUT_OF_RANGE,
-	CAUSE_OTHER_SET, /* these two are dropped */
+	CAUSE_OFF_PMU,
+	CAUSE_INHERITED,
+	CAUSE_NO_COUNTERS, /* no finding: the back end says it */
+	CAUSE_OTHER_SET,   /* these two are dropped */
 	CAUSE_UNPAIRED,
 	CAUSE_UNCHECKED,
 	NR_CAUSES
@@ -113,13 +117,17 @@ struct recorder {
 	union {
 		struct pmcpin_recorder hot;
 		struct pmcpin_recorder_head head;
+		struct pmcpin_recorder_calling calling;
 	};
+	struct vectors vectors;	  /* for the thunk, which finds it here */
+	unsigned int nr_events;	  /* since hot.nr_events may be PMCPIN_BY_THUNK */
+	enum cause lack;	  /* why the back end gives no sample counts */
 	unsigned int keep;	  /* an enum pmcpin_keep */
 	unsigned int kept;	  /* a bit for each way in which its samples were kept */
 	unsigned int worst_by;	  /* an event, or BY_TICKS */
 	uint32_t good;		  /* the condition of a sample whose counts are right */
 	uint32_t changes, resets; /* the page's, as far as they are accounted for */
-	bool narrow;		  /* restoring some counter cuts it to 32 bits */
+	bool checks_each;	  /* with a @lack, or if restoring cuts a counter to 32 bits */
 	uint64_t progress[PMCPIN_MAX_COUNTERS]; /* see progress_of(); at the last check */
 	uint64_t longest;			/* in ticks: no counter can wrap in less */
 	size_t capacity;
@@ -134,6 +142,8 @@ struct recorder {
 	struct audit audit;
 	size_t bytes;
 	struct moment created;
+	const char *backend;  /* as pmcpin_backend() gives it, or "mixed" after a merge */
+	char *reason;	      /* NULL for none */
 	struct label *labels; /* a hash table */
 	size_t nr_labels, nr_buckets;
 	struct recorded_event events[PMCPIN_MAX_COUNTERS];
@@ -143,6 +153,18 @@ struct recorder {
 static inline const struct recorder *recorder_of(const struct pmcpin_recorder *hot)
 {
 	return (const struct recorder *)hot;
+}
+
+/* After a merge, each row says for itself whether it has tallies. */
+static inline bool lacks_module(const struct recorder *recorder)
+{
+	return recorder->hot.nr_events == PMCPIN_BY_THUNK;
+}
+
+/* Else its events are only names. */
+static inline bool has_encodings(const struct recorder *recorder)
+{
+	return strcmp(recorder->backend, "none") != 0;
 }
 
 static inline char *row_at(const struct recorder *recorder, size_t index)
@@ -254,6 +276,12 @@ extern const char ends_start[] __asm__("__start_pmcpin_ends");
 extern const char ends_stop[] __asm__("__stop_pmcpin_ends");
 #pragma GCC visibility pop
 void pmcpin_set_branch_functions(struct pmcpin_recorder *recorder);
+
+/* backends.c. The first keeps an earlier reason. The second is for a recorder being made. */
+int pmcpin_note_backend(struct recorder *recorder, const char *backend, const char *reason,
+			struct pmcpin_error *why);
+int pmcpin_adapt_to_backend(struct recorder *recorder, const struct pmcpin_set *set,
+			    struct pmcpin_error *why);
 
 /* recorder.c. An empty recorder with a copy of the events; or NULL, which means ENOMEM. */
 struct recorder *pmcpin_recorder_create(const struct recorded_event *events, unsigned int nr,

@@ -64,11 +64,15 @@ static void put_sample(FILE *file, const struct recorder *recorder,
 	}
 	put_number(file, sample->tsc_start, ',');
 	put_number(file, sample->tsc_ticks, ',');
-	for (unsigned int i = 0; i < recorder->hot.nr_events; i++) {
+	for (unsigned int i = 0; i < recorder->nr_events; i++) {
 		if (sample->counted)
 			put_number(file, sample->counts[i], ',');
 		else
 			fputc_unlocked(',', file);
+	}
+	if (sample->kernel_entries == PMCPIN_NO_TALLY) {
+		fputs_unlocked(",,\n", file);
+		return;
 	}
 	put_number(file, sample->kernel_entries, ',');
 	put_number(file, sample->switches, ',');
@@ -80,7 +84,7 @@ static void put_csv(FILE *file, const struct recorder *recorder)
 	struct pmcpin_sample sample;
 
 	fprintf(file, "thread,tag,%stsc_start,tsc_ticks,", recorder->nr_labels ? "label," : "");
-	for (unsigned int i = 0; i < recorder->hot.nr_events; i++) {
+	for (unsigned int i = 0; i < recorder->nr_events; i++) {
 		put_event_name(file, recorder, i);
 		fputc(',', file);
 	}

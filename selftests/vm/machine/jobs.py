@@ -95,7 +95,8 @@ def confined(job: Job, atom: bool = False) -> Job:
 
 def ordinary(kernel: str, cpu: str, *more: str) -> Job:
     # Lockdown cannot be lowered again.
-    return confined(Job(kernel, cpu, (ORDINARY, *tests(*more), "lockdown_test"), timeout=1800))
+    return confined(Job(kernel, cpu, (ORDINARY, *tests(*more, "anywhere", "lockdown")),
+                        timeout=1800))
 
 
 def some(kernel: str, cpu: str, *topics: str, atom: bool = False) -> Job:
@@ -154,7 +155,8 @@ def with_valgrind(job: Job) -> Job:
 def special(kernel: str) -> list[Job]:
     return [
         with_valgrind(Job(kernel, "skylake", ())),
-        Job(kernel, "nopmu", tests("nopmu", "check_unusable", "backend_machine"), load=False),
+        Job(kernel, "nopmu", tests("nopmu", "check_unusable", "backend_machine", "anywhere"),
+            load=False),
         Job(kernel, "deadpmu", tests("deadpmu", "check_unusable", "backend_machine"), load=False),
         Job(kernel, "hollowpmu", ("deadpmu_test", "check_unusable_test"), load=False),
     ]

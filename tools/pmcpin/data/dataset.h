@@ -63,6 +63,7 @@ struct source {
 	const struct column *ticks;
 	struct json_object *description; /* only while the file is being read */
 	char *saved, *keep;
+	char *recorded_by, *recorded_why; /* the back end, and why it was no better one */
 	bool described;
 	uint64_t dropped;
 

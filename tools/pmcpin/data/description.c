@@ -19,6 +19,8 @@
 
 #define CPUID_STEPPING 0xfULL
 
+#define OWN_COST "whose samples include different costs of recording"
+
 static char *copy_member(struct json_object *object, const char *key)
 {
 	const char *text = text_member(object, key);
@@ -47,6 +49,9 @@ void open_description(struct dataset *dataset, struct source *source)
 	source->described = true;
 	source->saved = copy_member(document, "saved");
 	source->keep = copy_member(document, "keep");
+	/* Before there were others, a file did not say. */
+	source->recorded_by = copy_member(document, "backend") ?: format_text("module");
+	source->recorded_why = copy_member(document, "backend_reason") ?: format_text("%s", "");
 	source->dropped = number_member(document, "dropped");
 }
 
@@ -191,7 +196,9 @@ struct column *pooled_column(struct dataset *dataset, struct source *source, str
 {
 	bool is_ticks = !strcasecmp(name, "tsc_ticks"), apart;
 	struct json_object *event = is_ticks ? NULL : find_event(source, name, first->role);
-	AUTO_FREE char *text = event ? describe_event(source, event) : NULL;
+	/* The back end none has only names, and no counts that could be pooled wrongly. */
+	bool is_blank = event && !strcmp(source->recorded_by, "none");
+	AUTO_FREE char *text = event && !is_blank ? describe_event(source, event) : NULL;
 	uint64_t tsc_hz = is_ticks ? machine_number(&source->machine, TSC_HZ) : 0;
 	struct column *column = first;
 
@@ -211,13 +218,37 @@ struct column *pooled_column(struct dataset *dataset, struct source *source, str
 		column->tsc_hz = tsc_hz;
 		column->counts_kernel = counts_mode(event, "kernel");
 	}
-	if (!text && !tsc_hz && !column->undescribed_by)
+	if (!text && !tsc_hz && !is_blank && !column->undescribed_by)
 		column->undescribed_by = source;
 	if (apart)
 		note_kept_apart(dataset, column);
 	if (is_ticks)
 		source->ticks = column;
 	return column;
+}
+
+static void compare_backends(struct dataset *dataset)
+{
+	const struct source *first = NULL;
+
+	for (unsigned int i = 0; i < dataset->nr_sources; i++) {
+		const struct source *source = &dataset->sources[i];
+
+		if (!source->described)
+			continue;
+		first = first ?: source;
+		if (!strcmp(source->recorded_by, "mixed")) {
+			add_note(dataset, "%s was merged from several back ends, %s", source->name,
+				 OWN_COST);
+			return;
+		}
+		if (strcmp(source->recorded_by, first->recorded_by) != 0) {
+			add_note(dataset, "%s and %s are from the back ends %s and %s, %s",
+				 first->name, source->name, first->recorded_by, source->recorded_by,
+				 OWN_COST);
+			return;
+		}
+	}
 }
 
 void compare_descriptions(struct dataset *dataset)
@@ -243,6 +274,7 @@ void compare_descriptions(struct dataset *dataset)
 	if (other_cpu)
 		add_note(dataset, "%s and %s are from different CPUs", first->name,
 			 other_cpu->name);
+	compare_backends(dataset);
 	for (struct column *column = NULL; next_column(dataset, &column);) {
 		if (!column->described_by || !column->undescribed_by ||
 		    column->undescribed_by == noted)

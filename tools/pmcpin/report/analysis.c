@@ -61,8 +61,8 @@ static void separate_disturbed(struct analysis *analysis)
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (column->role != DISTURBANCE)
 			continue;
-		analysis->knows_disturbances = true;
 		for (uint32_t row = 0; row < analysis->all.nr; row++) {
+			analysis->knows_disturbances |= has_value(column, row);
 			if (value_at(column, row))
 				analysis->flags[row] = DISTURBED;
 			else if (!has_value(column, row) && !analysis->flags[row])

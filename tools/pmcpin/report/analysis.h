@@ -78,7 +78,7 @@ static inline bool in_kernel(const struct place *place)
 struct analysis {
 	struct dataset dataset;
 	uint8_t *flags;		 /* by row */
-	bool knows_disturbances; /* some column counts them; if none does, all rows are clean */
+	bool knows_disturbances; /* some cell counts them; if none does, all rows are clean */
 	struct rows all, clean, disturbed;
 	/* By column. The last two are only for measures, and for columns that an option names. */
 	struct summary of_all[MAX_COLUMNS], of_clean[MAX_COLUMNS], of_disturbed[MAX_COLUMNS];

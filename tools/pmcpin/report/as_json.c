@@ -64,6 +64,8 @@ static void put_files(struct json_object *array, const struct dataset *dataset)
 		put_number(object, "samples", source->nr);
 		put_optional(object, "dropped", source->described, source->dropped);
 		put_text(object, "keep", source->keep);
+		put_text(object, "backend", source->recorded_by);
+		put_text(object, "backend_reason", source->recorded_why);
 		put_text(object, "host", source->machine.facts[HOST_NAME]);
 		put_text(object, "cpu", source->machine.facts[CPU_NAME]);
 	}
@@ -175,7 +177,7 @@ static void put_slow(struct json_object *object, const struct analysis *analysis
 	put_name(object, "column", slow->column);
 	put_value(object, "above", slow->column, slow->rows.nr, slow->above);
 	put_number(object, "count", slow->rows.nr);
-	put_number(object, "disturbed", slow->nr_disturbed);
+	put_optional(object, "disturbed", analysis->knows_disturbances, slow->nr_disturbed);
 	put_number(object, "unjudged", slow->nr_unjudged);
 	put_number(object, "passed_over", slow->nr_passed_over);
 	put_number(object, "unexplained", slow->nr_unexplained);
@@ -195,7 +197,8 @@ static void put_groups(struct json_object *array, const struct analysis *analysi
 		put_name(object, "column", group->column ?: analysis->grouped_by);
 		put_value(object, "key", group->column, group->column, group->key);
 		put_number(object, "samples", group->rows.nr);
-		put_number(object, "disturbed", count_flagged(analysis, group->rows, DISTURBED));
+		put_optional(object, "disturbed", analysis->knows_disturbances,
+			     count_flagged(analysis, group->rows, DISTURBED));
 		put_number(object, "slow", count_flagged(analysis, group->rows, SLOW));
 		put_summary(object, analysis->by, &summary);
 	}

@@ -117,7 +117,10 @@ static void add_kinds_to_legend(struct panel *panel, const struct analysis *anal
 		add_legend(panel, RED, "none", "slow");
 	if (analysis->disturbed.nr)
 		add_legend(panel, ORANGE, "none", "disturbed");
-	add_legend(panel, BLUE, "none", analysis->knows_disturbances ? "clean" : "samples");
+	if (analysis->clean.nr + analysis->disturbed.nr < analysis->all.nr)
+		add_legend(panel, BLUE, "none", "others");
+	else
+		add_legend(panel, BLUE, "none", analysis->knows_disturbances ? "clean" : "samples");
 }
 
 /* On a log scale a stack would mislead, so each series is a narrower bar in front of the last. */

@@ -46,6 +46,34 @@ static struct short_text in_samples(uint32_t nr)
 	return result;
 }
 
+/* Of many files, only for the first that has each back end. */
+static void print_backends(const struct printer *printer)
+{
+	const struct dataset *dataset = &printer->analysis->dataset;
+	const char *shown[MAX_SOURCES_NAMED];
+	unsigned int nr_shown = 0;
+
+	for (unsigned int i = 0; i < dataset->nr_sources && nr_shown < ARRAY_SIZE(shown); i++) {
+		const struct source *source = &dataset->sources[i];
+		bool is_new = source->described;
+		char *text;
+
+		for (unsigned int j = 0;
+		     is_new && dataset->nr_sources > MAX_SOURCES_NAMED && j < nr_shown; j++)
+			is_new = strcmp(shown[j], source->recorded_by) != 0;
+		if (!is_new)
+			continue;
+		shown[nr_shown++] = source->recorded_by;
+		text = format_text("Back end");
+		if (dataset->nr_sources > 1)
+			append(&text, " of ", "%s", source->name);
+		append(&text, ": ", "%s", source->recorded_by);
+		if (*source->recorded_why)
+			append(&text, " ", "(%s)", source->recorded_why);
+		print_section(printer, NULL, text, NULL);
+	}
+}
+
 static void print_sources(const struct printer *printer)
 {
 	const struct dataset *dataset = &printer->analysis->dataset;
@@ -138,8 +166,15 @@ static void print_findings(const struct printer *printer)
 
 	if (slow->column)
 		say_slow(printer);
-	if (!analysis->knows_disturbances)
+	if (!analysis->knows_disturbances && find_column(&analysis->dataset, "kernel_entries"))
+		say(printer,
+		    "Disturbed: unknown, as kernel_entries is empty; only the module fills it.");
+	else if (!analysis->knows_disturbances)
 		say(printer, "Disturbed: unknown, as there is no column kernel_entries.");
+	else if (!disturbed && analysis->clean.nr + analysis->disturbed.nr < analysis->all.nr)
+		say(printer, "Disturbed: unknown for %s, and %s among the rest.",
+		    in_samples(analysis->all.nr - analysis->clean.nr - analysis->disturbed.nr).text,
+		    slow->nr_disturbed ? "no others" : "none");
 	else if (!disturbed)
 		say(printer, "Disturbed: %s.", slow->nr_disturbed ? "no others" : "none");
 	else
@@ -193,6 +228,7 @@ void report_as_html(FILE *file, const struct analysis *analysis)
 	put_markup(file, analysis->dataset.sources->name);
 	fputs("</title>\n<body>\n<header><h1>pmcpin report</h1>\n", file);
 	print_sources(&printer);
+	print_backends(&printer);
 	fputs("</header>\n<aside>\n", file);
 	print_notes(&printer);
 	fputs("</aside>\n", file);
@@ -213,6 +249,7 @@ void report_as_text(FILE *file, const struct analysis *analysis)
 	const struct printer printer = { file, analysis, .html = false };
 
 	print_sources(&printer);
+	print_backends(&printer);
 	print_notes(&printer);
 	fputc('\n', file);
 	print_findings(&printer);

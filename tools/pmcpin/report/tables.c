@@ -49,13 +49,15 @@ static void add_summary(struct table *table, const struct column *column, struct
 	}
 }
 
-/* A table has no room for what says little: the start, and what is the same in every sample. */
+/* A table has no room for what says little: the start, and what is the same or missing in all. */
 static bool is_shown(const struct analysis *analysis, const struct column *column)
 {
 	const struct summary *summary = summary_of(analysis, column);
 
-	if (column == analysis->by || column->role == MEASURE || column->role == TEXT)
+	if (column == analysis->by || column->role == TEXT)
 		return true;
+	if (column->role == MEASURE)
+		return summary->count;
 	return strcasecmp(column->name, "tsc_start") != 0 &&
 	       (summary->min != summary->max || (column->role == DISTURBANCE && summary->max));
 }
@@ -277,10 +279,13 @@ static void print_histogram(const struct printer *printer)
 	const struct analysis *analysis = printer->analysis;
 	const struct column *by = analysis->by;
 	struct table table = {};
+	enum series first = analysis->knows_disturbances ? DISTURBED_SERIES : SLOW_SERIES;
 	struct histogram histogram;
 
 	fill_histogram(&histogram, analysis, analysis->by, NR_TEXT_BINS);
-	table_headings(&table, RIGHT, STRINGS("from", "to", "count", "disturbed", "slow"));
+	table_headings(&table, RIGHT,
+		       STRINGS("from", "to", "count",
+			       first == DISTURBED_SERIES ? "disturbed" : NULL, "slow"));
 	table_heading(&table, LEFT, "count, on a log scale");
 	for (const struct bin *bin = histogram.bins; bin < histogram.bins + histogram.nr; bin++) {
 		double share = log1p(bin->total) / log1p(histogram.highest);
@@ -292,7 +297,7 @@ static void print_histogram(const struct printer *printer)
 		else
 			table_cell(&table, "%s", value_text(by, bin->to, true).text);
 		table_number(&table, bin->total);
-		for (int i = DISTURBED_SERIES; i < NR_SERIES; i++)
+		for (enum series i = first; i < NR_SERIES; i++)
 			table_cell(&table, "%s",
 				   bin->counts[i] ? with_commas(bin->counts[i]).text : "");
 		table_cell(&table, "%.*s", (int)ceil(share * (double)strlen(BAR)), BAR);

@@ -107,7 +107,8 @@ void contrast_tail(struct analysis *analysis)
 	sets = find_bands(analysis);
 	find_means(analysis, sets, analysis->by, means, tail->sizes);
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
-		if (column->role == MEASURE && column != analysis->by)
+		if (column->role == MEASURE && column != analysis->by &&
+		    summary_of(analysis, column)->count)
 			*APPEND(tail->contrasts, tail->nr) =
 				contrast_column(analysis, sets, column);
 	}

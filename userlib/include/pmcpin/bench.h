@@ -37,10 +37,13 @@ enum pmcpin_fence {
 #define PMCPIN_BENCH_COLD     (1U << 0) /* no warm-up */
 #define PMCPIN_BENCH_SYSCALLS (1U << 1) /* the code enters the kernel; keep runs that do so least */
 
+/* Each figure of an event that was not counted. */
+#define PMCPIN_BENCH_MISSING INT64_MAX
+
 /**
  * struct pmcpin_bench_options - how to measure; zero is the default, and it may grow
  * @size: sizeof(struct pmcpin_bench_options)
- * @flags: PMCPIN_BENCH_*
+ * @flags: any of %PMCPIN_BENCH_COLD, %PMCPIN_BENCH_SYSCALLS and %PMCPIN_OPTIONAL
  * @fence: an &enum pmcpin_fence
  * @runs: how many undisturbed runs each pass needs; 101
  * @warm_up: how many runs come before those; 10
@@ -62,8 +65,9 @@ struct pmcpin_bench_options {
  * @spread: from the first quartile to the third
  * @overhead: the median of as many empty measurements
  * @pass: the pass that counted it, from 0
- * @runs: those that the figures come from
- * @discarded: runs of that pass that a kernel entry hit
+ * @runs: those that the figures come from; if 0, they are %PMCPIN_BENCH_MISSING
+ * @discarded: runs of that pass that a kernel entry hit; or %PMCPIN_NO_TALLY if that is unknown,
+ *	and all were kept
  */
 struct pmcpin_bench_result {
 	const char *name;
@@ -107,6 +111,13 @@ int pmcpin_bench_status(const struct pmcpin_bench *bench, struct pmcpin_error *w
  */
 const struct pmcpin_bench_result *pmcpin_bench_get(const struct pmcpin_bench *bench,
 						   unsigned int index);
+
+/*
+ * Return the last measurement's pmcpin_backend(), which is "mixed" if its passes had several, and
+ * the first pmcpin_backend_reason() that they had. Before any measurement, both are "".
+ */
+const char *pmcpin_bench_backend(const struct pmcpin_bench *bench);
+const char *pmcpin_bench_backend_reason(const struct pmcpin_bench *bench);
 
 /* Write the results to @file as a table. Return: 0, pmcpin_bench_status() if not 0, or -EIO. */
 int pmcpin_bench_print(const struct pmcpin_bench *bench, FILE *file);
@@ -184,7 +195,10 @@ enum {
 	PMCPIN_TURN_CODE,
 };
 
-/* The first slot has the fence for its ECX, and takes the TSC. PMCPIN_NO_ECX ends the list. */
+/*
+ * The first slot has the fence for its ECX, and takes the TSC. PMCPIN_NO_ECX ends the list. If that
+ * is empty, the step reads; the first slot's unused word then has the offset of before or after.
+ */
 struct pmcpin_probe {
 	struct {
 		uint32_t ecx, unused;
@@ -249,10 +263,16 @@ int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, in
 	PMCPIN_ASM_STORE(PMCPIN_ASM_BX, low, "eax") PMCPIN_ASM_STORE(PMCPIN_ASM_BX, high, "edx")
 #define PMCPIN_ASM_REWIND PMCPIN_ASM_FROM("lea", PMCPIN_ASM_SI, 56, PMCPIN_ASM_BX)
 #define PMCPIN_ASM_TSC(low, high) "rdtsc\n" PMCPIN_ASM_REWIND PMCPIN_ASM_KEEP(low, high)
+/* A call of the frame's step, from below the red zone. */
+#define PMCPIN_ASM_CALL PMCPIN_ASM_FROM("lea", PMCPIN_ASM_SP, -128, PMCPIN_ASM_SP) \
+	"call {*40(%%" PMCPIN_ASM_SI ")|" PMCPIN_ASM_POINTER " ptr [" PMCPIN_ASM_SI "+40]}\n" \
+	PMCPIN_ASM_FROM("lea", PMCPIN_ASM_SP, 128, PMCPIN_ASM_SP)
 #define PMCPIN_ASM_READ_ALL(low, high) \
+	PMCPIN_ASM_COMPARE(PMCPIN_ASM_BX, 24, -1) "jne 4f\nmov {$" #low ", %%eax|eax, " #low "}\n" \
+	PMCPIN_ASM_STORE(PMCPIN_ASM_BX, 4, "eax") PMCPIN_ASM_CALL "jmp 5f\n" \
 	"4:" PMCPIN_ASM_FROM("lea", PMCPIN_ASM_BX, 24, PMCPIN_ASM_BX) \
 	PMCPIN_ASM_FROM("mov", PMCPIN_ASM_BX, 0, "ecx") "rdpmc\n" PMCPIN_ASM_KEEP(low, high) \
-	PMCPIN_ASM_COMPARE(PMCPIN_ASM_BX, 24, -1) "jne 4b\n"
+	PMCPIN_ASM_COMPARE(PMCPIN_ASM_BX, 24, -1) "jne 4b\n5:\n"
 
 /* The moves are on the far side of the fences, where they cannot overlap with the code. */
 #define PMCPIN_ASM_PROBE(text) \
@@ -270,11 +290,8 @@ int pmcpin_bench_step(struct pmcpin_bench *bench, struct pmcpin_probe *probe, in
 	PMCPIN_ASM_WHICH_FENCE PMCPIN_ASM_CPUID PMCPIN_ASM_LFENCE \
 	PMCPIN_ASM_EACH(PMCPIN_ASM_RESTORE) PMCPIN_ASM_CLOSE)
 
-/* A call of the frame's step, from below the red zone. */
-#define PMCPIN_ASM_STEP(remark) PMCPIN_ASM_PROBE( \
-	PMCPIN_ASM_OPEN(remark) PMCPIN_ASM_FROM("lea", PMCPIN_ASM_SP, -128, PMCPIN_ASM_SP) \
-	"call {*40(%%" PMCPIN_ASM_SI ")|" PMCPIN_ASM_POINTER " ptr [" PMCPIN_ASM_SI "+40]}\n" \
-	PMCPIN_ASM_FROM("lea", PMCPIN_ASM_SP, 128, PMCPIN_ASM_SP) PMCPIN_ASM_CLOSE)
+#define PMCPIN_ASM_STEP(remark) \
+	PMCPIN_ASM_PROBE(PMCPIN_ASM_OPEN(remark) PMCPIN_ASM_CALL PMCPIN_ASM_CLOSE)
 
 /*
  * gcc allocates a loop's registers by themselves only if it is short of them around the loop.

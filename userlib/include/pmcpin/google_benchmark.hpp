@@ -20,8 +20,10 @@
 #include <pmcpin.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <ctime>
 #include <dlfcn.h>
+#include <string>
 
 namespace pmcpin
 {
@@ -44,6 +46,14 @@ __attribute__((__visibility__("default"))) inline clock_reads &thread_clock_read
 	static thread_local clock_reads reads;
 
 	return reads;
+}
+
+/* Whether some thread of the present run has no counts. Its barriers order the accesses. */
+inline std::atomic<bool> &run_lacks_counts() noexcept
+{
+	static std::atomic<bool> lacks;
+
+	return lacks;
 }
 
 /* In 32 bits, _TIME_BITS gives the function another name and another timespec. */
@@ -79,7 +89,8 @@ static inline clock_function *libc_clock() noexcept
  * class counted - stands for the state in a benchmark's loop, and counts that loop alone
  *
  * Each thread opens a set of its own, so it must not be in one. Whatever keeps
- * a count from being right becomes the benchmark's error.
+ * a count from being right becomes the benchmark's error. With %PMCPIN_OPTIONAL it
+ * becomes the label instead, and the run keeps its timing and has no counts.
  *
  * The set is started and stopped rather than read with rdpmc: a long loop can wrap
  * a counter, and only the module's totals have 64 bits.
@@ -122,23 +133,35 @@ public:
 		benchmark::IterationCount left_;
 	};
 
-	/* @events is as for pmcpin_open(). */
-	counted(benchmark::State &state, const char *events) : state_(state)
+	/* @events is as for pmcpin_open(), and @flags is 0 or PMCPIN_OPTIONAL. */
+	counted(benchmark::State &state, const char *events, uint64_t flags = 0)
+		: state_(state), optional_(flags & PMCPIN_OPTIONAL)
 	{
 		pmcpin_error why;
 
-		set_ = set(events, PMCPIN_STOPPED | PMCPIN_NO_RDPMC, &why);
+		if (flags & ~static_cast<uint64_t>(PMCPIN_OPTIONAL))
+			fail("pmcpin::counted takes no flag but PMCPIN_OPTIONAL; leave the others out");
+		if (!state.thread_index())
+			detail::run_lacks_counts() = false;
+		set_ = set(events, PMCPIN_STOPPED | PMCPIN_NO_RDPMC | (flags & PMCPIN_OPTIONAL),
+			   &why);
+		if (set_ && *set_.backend_reason()) {
+			state_.SetLabel(std::string("pmcpin: back end ") + set_.backend() + " (" +
+					set_.backend_reason() + ")");
+			lacks_counts_ = std::string(set_.backend()) == "none";
+		}
 		if (!set_ || !calibrate(overhead_, &why, [this] {
 			    start();
 			    stop();
 		    })) {
-			fail(why.text);
+			lose_counts(why.text);
 			return;
 		}
 		spans_ = 0;
 		for (unsigned int i = 0; i < set_.count(); i++)
 			if (set_.ecx(i) == PMCPIN_METRICS)
-				fail("the topdown metrics are shares, not counts; leave them out");
+				lose_counts(
+					"the topdown metrics are shares, not counts; leave them out");
 	}
 
 	~counted()
@@ -274,40 +297,72 @@ private:
 			publish();
 	}
 
-	void publish()
+	/* Returns null, or why there are no counts. */
+	const char *gather(counts &net, bool paused_by_state, pmcpin_error &why)
 	{
-		const detail::clock_reads reads = detail::thread_clock_reads();
-		counts totals, net, added = {};
-		pmcpin_error why;
+		counts totals, added = {};
 
-		finished_ = true;
-		/* There is no batch left, so this stops the timer and waits for the other threads. */
-		state_.KeepRunning();
 		if (refused_)
-			return fail(
-				"the counters could not be started or stopped; use pmcpin::counted only in the thread that made it");
-		if (reads.by_timer)
-			return fail(
-				"state.PauseTiming() and state.ResumeTiming() do not reach the counters; name the pmcpin::counted, and call loop.PauseTiming() and loop.ResumeTiming()");
+			return "the counters could not be started or stopped; use pmcpin::counted only in the thread that made it";
+		if (paused_by_state)
+			return "state.PauseTiming() and state.ResumeTiming() do not reach the counters; name the pmcpin::counted, and call loop.PauseTiming() and loop.ResumeTiming()";
 		if (!set_.totals(totals, PMCPIN_MAX_COUNTERS, &why))
-			return fail(why.text);
+			return why.text;
 		for (unsigned int i = 0; i < set_.count(); i++) {
 			net[i] = totals[i] - before_[i];
 			net[i] -= std::min(net[i], spans_ * overhead_[i]);
 			before_[i] = totals[i];
 		}
 		if (clock_reads_ && !find_clock_overhead(added, clock_reads_, &why))
-			return fail(why.text);
+			return why.text;
+		for (unsigned int i = 0; i < set_.count(); i++)
+			net[i] -= std::min(net[i], added[i]);
+		return nullptr;
+	}
+
+	void publish()
+	{
+		const detail::clock_reads reads = detail::thread_clock_reads();
+		const char *failure = nullptr;
+		pmcpin_error why;
+		counts net;
+
+		finished_ = true;
+		/* The sum of only some threads would pass for a count, so they have to agree. */
+		if (optional_ && !state_.error_occurred()) {
+			call_timer(false);
+			failure = gather(net, reads.by_timer, why);
+			if (failure || lacks_counts_)
+				detail::run_lacks_counts() = true;
+			call_timer(true);
+		}
+		/* There is no batch left, so this stops the timer and waits for the other threads. */
+		state_.KeepRunning();
+		if (!optional_)
+			failure = gather(net, reads.by_timer, why);
+		if (failure)
+			return lose_counts(failure);
+		if (state_.error_occurred() || detail::run_lacks_counts())
+			return;
 
 		/* The threads' counts are added up, and then divided by all their iterations. */
 		for (unsigned int i = 0; i < set_.count(); i++)
 			state_.counters[set_.name(i)] =
-				benchmark::Counter(static_cast<double>(net[i] -
-								       std::min(net[i], added[i])),
+				benchmark::Counter(static_cast<double>(net[i]),
 						   benchmark::Counter::kAvgIterations);
 		if (!reads.pause)
 			state_.counters["unchecked_for_state_PauseTiming"] =
 				benchmark::Counter(1, benchmark::Counter::kAvgThreads);
+	}
+
+	/* The first cause is the one to show. */
+	void lose_counts(const char *text)
+	{
+		if (!optional_)
+			fail(text);
+		else if (!lacks_counts_)
+			state_.SetLabel(std::string("pmcpin: no counts (") + text + ")");
+		lacks_counts_ = true;
 	}
 
 	void fail(const char *text)
@@ -317,10 +372,11 @@ private:
 	}
 
 	benchmark::State &state_;
+	const bool optional_;
 	set set_;
 	counts before_ = {}, overhead_;
 	uint64_t spans_ = 0, clock_reads_ = 0; /* the second within the spans */
-	bool refused_ = false, finished_ = false;
+	bool refused_ = false, finished_ = false, lacks_counts_ = false;
 };
 
 } /* namespace pmcpin */

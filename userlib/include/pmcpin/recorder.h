@@ -18,6 +18,9 @@
  *
  * The module checks the PMU before new samples are read or saved, and before their set is reset,
  * changed or closed. If a tool has rewritten it, the samples since the last check have no counts.
+ *
+ * A set with PMCPIN_OPTIONAL may have another back end. Samples then have no tallies, and under
+ * "none" no counts either.
  */
 #ifndef PMCPIN_RECORDER_H
 #define PMCPIN_RECORDER_H
@@ -35,7 +38,8 @@ extern "C" {
  * @PMCPIN_KEEP_ALL: the first ones
  * @PMCPIN_KEEP_LATEST: the last ones
  * @PMCPIN_KEEP_WORST: those with the highest value in one column
- * @PMCPIN_KEEP_WORST_CLEAN: the same among those that no kernel entry hit
+ * @PMCPIN_KEEP_WORST_CLEAN: the same among those that no kernel entry hit; without the module,
+ *	which alone knows that, it is %PMCPIN_KEEP_WORST
  */
 enum pmcpin_keep {
 	PMCPIN_KEEP_ALL,
@@ -49,7 +53,8 @@ enum pmcpin_keep {
  * @size: sizeof(struct pmcpin_recorder_options)
  * @keep: an &enum pmcpin_keep
  * @capacity: how many samples; each takes 48 bytes, and 8 for each event
- * @worst_by: an event as pmcpin_name() gives it, or "tsc_ticks", which NULL means too
+ * @worst_by: an event as pmcpin_name() gives it, or "tsc_ticks", which NULL means too; with
+ *	the back end "none" the ticks take an event's place
  */
 struct pmcpin_recorder_options {
 	uint32_t size;
@@ -64,10 +69,11 @@ struct pmcpin_recorder_options {
  * @tsc_start: the time stamp counter at the beginning
  * @tsc_ticks: from there to the end
  * @thread: the id of the thread
- * @kernel_entries: interrupts, faults and system calls that hit it
- * @switches: times that the thread left its CPU
- * @migrations: times that it came back on another
- * @counted: 0 if the counts could be wrong; they are then zeros. See pmcpin_recorder_check()
+ * @kernel_entries: interrupts, faults and system calls that hit it, or %PMCPIN_NO_TALLY
+ * @switches: times that the thread left its CPU, or likewise
+ * @migrations: times that it came back on another, or likewise
+ * @counted: 0 if there are no counts, or they could be wrong; they are then zeros.
+ *	See pmcpin_recorder_check()
  * @reserved: zero
  * @counts: by event; they include a constant part of the recorder's own instructions
  */
@@ -87,7 +93,7 @@ struct pmcpin_sample {
 /**
  * pmcpin_recorder_new() - make a recorder for the caller's set, with all its memory in place
  * @recorder: receives it, or NULL after a failure
- * @set: a set that the caller owns, and may read with rdpmc
+ * @set: a set that the caller owns; if it is the module's, without %PMCPIN_NO_RDPMC
  * @options: what to record
  * @why: the error
  *
@@ -123,6 +129,8 @@ int pmcpin_recorder_get(const struct pmcpin_recorder *recorder, uint64_t index,
  * pmcpin_recorder_check() - tell whether a sample lacks counts, or was dropped with room to spare
  * @recorder: the recorder
  * @why: the first of the findings that a saved description would list
+ *
+ * That the back end "none" has no counts is no finding.
  *
  * Return: 0 or -EIO. The other samples are good either way.
  */
@@ -317,6 +325,8 @@ PMCPIN_PRIVATE void pmcpin_call_begin(struct pmcpin_recorder *recorder, int fenc
 /**
  * pmcpin_record_begin() - begin a sample, with no system call, allocation, lock or page fault
  * @recorder: the caller's recorder
+ *
+ * Under perf it reads as pmcpin_read() does, which may be a system call, and takes 4 kB of stack.
  *
  * Another begin abandons this sample, whose end then counts as dropped. To keep samples that
  * nest, give each level a recorder of its own.

@@ -50,6 +50,14 @@ struct pmcpin_recorder_head {
 	uint32_t plain;	 /* the condition of a sample whose counts are right */
 };
 
+/* Without the module, nr_events is this, and a call of the thunk takes the place of the rdpmcs. */
+#define PMCPIN_BY_THUNK 0xffffffffU
+
+struct pmcpin_recorder_calling {
+	struct pmcpin_recorder_head head;
+	void (*thunk)(void);
+};
+
 PMCPIN_PRIVATE const struct pmcpin_recorder_head *pmcpin_head(const struct pmcpin_recorder *of)
 {
 	return (const struct pmcpin_recorder_head *)of;
@@ -133,6 +141,32 @@ PMCPIN_PRIVATE void pmcpin_note_counter(const uint32_t *ecx, uint64_t *to, int e
 		       [ecx] "i"(offsetof(struct pmcpin_recorder, ecx))                     \
 		     : "eax", "ecx", "edx", "cc", "memory"                                  \
 		     : many)
+
+/*
+ * From below the red zone. The thunk keeps all registers, so this takes only those that rdpmc
+ * does. After a call in C, the other paths would pay for keeping theirs.
+ */
+#ifdef __x86_64__
+#define PMCPIN_ASM_R "r"
+#define PMCPIN_ASM_WORD "qword"
+#else
+#define PMCPIN_ASM_R "e"
+#define PMCPIN_ASM_WORD "dword"
+#endif
+#define PMCPIN_ASM_MOVE_SP(by) \
+	"lea {" #by "(%%" PMCPIN_ASM_R "sp), %%" PMCPIN_ASM_R "sp|" \
+	PMCPIN_ASM_R "sp, [" PMCPIN_ASM_R "sp+" #by "]}\n"
+#define PMCPIN_ASM_THUNK(end) \
+	__asm__ __volatile__( \
+		"lea {%c[at](%[recorder]), %%" PMCPIN_ASM_R "ax|" \
+		PMCPIN_ASM_R "ax, [%[recorder]+%c[at]]}\n" \
+		"mov {$" #end ", %%edx|edx, " #end "}\n" PMCPIN_ASM_MOVE_SP(-128) \
+		"call {*(%%" PMCPIN_ASM_R "ax)|" PMCPIN_ASM_WORD " ptr [" PMCPIN_ASM_R "ax]}\n" \
+		PMCPIN_ASM_MOVE_SP(128) \
+		: \
+		: [recorder] "r"(recorder), \
+		  [at] "i"(offsetof(struct pmcpin_recorder_calling, thunk)) \
+		: "eax", "ecx", "edx", "cc", "memory")
 /* clang-format on */
 
 /* Four, which is what most cores give a thread, take no branch. The order is always the set's. */
@@ -157,8 +191,17 @@ PMCPIN_PRIVATE void pmcpin_note_counters(const struct pmcpin_recorder *recorder,
 many:
 	/* So that nothing of the loop is computed ahead of the tests. */
 	__asm__ __volatile__("" : "+r"(raw));
+	if (__builtin_expect(recorder->nr_events == PMCPIN_BY_THUNK, 0)) {
+		if (end)
+			PMCPIN_ASM_THUNK(1);
+		else
+			PMCPIN_ASM_THUNK(0);
+		return;
+	}
+	/* A turn less of the loop pays for that test. */
 	to = (uint64_t *)(raw + 1);
-	i = 0;
+	pmcpin_note_counter(&recorder->ecx[0], &to[0], end);
+	i = 1;
 	do
 		pmcpin_note_counter(&recorder->ecx[i], &to[i], end);
 	while (++i < recorder->nr_events);
