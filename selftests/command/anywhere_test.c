@@ -32,12 +32,18 @@ FIXTURE_TEARDOWN_PARENT(anywhere)
 		EXPECT_EQ(0, shell("exec rm -r %s", self->folder));
 }
 
+#define REQUIRE_PMU()                                         \
+	do {                                                  \
+		REQUIRE(!machine_is("nopmu"), "needs a PMU"); \
+		REQUIRE_DEVICE();                             \
+	} while (0)
+
 #define RUN(prefix, argument) \
 	ASSERT_EQ(0, shell("exec " prefix " %s a.csv " argument, variant->program))
 
 TEST_F(anywhere, with_the_module)
 {
-	REQUIRE_DEVICE();
+	REQUIRE_PMU();
 	RUN("", "");
 	EXPECT_TRUE(shows("Of 101 undisturbed runs"));
 	check_anywhere(_metadata, "pmcpin", "module", "");
@@ -45,7 +51,7 @@ TEST_F(anywhere, with_the_module)
 
 TEST_F(anywhere, through_perf_with_the_module_unloaded)
 {
-	REQUIRE_DEVICE();
+	REQUIRE_PMU();
 	REQUIRE_MODULE_FILE();
 	ASSERT_EQ(0, module_unload());
 	RUN("", "crowd");
@@ -56,7 +62,7 @@ TEST_F(anywhere, through_perf_with_the_module_unloaded)
 
 TEST_F(anywhere, under_pmcpin_stat)
 {
-	REQUIRE_DEVICE();
+	REQUIRE_PMU();
 	RUN("pmcpin stat -e instructions --json -o stat.json --", "");
 	check_anywhere(_metadata, "pmcpin", "none", "module: *perf: *");
 	ASSERT_EQ(0, shell("exec cat stat.json"));
@@ -65,7 +71,7 @@ TEST_F(anywhere, under_pmcpin_stat)
 
 TEST_F(anywhere, under_perf_stat)
 {
-	REQUIRE_DEVICE();
+	REQUIRE_PMU();
 	REQUIRE(in_test_machine(), "needs the test machine's perf");
 	REQUIRE(!device_has(PMCPIN_FEATURE_STARVES_PERF), "here the module comes before perf stat");
 	RUN("perf stat -e branches:u -x, -o stat.csv --", "");

@@ -110,8 +110,9 @@ TEST_F(folder, only_a_gap_at_the_bottom_is_put_down_to_no_history)
 
 TEST_F(folder, the_files_are_those_of_version_1)
 {
-	/* Without what depends on the node, and this program's own mappings. */
-	const char *lasting = "sed -E '/\"(pmcpin|saved|node)\"/d; /\"path\"/{/no.book/!d}'";
+	/* Without what depends on the node and its back end, and this program's own mappings. */
+	const char *lasting =
+		"sed -E '/\"(pmcpin|saved|node|backend.*)\"/d; /\"path\"/{/no.book/!d}'";
 
 	ASSERT_EQ(0, pmcpin_recorder_save(make_up(), "a.csv", NULL));
 	EXPECT_EQ(0, shell("diff a.csv " SAMPLE " >&2"));
