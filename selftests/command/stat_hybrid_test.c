@@ -47,6 +47,39 @@ TEST_F(command, a_command_on_both_types_is_counted_whole)
 	EXPECT_TRUE(shows(" instructions sum # ") && shows(" cycles (cpu_atom) fixed1"));
 }
 
+TEST_F(command, perf_counts_on_both_types_or_gives_no_number)
+{
+	prepare(_metadata);
+	ASSERT_EQ(0, shell(STAT "--backend perf --csv -o - " ON_BOTH));
+	EXPECT_TRUE(about_loops(csv_value("instructions (cpu_core)"), 1));
+	EXPECT_TRUE(about_loops(csv_value("instructions (cpu_atom)"), 2));
+
+	/* The second group has no event for cpu_atom. */
+	ASSERT_EQ(0, shell("pmcpin stat --backend perf -j -o - --split -e %s " ON_BOTH,
+			   "instructions@pmc0,cpu_core/instructions/@pmc0"));
+	EXPECT_TRUE(about_loops(first_count(), 3));
+	EXPECT_TRUE(about_loops(json_integer(printed, "counters.1.value"), 1));
+	EXPECT_TRUE(json_has(printed, "counters.*.group", "2"));
+
+	EXPECT_EQ(125, shell("taskset -c $P pmcpin stat --backend perf -j -o - " ON_BOTH " 2>err"));
+	EXPECT_TRUE(json_has(printed, "counters.0.value", "null") && has_problem("core-type"));
+	ASSERT_EQ(0, shell("taskset -c $P pmcpin stat --backend perf -j -o - --skip-unsupported %s",
+			   "-e slots,topdown-metrics known-loop"));
+	EXPECT_TRUE(json_has(printed, "skipped", "[{'name':'topdown-metrics'}]"));
+}
+
+TEST_F(command, perf_leaves_the_watchdog_a_counter_on_each_type)
+{
+	prepare(_metadata);
+	REQUIRE_DISRUPTIVE();
+	REQUIRE(machine_is("alderlake"), "needs the test machine's alderlake");
+	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "1"));
+	ASSERT_EQ(0, shell(JSON "--backend perf --split -e cycles,%1$s,%1$s " ON_BOTH,
+			   "branches,branches,branches"));
+	EXPECT_TRUE(json_has(printed, "counters.*.group", "2"));
+	EXPECT_TRUE(about_loops(2 * json_integer(printed, "counters.7.value") + 6, 3));
+}
+
 TEST_F(command, software_events_follow_a_command_to_every_type)
 {
 	prepare(_metadata);

@@ -90,6 +90,19 @@ TEST_F(shared, taskset_decides)
 	EXPECT_TRUE(json_has(printed, "counters.0.value", "null"));
 }
 
+TEST_F(shared, under_perf_the_command_has_the_cpus_that_are_not_held)
+{
+	ASSERT_EQ(0, hold("cpus=0,2"));
+	EXPECT_EQ(0, shell(STAT "--backend perf " WHERE " 2>&1"));
+	EXPECT_TRUE(shows("runs on CPU 1, which is left to perf") && shows("on 1 1."));
+	EXPECT_EQ(0, shell(JSON "--backend perf known-loop 2>/dev/null"));
+	EXPECT_TRUE(about_loops(first_count(), 1) && json_has(printed, "affinity", "'1'"));
+	EXPECT_EQ(125, shell("taskset -c 2 " STAT "--backend perf echo ran 2>&1"));
+	EXPECT_TRUE(shows("holds CPU 2,") && shows("taskset -c 1,3\n"));
+	EXPECT_EQ(125, shell("taskset -c 1 " JSON "--backend perf taskset -c 2 true 2>/dev/null"));
+	EXPECT_TRUE(json_has(printed, "counters.0.value", "null"));
+}
+
 TEST_F(shared, a_cpuset_is_never_left)
 {
 	ASSERT_EQ(0, hold("cpus=2-3"));

@@ -4,7 +4,7 @@
  * CPUs move 40 times between them. WHO does it: self, thread, child, orphan, or ignored, which is
  * a child while SIGCHLD is ignored. The main thread waits for each. With WHO as brief, a child
  * that nobody may wait for exits at once; and as childless, SIGCHLD is ignored and that is all.
- * As io, it only has io_uring start a thread.
+ * As io, it only has io_uring start a thread; and as spin, it runs in user mode for 1 s.
  */
 #include <linux/io_uring.h>
 #include <pthread.h>
@@ -78,6 +78,12 @@ int main(int argc, char **argv)
 		struct io_uring_params polled = { .flags = IORING_SETUP_SQPOLL };
 
 		return syscall(SYS_io_uring_setup, 1, &polled) < 0;
+	}
+	if (!strcmp(argv[1], "spin")) {
+		while (cpu_time() < 1000000000)
+			for (volatile int turn = 0; turn < 1000000; turn++)
+				;
+		return 0;
 	}
 	if (!strcmp(argv[1], "childless"))
 		return signal(SIGCHLD, SIG_IGN) == SIG_ERR;

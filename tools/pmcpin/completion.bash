@@ -45,6 +45,7 @@ _pmcpin_argument() {
 	CPU) _pmcpin_offer '' "$("$pmcpin" list --models)" ;;
 	FILE) _filedir ;;
 	DIR | FOLDER) _filedir -d ;;
+	BACKEND) _pmcpin_offer '' 'module perf' ;;
 	METHOD) _pmcpin_offer '' 'perf ptrace none' ;;
 	CHART) _pmcpin_offer '' 'timeline percentiles histograms' ;;
 	esac

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/cli.h"
+#include "launch/by_perf.h"
 #include "launch/confine.h"
 #include "node/probe.h"
 #include "node/sharing.h"
@@ -39,6 +40,7 @@ static const char help[] =
 	"  -I, --interval=MS      with --cpus, also show the counts of every MS ms\n"
 	"  -r, --repeat=N         run it N times, and show the median and the spread\n"
 	"      --split            count more events than fit, by running it more often\n"
+	"      --backend=BACKEND  count with the module (the default), or through perf\n"
 	WAIT_HELP
 	INHERITORS_HELP
 	"  -o, --output=FILE      write to FILE, not standard error; - is standard output\n"
@@ -58,6 +60,7 @@ static const char help[] =
 	"  pmcpin stat -- gzip -k big.log\n"
 	"  pmcpin stat -r 9 -e instructions,cycles:uk -- ./bench\n"
 	"  pmcpin stat --split -f events.txt --json -o new.json -- ./bench\n"
+	"  pmcpin stat --backend perf --json -o laptop.json -- ./bench\n"
 	"  pmcpin stat --cpus 2-3 -I 1000 -e instructions:uk,cycles:uk\n";
 /* clang-format on */
 
@@ -105,6 +108,16 @@ static const char *parse_separator(const char *text)
 	return text;
 }
 
+/* As &result.perf. */
+static const char *parse_backend(const char *name)
+{
+	if (!strcmp(name, "perf"))
+		return "--backend asks for perf";
+	if (strcmp(name, "module") != 0)
+		usage_error("--backend takes module or perf, not '%s'", name);
+	return NULL;
+}
+
 static void take_option(struct request *request, struct result *result)
 {
 	if (option_is("topdown"))
@@ -128,6 +141,8 @@ static void take_option(struct request *request, struct result *result)
 		result->repeats = parse_number(optarg, 1, MAX_REPEATS);
 	else if (option_is("split"))
 		request->split = true;
+	else if (option_is("backend"))
+		result->perf = parse_backend(optarg);
 	else if (option_is("output"))
 		request->output = optarg;
 	else if (option_is("json"))
@@ -159,6 +174,16 @@ static void check_request(const struct request *request, const struct result *re
 		usage_error("--repeat and --split need a command, and exclude --interval");
 }
 
+static void choose_perf(struct request *request, const char *reason)
+{
+	if (request->all_cpus || cpus_count(&request->cpus))
+		die("%s, which counts only a command; for whole CPUs, use --backend module", reason);
+	if (request->topdown)
+		die("%s, which cannot read the metrics register; for --topdown, use --backend module",
+		    reason);
+	request->launch.perf = true;
+}
+
 static struct cpus all_cpus(bool tell)
 {
 	struct sharing sharing = find_sharing();
@@ -178,13 +203,19 @@ int stat_main(int argc, char **argv)
 {
 	static struct request request;
 	static struct result result = { .repeats = 1 };
+	const char *backend = getenv("PMCPIN_BACKEND");
 	bool tell;
 
+	/* Any other value is for the command alone. */
+	if (backend && !strcmp(backend, "perf"))
+		result.perf = "PMCPIN_BACKEND asks for perf";
 	perf_options = perf_stat_options;
 	while (next_launch_option(argc, argv, help, &request.launch))
 		take_option(&request, &result);
 	/* A remark must not come before JSON or CSV on standard error. */
 	tell = request.output || !(request.delivery.json || request.delivery.separator);
+	if (result.perf)
+		choose_perf(&request, result.perf);
 	/* As in perf, a list narrows -a. */
 	if (request.all_cpus && !cpus_count(&request.cpus))
 		request.cpus = all_cpus(tell);
@@ -193,14 +224,19 @@ int stat_main(int argc, char **argv)
 	if (!request.launch.events.nr)
 		add_event_option(&request.launch.events, 'e', DEFAULT_EVENTS);
 	prepare_output(&request.delivery.output, request.output);
-	probe_limit(&request.cpus, request.split);
+	if (result.perf)
+		request.launch.events.no_migrations = !perf_allows_kernel();
+	else
+		probe_limit(&request.cpus, request.split);
 
 	result.command = request.launch.command;
 	result.date = time(NULL);
 	result.cpus = cpus_count(&request.cpus) ? &request.cpus : NULL;
 	if (result.cpus)
 		leave_held_cpus(&request.launch);
-	result.cpu = result.cpus ? must_describe_cpu(NULL) : confine_command(&request.launch, tell);
+	result.cpu = result.cpus ? must_describe_cpu(NULL) :
+		     result.perf ? confine_to_perf(&request.launch, tell) :
+				   confine_command(&request.launch, tell);
 	result.affinity = cpus_count(&request.launch.cpus) ? &request.launch.cpus : NULL;
 	plan_result(&result, &request.launch.events, request.split, request.topdown);
 	/* The shares are 8-bit fractions of the whole count, so a difference soon says nothing. */

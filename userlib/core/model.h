@@ -97,4 +97,7 @@ static inline bool is_hybrid(const struct pmcpin_cpu *cpu)
 	return __builtin_expect(cpu->info.cores[0].type, 0);
 }
 
+/* In events/, and also for the command. After a failure, @cpu is good enough to parse with. */
+int pmcpin_cpu_from_cpuid(struct pmcpin_cpu *cpu, struct pmcpin_error *why);
+
 #endif /* PMCPIN_CORE_MODEL_H */

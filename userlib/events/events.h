@@ -106,10 +106,7 @@ int pmcpin_list_check_cpu(const struct pmcpin_list *list, const struct pmcpin_cp
 int pmcpin_list_locate_error(const struct pmcpin_list *list, const unsigned int *subset, int err,
 			     struct pmcpin_error *why);
 
-/* Even after a failure, the description is good enough to parse with. */
-int pmcpin_cpu_from_cpuid(struct pmcpin_cpu *cpu, struct pmcpin_error *why);
-
-/* The same from any CPUID, which gives zeros for a leaf that it lacks. It sets no caller_type. */
+/* As pmcpin_cpu_from_cpuid(), but it sets no caller_type. @cpuid gives zeros for a missing leaf. */
 typedef struct pmcpin_leaf pmcpin_cpuid(uint32_t leaf, uint32_t subleaf);
 int pmcpin_cpu_from_leaves(struct pmcpin_cpu *cpu, pmcpin_cpuid *cpuid, struct pmcpin_error *why);
 

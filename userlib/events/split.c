@@ -119,12 +119,12 @@ struct first_fit {
 	unsigned int nr_runs;
 };
 
-/* KVM offers no PMU on a hybrid, so the first type stands for the CPU. */
+/* KVM offers no PMU on a hybrid, and perf's watchdog is on every type, so the first will do. */
 static bool has_unbacked(const struct pmcpin_cpu *cpu)
 {
 	const struct pmcpin_core_info *core = cpu->info.cores;
 
-	return !is_hybrid(cpu) && (core->nr_unbacked || core->fixed_displaced);
+	return core->nr_unbacked || core->fixed_displaced;
 }
 
 static bool has_metrics(const struct first_fit *fit, unsigned int leader)
@@ -159,10 +159,9 @@ static unsigned int rank_of(const struct pmcpin_event *event)
 }
 
 /* Whether a hypervisor lets them all count at once. A pair takes two of the host's counters. */
-static bool is_backed(const struct pmcpin_list *list, const unsigned int *members, unsigned int nr,
-		      const uint32_t *ecx)
+static bool is_backed_on(const struct pmcpin_core_info *core, const struct pmcpin_list *list,
+			 const unsigned int *members, unsigned int nr, const uint32_t *ecx)
 {
-	const struct pmcpin_core_info *core = list->cpu.info.cores;
 	uint64_t shared = join_counters(core->general, core->fixed_displaced);
 	int left = __builtin_popcount(core->general & ~core->general_withheld) -
 		   (int)core->nr_unbacked;
@@ -171,9 +170,19 @@ static bool is_backed(const struct pmcpin_list *list, const unsigned int *member
 	if (!has_unbacked(&list->cpu) || left <= 0)
 		return true;
 	for (unsigned int i = 0; i < nr; i++)
-		if (counter_mask(ecx[i]) & shared)
+		if (counter_mask(ecx[i]) & shared &&
+		    (!is_hybrid(&list->cpu) || list->entries[members[i]].event.type == core->type))
 			left -= list->entries[members[i]].event.traits & PMCPIN_EVENT_PAIR ? 2 : 1;
 	return left >= 0;
+}
+
+static bool is_backed(const struct pmcpin_list *list, const unsigned int *members, unsigned int nr,
+		      const uint32_t *ecx)
+{
+	for (unsigned int i = 0; i < list->cpu.info.nr_core_types; i++)
+		if (!is_backed_on(&list->cpu.info.cores[i], list, members, nr, ecx))
+			return false;
+	return true;
 }
 
 static int try_run(const struct first_fit *fit, struct members *run, const struct members *bundle,

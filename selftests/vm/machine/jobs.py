@@ -73,7 +73,7 @@ PEBS_CPUS = ("haswell", "broadwell", "skylake", "sapphirerapids", "alderlake", "
 # Those ordinary tests that depend most on the PMU or the kernel.
 CORE = ("count", "switch", "control", "grant", "lease", "refusal", "cr4", "unused_counters", "perf",
         "lifetime", "stat", "node", "geometry", "lbr_info", "pebs_refusal", "record_refusal",
-        "io_uring", "watchdog", "lazy_leave", "backend", "backend_perf")
+        "io_uring", "watchdog", "lazy_leave", "backend", "stat_perf", "backend_perf")
 
 # Their even CPUs are P-cores.
 HYBRIDS = ("alderlake", "lunarlake")

@@ -104,6 +104,7 @@ static void compare_sources(struct comparison *comparison)
 		{ "hypervisor", old_facts[HYPERVISOR], new_facts[HYPERVISOR], false },
 		{ "kernel", old_facts[KERNEL_RELEASE], new_facts[KERNEL_RELEASE], false },
 		{ "host", old_facts[HOST_NAME], new_facts[HOST_NAME], false },
+		{ "back end", old->backend, new->backend, false },
 		{ "type of core", old->core_types, new->core_types, true },
 		{ "list of whole CPUs", old->cpus, new->cpus, true },
 		{ "exit status", old->status, new->status, true },

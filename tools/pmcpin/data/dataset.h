@@ -68,7 +68,7 @@ struct source {
 	uint64_t dropped;
 
 	/* Of a result of stat. */
-	char *core_types, *cpus, *status, *command;
+	char *core_types, *cpus, *status, *command, *backend;
 	char *unusable; /* why it cannot be compared with anything */
 };
 

@@ -161,6 +161,7 @@ static void read_source(struct source *source, const struct location *top)
 	source->cpus = text_of(member(top, "cpus", json_type_string));
 	source->status = text_of(member(top, "exit_status", json_type_int));
 	source->command = text_of(member(top, "command", json_type_array));
+	source->backend = text_of(member(top, "backend", json_type_string)) ?: printable("module");
 }
 
 static char *why_unusable(const struct location *top)

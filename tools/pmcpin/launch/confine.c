@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "by_perf.h"
 #include "confine.h"
 #include "node/holders.h"
 #include "node/probe.h"
@@ -110,6 +111,26 @@ static void move_aside(const struct sharing *sharing, const struct cpus *affinit
 		move_to(perfs);
 	else
 		move_to(sharing->by_cpu && cpus_count(&home) ? home : *affinity);
+}
+
+/* We go along, since the trials of the counters are made where we run. */
+struct pmcpin_cpu *confine_to_perf(struct launch *launch, bool tell)
+{
+	struct sharing sharing = find_sharing();
+	struct cpus affinity;
+
+	if (!sharing.by_cpu)
+		return describe_cpu_for_perf();
+	affinity = get_affinity();
+	launch->cpus = cpus_both(&affinity, &sharing.perfs);
+	if (!cpus_count(&sharing.perfs))
+		die("the module holds every CPU, so perf can count on none; use --backend module");
+	if (!cpus_count(&launch->cpus) || !move_to(launch->cpus))
+		die("the module holds CPU %s, where perf cannot count; use --backend module, or taskset -c %s",
+		    LIST(affinity), LIST(sharing.perfs));
+	if (tell && !cpus_cover(&launch->cpus, &affinity))
+		complain("the command runs on CPU %s, which is left to perf", LIST(launch->cpus));
+	return describe_cpu_for_perf();
 }
 
 struct pmcpin_cpu *confine_command(struct launch *launch, bool tell)

@@ -39,6 +39,7 @@ struct refusals {
  * @skip: --skip-unsupported
  * @whole_cpus: --cpus
  * @all_user: --all-user
+ * @no_migrations: perf is to count them, and may not
  * @refusals: the events that are left out
  * @optional: the place in the list from which on the events are those of -d
  * @software: the software events, each with the place in the list that it comes before
@@ -52,7 +53,7 @@ struct event_options {
 		const char *argument;
 	} *given;
 	size_t nr;
-	bool for_stat, sampled, skip, whole_cpus, all_user;
+	bool for_stat, sampled, skip, whole_cpus, all_user, no_migrations;
 
 	struct refusals refusals;
 	unsigned int optional;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Runs a command in a set. The set is opened detached. The forked child attaches to it, and
- * counting starts at the child's exec, so none of our own instructions are counted.
+ * counting starts at the child's exec, so none of our own instructions are counted. perf's files
+ * have to be ours, so under perf we attach the child while it waits.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "by_perf.h"
 #include "launch.h"
 #include "node/probe.h"
 #include "util/signals.h"
@@ -53,6 +55,8 @@ int open_launch_set(struct pmcpin_set **set, const struct pmcpin_list *list,
 			 PMCPIN_INHERIT_UP_TO(launch->inheritors ?: PMCPIN_DEFAULT_INHERITORS) |
 			 (launch->rdpmc ? 0 : PMCPIN_NO_RDPMC);
 
+	if (launch->perf)
+		return open_perf_set(set, list, subset, nr, flags, why);
 	if (launch->sampling)
 		return pmcpin_open_list_sampling(set, list, subset, nr, launch->sampling, flags,
 						 why);
@@ -138,21 +142,31 @@ void read_totals(const struct pmcpin_set *set, struct pmcpin_totals *totals)
 		die("%s", why.text);
 }
 
+static bool is_running(const struct launch *launch, const struct pmcpin_set *set,
+		       struct outcome *outcome)
+{
+	struct pmcpin_totals totals;
+
+	if (launch->perf)
+		return has_descendants(&outcome->usage);
+	read_totals(set, &totals);
+	return totals.nr_threads;
+}
+
 /* We are the descendants' subreaper, so the end of the last one wakes us. */
 static void await_descendants(const struct launch *launch, const struct pmcpin_set *set,
 			      uint64_t start, struct outcome *outcome)
 {
-	struct pmcpin_totals totals;
+	bool running = is_running(launch, set, outcome);
 
-	read_totals(set, &totals);
-	if (totals.nr_threads && !interruption() && isatty(STDERR_FILENO))
+	if (running && !interruption() && isatty(STDERR_FILENO))
 		complain("waiting for what the command left running; Ctrl-C gives up");
-	while (totals.nr_threads && !interruption()) {
+	while (running && !interruption()) {
 		await_signal(0, launch->interval ?: FOREVER);
 		reap(launch, 0, outcome);
 		if (launch->interval)
 			launch->tick(launch->data, monotonic_ns() - start);
-		read_totals(set, &totals);
+		running = is_running(launch, set, outcome);
 	}
 }
 
@@ -194,11 +208,12 @@ static void await_end(const struct launch *launch, pid_t child, int failure_pipe
 /* The child writes to *failure_pipe if it does not get as far as the command. */
 static pid_t start_child(const struct launch *launch, struct pmcpin_set *set, int *failure_pipe)
 {
+	bool gated = launch->forked || launch->perf;
 	int ends[2], gate[2];
 	pid_t child;
 	char byte;
 
-	if (pipe2(ends, O_CLOEXEC) || (launch->forked && pipe2(gate, O_CLOEXEC))) {
+	if (pipe2(ends, O_CLOEXEC) || (gated && pipe2(gate, O_CLOEXEC))) {
 		complain("cannot make a pipe: %s; raise ulimit -n", strerror(errno));
 		return -1;
 	}
@@ -206,8 +221,8 @@ static pid_t start_child(const struct launch *launch, struct pmcpin_set *set, in
 	if (!child) {
 		int status = EXIT_UNMEASURED;
 
-		if (!launch->forked || (!close(gate[1]) && read(gate[0], &byte, 1) == 0))
-			status = become_command(launch, set);
+		if (!gated || (!close(gate[1]) && read(gate[0], &byte, 1) == 0))
+			status = become_command(launch, launch->perf ? NULL : set);
 		_exit(write(ends[1], "", 1) == 1 ? status : EXIT_UNMEASURED);
 	}
 	if (child < 0) {
@@ -215,9 +230,13 @@ static pid_t start_child(const struct launch *launch, struct pmcpin_set *set, in
 			 strerror(errno));
 		close(ends[0]);
 	}
-	if (launch->forked) {
-		if (child > 0)
+	if (gated) {
+		if (child > 0 && launch->forked)
 			launch->forked(launch->data, child);
+		/* A byte turns the child back. */
+		if (child > 0 && launch->perf && !attach_perf(set, child) &&
+		    write(gate[1], "", 1) != 1)
+			kill(child, SIGKILL);
 		close(gate[0]);
 		close(gate[1]);
 	}
@@ -233,7 +252,7 @@ static void run_child(const struct launch *launch, struct pmcpin_set *set, uint6
 	pid_t child;
 	char byte;
 
-	if (launch->wait || launch->account)
+	if (launch->wait || launch->account || launch->perf)
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
 	child = start_child(launch, set, &failure_pipe);
 	if (child < 0)
@@ -243,6 +262,7 @@ static void run_child(const struct launch *launch, struct pmcpin_set *set, uint6
 	close(failure_pipe);
 	if (launch->wait)
 		await_descendants(launch, set, start, outcome);
+	outcome->running = launch->perf && has_descendants(&outcome->usage);
 }
 
 void launch_command(const struct launch *launch, struct pmcpin_set *set, struct outcome *outcome)
@@ -261,9 +281,34 @@ void launch_command(const struct launch *launch, struct pmcpin_set *set, struct 
 	outcome->usage.of[TIME_ELAPSED] = monotonic_ns() - start;
 }
 
+/* perf tells neither why its events were off the PMU, nor how many threads it has. */
+static void find_perf_problems(const struct launch *launch, const struct pmcpin_totals *totals,
+			       struct problems *problems)
+{
+	bool shared = cpus_count(&launch->cpus);
+
+	if (totals->disturbed & PMCPIN_DISTURBED_CORE_TYPE)
+		add_problem(problems, "core-type",
+			    "keep it on one type with taskset, or let stat count on every type",
+			    "the command also ran on a type of core that no event is for, or perf took the events off the counters");
+	else if (totals->disturbed)
+		add_problem(problems, "disturbed",
+			    shared ? "keep the command off the held CPUs, or end perf's other users" :
+				     "end perf's other users, or count fewer events at once",
+			    "perf had the events off the counters for a part of the run");
+	if (totals->lost)
+		add_problem(problems, "lost", "run no such program, or start pmcpin as its owner",
+			    "perf stopped counting at the exec of a set-uid or unreadable program");
+	if (totals->nr_threads)
+		add_problem(problems, "running", launch->wait ? "let it end" : "add --wait",
+			    "the command left a process running");
+}
+
 void find_problems(const struct launch *launch, const struct pmcpin_totals *totals,
 		   struct problems *problems)
 {
+	if (launch->perf)
+		return find_perf_problems(launch, totals, problems);
 	find_disturbances(totals->disturbed, problems);
 	if (totals->lost)
 		add_problem(problems, "lost",

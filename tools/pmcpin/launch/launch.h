@@ -28,6 +28,7 @@
  * @wait: for descendants that outlive the command
  * @account: its times and faults are counted, so adopt its orphans, whose own would be lost
  * @rdpmc: the command may use rdpmc, and inherits the set's file
+ * @perf: count through perf, and not the module
  * @sampling: the periods, or NULL if the set only counts
  * @interval: in nanoseconds, or 0
  * @tick: called after each interval with the time since the start, until it returns false;
@@ -41,7 +42,7 @@ struct launch {
 	struct event_options events;
 	struct cpus cpus;
 	unsigned int inheritors;
-	bool wait, account, rdpmc;
+	bool wait, account, rdpmc, perf;
 	const struct pmcpin_sampling *sampling;
 	uint64_t interval;
 	bool (*tick)(void *data, uint64_t elapsed);
@@ -54,6 +55,7 @@ struct outcome {
 	bool started; /* if not, the reason has been printed, and only status is set */
 	int status;   /* as a shell reports it */
 	int signal;   /* that killed the command, or 0 */
+	bool running; /* under perf, whose totals do not say: it has left a process behind */
 	struct usage usage;
 };
 

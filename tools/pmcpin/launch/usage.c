@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Switches and migrations are the module's tallies. Times and faults are the rusage of the
- * processes that we reap, each of which includes those that it reaped.
+ * Switches and migrations are the module's tallies. Times and faults, and under perf the switches,
+ * are the rusage of the processes that we reap, each of which includes those that it reaped.
  */
 #include <string.h>
 #include <sys/mman.h>
@@ -14,7 +14,12 @@
 #include "util/cli.h"
 #include "util/clock.h"
 
-#define PF_EXITING 4 /* in the flags of /proc/PID/stat */
+#define CHILDREN "/proc/thread-self/children"
+
+/* Of /proc/PID/stat. */
+#define FIELD_FLAGS   9
+#define FIELD_THREADS 20
+#define PF_EXITING    4
 
 static const struct {
 	const char *name;
@@ -62,7 +67,7 @@ uint64_t sum_figures(const struct usage *usage, unsigned int figures)
 /* With a space before and after each. */
 static char *list_children(void)
 {
-	AUTO_FREE char *line = node_line("/proc/thread-self/children");
+	AUTO_FREE char *line = node_line(CHILDREN);
 
 	return format_text(" %s ", line ?: "");
 }
@@ -101,6 +106,7 @@ static void add_rusage(struct usage *usage, const struct rusage *more)
 		more->ru_stime.tv_sec * NS_PER_SECOND + more->ru_stime.tv_usec * 1000ULL;
 	usage->of[MINOR_FAULTS] += more->ru_minflt;
 	usage->of[MAJOR_FAULTS] += more->ru_majflt;
+	usage->of[SWITCHES] += more->ru_nvcsw + more->ru_nivcsw;
 }
 
 pid_t reap_child(struct usage *usage, int *status)
@@ -113,8 +119,20 @@ pid_t reap_child(struct usage *usage, int *status)
 	return pid;
 }
 
-/* A thread leaves its set some time before it can be reaped. Returns false if there is none. */
-static bool await_exiting_child(void)
+static unsigned long stat_field(const char *line, int number)
+{
+	const char *field = line ? strrchr(line, ')') : NULL;
+
+	for (int i = 2; field && i < number; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoul(field, NULL, 10) : 0;
+}
+
+/*
+ * A thread leaves its set some time before it can be reaped. Returns false if there is none.
+ * Unless @all_ended, a child's other threads may run on for ever.
+ */
+static bool await_exiting_child(bool all_ended)
 {
 	AUTO_FREE char *children = list_children();
 	char *next = children;
@@ -122,41 +140,66 @@ static bool await_exiting_child(void)
 
 	for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10));) {
 		AUTO_FREE char *line = node_line(PATH("/proc/%d/stat", pid));
-		const char *field = line ? strrchr(line, ')') : NULL;
 
-		for (int i = 0; field && i < 7; i++)
-			field = strchr(field + 1, ' ');
-		if (field && strtoul(field, NULL, 10) & PF_EXITING && is_the_commands(pid))
+		if (stat_field(line, FIELD_FLAGS) & PF_EXITING && is_the_commands(pid) &&
+		    (all_ended || stat_field(line, FIELD_THREADS) == 1))
 			return !waitid(P_PID, pid, &info, WEXITED | WNOWAIT);
 	}
 	return false;
 }
 
-void end_usage(struct usage *usage, const struct pmcpin_totals *totals)
+bool has_descendants(struct usage *usage)
 {
-	bool all_ended = !totals->nr_threads && !totals->lost;
-	struct usage ours = {};
+	AUTO_FREE char *children = NULL;
+	siginfo_t info;
+	char *next;
 	int status;
 
-	while (all_ended && (reap_child(usage, &status) > 0 || await_exiting_child()))
+	while (reap_child(usage, &status) > 0 || await_exiting_child(false))
 		;
-	/* The module saw every thread. Linux drops a process whose parent ignores SIGCHLD. */
-	usage->partial = usage->of[MINOR_FAULTS] + usage->of[MAJOR_FAULTS] < totals->faults;
+	if (!node_has(CHILDREN))
+		return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
+	next = children = list_children();
+	for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10));) {
+		if (is_the_commands(pid))
+			return true;
+	}
+	return false;
+}
+
+void subtract_own_usage(struct usage *usage)
+{
+	struct usage ours = {};
+
 	add_rusage(&ours, before_exec);
 	for (int i = 0; i < NR_FIGURES; i++)
 		usage->of[i] -= MIN(usage->of[i], ours.of[i]);
+}
+
+void end_usage(struct usage *usage, const struct pmcpin_totals *totals)
+{
+	bool all_ended = !totals->nr_threads && !totals->lost;
+	int status;
+
+	while (all_ended && (reap_child(usage, &status) > 0 || await_exiting_child(true)))
+		;
+	/* The module saw every thread. Linux drops a process whose parent ignores SIGCHLD. */
+	usage->partial = usage->of[MINOR_FAULTS] + usage->of[MAJOR_FAULTS] < totals->faults;
+	subtract_own_usage(usage);
 	usage->of[SWITCHES] = totals->tallies.switches;
 	usage->of[MIGRATIONS] = totals->tallies.migrations;
 }
 
 void find_unaccounted(const struct usage *usage, const struct pmcpin_totals *totals,
-		      unsigned int figures, struct problems *problems)
+		      unsigned int figures, bool perf, struct problems *problems)
 {
 	if (totals->nr_threads || totals->lost)
 		return;
-	if (figures & OF_RUSAGE && usage->partial)
-		add_problem(problems, "unaccounted", "make it wait for them, or use perf",
+	if (figures & (OF_RUSAGE | (perf ? FIGURE(SWITCHES) : 0)) && usage->partial)
+		add_problem(problems, "unaccounted", "make it wait for them, or use perf stat",
 			    "a process ignored SIGCHLD, so its children's usage is lost");
+	if (perf)
+		return;
 	if (figures & OF_TALLIES && totals->io_threads)
 		add_problem(problems, "unaccounted", "add an event with :k, so that they inherit",
 			    "the switches and migrations of io_uring's threads are missing");

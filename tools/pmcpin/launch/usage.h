@@ -52,11 +52,17 @@ void note_exec(void);
 /* waitpid(-1, @status, WNOHANG) that adds to @usage. */
 pid_t reap_child(struct usage *usage, int *status);
 
+/* For a subreaper: reap what has ended, and tell whether the command has a process left. */
+bool has_descendants(struct usage *usage);
+
+/* Take away what the child used before its exec. */
+void subtract_own_usage(struct usage *usage);
+
 /* Complete @usage once the totals of the command's set have been read. */
 void end_usage(struct usage *usage, const struct pmcpin_totals *totals);
 
 /* Add each reason why these @figures are not the whole command's, though its counts are. */
 void find_unaccounted(const struct usage *usage, const struct pmcpin_totals *totals,
-		      unsigned int figures, struct problems *problems);
+		      unsigned int figures, bool perf, struct problems *problems);
 
 #endif /* LAUNCH_USAGE_H */

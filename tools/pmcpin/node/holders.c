@@ -161,7 +161,7 @@ char *name_holders(const struct holders *holders, enum resource resource)
 	return names;
 }
 
-void complain_of_refusal(const struct pmcpin_error *why)
+void complain_with_hint(const struct pmcpin_error *why, const char *hint)
 {
 	bool perf = why->reason == PMCPIN_REASON_PMU_BUSY;
 	AUTO_FREE char *names = NULL;
@@ -176,9 +176,10 @@ void complain_of_refusal(const struct pmcpin_error *why)
 	}
 	shown = printable(names ?: "");
 	if (names)
-		complain("%s are held by %s; %s", perf ? "perf events" : "sets", shown, why->text);
+		complain("%s are held by %s; %s%s", perf ? "perf events" : "sets", shown, why->text,
+			 hint);
 	else
-		complain("%s", why->text);
+		complain("%s%s", why->text, hint);
 }
 
 const char *how_to_see_all(void)

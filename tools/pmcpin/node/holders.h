@@ -41,7 +41,12 @@ void free_holders(struct holders *holders);
 char *name_holders(const struct holders *holders, enum resource resource);
 
 /* Print why a set was refused. If other PMU users are the cause, this names them. */
-void complain_of_refusal(const struct pmcpin_error *why);
+void complain_with_hint(const struct pmcpin_error *why, const char *hint);
+
+static inline void complain_of_refusal(const struct pmcpin_error *why)
+{
+	complain_with_hint(why, "");
+}
 
 /* What to do about hidden processes. */
 const char *how_to_see_all(void);

@@ -2,6 +2,7 @@
 /* What stat will count: the events, their groups, and the columns of the result. */
 #include <string.h>
 
+#include "launch/by_perf.h"
 #include "node/core_types.h"
 #include "node/probe.h"
 #include "result.h"
@@ -88,6 +89,19 @@ static void try_group(struct result *result, struct event_options *events, unsig
 	}
 }
 
+/* perf does not say which event of a group is at fault. */
+static void try_each_with_perf(struct result *result, struct event_options *events)
+{
+	for (unsigned int i = 0; i < pmcpin_list_count(result->list); i++) {
+		struct pmcpin_error why;
+		const char *reason =
+			result->groups[i] == LEFT_OUT ? NULL : perf_refusal(result->list, i, &why);
+
+		if (reason)
+			leave_out(events, result->list, result->groups, i, reason);
+	}
+}
+
 static void split_events(struct result *result, struct event_options *events, uint32_t type)
 {
 	unsigned int nr = pmcpin_list_count(result->list);
@@ -102,10 +116,23 @@ static void split_events(struct result *result, struct event_options *events, ui
 		die("%s", why.text);
 	}
 	check_core_types(events, result->list, result->groups, type);
-	for (int group = 0; group < nr_groups; group++)
+	if (result->perf)
+		try_each_with_perf(result, events);
+	for (int group = 0; group < nr_groups && !result->perf; group++)
 		try_group(result, events, group);
 	result->types = check_core_types(events, result->list, result->groups, type);
 	result->nr_groups = renumber_runs(result->list, result->groups);
+}
+
+/* The open has a trial of the counters, except on a hybrid. */
+static bool fits_with_perf(const struct result *result, const unsigned int *groups)
+{
+	unsigned int subset[PMCPIN_MAX_EVENTS], nr = select_run(result->list, groups, 0, subset);
+	struct pmcpin_set *set;
+
+	return result->perf && !pmcpin_cpu_info(result->cpu)->cores[0].type &&
+	       !open_perf_set(&set, result->list, subset, nr, PMCPIN_DETACHED, NULL) &&
+	       !pmcpin_close(set);
 }
 
 /* One group may do for what is left. Without @split it has to, so -d's events give way. */
@@ -114,6 +141,9 @@ static void join_groups(struct result *result, struct event_options *events, boo
 	static const char no_room[] = "no counter is left for it; give a command, and no -I";
 	static const char by_host[] =
 		", since the hypervisor's host is using a counter, usually for its NMI watchdog";
+	static const char by_perf[] =
+		", since the NMI watchdog or another pinned event is using a counter";
+	const char *cause = result->perf ? by_perf : by_host;
 	bool limited = is_limited(pmcpin_cpu_info(result->cpu)->cores);
 	const struct pmcpin_list *list = result->list;
 	unsigned int nr = pmcpin_list_count(list), last = nr;
@@ -130,18 +160,18 @@ static void join_groups(struct result *result, struct event_options *events, boo
 		if (joined[--last] != LEFT_OUT)
 			leave_out(events, list, joined, last, no_room);
 	}
-	if (!err && !limited && events->refusals.nr) {
+	if (!err && events->refusals.nr && (!limited || fits_with_perf(result, joined))) {
 		memcpy(result->groups, joined, nr * sizeof(*joined));
 		result->nr_groups = 1;
 	} else if (!split && err) {
 		die("%s, or add --split to use %u runs", why.text, result->nr_groups);
 	} else if (!split) {
 		die("%u events do not fit at once%s; count fewer, or add --split to use %u runs",
-		    nr_given_events(list, nr), limited ? by_host : "", result->nr_groups);
+		    nr_given_events(list, nr), limited ? cause : "", result->nr_groups);
 	}
 }
 
-/* Software events need a set as well, to follow the threads. Its event is not shown. */
+/* The module follows threads only for a set, so software events need one. Its event is not shown. */
 static void plan_hidden_event(struct result *result)
 {
 	struct event_options hidden = { .whole_cpus = result->cpus };
@@ -278,6 +308,8 @@ void plan_result(struct result *result, struct event_options *events, bool split
 		join_groups(result, events, split);
 	result->skipped = events->refusals;
 	plan_counts(result, events);
+	if (!result->nr_groups && result->perf)
+		result->nr_groups = 1;
 	if (!result->nr_groups)
 		plan_hidden_event(result);
 	for (int i = 0; i < NR_TIMES; i++)

@@ -23,7 +23,7 @@
  * @part: it is one type's or one CPU's share of the event before it
  * @generic: perf's name for what it counts, if ratios need one; else NULL
  * @group: the events of a group are counted in the same runs
- * @ecx: the counter of @event; %PMCPIN_NO_ECX until its group has run
+ * @ecx: the counter of @event; %PMCPIN_NO_ECX until its group has run, and under perf
  * @runs: its column of &result.runs, which is empty in the runs of other groups; it has the
  *        event's name, with "(cpu_core)" or "(CPU 3)" for a part
  * @intervals: its column of &result.intervals
@@ -60,6 +60,7 @@ extern const char *const time_names[NR_TIMES];
 struct result {
 	char *const *command; /* has no word if whole CPUs are counted until a signal */
 	const char *label;    /* or NULL */
+	const char *perf;     /* why perf counts, or NULL if the module does */
 	time_t date;
 	const struct pmcpin_cpu *cpu;
 	struct pmcpin_list *list;
@@ -90,7 +91,7 @@ struct result {
  */
 void plan_result(struct result *result, struct event_options *events, bool split, bool topdown);
 
-/* Such as "pmc0" or "software"; empty until its group has run. */
+/* Such as "pmc0" or "software"; empty until its group has run, and under perf. */
 struct short_text counter_of(const struct count *count);
 
 /* The count in an interval, or for %WHOLE_RUN the median. */

@@ -67,7 +67,8 @@ static void print_count(FILE *file, const struct result *result, const struct co
 	bool total = interval == WHOLE_RUN, counted = total && summary.count;
 
 	print_number(file, counted || !total, value_in(count, interval), "");
-	print_text(file, counter_of(count).text, separator);
+	print_text(file, result->perf && !count->figures ? "perf" : counter_of(count).text,
+		   separator);
 	/* A part has a name of its own, lest a reader take it for the whole. */
 	print_text(file, count->runs->name, separator);
 	print_number(file, counted, summary.min, separator);

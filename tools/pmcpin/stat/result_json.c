@@ -127,6 +127,8 @@ void print_json(FILE *file, const struct result *result)
 	put_optional(document, "signal", result->signal, result->signal);
 	put_number(document, "repeats", result->repeats);
 	put_text(document, "label", result->label);
+	put_text(document, "backend", result->perf ? "perf" : "module");
+	put_text(document, "backend_reason", result->perf ?: "");
 	put_scope(document, result);
 	put_origin(document, result->cpu);
 	print_document(file, document);

@@ -24,6 +24,8 @@ static void print_heading(FILE *file, const struct result *result)
 		append(&title, ": ", "%s", command);
 	shown = printable(title);
 	fprintf(file, "\n%s\n", shown);
+	if (result->perf)
+		fprintf(file, "The back end is perf (%s).\n", result->perf);
 	if (result->repeats > 1)
 		fprintf(file, "Medians; spread is (max - min) / median.\n");
 	if (result->nr_groups > 1)

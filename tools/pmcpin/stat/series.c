@@ -2,16 +2,18 @@
 /* The runs behind one result: every repeat runs the command once for each group of events. */
 #include <string.h>
 
+#include "launch/by_perf.h"
 #include "launch/inputs.h"
 #include "node/holders.h"
 #include "util/signals.h"
 #include "result.h"
 
 #define CPU_FLAGS (PMCPIN_STOPPED | PMCPIN_DETACHED | PMCPIN_NO_RDPMC)
+#define PERF_HINT "; or count without the module, with --backend perf"
 
 struct one_set {
-	struct pmcpin_set *set;
-	int cpu; /* or ALL_CPUS */
+	struct pmcpin_set *set; /* under perf, software events need none */
+	int cpu;		/* or ALL_CPUS */
 	struct pmcpin_totals totals;
 };
 
@@ -52,6 +54,36 @@ static void close_sets(struct series *series)
 	series->sets = NULL;
 }
 
+/*
+ * Under perf, time on a type of core that has no event looks like time off the counters. So a group
+ * borrows an event, which is not shown, for each type that only other groups are for.
+ */
+static void cover_types(struct series *series)
+{
+	const struct result *result = series->result;
+	uint32_t missing = result->types;
+
+	for (unsigned int i = 0; i < series->nr_events; i++)
+		missing &= ~(1U << pmcpin_list_event(result->list, series->subset[i])->type);
+	for (unsigned int i = 0; i < pmcpin_list_count(result->list); i++) {
+		uint32_t type = 1U << pmcpin_list_event(result->list, i)->type;
+
+		if (missing & type && result->groups[i] != LEFT_OUT) {
+			series->subset[series->nr_events++] = i;
+			missing &= ~type;
+		}
+	}
+}
+
+/* Whether the module is missing, forbidden or kept out, and perf could do the work. */
+static bool perf_would_do(const struct result *result, const struct pmcpin_error *why)
+{
+	return !result->cpus && !result->metrics.event && perf_has_pmu() &&
+	       (why->reason == PMCPIN_REASON_NO_MODULE ||
+		why->reason == PMCPIN_REASON_NO_PERMISSION ||
+		why->reason == PMCPIN_REASON_WATCHDOG || why->reason == PMCPIN_REASON_PMU_BUSY);
+}
+
 /* Sets of whole CPUs are stopped at first. After a refusal this complains, and leaves none. */
 static bool open_sets(struct series *series, unsigned int group)
 {
@@ -61,12 +93,14 @@ static bool open_sets(struct series *series, unsigned int group)
 
 	series->disturbed = 0;
 	series->nr_events = select_run(result->list, result->groups, group, series->subset);
+	if (result->perf)
+		cover_types(series);
 	err = result->per_cpu ? 0 : open_set(series, ALL_CPUS, &why);
 	for (int cpu = -1; result->per_cpu && !err && cpus_step(result->cpus, &cpu);)
 		err = open_set(series, cpu, &why);
 	if (err) {
 		close_sets(series);
-		complain_of_refusal(&why);
+		complain_with_hint(&why, perf_would_do(result, &why) ? PERF_HINT : "");
 	}
 	return !err;
 }
@@ -89,9 +123,11 @@ static bool read_sets(struct series *series)
 	unsigned int nr_types = __builtin_popcount(series->result->types);
 
 	for (struct one_set *one = series->sets; one < series->sets + series->nr_sets; one++) {
-		read_totals(one->set, &one->totals);
+		if (one->set)
+			read_totals(one->set, &one->totals);
 		/* A type of core for which this group has no event is counted in another. */
-		if (nr_types == pmcpin_cpu_info(series->result->cpu)->nr_core_types)
+		if (!series->result->perf &&
+		    nr_types == pmcpin_cpu_info(series->result->cpu)->nr_core_types)
 			one->totals.disturbed &= ~PMCPIN_DISTURBED_CORE_TYPE;
 		series->disturbed |= one->totals.disturbed;
 	}
@@ -144,7 +180,7 @@ static void check_run(const struct series *series, unsigned int run, const struc
 		find_problems(&series->launch, &series->sets->totals, problems);
 	if (!series->result->cpus)
 		find_unaccounted(&outcome->usage, &series->sets->totals, series->result->figures,
-				 problems);
+				 series->launch.perf, problems);
 	if (series->nr_runs == 1)
 		return;
 	if (interruption())
@@ -238,7 +274,13 @@ static void count_command(struct series *series, unsigned int group, struct outc
 	}
 	if (read_sets(series) && series->launch.interval)
 		record_interval(series, outcome->usage.of[TIME_ELAPSED]);
-	end_usage(&outcome->usage, &series->sets->totals);
+	if (!result->perf)
+		return end_usage(&outcome->usage, &series->sets->totals);
+	series->sets->totals.nr_threads = outcome->running;
+	end_perf_usage(&outcome->usage, &series->sets->totals);
+	/* What perf has of a command that it dropped may be all zeros. */
+	if (series->sets->totals.lost)
+		series->disturbed |= PMCPIN_DISTURBED_OFF_PMU;
 }
 
 /* Returns whether the command started. */
