@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The library's back end counts the hardware events. Three of perf's software events follow the
+ * The library's back end counts the hardware events. Some of perf's software events follow the
  * command too: one counts its migrations, and the others are checked against its rusage.
  */
 #include <errno.h>
@@ -21,6 +21,7 @@
 enum {
 	WATCH_CLOCK,
 	WATCH_FAULTS,
+	WATCH_MINOR_FAULTS,
 	WATCH_MIGRATIONS, /* last, since it may be forbidden */
 	NR_WATCHES
 };
@@ -38,7 +39,8 @@ static int open_watch(unsigned int watch, pid_t pid)
 {
 	static const uint64_t configs[] = {
 		[WATCH_CLOCK] = PERF_COUNT_SW_TASK_CLOCK,
-		[WATCH_FAULTS] = PERF_COUNT_SW_PAGE_FAULTS_MIN,
+		[WATCH_FAULTS] = PERF_COUNT_SW_PAGE_FAULTS,
+		[WATCH_MINOR_FAULTS] = PERF_COUNT_SW_PAGE_FAULTS_MIN,
 		[WATCH_MIGRATIONS] = PERF_COUNT_SW_CPU_MIGRATIONS,
 	};
 	struct perf_event_attr attr = {
@@ -168,12 +170,13 @@ bool attach_perf(struct pmcpin_set *set, pid_t child)
 
 /*
  * perf drops a thread that executes a set-uid or unreadable program, and tells nobody. If that is
- * the command itself, perf's clock never starts. Otherwise the clock falls short of the rusage;
- * but that also has the time of each exit, so only a wide gap is proof.
+ * the command itself, perf misses even the fault of its first instruction. Otherwise perf's clock
+ * falls short of the rusage; but that also has the time of each exit, so only a wide gap is proof.
  */
-static bool was_dropped(const struct usage *usage, uint64_t clock)
+static bool was_dropped(const struct usage *usage, const uint64_t *counts)
 {
-	return !clock || usage->of[TIME_USER] > 3 * clock + 20 * NS_PER_MS;
+	return !counts[WATCH_FAULTS] ||
+	       usage->of[TIME_USER] > 3 * counts[WATCH_CLOCK] + 20 * NS_PER_MS;
 }
 
 void end_perf_usage(struct usage *usage, struct pmcpin_totals *totals)
@@ -187,7 +190,7 @@ void end_perf_usage(struct usage *usage, struct pmcpin_totals *totals)
 	}
 	close_watches();
 	subtract_own_usage(usage);
-	usage->partial = usage->of[MINOR_FAULTS] < counts[WATCH_FAULTS];
+	usage->partial = usage->of[MINOR_FAULTS] < counts[WATCH_MINOR_FAULTS];
 	usage->of[MIGRATIONS] = counts[WATCH_MIGRATIONS];
-	totals->lost = started && was_dropped(usage, counts[WATCH_CLOCK]);
+	totals->lost = started && was_dropped(usage, counts);
 }
