@@ -130,7 +130,8 @@ TEST(harmless_differences_are_accepted)
 TEST(another_back_end_is_noted_and_an_older_file_is_the_modules)
 {
 	static const struct example examples[] = {
-		{ BACKEND("\"perf\""), "", 0, "note: the back end is module in " SAMPLE ", but perf" },
+		{ BACKEND("\"perf\""), "", 0,
+		  "note: the back end is module in " SAMPLE ", but perf" },
 		{ BACKEND("\"perf\""), "-j", 0, "[{'code':'differs'}]", "notes" },
 		{ BACKEND("\"module\""), "-j", 0, "[]", "notes" },
 		{ BACKEND("1"), "", 2, "\"backend\" is not a string" },

@@ -177,9 +177,10 @@ static void check_request(const struct request *request, const struct result *re
 static void choose_perf(struct request *request, const char *reason)
 {
 	if (request->all_cpus || cpus_count(&request->cpus))
-		die("%s, which counts only a command; for whole CPUs, use --backend module", reason);
+		die("%s, which counts only a command; for whole CPUs, use --backend module",
+		    reason);
 	if (request->topdown)
-		die("%s, which cannot read the metrics register; for --topdown, use --backend module",
+		die("%s, which has no metrics register; for --topdown, use --backend module",
 		    reason);
 	request->launch.perf = true;
 }

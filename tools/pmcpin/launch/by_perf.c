@@ -26,6 +26,11 @@ enum {
 	NR_WATCHES
 };
 
+static const char forbidden[] =
+	"perf_event is forbidden; set kernel.perf_event_paranoid to 2, or allow it in the container";
+static const char user_only[] =
+	"perf lets you count only user mode; remove its k, or set kernel.perf_event_paranoid to 1";
+
 static int watches[NR_WATCHES];
 static unsigned int nr_watches;
 
@@ -60,7 +65,7 @@ static bool may_watch(unsigned int watch)
 {
 	int fd = open_watch(watch, 0);
 
-	return fd >= 0 ? !close(fd) : errno != EACCES && errno != EPERM && errno != ENOSYS;
+	return fd >= 0 ? !close(fd) : errno == EMFILE || errno == ENFILE || errno == ENOMEM;
 }
 
 bool perf_allows_kernel(void)
@@ -68,7 +73,7 @@ bool perf_allows_kernel(void)
 	static bool known, allowed;
 
 	if (!known && !may_watch(WATCH_CLOCK))
-		die("perf_event is not permitted; set kernel.perf_event_paranoid to 2, or allow it in the container");
+		die(forbidden);
 	allowed = known ? allowed : may_watch(WATCH_MIGRATIONS);
 	known = true;
 	return allowed;
@@ -136,9 +141,9 @@ const char *perf_refusal(const struct pmcpin_list *list, unsigned int index,
 	err = open_perf_set(&set, list, &index, 1, PMCPIN_DETACHED, why);
 	pmcpin_close(set);
 	if (err == -EOPNOTSUPP && why->reason == PMCPIN_REASON_PERF)
-		return "perf refuses its encoding on this machine; leave it out, or use --backend module";
+		return "perf refuses its encoding here; leave it out, or use --backend module";
 	if (err == -EACCES && pmcpin_list_event(list, index)->flags & PMCPIN_COUNT_KERNEL)
-		return "perf lets you count only user mode; remove its k, or set kernel.perf_event_paranoid to 1";
+		return user_only;
 	return err && why->reason == PMCPIN_REASON_NEEDS_PEBS ? why->text : NULL;
 }
 
@@ -160,7 +165,7 @@ bool attach_perf(struct pmcpin_set *set, pid_t child)
 	for (close_watches(); nr_watches < nr; nr_watches++) {
 		watches[nr_watches] = open_watch(nr_watches, child);
 		if (watches[nr_watches] < 0) {
-			complain("perf cannot follow the command: %s; raise ulimit -n, or use --backend module",
+			complain("perf cannot follow the command: %s; see to ulimit -n",
 				 strerror(errno));
 			return false;
 		}

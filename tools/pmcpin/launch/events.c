@@ -38,7 +38,7 @@ static const char *software_fault(const struct event_options *options, unsigned 
 	if (options->whole_cpus && figures != FIGURE(TIME_ELAPSED))
 		return "is counted for a command's threads, not for CPUs; leave it out, or --cpus";
 	if (options->no_migrations && figures == FIGURE(MIGRATIONS))
-		return "needs kernel mode under perf; leave it out, or set kernel.perf_event_paranoid to 1";
+		return "needs kernel mode under perf; set kernel.perf_event_paranoid to 1";
 	if (unit_of(figures))
 		return NULL;
 	if (options->all_user)

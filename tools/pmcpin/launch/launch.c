@@ -285,16 +285,18 @@ void launch_command(const struct launch *launch, struct pmcpin_set *set, struct 
 static void find_perf_problems(const struct launch *launch, const struct pmcpin_totals *totals,
 			       struct problems *problems)
 {
-	bool shared = cpus_count(&launch->cpus);
+	static const char other_type[] =
+		"the command ran on a type of core that no event is for, or lost perf's counters";
+	const char *cure = cpus_count(&launch->cpus) ?
+				   "keep the command off the held CPUs, or end perf's other users" :
+				   "end perf's other users, or count fewer events at once";
 
 	if (totals->disturbed & PMCPIN_DISTURBED_CORE_TYPE)
 		add_problem(problems, "core-type",
 			    "keep it on one type with taskset, or let stat count on every type",
-			    "the command also ran on a type of core that no event is for, or perf took the events off the counters");
+			    other_type);
 	else if (totals->disturbed)
-		add_problem(problems, "disturbed",
-			    shared ? "keep the command off the held CPUs, or end perf's other users" :
-				     "end perf's other users, or count fewer events at once",
+		add_problem(problems, "disturbed", cure,
 			    "perf had the events off the counters for a part of the run");
 	if (totals->lost)
 		add_problem(problems, "lost", "run no such program, or start pmcpin as its owner",

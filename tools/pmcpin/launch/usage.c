@@ -159,7 +159,8 @@ bool has_descendants(struct usage *usage)
 		;
 	if (!node_has(CHILDREN))
 		return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
-	next = children = list_children();
+	children = list_children();
+	next = children;
 	for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10));) {
 		if (is_the_commands(pid))
 			return true;

@@ -171,7 +171,7 @@ static void join_groups(struct result *result, struct event_options *events, boo
 	}
 }
 
-/* The module follows threads only for a set, so software events need one. Its event is not shown. */
+/* Software events need a set, for the module to follow the threads. Its event is not shown. */
 static void plan_hidden_event(struct result *result)
 {
 	struct event_options hidden = { .whole_cpus = result->cpus };
