@@ -140,11 +140,9 @@ const char *perf_refusal(const struct pmcpin_list *list, unsigned int index,
 		return "the back end perf cannot read the metrics register; use --backend module";
 	err = open_perf_set(&set, list, &index, 1, PMCPIN_DETACHED, why);
 	pmcpin_close(set);
-	if (err == -EOPNOTSUPP && why->reason == PMCPIN_REASON_PERF)
-		return "perf refuses its encoding here; leave it out, or use --backend module";
 	if (err == -EACCES && pmcpin_list_event(list, index)->flags & PMCPIN_COUNT_KERNEL)
 		return user_only;
-	return err && why->reason == PMCPIN_REASON_NEEDS_PEBS ? why->text : NULL;
+	return err && why->index >= 0 ? why->text : NULL;
 }
 
 static void close_watches(void)
