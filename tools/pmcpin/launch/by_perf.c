@@ -27,7 +27,7 @@ enum {
 };
 
 static const char forbidden[] =
-	"perf_event is forbidden; set kernel.perf_event_paranoid to 2, or allow it in the container";
+	"perf is forbidden; set kernel.perf_event_paranoid=2, or allow it in the container";
 static const char user_only[] =
 	"perf lets you count only user mode; remove its k, or set kernel.perf_event_paranoid to 1";
 

@@ -126,7 +126,7 @@ struct pmcpin_cpu *confine_to_perf(struct launch *launch, bool tell)
 	if (!cpus_count(&sharing.perfs))
 		die("the module holds every CPU, so perf can count on none; use --backend module");
 	if (!cpus_count(&launch->cpus) || !move_to(launch->cpus))
-		die("the module holds CPU %s, so perf cannot; use --backend module, or taskset -c %s",
+		die("the module holds CPU %s, not perf; use --backend module, or taskset -c %s",
 		    LIST(affinity), LIST(sharing.perfs));
 	if (tell && !cpus_cover(&launch->cpus, &affinity))
 		complain("the command runs on CPU %s, which is left to perf", LIST(launch->cpus));
