@@ -28,6 +28,8 @@ TEST_F(folder, a_report_of_time_alone_claims_nothing_else)
 		EXPECT_EQ(0, times_printed("clean") + times_printed("disturbed") +
 				     times_printed("Note:"));
 	}
+	EXPECT_EQ(2, shell(REPORT "--by instructions a.csv 2>&1"));
+	EXPECT_TRUE(shows("'instructions' is empty, as the back end of a.csv is none; give --by"));
 }
 
 TEST_F(folder, files_of_different_back_ends_are_noted)
@@ -45,6 +47,31 @@ TEST_F(folder, files_of_different_back_ends_are_noted)
 	EXPECT_EQ(0, times_printed("apart") + times_printed("no description"));
 	ASSERT_EQ(0, shell(REPORT "--html new.csv"));
 	EXPECT_TRUE(shows("Back end: none (&#60;b&#62;"));
+}
+
+#define DESCRIBED(samples, rest)                                                     \
+	"{\"version\":1,\"node\":{\"tsc_hz\":2000000000},\"samples\":" #samples rest \
+	",\"events\":[{\"name\":\"instructions\",\"config\":\"0xc0\",\"user\":true}]}"
+
+TEST_F(folder, the_cost_of_perf_is_no_slow_path)
+{
+	ASSERT_EQ(0, shell("echo tsc_ticks,instructions,kernel_entries | tee a.csv >b.csv; "
+			   "yes 50,100,0 | head -996 >>a.csv; yes 900,400, | head -7 >>b.csv; "
+			   "echo 70,200,0 >>a.csv; (cat a.csv; sed 1d b.csv) >c.csv"));
+	save("a.csv.json", DESCRIBED(997, ""));
+	save("b.csv.json", DESCRIBED(7, ",\"backend\":\"perf\""));
+	save("c.csv.json", DESCRIBED(1004, ",\"backend\":\"mixed\""));
+	ASSERT_EQ(0, shell(REPORT "-j a.csv b.csv 2>/dev/null"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'count':1,'above':100,'unjudged':7}"));
+	EXPECT_TRUE(json_has(printed, "columns.*", "{'name':'%s','min':900}", "tsc_ticks (b.csv)"));
+	EXPECT_TRUE(shows("'instructions' of the back end perf is apart, as 'instructions (b.c"));
+	ASSERT_EQ(0, shell(REPORT "-j c.csv 2>/dev/null"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'count':1,'above':100,'unjudged':7}"));
+
+	/* A file that names no back end is the module's. */
+	save("b.csv.json", DESCRIBED(7, ",\"backend\":\"module\""));
+	ASSERT_EQ(0, shell(REPORT "-j a.csv b.csv 2>/dev/null"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'count':8,'unjudged':0}"));
 }
 
 TEST_HARNESS_MAIN

@@ -145,12 +145,13 @@ TEST_F(folder, slow_messages_are_told_from_interrupted_ones)
 
 	ASSERT_EQ(0, shell(REPORT "a.csv"));
 	EXPECT_TRUE(shows("Slow: 20 samples") && shows("Disturbed: another 40 samples"));
-	EXPECT_TRUE(shows("Too many samples differ in tag"));
+	EXPECT_EQ(0, times_printed("for each tag"));
 	narrow("Slow samples", "Disturbed samples");
 	EXPECT_TRUE(names_the_slow(" "));
 	EXPECT_EQ(16, times_printed(" slow\n"));
 
-	ASSERT_EQ(0, shell(REPORT "-n 100 a.csv"));
+	ASSERT_EQ(0, shell(REPORT "-n 100 -g tag a.csv"));
+	EXPECT_TRUE(shows("Too many samples differ in tag"));
 	narrow("Disturbed samples", "Percentiles");
 	EXPECT_EQ(0, times_printed("slow"));
 	EXPECT_EQ(40, times_printed("disturbed\n"));

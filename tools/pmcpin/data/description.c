@@ -169,9 +169,19 @@ static char *describe_event(const struct source *source, struct json_object *eve
 	return text;
 }
 
-/* What is not known agrees with anything; compare_descriptions() notes that. */
-static bool agrees(const struct column *column, const char *event, uint64_t tsc_hz)
+/* Each back end adds its own cost to a sample, which would pass for a slow path. */
+static bool same_backend(const struct source *source, const struct source *other)
 {
+	return !strcmp(source->recorded_by, other->recorded_by);
+}
+
+/* What is not known agrees with anything; compare_descriptions() notes that. */
+static bool agrees(const struct column *column, const struct source *source, const char *event,
+		   uint64_t tsc_hz)
+{
+	if ((event || tsc_hz) && column->described_by &&
+	    !same_backend(source, column->described_by))
+		return false;
 	if (tsc_hz && column->tsc_hz)
 		return same_rate(tsc_hz, column->tsc_hz);
 	return !event || !column->encoding || !strcmp(event, column->encoding);
@@ -181,7 +191,10 @@ static void note_kept_apart(struct dataset *dataset, const struct column *column
 {
 	const struct column *first = column->first;
 
-	if (column->encoding)
+	if (!same_backend(column->described_by, first->described_by))
+		add_note(dataset, "'%s' of the back end %s is apart, as '%s'", first->name,
+			 column->described_by->recorded_by, column->name);
+	else if (column->encoding)
 		add_note(dataset, "'%s' is (%s) in %s, but (%s) in %s, so that is apart, as '%s'",
 			 first->name, first->encoding, first->described_by->name, column->encoding,
 			 column->described_by->name, column->name);
@@ -202,9 +215,9 @@ struct column *pooled_column(struct dataset *dataset, struct source *source, str
 	uint64_t tsc_hz = is_ticks ? machine_number(&source->machine, TSC_HZ) : 0;
 	struct column *column = first;
 
-	while (column->next && !agrees(column, text, tsc_hz))
+	while (column->next && !agrees(column, source, text, tsc_hz))
 		column = column->next;
-	apart = !agrees(column, text, tsc_hz);
+	apart = !agrees(column, source, text, tsc_hz);
 	if (apart) {
 		AUTO_FREE char *own = format_text("%s (%s)", first->name, source->name);
 
@@ -242,7 +255,7 @@ static void compare_backends(struct dataset *dataset)
 				 OWN_COST);
 			return;
 		}
-		if (strcmp(source->recorded_by, first->recorded_by) != 0) {
+		if (!same_backend(source, first)) {
 			add_note(dataset, "%s and %s are from the back ends %s and %s, %s",
 				 first->name, source->name, first->recorded_by, source->recorded_by,
 				 OWN_COST);

@@ -23,13 +23,18 @@ static const struct column *chosen_column(const struct analysis *analysis, const
 		if (may_be_text || summary_of(analysis, column)->count)
 			append(&names, ", ", "%s", column->name);
 	}
+	for (unsigned int i = 0; found && i < analysis->dataset.nr_sources; i++) {
+		const struct source *source = &analysis->dataset.sources[i];
+
+		if (source->described && !strcmp(source->recorded_by, "none"))
+			die("'%s' is empty, as the back end of %s is none; give %s one of: %s",
+			    printable(name), source->name, option, printable(names ?: "(none)"));
+	}
 	die("there is no column '%s'%s; give %s one of: %s", printable(name),
 	    found ? " with numbers" : "", option, printable(names ?: "(none)"));
 }
 
-/* The rows whose flags, under @mask, are @flags. The caller frees the list. */
-static struct rows flagged_rows(const struct analysis *analysis, unsigned int mask,
-				unsigned int flags)
+struct rows flagged_rows(const struct analysis *analysis, unsigned int mask, unsigned int flags)
 {
 	struct rows rows = { .list = must(calloc(analysis->all.nr, sizeof(uint32_t))) };
 
@@ -99,6 +104,9 @@ static void find_groups(struct analysis *analysis, const char *name)
 		analysis->nr_groups =
 			split_rows(column, NULL, column->role == TEXT ? MAX_GROUPS : limit,
 				   &analysis->groups);
+	/* Such tags are identifiers, and nobody asked for groups. */
+	if (!name && !label && !analysis->nr_groups)
+		analysis->grouped_by = NULL;
 }
 
 void analyze(struct analysis *analysis, const struct choices *choices)

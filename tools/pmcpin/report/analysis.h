@@ -151,6 +151,9 @@ static inline bool is_wide(const struct column *column, const struct summary *su
 /* analysis.c: fill in all the rest from @dataset. */
 void analyze(struct analysis *analysis, const struct choices *choices);
 
+/* The rows whose flags, under @mask, are @flags. The caller frees the list. */
+struct rows flagged_rows(const struct analysis *analysis, unsigned int mask, unsigned int flags);
+
 /* "clean", "disturbed", "slow", "slow+disturbed" or "unknown". */
 const char *kind_name(const struct analysis *analysis, uint32_t row);
 

@@ -188,7 +188,8 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	struct slow *slow = &analysis->slow;
 	const struct column *column = slow->column ?: default_column(analysis);
 	const struct summary *summary;
-	struct rows judged, found = {};
+	struct rows judged, found = {}, tallied = {};
+	struct summary of_tallied;
 
 	if (!column)
 		return;
@@ -200,6 +201,15 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	judged = slow->judges_disturbed ? analysis->all : analysis->clean;
 	summary = &(slow->judges_disturbed ? analysis->of_all : analysis->of_clean)[column->index];
 	slow->nr_passed_over = summary_of(analysis, column)->count - summary->count;
+	/* Of a merge of several back ends, the module's samples are those that have tallies. */
+	if (slow->judges_disturbed && analysis->knows_disturbances && column->described_by &&
+	    !strcmp(column->described_by->recorded_by, "mixed")) {
+		tallied = flagged_rows(analysis, MAYBE_DISTURBED, 0);
+		of_tallied = summarize_rows(column, tallied);
+		judged = tallied;
+		summary = &of_tallied;
+		slow->nr_unjudged = analysis->all.nr - summary->count;
+	}
 	if (!choices->has_slow_above)
 		slow->above = find_gap(analysis, column, judged, summary);
 	else if (column->has_fractions)
@@ -220,4 +230,5 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	count_unexplained(analysis);
 	if (!slow->rows.nr && !choices->has_slow_above)
 		find_frequent(slow, judged, summary);
+	free(tallied.list);
 }

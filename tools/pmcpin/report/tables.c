@@ -224,7 +224,7 @@ static void print_groups(const struct printer *printer)
 			    column->name);
 	if (!analysis->nr_groups) {
 		print_section(printer, title,
-			      format_text("Too many samples differ in %s; try --group.",
+			      format_text("Too many samples differ in %s; --group another column.",
 					  column->name),
 			      NULL);
 		return;
