@@ -55,6 +55,19 @@ TEST(thread_that_roams_a_hybrid_is_counted_on_each_type_of_core)
 	EXPECT_EQ(PMCPIN_DISTURBED_CORE_TYPE, pmcpin_page(big)->disturbed);
 }
 
+TEST(event_for_the_other_type_of_core_is_refused_with_its_cpus)
+{
+	struct pmcpin_error why;
+	struct pmcpin_set *set;
+
+	REQUIRE(machine_is("alderlake"), "needs the test machine's alderlake");
+	setenv("PMCPIN_BACKEND", "perf", true);
+	ASSERT_EQ(0, cpu_pin(1));
+	EXPECT_EQ(-EBUSY, pmcpin_open(&set, "cpu_core/instructions/", PMCPIN_OPTIONAL, &why));
+	EXPECT_NE(NULL, strstr(why.text, "another type; run: taskset -c 0"))
+	TH_LOG("%s", why.text);
+}
+
 static const char *backend_of(const char *events)
 {
 	struct pmcpin_set *set;

@@ -94,6 +94,7 @@ TEST_F(beside, inheritor_that_loses_its_counters_is_reported)
 /* There the group waits, with no error, and its page looks as usual afterwards. */
 TEST_F_TIMEOUT(beside, visit_to_a_cpu_that_the_module_holds_is_reported, SLOW)
 {
+	struct pmcpin_error why;
 	struct pmcpin_set *set;
 	uint64_t values[2];
 	char cpus[32];
@@ -103,9 +104,18 @@ TEST_F_TIMEOUT(beside, visit_to_a_cpu_that_the_module_holds_is_reported, SLOW)
 	ASSERT_EQ(0, module_unload() ?: module_load(cpus));
 	set = open_as(_metadata, "perf", EVENTS, 0);
 	ASSERT_EQ(0, cpu_pin(1));
-	EXPECT_EQ(-EBUSY, pmcpin_open(&self->set, EVENTS, PMCPIN_OPTIONAL, NULL));
+	EXPECT_EQ(-EBUSY, pmcpin_open(&self->set, EVENTS, PMCPIN_OPTIONAL, &why));
+	EXPECT_TRUE(gives_cause_and_cure(why.text, "which the module holds", "taskset -c 0"));
 	ASSERT_EQ(0, cpu_pin(0));
 	EXPECT_EQ(-EIO, pmcpin_read(set, values, 2));
+	EXPECT_EQ(-EIO, pmcpin_totals(set, values, 2, &why));
+	EXPECT_TRUE(gives_cause_and_cure(why.text, "all the time", "cpus= with taskset"));
+
+	/* The thread is still on perf's CPU, but that would be luck. */
+	ASSERT_EQ(0, cpus_choose(0));
+	unsetenv("PMCPIN_BACKEND");
+	set = open_as(_metadata, "none", EVENTS, 0);
+	EXPECT_NE(NULL, strstr(pmcpin_backend_reason(set), "which the module holds"));
 }
 
 TEST_F(beside, checked_read_takes_no_system_call_unless_rdpmc_is_forbidden)

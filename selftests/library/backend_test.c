@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sets with PMCPIN_OPTIONAL: which back end they get, and what each one does. */
+#include <pmcpin/bench.h>
+
 #include "backend.h"
 
 /* The module is loaded, but has no set, so perf can count. */
@@ -191,12 +193,26 @@ TEST_F(each, only_the_module_offers_bare_reads_meters_and_branches)
 	EXPECT_EQ(module, pmcpin_can_rdpmc());
 	EXPECT_EQ(module, pmcpin_ecx(self->set, 0) != PMCPIN_NO_ECX);
 	EXPECT_EQ(module, !*pmcpin_backend_reason(self->set));
+	EXPECT_EQ(module ? 2 : UINT64_MAX, pmcpin_delta(self->set, 0, 5, 7));
 	if (module)
 		return;
 	pmcpin_meter_init(&meter, self->set);
 	EXPECT_EQ(-EOPNOTSUPP, pmcpin_meter_check(&meter, self->set, NULL));
 	EXPECT_EQ(-EOPNOTSUPP, pmcpin_branches_record(self->set, PMCPIN_BRANCHES_ANY, &why));
 	EXPECT_TRUE(gives_cause_and_cure(why.text, "needs the module", "pmcpin_backend_reason"));
+}
+
+TEST_F(each, unknown_tallies_are_all_ones)
+{
+	bool module = !strcmp(variant->backend, "module");
+	struct pmcpin_totals totals;
+
+	OPEN(0);
+	ASSERT_EQ(self->counts ? 0 : -ENODATA,
+		  pmcpin_totals_raw(self->set, &totals, sizeof(totals), NULL));
+	EXPECT_EQ(1, totals.nr_threads);
+	EXPECT_EQ(module, (totals.tallies.kernel_entries & totals.tallies.switches &
+			   totals.tallies.migrations & totals.faults) != UINT64_MAX);
 }
 
 FIXTURE(choice) {
@@ -251,6 +267,39 @@ TEST_F(choice, second_set_of_a_thread_has_no_counts_and_spares_the_first)
 	ASSERT_EQ(0, pmcpin_close(second));
 	EXPECT_TRUE(is_counting(first));
 	EXPECT_EQ(1, pmcpin_can_rdpmc());
+}
+
+TEST_F(choice, typo_is_explained_once_and_a_change_keeps_the_back_end)
+{
+	struct pmcpin_set *set = open_as(_metadata, "none", "instructons", 0);
+
+	EXPECT_STREQ("module and perf: unknown event 'instructons'; did you mean 'instructions'?",
+		     pmcpin_backend_reason(set));
+	ASSERT_EQ(0, pmcpin_change(set, "instructions", NULL));
+	EXPECT_STREQ("none", pmcpin_backend(set));
+	EXPECT_TRUE(gives_reason(set, "a change keeps the back end, so open a new set"));
+}
+
+TEST_F(choice, bench_makes_another_pass_for_the_watchdog)
+{
+	const struct pmcpin_bench_options options = { .size = sizeof(options),
+						      .flags = PMCPIN_OPTIONAL };
+	unsigned int nr = __builtin_popcount(device_core().general);
+	struct pmcpin_bench *bench;
+	char events[256] = "cycles";
+
+	REQUIRE_DISRUPTIVE();
+	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "1"));
+	setenv("PMCPIN_BACKEND", "perf", true);
+	for (unsigned int i = 0; i < nr; i++)
+		strcat(events, ",branches");
+	ASSERT_EQ(0, pmcpin_bench_new(&bench, events, &options, NULL));
+	PMCPIN_BENCH(bench, __asm__ volatile(".rept 10; jmp 1f; 1: nop; .endr"));
+	ASSERT_EQ(0, pmcpin_bench_status(bench, NULL));
+	for (unsigned int i = 1; i <= nr; i++)
+		EXPECT_EQ(10, pmcpin_bench_get(bench, i)->median);
+	EXPECT_EQ(1, pmcpin_bench_get(bench, nr)->pass);
+	pmcpin_bench_free(bench);
 }
 
 TEST_F(choice, events_that_do_not_fit_are_not_multiplexed)

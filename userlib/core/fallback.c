@@ -2,7 +2,7 @@
 /*
  * Choosing a back end, and standing in for the module. Such a set has a page of the library's
  * own, which a fork wipes as it does the module's, and answers the same requests. A thread may own
- * several, and one of the module's too.
+ * several.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -21,6 +21,11 @@
 
 #define ANOTHER_PROCESS UINT64_MAX /* as an owner */
 
+/* What a set's reason starts with, once its events are no longer those of the open. */
+#define CHANGED "a change keeps the back end, so open a new set to choose again; at the open, "
+
+#define REASON_SIZE (2 * sizeof(((struct pmcpin_error *)0)->text) + 32)
+
 /* From the best to the worst. */
 static const char backends[][8] = {
 	[BACKEND_MODULE] = "module",
@@ -33,7 +38,7 @@ struct fallback {
 	struct pmcpin_groups groups; /* the first is the set's */
 	struct pmcpin_perf *perf;    /* with that back end, once a thread has attached */
 	struct fallback *next;	     /* of its owner's */
-	char reason[2 * sizeof(((struct pmcpin_error *)0)->text) + 32];
+	char reason[sizeof(CHANGED) + REASON_SIZE];
 };
 
 /* Every request takes the mutex, with signals blocked. A forked child finds it free. */
@@ -143,6 +148,10 @@ static int total(const struct pmcpin_set *set, struct pmcpin_totals *totals)
 	uint64_t values[PMCPIN_MAX_COUNTERS];
 
 	totals->nr_counters = set->group->nr;
+	totals->nr_threads = has_owner(set->page) && set->owner != ANOTHER_PROCESS;
+	memset(&totals->tallies, 0xff, sizeof(totals->tallies));
+	totals->faults = UINT64_MAX;
+	totals->io_threads = UINT64_MAX;
 	if (!has_counts(set, totals->request.flags & PMCPIN_TOTALS_OWN))
 		return -ENODATA;
 	totals->disturbed = read_perf(set, values, false);
@@ -403,6 +412,20 @@ static bool is_miscounted(int reason)
 	       reason == PMCPIN_REASON_CONFIG;
 }
 
+/* A cause that the back end before has given too, such as a misspelt name, is given once. */
+static void add_reason(char *reason, enum pmcpin_backend backend, const char *text,
+		       const char *before)
+{
+	size_t length = strlen(reason);
+	const char *stop = !length ? "" : reason[length - 1] == '?' ? " " : ". ";
+
+	if (!strcmp(text, before))
+		snprintf(reason, REASON_SIZE, "module and perf: %s", text);
+	else
+		snprintf(reason + length, REASON_SIZE - length, "%s%s: %s", stop, backends[backend],
+			 text);
+}
+
 static const char unknown_backend[] =
 	"PMCPIN_BACKEND is '%.*s'; set it to module, perf or none, or unset it";
 
@@ -411,8 +434,8 @@ int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *so
 {
 	const char *forced = backend ?: secure_getenv("PMCPIN_BACKEND");
 	enum pmcpin_backend first = BACKEND_MODULE, last = BACKEND_NONE;
-	char reason[sizeof(fallback_of(*set)->reason)] = "";
-	struct pmcpin_error failure;
+	struct pmcpin_error failure = { 0 };
+	char reason[REASON_SIZE] = "";
 	int err;
 
 	*set = NULL;
@@ -432,17 +455,16 @@ int pmcpin_open_optional(struct pmcpin_set **set, const struct pmcpin_source *so
 	}
 
 	for (enum pmcpin_backend each = first; each <= last; each++) {
-		size_t length = strlen(reason);
+		struct pmcpin_error before = failure;
 
 		err = each == BACKEND_MODULE ?
 			      source->open(source, set, flags, &failure) :
 			      open_fallback(set, source, each, (uint32_t)flags, &failure);
 		if (*set && each != BACKEND_MODULE)
-			memcpy(fallback_of(*set)->reason, reason, sizeof(reason));
+			memcpy(stpcpy(fallback_of(*set)->reason, CHANGED), reason, sizeof(reason));
 		if (!err)
 			return 0;
-		snprintf(reason + length, sizeof(reason) - length, "%s%s: %s", length ? ". " : "",
-			 backends[each], failure.text);
+		add_reason(reason, each, failure.text, before.text);
 		each += each == BACKEND_MODULE && is_miscounted(failure.reason);
 	}
 	if (why)
@@ -457,5 +479,7 @@ const char *pmcpin_backend(const struct pmcpin_set *set)
 
 const char *pmcpin_backend_reason(const struct pmcpin_set *set)
 {
-	return is_fallback(set) ? fallback_of(set)->reason : "";
+	if (!is_fallback(set))
+		return "";
+	return fallback_of(set)->reason + (set->page->changes ? 0 : strlen(CHANGED));
 }

@@ -31,7 +31,7 @@ static char *read_pmu_file(uint32_t type, const char *name)
 	size_t size;
 
 	snprintf(path, sizeof(path), PERF_PMUS "/%s/%s", pmcpin_core_type_name(type) ?: "", name);
-	return pmcpin_read_file(path, 64, &size);
+	return pmcpin_read_file(path, 4096, &size);
 }
 
 static uint32_t pmu_of(uint32_t type)
@@ -87,6 +87,45 @@ int pmcpin_perf_refuse(int err, const struct pmcpin_group *group, int index,
 	default:
 		return pmcpin_fail_system(why, err, "open a perf event");
 	}
+}
+
+static const char held[] =
+	"this thread may run on CPU %s, which the module holds; run: taskset -c %s COMMAND";
+static const char all_held[] =
+	"the module holds every CPU; use the module, or load it with fewer in cpus=";
+static const char other_type[] =
+	"the events are for %s, and this thread ran on another type; run: taskset -c %s COMMAND";
+
+/* Whether the thread is there just now is chance, so its affinity decides. */
+int pmcpin_perf_check_cpus(struct pmcpin_error *why)
+{
+	struct cpus ours = pmcpin_read_cpus(PMCPIN_HELD_CPUS), allowed = { 0 }, rest;
+	uint64_t any = 0;
+
+	sched_getaffinity(0, sizeof(allowed), (cpu_set_t *)&allowed);
+	for (size_t i = 0; i < LENGTH(ours.words); i++) {
+		allowed.words[i] &= ours.words[i];
+		any |= allowed.words[i];
+	}
+	if (!any)
+		return 0;
+	rest = pmcpin_read_cpus("/sys/devices/system/cpu/online");
+	for (size_t i = 0; i < LENGTH(ours.words); i++)
+		rest.words[i] &= ~ours.words[i];
+	return pmcpin_fail(why, EBUSY, PMCPIN_REASON_PERF, -1,
+			   *pmcpin_short_list(&rest).text ? held : all_held,
+			   pmcpin_short_list(&allowed).text, pmcpin_short_list(&rest).text);
+}
+
+int pmcpin_perf_fail_type(uint32_t type, struct pmcpin_error *why)
+{
+	char *list = read_pmu_file(type, "cpus");
+	struct cpus cpus = { 0 };
+
+	pmcpin_parse_cpus(list, &cpus, sizeof(cpus), NULL);
+	free(list);
+	return pmcpin_fail(why, EBUSY, PMCPIN_REASON_PERF, -1, other_type,
+			   pmcpin_core_type_name(type), pmcpin_short_list(&cpus).text);
 }
 
 static bool has_fixed_event(uint32_t ecx)

@@ -120,10 +120,10 @@ static int run_trial(const struct perf_group *trial, struct pmcpin_error *why)
 int pmcpin_perf_try(const struct pmcpin_group *group, struct pmcpin_error *why)
 {
 	struct perf_group trial = { 0 };
-	int err = 0;
+	int err = pmcpin_perf_check_cpus(why);
 
-	if (pmcpin_perf_is_hybrid())
-		return 0;
+	if (err || pmcpin_perf_is_hybrid())
+		return err;
 	for (unsigned int i = 0; !err && i < group->nr; i++) {
 		struct pmcpin_counter counter = { .ecx = group->counters[i].ecx };
 		struct perf_event_attr attr;
@@ -245,15 +245,22 @@ int pmcpin_perf_open(struct pmcpin_perf **result, const struct pmcpin_groups *gr
 		return pmcpin_fail_system(why, ENOMEM, "allocate a set");
 	perf->nr_events = groups->of[0]->nr;
 	perf->unshared = -1;
-	if (flags & PMCPIN_INHERIT && !(flags & PMCPIN_KEEP_ON_EXEC))
+	if (!pid)
+		err = pmcpin_perf_check_cpus(why);
+	if (!err && flags & PMCPIN_INHERIT && !(flags & PMCPIN_KEEP_ON_EXEC))
 		err = keep_context(perf, groups->of[0], pid, why);
 	for (size_t i = 0; !err && i < LENGTH(groups->of) && groups->of[i]; i++)
 		err = add_events(perf, groups->of[i], groups->of[0], flags, pid, why);
 	if (!err && !pid && !(flags & PMCPIN_INHERIT))
 		map_pages(perf, groups->of[0]);
 	if (!err && !(flags & (PMCPIN_STOPPED | PMCPIN_START_ON_EXEC))) {
+		uint32_t found;
+
 		pmcpin_perf_run(perf, true);
-		if (pmcpin_perf_read(perf, values, false))
+		found = pmcpin_perf_read(perf, values, false);
+		if (found == PMCPIN_DISTURBED_CORE_TYPE)
+			err = pmcpin_perf_fail_type(perf->groups->type, why);
+		else if (found)
 			err = pmcpin_fail(why, EBUSY, PMCPIN_REASON_PERF, -1, no_room);
 	}
 	if (err)

@@ -40,7 +40,7 @@ const uint32_t *pmcpin_ecx_array(const struct pmcpin_set *set)
 uint64_t pmcpin_delta(const struct pmcpin_set *set, unsigned int index, uint64_t before,
 		      uint64_t after)
 {
-	if (index >= set->group->nr || !subtracts(set, index))
+	if (is_fallback(set) || index >= set->group->nr || !subtracts(set, index))
 		return UINT64_MAX;
 	return (after - before) & set->masks[index];
 }

@@ -238,7 +238,10 @@ int pmcpin_read(const struct pmcpin_set *set, uint64_t *values, size_t n);
 int pmcpin_totals(const struct pmcpin_set *set, uint64_t *values, size_t n,
 		  struct pmcpin_error *why);
 
-/* The same as the module's whole answer, which has nr_threads too. @size is sizeof(*totals). */
+/*
+ * The same as the module's whole answer, which has nr_threads too. @size is sizeof(*totals).
+ * Without the module, tallies, faults and io_threads are all ones, and nr_threads omits inheritors.
+ */
 int pmcpin_totals_raw(const struct pmcpin_set *set, struct pmcpin_totals *totals, size_t size,
 		      struct pmcpin_error *why);
 
@@ -262,7 +265,8 @@ const uint32_t *pmcpin_ecx_array(const struct pmcpin_set *set);
 
 /*
  * Return the count between two bare reads. @before and @after are what pmcpin_rdpmc() gave for
- * event @index. A bad index, topdown-metrics or an event that samples gives UINT64_MAX.
+ * event @index. A bad index, topdown-metrics, an event that samples or a set without the module
+ * gives UINT64_MAX.
  */
 uint64_t pmcpin_delta(const struct pmcpin_set *set, unsigned int index, uint64_t before,
 		      uint64_t after);

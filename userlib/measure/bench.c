@@ -82,6 +82,8 @@ static int plan_passes(struct pmcpin_bench *bench, const char *events, struct pm
 		if (pmcpin_list_event(bench->list, i)->pin == PMCPIN_METRICS)
 			return fail_metrics(why, i);
 	err = pmcpin_list_split(bench->list, bench->passes, why);
+	if (err > 0 && bench->options.flags & PMCPIN_OPTIONAL)
+		err = pmcpin_bench_add_passes(bench->list, bench->passes, err);
 	bench->nr_passes = err;
 	return err < 0 ? err : 0;
 }
@@ -221,14 +223,25 @@ static int begin_pass(struct pmcpin_bench *bench, struct pmcpin_probe *probe, un
 	return 0;
 }
 
+static bool has_module(const struct pmcpin_bench *bench)
+{
+	return !strcmp(pmcpin_backend(bench->set), "module");
+}
+
+/* Without the module, the probe has the checked read's counts. */
+static uint64_t delta(const struct pmcpin_bench *bench, size_t i, uint64_t before, uint64_t after)
+{
+	return has_module(bench) ? pmcpin_delta(bench->set, i, before, after) : after - before;
+}
+
 static void add_up(struct pmcpin_bench *bench, const struct pmcpin_probe *probe, bool is_first)
 {
 	for (unsigned int i = 0; i < bench->nr; i++) {
 		uint64_t before = probe->slots[1 + i].before, after = probe->slots[1 + i].after;
 
 		if (!is_first)
-			bench->sums[i] += pmcpin_delta(bench->set, i, bench->last[i], before);
-		bench->sums[i] += pmcpin_delta(bench->set, i, before, after);
+			bench->sums[i] += delta(bench, i, bench->last[i], before);
+		bench->sums[i] += delta(bench, i, before, after);
 		bench->last[i] = after;
 	}
 }
@@ -258,19 +271,13 @@ static void take_run(struct pmcpin_bench *bench, struct series *series,
 	*values = probe->slots[0].after - probe->slots[0].before;
 	for (size_t i = 1; i <= bench->nr; i++)
 		values[i * bench->options.runs] =
-			pmcpin_delta(bench->set, i - 1, probe->slots[i].before,
-				     probe->slots[i].after);
+			delta(bench, i - 1, probe->slots[i].before, probe->slots[i].after);
 }
 
 /* By nearest rank. */
 static uint64_t quartile(const uint64_t *sorted, size_t nr, size_t which)
 {
 	return sorted[(nr * which + 3) / 4 - 1];
-}
-
-static bool has_module(const struct pmcpin_bench *bench)
-{
-	return !strcmp(pmcpin_backend(bench->set), "module");
 }
 
 static struct pmcpin_bench_result summarise(const struct pmcpin_bench *bench, size_t column,

@@ -3,6 +3,7 @@
 #ifndef PMCPIN_MEASURE_COMMON_H
 #define PMCPIN_MEASURE_COMMON_H
 
+#include <pmcpin/events.h>
 #include <stdlib.h>
 
 #include "core/error.h"
@@ -34,6 +35,9 @@ static inline int copy_options(void *ours, size_t size, const void *theirs, size
 		return pmcpin_fail_option(why, too_new);
 	return err ? pmcpin_fail_option(why, bad_size, theirs ? *(const uint32_t *)theirs : 0) : 0;
 }
+
+/* Split the passes that perf has no room for. Returns their new number. */
+int pmcpin_bench_add_passes(const struct pmcpin_list *list, unsigned int *passes, int nr_passes);
 
 /* For qsort(), of uint64_t or of structures that begin with one. */
 static inline int compare_u64(const void *a, const void *b)
