@@ -58,13 +58,19 @@ TEST(the_module_is_given_the_mask)
 
 TEST(a_refused_cpu_is_not_taken_for_an_event)
 {
+	static const uint32_t reasons[] = { PMCPIN_REASON_CPU_BUSY, PMCPIN_REASON_THREAD_SETS,
+					    PMCPIN_REASON_CPU_SETS, PMCPIN_REASON_NOT_HELD,
+					    PMCPIN_REASON_CPU_NOT_HELD };
+	const unsigned int second = 1;
 	struct pmcpin_list *list = new_list(NULL, false);
 
 	ASSERT_EQ(0, pmcpin_list_add(list, "cycles,branches", &why));
-	module.refusal = (struct pmcpin_request){ .reason = PMCPIN_REASON_CPU_BUSY, .index = 0 };
-	EXPECT_GT(0, pmcpin_open_list_cpus(&set, list, (unsigned int[]){ 1 }, 1, "0", 0, &why));
-	EXPECT_EQ(0x1, module.cpus);
-	EXPECT_EQ(0, why.index);
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
+		module.refusal = (struct pmcpin_request){ .reason = reasons[i], .index = 0 };
+		EXPECT_GT(0, pmcpin_open_list_cpus(&set, list, &second, 1, "0", 0, &why));
+		EXPECT_EQ(0x1, module.cpus);
+		EXPECT_EQ(0, why.index);
+	}
 	module.refusal = (struct pmcpin_request){ .reason = PMCPIN_REASON_NO_CPU, .index = 900 };
 	EXPECT_GT(0, pmcpin_open_cpus(&set, "cycles", "900", 0, &why));
 	EXPECT_EQ(900, why.index);

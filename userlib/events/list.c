@@ -334,7 +334,9 @@ int pmcpin_list_check_cpu(const struct pmcpin_list *list, const struct pmcpin_cp
 static bool is_about_cpu(int reason)
 {
 	return reason == PMCPIN_REASON_NO_CPU || reason == PMCPIN_REASON_CPU_TYPE ||
-	       reason == PMCPIN_REASON_CPU_BUSY;
+	       reason == PMCPIN_REASON_CPU_BUSY || reason == PMCPIN_REASON_THREAD_SETS ||
+	       reason == PMCPIN_REASON_CPU_SETS || reason == PMCPIN_REASON_NOT_HELD ||
+	       reason == PMCPIN_REASON_CPU_NOT_HELD;
 }
 
 int pmcpin_list_locate_error(const struct pmcpin_list *list, const unsigned int *subset, int err,
