@@ -7,11 +7,12 @@
 #include "lib/module.h"
 #include "lib/perf.h"
 
-#define PERF	  "pmcpin stat --backend perf "
-#define PERF_JSON PERF "--json -o - "
-#define SOFTWARE  PERF_JSON "-e page-faults,cs,migrations,task-clock "
-#define HINT	  "with --backend perf\n"
-#define PARANOID  "/proc/sys/kernel/perf_event_paranoid"
+#define PERF	   "pmcpin stat --backend perf "
+#define PERF_JSON  PERF "--json -o - "
+#define SOFTWARE   PERF_JSON "-e page-faults,cs,migrations,task-clock "
+#define HINT	   "with --backend perf\n"
+#define MANY_EXECS "for i in $(seq 170); do ./deep childless; done"
+#define PARANOID   "/proc/sys/kernel/perf_event_paranoid"
 
 static long count_at(unsigned int index)
 {
@@ -88,6 +89,8 @@ TEST_F(command, perf_needs_no_module)
 	ASSERT_EQ(0, module_unload());
 	status = shell(STAT "true 2>&1");
 	EXPECT_TRUE(status == 125 && shows("modprobe pmcpin; ") && shows(HINT));
+	EXPECT_EQ(1, shell("pmcpin info 2>&1"));
+	EXPECT_TRUE(shows("pmcpin stat --backend perf\n"));
 	EXPECT_EQ(125, shell(STAT "-C 0 true 2>&1"));
 	EXPECT_EQ(0, times_printed(HINT));
 	EXPECT_EQ(0, shell(PERF_JSON "known-loop"));
@@ -172,7 +175,8 @@ TEST_F(command, without_privilege_perf_counts_user_mode)
 
 TEST_F(command, a_program_that_perf_drops_has_no_count)
 {
-	static const char *const commands[] = { "./other childless", "sh -c './other spin; :'" };
+	static const char *const commands[] = { "./other childless", "sh -c './other spin; :'",
+						"sh -c 'known-loop; ./other childless; :'" };
 
 	REQUIRE(in_test_machine(), "needs root, and a /tmp that honours set-uid");
 	ASSERT_EQ(0, shell("cp %s other && chown %d other && chmod u+s other",
@@ -181,6 +185,20 @@ TEST_F(command, a_program_that_perf_drops_has_no_count)
 		EXPECT_EQ(125, shell(PERF_JSON "%s 2>/dev/null", commands[i]));
 		EXPECT_TRUE(json_has(printed, "counters.0.value", "null") && has_problem("lost"));
 	}
+}
+
+/* Each executable mapping leaves a record, and these fill a buffer twice. */
+TEST_F(command, records_of_execs_are_read_in_time_or_missed_openly)
+{
+	REQUIRE_PERF();
+	ASSERT_EQ(0, cpu_pin(0));
+	ASSERT_EQ(0, shell("d=$(printf %%0250d 0); d=$d/$d/$d/$d/$d/$d/$d/$d/$d/$d/$d/$d; "
+			   "mkdir -p $d && cp %s $d/k && ln -s $d/k deep",
+			   beside_test("known-usage")));
+	EXPECT_EQ(0, shell(PERF_JSON "sh -c '%s'", MANY_EXECS));
+	EXPECT_EQ(125, shell(PERF_JSON "sh -c 'kill -STOP $PPID; %s; kill -CONT $PPID' 2>&1",
+			     MANY_EXECS));
+	EXPECT_TRUE(shows("records of execs have gaps"));
 }
 
 TEST_HARNESS_MAIN

@@ -18,6 +18,7 @@
 /* Prints the command's CPUs, and then pmcpin's. */
 #define WHERE \
 	"sh -c 'echo on $(grep -h Cpus_allowed_list /proc/$$/status /proc/$PPID/status | cut -f2).'"
+#define CPU3_ONLINE  "/sys/devices/system/cpu/cpu3/online"
 #define GROUP	     "/sys/fs/cgroup/job"
 #define IN_JOB(cpus) "echo " cpus " >" GROUP "/cpuset.cpus && echo $$ >" GROUP "/cgroup.procs && "
 
@@ -54,6 +55,16 @@ static int count_whole(struct pmcpin_set **set, const char *cpus, struct pmcpin_
 	return pmcpin_open_cpus(set, "instructions", cpus, PMCPIN_DETACHED, why);
 }
 
+/* From one CPU, so that a hybrid knows the type of core. */
+static bool open_fails_with(const char *words)
+{
+	struct pmcpin_error why;
+	struct pmcpin_set *set;
+
+	return !cpu_pin(0) && pmcpin_open(&set, "instructions", 0, &why) < 0 &&
+	       strstr(why.text, words);
+}
+
 TEST_F(shared, the_command_goes_to_an_isolated_cpu_and_pmcpin_does_not)
 {
 	ASSERT_EQ(0, hold("cpus=isolated pebs=1"));
@@ -87,6 +98,7 @@ TEST_F(shared, taskset_decides)
 	EXPECT_EQ(0, shell(JSON "taskset -c 2 true 2>/dev/null"));
 	EXPECT_EQ(125, shell(JSON "taskset -c 0 true 2>/dev/null"));
 	EXPECT_TRUE(json_has(printed, "problems", "[{'code':'not-held'}]"));
+	EXPECT_TRUE(shows("ran on perf's CPU 0-1; keep it on the held CPU 2-3"));
 	EXPECT_TRUE(json_has(printed, "counters.0.value", "null"));
 }
 
@@ -114,6 +126,12 @@ TEST_F(shared, a_cpuset_is_never_left)
 	EXPECT_TRUE(shows("your cpuset has only CPU 0-1,") && shows("some of CPU 2-3\n"));
 	EXPECT_EQ(1, shell(IN_JOB("0-1") "pmcpin check"));
 	EXPECT_TRUE(shows("Counting FAILED: CPU 0-1 is left to perf"));
+	EXPECT_EQ(2, shell(IN_JOB("0-1") "pmcpin check -C 2 2>&1"));
+	EXPECT_TRUE(shows("some of CPU 2-3\n"));
+	EXPECT_EQ(0, shell(IN_JOB("3") STAT "-C 3 true 2>&1"));
+	EXPECT_TRUE(shows("pmcpin counts itself too"));
+	ASSERT_EQ(0, shell("echo 0-1 >" GROUP "/cpuset.cpus; echo $PPID >" GROUP "/cgroup.procs"));
+	EXPECT_TRUE(open_fails_with("left to perf; use a job or a cgroup with some of CPU 2-3"));
 }
 
 TEST_F(shared, the_command_avoids_cpus_that_are_counted_whole)
@@ -131,6 +149,7 @@ TEST_F(shared, the_command_avoids_cpus_that_are_counted_whole)
 	ASSERT_EQ(0, count_whole(&set, "2", NULL));
 	EXPECT_EQ(125, shell(STAT "echo ran 2>&1"));
 	EXPECT_TRUE(shows("stat_shared_tes (%d); whole-CPU sets count CPU 2,", getpid()));
+	EXPECT_TRUE(open_fails_with("could be counted; close one of them"));
 	ASSERT_EQ(0, pmcpin_close(set));
 }
 
@@ -143,6 +162,44 @@ TEST_F(shared, all_cpus_are_the_held_ones)
 	EXPECT_TRUE(show_file("remark") && shows("-a counts the held CPU 2-3,"));
 	EXPECT_EQ(125, shell(STAT "-C 1-2 true 2>&1"));
 	EXPECT_TRUE(shows("CPU 1 is left to perf") && shows("choose from 2-3\n"));
+	EXPECT_EQ(125, shell(STAT "-C 7 true 2>&1"));
+	EXPECT_TRUE(shows("CPU 7 is not online; choose from 2-3\n"));
+	EXPECT_EQ(0, shell(STAT "-C 2 true 2>&1"));
+	EXPECT_TRUE(shows("on CPU 0-1, which is not counted;") && shows("taskset -c 2 COMMAND\n"));
+}
+
+TEST_F(shared, pmcpin_leaves_the_cpu_that_it_counts)
+{
+	ASSERT_EQ(0, hold("cpus=1"));
+	EXPECT_EQ(0, shell("taskset -c 1 " STAT "-C 1 " WHERE " 2>&1"));
+	EXPECT_TRUE(shows("on 1 0."));
+	EXPECT_EQ(0, times_printed("pmcpin:"));
+}
+
+TEST_F(shared, an_offline_cpu_is_named_as_the_cause)
+{
+	static const char *const commands[] = { STAT "true", STAT "-a true", STAT "-C 3 true",
+						"pmcpin check", "pmcpin check -C 3" };
+	static const char cure[] = "cpus= is online; bring one of CPU 3 online";
+
+	ASSERT_EQ(0, hold("cpus=3"));
+	ASSERT_EQ(0, setting_change(CPU3_ONLINE, "1"));
+	EXPECT_EQ(125, shell(STAT "sh -c 'echo 0 >" CPU3_ONLINE "' 2>&1"));
+	EXPECT_TRUE(shows("CPU 3 went offline"));
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		EXPECT_NE(0, shell("%s 2>&1", commands[i]));
+		EXPECT_TRUE(shows("%s", cure));
+	}
+	EXPECT_TRUE(open_fails_with(cure));
+}
+
+TEST_F(shared, the_cure_for_interrupts_works_as_printed)
+{
+	ASSERT_EQ(0, hold("cpus=1"));
+	ASSERT_EQ(0, shell("echo 1 >/proc/irq/4/smp_affinity_list; echo >/dev/ttyS0; sleep 1"));
+	EXPECT_EQ(0, shell("pmcpin check | sed -n 's/.*irqbalance, then: //p' >cure"));
+	EXPECT_EQ(0, shell("test -s cure && sh -e cure && pmcpin check"));
+	EXPECT_TRUE(shows("\nok irq "));
 }
 
 TEST_F(shared, the_library_names_the_cpus_that_would_do)

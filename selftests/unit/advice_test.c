@@ -65,10 +65,15 @@ TEST_F(node, fit_one_gets_no_advice)
 #define WATCHDOG(state) \
 	"put proc/sys/kernel/nmi_watchdog 1; put sys/class/misc/pmcpin/watchdog " state
 
+#define IRQ(n, asked, effective)                           \
+	"put proc/irq/" #n "/smp_affinity_list " asked ";" \
+	"put proc/irq/" #n "/effective_affinity_list " effective ";"
+
 static const struct fault {
 	const char *edit, *finding, *fix;
 } faults[] = {
-	{ "rm -r sys/module dev", "module not loaded\n", "modprobe pmcpin" },
+	{ "rm -r sys/module dev", "module not loaded; pmcpin stat --backend perf ",
+	  "modprobe pmcpin" },
 	{ "rm -r sys/module dev sys/bus", "module not loaded, and", "use Intel or AMD" },
 	{ "put sys/module/pmcpin/version 0.0.0", "module version 0.0.0,", "install both" },
 	{ "rm dev/pmcpin", "permissions /dev/pmcpin is missing", "in a container" },
@@ -98,8 +103,15 @@ static const struct fault {
 	  "boot with isolcpus=managed_irq,domain,2-3\n" },
 	{ "put " CPU "/nohz_full '(null)'", "nohz_full the timer", "boot with nohz_full=2-3\n" },
 	{ "rm " CPU "/nohz_full", "nohz_full the timer", "boot a CONFIG_NO_HZ_FULL kernel" },
-	{ "put proc/irq/24/effective_affinity_list 3; put proc/irq/130/smp_affinity_list 0-2",
-	  "irq CPU 2-3 takes IRQ 24, 130\n", "stop irqbalance, then: echo 0-1 |" },
+	{ IRQ(24, "0-3", "3") "put proc/irq/130/smp_affinity_list 0-2",
+	  "irq CPU 2-3 takes IRQ 24, 130\n",
+	  "stop irqbalance, then: for n in 24 130; do echo 0-1 >/proc/irq/$n/smp_affinity_list;" },
+	/* The timer's, a managed one, one that has never come, and one that is about to move. */
+	{ IRQ(0, "2", "2") IRQ(5, "2", "2") IRQ(6, "2", "2")
+		  IRQ(7, "0-1",
+		      "2") "chmod 444 proc/irq/5/smp*; put sys/kernel/irq/6/per_cpu_count 0,0,0,0;"
+			   "put sys/kernel/irq/5/per_cpu_count 0,0,10,0",
+	  "irq CPU 2-3 takes IRQ 0, 5\n", "boot with isolcpus=managed_irq," },
 	{ "put " CPU "/cpu3/cpufreq/scaling_governor powersave", "governor powersave varies",
 	  "cpupower -c 3 frequency-set -g performance" },
 	{ "put " CPU "/intel_pstate/no_turbo 0", "turbo on", "echo 1 >/" CPU "/intel_pstate/no_" },
@@ -146,6 +158,18 @@ TEST_F(node, shared_one_keeps_perf_and_its_watchdog)
 	ASSERT_EQ(0, EDIT(WATCHDOG("absent")));
 	ASSERT_EQ(0, shell(CHECK));
 	EXPECT_TRUE(shows("fix: to revive it: sysctl kernel.nmi_watchdog=0 kernel.nmi_watchdog=1"));
+}
+
+TEST_F(node, advice_keeps_to_the_held_cpus)
+{
+	ASSERT_EQ(0, EDIT(IRQ(24, "0-3", "2") "put sys/module/pmcpin/parameters/cpus 2-3"));
+	ASSERT_EQ(0, shell(CHECK " -C 1-2"));
+	EXPECT_TRUE(shows("for measuring on CPU 2:") && shows("for n in 24; do echo 0-1 >"));
+	EXPECT_EQ(2, shell(CHECK " -C 7 2>&1"));
+	EXPECT_TRUE(shows("choose from 2-3\n"));
+	ASSERT_EQ(0, EDIT("put " CPU "/online 0-1"));
+	ASSERT_EQ(0, shell(CHECK));
+	EXPECT_TRUE(shows("left to perf\nfix: bring one of CPU 2-3 online\n"));
 }
 
 TEST_F(node, erratum_1292_goes_by_the_model)
@@ -204,7 +228,8 @@ TEST_F(node, advice_follows_the_cpus)
 {
 	ASSERT_EQ(0, shell(CHECK " -C 1,3"));
 	EXPECT_TRUE(shows("tasks on CPU 1\nfix: boot with isolcpus=managed_irq,domain,1,3\n"));
-	EXPECT_TRUE(shows("CPU 1,3 takes IRQ 9\nfix: stop irqbalance, then: echo 0,2 |"));
+	EXPECT_TRUE(shows("CPU 1,3 takes IRQ 9\nfix: stop irqbalance, then: for n in 9;"));
+	EXPECT_TRUE(shows("do echo 0,2 >"));
 
 	/* Linux keeps one CPU for itself. */
 	ASSERT_EQ(0, shell(CHECK " --cpus 0-3"));

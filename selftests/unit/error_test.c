@@ -71,8 +71,20 @@ TEST(the_watchdog_is_told_from_perf)
 
 	EXPECT_EQ(PMCPIN_REASON_WATCHDOG, why.reason);
 	EXPECT_NE(NULL, strstr(why.text, "sysctl kernel.nmi_watchdog=0"));
+	EXPECT_NE(NULL, strstr(why.text, "with cpus="));
 	why = refused(PMCPIN_REASON_PMU_BUSY, 0, false);
 	EXPECT_NE(NULL, strstr(why.text, "perf is using"));
+}
+
+TEST(a_whole_cpu_is_not_refused_for_kernel_mode)
+{
+	struct pmcpin_request request = { .reason = PMCPIN_REASON_PRIVILEGE,
+					  .flags = PMCPIN_WHOLE_CPU };
+	struct pmcpin_refusal refusal = { EACCES, &request, &(struct pmcpin_group){} };
+	struct pmcpin_error why;
+
+	EXPECT_EQ(-EACCES, pmcpin_fail_refused(&why, &refusal));
+	EXPECT_EQ(&why.text[0], strstr(why.text, "counting a whole CPU needs CAP_PERFMON; "));
 }
 
 TEST(a_long_list_of_cpus_leaves_a_valid_taskset_command)

@@ -36,13 +36,28 @@ static struct cpus cpus_to_count_on(const struct cpus *given, bool live)
 	if (!cpus_count(&usable))
 		die("'%s' has no " SYS_CPU "/online; name the top folder of a copy of a node",
 		    node_root);
+	if (cpus_count(&others) && none_online(&sharing))
+		die("%s", none_online(&sharing));
+	if (cpus_count(&others) && cpus_cover(&sharing.perfs, &usable))
+		die("your cpuset has no held CPU; use a job or a cgroup with some of CPU %s",
+		    cpus_format(&sharing.held).text);
 	if (cpus_count(&others))
 		die("CPU %s is not online, or outside your cpuset; choose from %s",
-		    cpus_format(&others).text, cpus_format(&usable).text);
+		    cpus_format(&others).text,
+		    cpus_format(cpus_count(&countable) ? &countable : &usable).text);
 	if (cpus_count(given))
 		return *given;
 	/* With none, the loop fails and says why. */
 	return cpus_count(&countable) ? countable : usable;
+}
+
+/* Nothing can be measured on those that are left to perf, so they get no advice beside others. */
+static struct cpus without_perfs(const struct cpus *given)
+{
+	struct sharing sharing = find_sharing();
+	struct cpus held = cpus_both(given, &sharing.held);
+
+	return cpus_count(&held) ? held : *given;
 }
 
 static void print_advice(const struct advice *advice, void *data __attribute__((unused)))
@@ -113,8 +128,7 @@ int check_main(int argc, char **argv)
 	if (optind < argc)
 		usage_error("check takes only options, not '%s'", argv[optind]);
 	counted = cpus_to_count_on(&advised, live);
-	if (!cpus_count(&advised))
-		advised = default_measuring_cpus();
+	advised = cpus_count(&advised) ? without_perfs(&advised) : default_measuring_cpus();
 
 	if (live)
 		probe_limit_on(&counted);

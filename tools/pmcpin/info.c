@@ -2,6 +2,7 @@
 /* pmcpin info: the CPU, its counters, and who is using them. */
 #include <inttypes.h>
 
+#include "launch/by_perf.h"
 #include "node/advice.h"
 #include "node/core_types.h"
 #include "node/identity.h"
@@ -196,6 +197,9 @@ int info_main(int argc, char **argv)
 	if (survey.info)
 		return EXIT_SUCCESS;
 	flush_stdout();
-	complain("%s", why.text);
+	if (why.reason == PMCPIN_REASON_NO_MODULE && perf_has_pmu())
+		complain("%s; or count without it, with pmcpin stat --backend perf", why.text);
+	else
+		complain("%s", why.text);
 	return EXIT_FAILURE;
 }

@@ -191,8 +191,8 @@ static struct cpus all_cpus(bool tell)
 	struct cpus cpus = sharing.by_cpu ? sharing.held : node_cpus(SYS_CPU "/online");
 
 	if (!cpus_count(&cpus))
-		die(sharing.by_cpu ?
-			    "no CPU of the module's cpus= is online; bring one back" :
+		die("%s",
+		    none_online(&sharing) ?:
 			    "sysfs does not say which CPUs are online; list them with --cpus");
 	if (tell && cpus_count(&sharing.perfs))
 		complain("-a counts the held CPU %s, and nothing that runs on CPU %s",
@@ -234,7 +234,7 @@ int stat_main(int argc, char **argv)
 	result.date = time(NULL);
 	result.cpus = cpus_count(&request.cpus) ? &request.cpus : NULL;
 	if (result.cpus)
-		leave_held_cpus(&request.launch);
+		leave_held_cpus(&request.launch, result.cpus, tell);
 	result.cpu = result.cpus ? must_describe_cpu(NULL) :
 		     result.perf ? confine_to_perf(&request.launch, tell) :
 				   confine_command(&request.launch, tell);

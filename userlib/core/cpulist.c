@@ -138,6 +138,12 @@ static struct cpus cgroup_cpus(void)
 	return cpus;
 }
 
+bool pmcpin_cpuset_has(struct cpus cpus)
+{
+	narrow(&cpus, cgroup_cpus());
+	return intersect(&cpus, &cpus);
+}
+
 struct cpus pmcpin_cpus_for_thread(void)
 {
 	struct cpus cpus = pmcpin_held_cpus(), other = pmcpin_read_cpus(PMCPIN_COUNTED_CPUS);

@@ -31,6 +31,9 @@ struct pmcpin_words pmcpin_short_list(const struct cpus *cpus);
 /* The online CPUs on which sets count. */
 struct cpus pmcpin_held_cpus(void);
 
+/* Whether the calling thread's cpuset has one of @cpus, as far as is known. */
+bool pmcpin_cpuset_has(struct cpus cpus);
+
 /* Those on which the calling thread could be counted: within its affinity, or else its cpuset. */
 struct cpus pmcpin_cpus_for_thread(void);
 

@@ -160,12 +160,21 @@ int pmcpin_cached_cpu(int fd, const struct pmcpin_cpu **cpu, struct pmcpin_cpu *
 }
 
 /* Not inlined, so that no other refusal needs this much stack. */
-static __attribute__((noinline)) struct pmcpin_words cpus_that_would_do(uint32_t reason)
+static __attribute__((noinline)) void find_cpus(struct pmcpin_refusal *refusal, bool for_thread)
 {
-	struct cpus cpus = reason == PMCPIN_REASON_CPU_NOT_HELD ? pmcpin_held_cpus() :
-								  pmcpin_cpus_for_thread();
+	struct cpus held = pmcpin_held_cpus(), cpus = for_thread ? pmcpin_cpus_for_thread() : held;
 
-	return pmcpin_short_list(&cpus);
+	refusal->cpus = pmcpin_short_list(&cpus);
+	if (*refusal->cpus.text)
+		return;
+	refusal->cpus = pmcpin_short_list(&held);
+	if (*refusal->cpus.text) {
+		refusal->lack = pmcpin_cpuset_has(held) ? LACK_UNCOUNTED : LACK_IN_CPUSET;
+		return;
+	}
+	held = pmcpin_read_cpus(PMCPIN_HELD_CPUS);
+	refusal->cpus = pmcpin_short_list(&held);
+	refusal->lack = *refusal->cpus.text ? LACK_ONLINE : LACK_NONE;
 }
 
 int pmcpin_refused(int fd, int err, const struct pmcpin_request *request,
@@ -189,9 +198,10 @@ int pmcpin_refused(int fd, int err, const struct pmcpin_request *request,
 		refusal.core = pmcpin_core_of(&info, type) ?: info.cores;
 	}
 	refusal.watchdog = request->reason == PMCPIN_REASON_PMU_BUSY && watchdog_holds_counters();
-	if (request->reason == PMCPIN_REASON_NOT_HELD ||
-	    request->reason == PMCPIN_REASON_CPU_SETS ||
-	    request->reason == PMCPIN_REASON_CPU_NOT_HELD)
-		refusal.cpus = cpus_that_would_do(request->reason);
+	if (request->reason == PMCPIN_REASON_NOT_HELD || request->reason == PMCPIN_REASON_CPU_SETS)
+		find_cpus(&refusal, true);
+	else if (request->reason == PMCPIN_REASON_CPU_NOT_HELD ||
+		 request->reason == PMCPIN_REASON_NO_CPU)
+		find_cpus(&refusal, false);
 	return pmcpin_fail_refused(why, &refusal);
 }

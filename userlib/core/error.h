@@ -48,6 +48,16 @@ int pmcpin_fail_no_type(struct pmcpin_error *why, int index, uint32_t type);
 /* For the module's reasons whose sentence needs no more than the name. */
 int pmcpin_fail_reason(struct pmcpin_error *why, int err, int reason, int index, const char *name);
 
+/* Why no CPU would do. */
+enum pmcpin_lack {
+	LACK_NONE,
+	LACK_ONLINE,	/* all of cpus= are offline */
+	LACK_IN_CPUSET, /* the caller's cpuset has no held one */
+	LACK_UNCOUNTED, /* whole-CPU sets count all that it has */
+};
+
+#define NONE_ONLINE "no CPU of the module's cpus= is online; bring one of CPU %s online"
+
 /* A request that the module refused, and what is known of the machine. */
 struct pmcpin_refusal {
 	int err;
@@ -56,6 +66,7 @@ struct pmcpin_refusal {
 	const struct pmcpin_core_info *core;
 	bool watchdog;
 	struct pmcpin_words cpus; /* for a refusal of a CPU, a list of those that would do */
+	enum pmcpin_lack lack;	  /* with one, that list is of the held CPUs instead */
 };
 
 int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *refusal);

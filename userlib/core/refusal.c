@@ -182,7 +182,6 @@ static const char *const event_sentences[NR_REASONS] = {
 
 /* Those that follow "CPU n". */
 static const char *const cpu_sentences[NR_REASONS] = {
-	[PMCPIN_REASON_NO_CPU] = "is not online; choose from /sys/devices/system/cpu/online",
 	[PMCPIN_REASON_CPU_TYPE] =
 		"is a type of core that no event is for; leave it out, or name its type, as in cpu_atom/EVENT/",
 	[PMCPIN_REASON_CPU_BUSY] =
@@ -267,23 +266,42 @@ static int fail_event(struct pmcpin_error *why, const struct pmcpin_refusal *ref
 static const char confine_it[] =
 	"this thread may run on CPU %d, which %s; "
 	"confine it with sched_setaffinity(), or run: taskset -c %s COMMAND";
-static const char no_cpu_left[] =
-	"this thread may run on CPU %d, which %s, and its cpuset has no CPU to count it on; "
-	"close a whole-CPU set, or use a job or a cgroup with a CPU that the module holds";
+static const char none_in_cpuset[] = "this thread's cpuset has only CPUs that are left to perf; "
+				     "use a job or a cgroup with some of CPU %s";
+static const char all_counted[] =
+	"whole-CPU sets count every CPU on which this thread could be counted; close one of them";
 
-static int fail_unconfined(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
+/* For the reasons whose cure is another CPU. Without sysfs, there is no list. */
+static int fail_cpu(struct pmcpin_error *why, const struct pmcpin_refusal *refusal)
 {
-	int reason = (int)refusal->request->reason, cpu = refusal->request->index;
-	const char *whose =
-		reason == PMCPIN_REASON_NOT_HELD ? "is left to perf" : "a whole-CPU set counts";
+	int err = refusal->err, reason = (int)refusal->request->reason;
+	const char *list = *refusal->cpus.text ? refusal->cpus.text : NULL;
+	int cpu = refusal->request->index;
 
-	return pmcpin_fail(why, refusal->err, reason, cpu,
-			   *refusal->cpus.text ? confine_it : no_cpu_left, cpu, whose,
-			   refusal->cpus.text);
+	if (refusal->lack == LACK_ONLINE)
+		return pmcpin_fail(why, err, reason, cpu, NONE_ONLINE, refusal->cpus.text);
+	if (refusal->lack == LACK_IN_CPUSET)
+		return pmcpin_fail(why, err, reason, cpu, none_in_cpuset, refusal->cpus.text);
+	if (refusal->lack == LACK_UNCOUNTED)
+		return pmcpin_fail(why, err, reason, cpu, all_counted);
+	if (reason == PMCPIN_REASON_NO_CPU)
+		return pmcpin_fail(why, err, reason, cpu, "CPU %d is not online; choose from %s",
+				   cpu, list ?: "/sys/devices/system/cpu/online");
+	if (reason == PMCPIN_REASON_CPU_NOT_HELD)
+		return pmcpin_fail(why, err, reason, cpu,
+				   "CPU %d is left to perf by the module's cpus=; choose from %s",
+				   cpu, list ?: PMCPIN_HELD_CPUS);
+	return pmcpin_fail(why, err, reason, cpu, confine_it, cpu,
+			   reason == PMCPIN_REASON_NOT_HELD ? "is left to perf" :
+							      "a whole-CPU set counts",
+			   list ?: "LIST");
 }
 
 static const char watchdog[] =
-	"the NMI watchdog holds the counters; run: sysctl kernel.nmi_watchdog=0";
+	"the NMI watchdog holds the counters; "
+	"load the module with cpus= to share the node, or run: sysctl kernel.nmi_watchdog=0";
+static const char whole_privilege[] =
+	"counting a whole CPU needs CAP_PERFMON; run as root, or count a thread's user mode only";
 static const char unknown_reason[] =
 	"the module refused with reason %d (%s); install a library that is as new as the module";
 
@@ -295,13 +313,12 @@ int pmcpin_fail_refused(struct pmcpin_error *why, const struct pmcpin_refusal *r
 	if (index >= 0 && sentence_for(cpu_sentences, reason))
 		return pmcpin_fail(why, err, reason, index, "CPU %d %s", index,
 				   cpu_sentences[reason]);
-	if (reason == PMCPIN_REASON_NOT_HELD || reason == PMCPIN_REASON_CPU_SETS)
-		return fail_unconfined(why, refusal);
-	if (reason == PMCPIN_REASON_CPU_NOT_HELD)
-		return pmcpin_fail(why, err, reason, index,
-				   "CPU %d is left to perf by the module's cpus=; choose from %s",
-				   index,
-				   *refusal->cpus.text ? refusal->cpus.text : PMCPIN_HELD_CPUS);
+	if (reason == PMCPIN_REASON_NOT_HELD || reason == PMCPIN_REASON_CPU_SETS ||
+	    reason == PMCPIN_REASON_CPU_NOT_HELD || (reason == PMCPIN_REASON_NO_CPU && index >= 0))
+		return fail_cpu(why, refusal);
+	if (reason == PMCPIN_REASON_PRIVILEGE && refusal->group &&
+	    refusal->request->flags & PMCPIN_WHOLE_CPU)
+		return pmcpin_fail(why, err, reason, -1, whole_privilege);
 	if (!refusal->group || index < 0 || index >= (int)refusal->group->nr)
 		index = -1;
 	else if (fail_event(why, refusal, index))

@@ -10,16 +10,15 @@
 #include <unistd.h>
 
 #include "by_perf.h"
+#include "execs.h"
 #include "node/sysroot.h"
 #include "userlib/core/fallback.h"
 #include "userlib/core/model.h"
 #include "util/cli.h"
-#include "util/clock.h"
 
 #define FIXED_CYCLES 1
 
 enum {
-	WATCH_CLOCK,
 	WATCH_FAULTS,
 	WATCH_MINOR_FAULTS,
 	WATCH_MIGRATIONS, /* last, since it may be forbidden */
@@ -33,6 +32,7 @@ static const char user_only[] =
 
 static int watches[NR_WATCHES];
 static unsigned int nr_watches;
+static bool in_doubt;
 
 bool perf_has_pmu(void)
 {
@@ -43,7 +43,6 @@ bool perf_has_pmu(void)
 static int open_watch(unsigned int watch, pid_t pid)
 {
 	static const uint64_t configs[] = {
-		[WATCH_CLOCK] = PERF_COUNT_SW_TASK_CLOCK,
 		[WATCH_FAULTS] = PERF_COUNT_SW_PAGE_FAULTS,
 		[WATCH_MINOR_FAULTS] = PERF_COUNT_SW_PAGE_FAULTS_MIN,
 		[WATCH_MIGRATIONS] = PERF_COUNT_SW_CPU_MIGRATIONS,
@@ -72,7 +71,7 @@ bool perf_allows_kernel(void)
 {
 	static bool known, allowed;
 
-	if (!known && !may_watch(WATCH_CLOCK))
+	if (!known && !may_watch(WATCH_FAULTS))
 		die(forbidden);
 	allowed = known ? allowed : may_watch(WATCH_MIGRATIONS);
 	known = true;
@@ -171,15 +170,26 @@ bool attach_perf(struct pmcpin_set *set, pid_t child)
 	return true;
 }
 
-/*
- * perf drops a thread that executes a set-uid or unreadable program, and tells nobody. If that is
- * the command itself, perf misses even the fault of its first instruction. Otherwise perf's clock
- * falls short of the rusage; but that also has the time of each exit, so only a wide gap is proof.
- */
-static bool was_dropped(const struct usage *usage, const uint64_t *counts)
+/* If it was the command itself, perf missed even the fault of its first instruction. */
+static bool was_dropped(const uint64_t *counts, bool running)
 {
-	return !counts[WATCH_FAULTS] ||
-	       usage->of[TIME_USER] > 3 * counts[WATCH_CLOCK] + 20 * NS_PER_MS;
+	struct execs execs = read_execs();
+
+	if (!counts[WATCH_FAULTS])
+		return true;
+	/* What still runs may be in the middle of an exec. A kernel may be without a vDSO. */
+	in_doubt = !running && (execs.overrun || !execs.followed);
+	return in_doubt || (!running && execs.begun > execs.followed);
+}
+
+void add_perf_loss(struct problems *problems)
+{
+	if (in_doubt)
+		add_problem(problems, "lost", "measure again, or use --backend module",
+			    "perf's records of execs have gaps, so it may have dropped a program");
+	else
+		add_problem(problems, "lost", "run no such program, or start pmcpin as its owner",
+			    "perf stopped counting at the exec of a set-uid or unreadable program");
 }
 
 void end_perf_usage(struct usage *usage, struct pmcpin_totals *totals)
@@ -195,5 +205,5 @@ void end_perf_usage(struct usage *usage, struct pmcpin_totals *totals)
 	subtract_own_usage(usage);
 	usage->partial = usage->of[MINOR_FAULTS] < counts[WATCH_MINOR_FAULTS];
 	usage->of[MIGRATIONS] = counts[WATCH_MIGRATIONS];
-	totals->lost = started && was_dropped(usage, counts);
+	totals->lost = started && was_dropped(counts, totals->nr_threads);
 }

@@ -28,4 +28,7 @@ bool attach_perf(struct pmcpin_set *set, pid_t child);
 /* In place of end_usage(). It fills in what @totals lacks, but for the threads that are left. */
 void end_perf_usage(struct usage *usage, struct pmcpin_totals *totals);
 
+/* Add the reason for &pmcpin_totals.lost. */
+void add_perf_loss(struct problems *problems);
+
 #endif /* BY_PERF_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <sched.h>
+#include <string.h>
 
 #include "by_perf.h"
 #include "confine.h"
@@ -14,6 +15,8 @@
 
 static const char none_held[] = "your cpuset has only CPU %s, which is left to perf; "
 				"use a job or a cgroup with some of CPU %s";
+static const char not_moved[] = "the command may run on CPU %s, which is not counted; "
+				"to count it, give it as: taskset -c %s COMMAND";
 static const char alone[] =
 	"the command runs on CPU %d alone, since isolated CPUs balance no load; "
 	"choose others of %s with taskset";
@@ -40,6 +43,8 @@ static __attribute__((noreturn)) void refuse(const struct sharing *sharing,
 		    counted = cpus_both(affinity, &sharing->counted);
 	struct pmcpin_error why;
 
+	if (none_online(sharing))
+		die("%s", none_online(sharing));
 	if (cpus_count(usable))
 		pmcpin_fail(&why, EINVAL,
 			    cpus_count(&counted) ? PMCPIN_REASON_CPU_SETS : PMCPIN_REASON_NOT_HELD,
@@ -97,20 +102,25 @@ static struct cpus choose_cpus(const struct sharing *sharing, const struct cpus 
 	return chosen;
 }
 
-/* We leave our own affinity only if it has nothing but quiet CPUs. */
-static void move_aside(const struct sharing *sharing, const struct cpus *affinity)
+/*
+ * With cpus=, we take the first that our affinity or else our cpuset has: perf's ordinary CPUs,
+ * other ordinary ones, or any. Returns false if we have to stay on those of @whole.
+ */
+static bool move_aside(const struct sharing *sharing, const struct cpus *affinity,
+		       const struct cpus *whole)
 {
-	struct cpus quiet = quiet_cpus(), home = cpus_without(affinity, &quiet), perfs;
+	struct cpus quiet = quiet_cpus(), busy = cpus_either(&quiet, whole);
+	struct cpus avoided[] = { cpus_either(&busy, &sharing->held), busy, *whole };
+	struct cpus within[] = { *affinity, probe_allowed_cpus() };
 
-	if (sharing->by_cpu && !cpus_count(&home)) {
-		home = probe_allowed_cpus();
-		home = cpus_without(&home, &quiet);
+	for (size_t i = 0; sharing->by_cpu && i < 2 * ARRAY_SIZE(avoided); i++) {
+		struct cpus home = cpus_without(&within[i % 2], &avoided[i / 2]);
+
+		if (cpus_count(&home) && move_to(home))
+			return true;
 	}
-	perfs = cpus_both(&home, &sharing->perfs);
-	if (cpus_count(&perfs))
-		move_to(perfs);
-	else
-		move_to(sharing->by_cpu && cpus_count(&home) ? home : *affinity);
+	move_to(*affinity);
+	return false;
 }
 
 /* We go along, since the trials of the counters are made where we run. */
@@ -148,16 +158,24 @@ struct pmcpin_cpu *confine_command(struct launch *launch, bool tell)
 		pmcpin_cpu_free(cpu);
 		cpu = must_describe_cpu(NULL);
 	}
-	move_aside(&sharing, &affinity);
+	move_aside(&sharing, &affinity, &(struct cpus){ 0 });
 	return cpu;
 }
 
-void leave_held_cpus(struct launch *launch)
+void leave_held_cpus(struct launch *launch, const struct cpus *whole, bool tell)
 {
 	struct sharing sharing = find_sharing();
+	struct cpus uncounted;
 
 	if (!sharing.by_cpu)
 		return;
 	launch->cpus = get_affinity();
-	move_aside(&sharing, &launch->cpus);
+	uncounted = cpus_without(&launch->cpus, whole);
+	/* Otherwise a refusal follows. */
+	tell &= cpus_cover(&sharing.held, whole);
+	if (!move_aside(&sharing, &launch->cpus, whole) && tell)
+		complain("pmcpin counts itself too, since its cpuset has only CPUs that it counts");
+	if (tell && cpus_count(&uncounted) && *launch->command &&
+	    strcmp(basename(*launch->command), "taskset") != 0)
+		complain(not_moved, LIST(uncounted), LIST(*whole));
 }

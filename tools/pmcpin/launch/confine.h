@@ -14,7 +14,7 @@ struct pmcpin_cpu *confine_command(struct launch *launch, bool tell);
 /* The same for the back end perf, which has the CPUs that the module does not hold. */
 struct pmcpin_cpu *confine_to_perf(struct launch *launch, bool tell);
 
-/* For counting whole CPUs: only pmcpin moves, and the command keeps our former affinity. */
-void leave_held_cpus(struct launch *launch);
+/* For counting the CPUs of @whole: only pmcpin moves, and the command keeps our former affinity. */
+void leave_held_cpus(struct launch *launch, const struct cpus *whole, bool tell);
 
 #endif /* CONFINE_H */

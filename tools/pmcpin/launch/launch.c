@@ -17,8 +17,10 @@
 #include <unistd.h>
 
 #include "by_perf.h"
+#include "execs.h"
 #include "launch.h"
 #include "node/probe.h"
+#include "node/sharing.h"
 #include "util/signals.h"
 #include "util/text.h"
 
@@ -162,6 +164,8 @@ static void await_descendants(const struct launch *launch, const struct pmcpin_s
 	if (running && !interruption() && isatty(STDERR_FILENO))
 		complain("waiting for what the command left running; Ctrl-C gives up");
 	while (running && !interruption()) {
+		if (launch->perf)
+			read_execs_until_signal();
 		await_signal(0, launch->interval ?: FOREVER);
 		reap(launch, 0, outcome);
 		if (launch->interval)
@@ -200,6 +204,8 @@ static void await_end(const struct launch *launch, pid_t child, int failure_pipe
 				return;
 			elapsed = monotonic_ns() - start;
 		}
+		if (launch->perf)
+			read_execs_until_signal();
 		/* Even if the next tick is due already, signals must be passed on. */
 		await_signal(child, due == FOREVER ? FOREVER : due - MIN(due, elapsed));
 	}
@@ -269,6 +275,8 @@ void launch_command(const struct launch *launch, struct pmcpin_set *set, struct 
 {
 	uint64_t start;
 
+	if (launch->perf)
+		watch_execs();
 	begin_usage();
 	start = monotonic_ns();
 	if (*launch->command) {
@@ -299,11 +307,26 @@ static void find_perf_problems(const struct launch *launch, const struct pmcpin_
 		add_problem(problems, "disturbed", cure,
 			    "perf had the events off the counters for a part of the run");
 	if (totals->lost)
-		add_problem(problems, "lost", "run no such program, or start pmcpin as its owner",
-			    "perf stopped counting at the exec of a set-uid or unreadable program");
+		add_perf_loss(problems);
 	if (totals->nr_threads)
 		add_problem(problems, "running", launch->wait ? "let it end" : "add --wait",
 			    "the command left a process running");
+}
+
+/* Linux moves a thread whose CPUs have all gone offline. */
+static void add_not_held(const struct launch *launch, struct problems *problems)
+{
+	struct sharing sharing = find_sharing();
+	struct cpus gone = cpus_both(&launch->cpus, &sharing.offline);
+
+	if (cpus_count(&gone))
+		add_problem(problems, "not-held", "keep it online, and measure again",
+			    "CPU %s went offline, and the command ran on one that is left to perf",
+			    cpus_format(&gone).text);
+	else
+		add_problem(problems, "not-held", NULL,
+			    "the command ran on perf's CPU %s; keep it on the held CPU %s",
+			    cpus_format(&sharing.perfs).text, cpus_format(&sharing.held).text);
 }
 
 void find_problems(const struct launch *launch, const struct pmcpin_totals *totals,
@@ -311,6 +334,8 @@ void find_problems(const struct launch *launch, const struct pmcpin_totals *tota
 {
 	if (launch->perf)
 		return find_perf_problems(launch, totals, problems);
+	if (totals->disturbed & PMCPIN_DISTURBED_NOT_HELD)
+		add_not_held(launch, problems);
 	find_disturbances(totals->disturbed, problems);
 	if (totals->lost)
 		add_problem(problems, "lost",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* One function for each topic of pmcpin check's advice. A new one also gets a row in topics[]. */
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "advice.h"
@@ -16,6 +17,9 @@
 #define SYS_SIBLINGS SYS_CPU "/cpu%d/topology/thread_siblings_list"
 #define SYS_NO_TURBO SYS_CPU "/intel_pstate/no_turbo"
 #define SYS_BOOST    SYS_CPU "/cpufreq/boost"
+
+#define IRQ_AFFINITY  "/proc/irq/%d/smp_affinity_list"
+#define IRQ_EFFECTIVE "/proc/irq/%d/effective_affinity_list"
 
 #define WATCHDOG_OFF "sysctl kernel.nmi_watchdog=0"
 
@@ -58,7 +62,8 @@ static struct advice check_module(const struct survey *survey UNUSED)
 		return WITH_FIX(ADVICE("not loaded, and the kernel has found no PMU"),
 				"use Intel or AMD hardware, or give the guest a virtual PMU");
 	if (!node_has(SYS_MODULE))
-		return WITH_FIX(ADVICE("not loaded"), "modprobe pmcpin");
+		return WITH_FIX(ADVICE("not loaded; pmcpin stat --backend perf counts without it"),
+				"modprobe pmcpin");
 	if (version && strcmp(version, ours) != 0)
 		return WITH_FIX(ADVICE("version %s, but the library is %s", version, ours),
 				"install both from one release, and reload the module");
@@ -144,6 +149,9 @@ static struct advice check_perf(const struct survey *survey)
 	const char *fix = "end those that have hardware events, or load the module with cpus=";
 	struct sharing sharing = find_sharing();
 
+	if (none_online(&sharing))
+		return WITH_FIX(ADVICE("every online CPU is left to perf"),
+				"bring one of CPU %s online", LIST(sharing.offline));
 	if (sharing.by_cpu)
 		return OK("perf's hardware events pause on CPU %s, and count on any other",
 			  LIST(sharing.held));
@@ -309,31 +317,56 @@ static struct advice check_nohz_full(const struct survey *survey)
 	return OK("the tick stops on CPU %s", LIST(survey->to_isolate));
 }
 
+/* One that has never come is left out, and so is one that will move when it next comes. */
+static bool interrupts(int irq, const struct cpus *cpus)
+{
+	AUTO_FREE char *counts = node_line(PATH("/sys/kernel/irq/%d/per_cpu_count", irq));
+	struct cpus targets = node_cpus(PATH(IRQ_AFFINITY, irq));
+	struct cpus effective = node_cpus(PATH(IRQ_EFFECTIVE, irq));
+
+	if (node_has(PATH(IRQ_EFFECTIVE, irq)))
+		targets = cpus_both(&targets, &effective);
+	targets = cpus_both(&targets, cpus);
+	return cpus_count(&targets) && (!counts || counts[strspn(counts, "0,")]);
+}
+
+/* The timer's cannot be moved, nor can a managed one, whose file newer kernels make read-only. */
+static bool is_movable(int irq)
+{
+	AUTO_FREE char *path = node_path(PATH(IRQ_AFFINITY, irq));
+	struct stat file;
+
+	return irq && !stat(path, &file) && file.st_mode & 0200;
+}
+
 static struct advice check_irqs(const struct survey *survey)
 {
 	int *irqs = node_numbers("/proc/irq");
 	AUTO_FREE char *numbers = NULL;
+	AUTO_FREE char *movable = NULL;
+	struct advice found;
 	unsigned int nr = 0;
 
 	if (!irqs)
 		return UNKNOWN("/proc/irq cannot be read");
 	for (int *irq = irqs; *irq >= 0; irq++) {
-		bool effective = node_has(PATH("/proc/irq/%d/effective_affinity_list", *irq));
-		struct cpus targets = node_cpus(PATH("/proc/irq/%d/%s_affinity_list", *irq,
-						     effective ? "effective" : "smp"));
-
-		targets = cpus_both(&targets, &survey->to_isolate);
-		if (cpus_count(&targets) && nr++ < MAX_NAMED)
+		if (!interrupts(*irq, &survey->to_isolate))
+			continue;
+		if (nr++ < MAX_NAMED)
 			append(&numbers, ", ", "%d", *irq);
+		if (is_movable(*irq))
+			append(&movable, " ", "%d", *irq);
 	}
 	free(irqs);
+	if (!nr)
+		return OK("no device interrupts CPU %s", LIST(survey->to_isolate));
 	if (nr > MAX_NAMED)
 		append(&numbers, " ", "and %u more", nr - MAX_NAMED);
-	if (nr)
-		return WITH_FIX(ADVICE("CPU %s takes IRQ %s", LIST(survey->to_isolate), numbers),
-				"stop irqbalance, then: echo %s | tee %s",
-				LIST(survey->housekeeping), "/proc/irq/*/smp_affinity_list");
-	return OK("no device interrupts CPU %s", LIST(survey->to_isolate));
+	found = ADVICE("CPU %s takes IRQ %s", LIST(survey->to_isolate), numbers);
+	if (!movable)
+		return WITH_FIX(found, "boot with isolcpus=managed_irq, or measure on other CPUs");
+	return WITH_FIX(found, "stop irqbalance, then: for n in %s; do echo %s >%s; done", movable,
+			LIST(survey->housekeeping), "/proc/irq/$n/smp_affinity_list");
 }
 
 static struct advice check_governor(const struct survey *survey)
@@ -419,8 +452,11 @@ void advise(const struct cpus *cpus, const struct pmcpin_info *info,
 {
 	struct cpus online = node_cpus(SYS_CPU "/online");
 	struct survey survey = { .info = info, .holders = find_holders(), .measured = *cpus };
+	struct sharing sharing = find_sharing();
 
-	survey.housekeeping = cpus_without(&online, cpus);
+	survey.housekeeping = cpus_without(&sharing.perfs, cpus);
+	if (!cpus_count(&survey.housekeeping))
+		survey.housekeeping = cpus_without(&online, cpus);
 	if (!cpus_count(&survey.housekeeping))
 		cpus_add(&survey.housekeeping, cpus_next(cpus, -1));
 	survey.to_isolate = cpus_without(cpus, &survey.housekeeping);

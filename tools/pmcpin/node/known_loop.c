@@ -406,6 +406,8 @@ static void check_sharing(void)
 	struct cpus perfs = cpus_both(&results->cpus, &sharing.perfs);
 	struct cpus counted = cpus_both(&results->cpus, &sharing.counted);
 
+	if (none_online(&sharing))
+		fail("%s", none_online(&sharing));
 	if (cpus_count(&counted))
 		fail("a whole-CPU set counts CPU %s; close it, or choose others with --cpus",
 		     pmcpin_short_list(&counted).text);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sharing.h"
 #include "sysroot.h"
+#include "userlib/core/error.h"
 
 struct sharing find_sharing(void)
 {
@@ -11,9 +12,18 @@ struct sharing find_sharing(void)
 	sharing.by_cpu = cpus_count(&sharing.held);
 	if (sharing.by_cpu)
 		sharing.perfs = cpus_without(&online, &sharing.held);
+	sharing.offline = cpus_without(&sharing.held, &online);
 	sharing.held = cpus_both(&sharing.held, &online);
 	sharing.counted = cpus_both(&sharing.counted, &online);
 	return sharing;
+}
+
+const char *none_online(const struct sharing *sharing)
+{
+	static struct pmcpin_error why;
+
+	pmcpin_fail(&why, 0, 0, -1, NONE_ONLINE, pmcpin_short_list(&sharing->offline).text);
+	return sharing->by_cpu && !cpus_count(&sharing->held) ? why.text : NULL;
 }
 
 struct cpus countable_cpus(const struct sharing *sharing, const struct cpus *cpus)

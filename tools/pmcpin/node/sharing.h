@@ -5,15 +5,19 @@
 
 #include "util/cpus.h"
 
-/* Of online CPUs only. */
+/* Of online CPUs only, but for the last. */
 struct sharing {
 	bool by_cpu;	     /* the module has cpus= */
 	struct cpus held;    /* with that, its CPUs; else none */
 	struct cpus perfs;   /* with that, the others; else none */
 	struct cpus counted; /* by whole-CPU sets */
+	struct cpus offline; /* the rest of cpus= */
 };
 
 struct sharing find_sharing(void);
+
+/* "cause; cure" if no CPU of cpus= is online, or else NULL. It lasts until the next call. */
+const char *none_online(const struct sharing *sharing);
 
 /* Those of @cpus on which a thread can be counted. */
 struct cpus countable_cpus(const struct sharing *sharing, const struct cpus *cpus);

@@ -24,10 +24,6 @@ void find_disturbances(uint32_t disturbed, struct problems *problems)
 			       PMCPIN_DISTURBED_CPU_SET | PMCPIN_DISTURBED_GUEST |
 			       PMCPIN_DISTURBED_GAP;
 
-	if (disturbed & PMCPIN_DISTURBED_NOT_HELD)
-		add_problem(problems, "not-held",
-			    "have it choose among the CPUs that pmcpin info shows as held",
-			    "the command moved to a CPU that is left to perf");
 	if (disturbed & PMCPIN_DISTURBED_CPU_SET)
 		add_problem(problems, "cpu-set", "close that set, or keep the command off its CPUs",
 			    "the command also ran on a CPU that a whole-CPU set counts");

@@ -20,7 +20,7 @@ struct problems {
 __attribute__((format(printf, 4, 5))) void add_problem(struct problems *problems, const char *code,
 						       const char *cure, const char *format, ...);
 
-/* Add the reasons for PMCPIN_DISTURBED_*. */
+/* Add the reasons for PMCPIN_DISTURBED_*, other than NOT_HELD. */
 void find_disturbances(uint32_t disturbed, struct problems *problems);
 
 /* Add them to a JSON object, as an array. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -127,6 +128,16 @@ void await_signal(pid_t child, uint64_t nanoseconds)
 	note_interruption(info.si_signo);
 	if (child && info.si_signo != SIGCHLD && !child_has_it(&info, child))
 		kill(child, info.si_signo);
+}
+
+bool await_input(int fd)
+{
+	struct pollfd files[] = { { .fd = fd, .events = POLLIN },
+				  { .fd = signalfd(-1, &held, SFD_CLOEXEC), .events = POLLIN } };
+	bool readable = files[1].fd >= 0 && poll(files, 2, -1) > 0 && !files[1].revents;
+
+	close(files[1].fd);
+	return readable;
 }
 
 int interruption(void)

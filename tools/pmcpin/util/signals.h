@@ -29,6 +29,9 @@ void restore_signals(void);
  */
 void await_signal(pid_t child, uint64_t nanoseconds);
 
+/* Sleep until @fd is readable, which returns true, or await_signal() would not sleep. */
+bool await_input(int fd);
+
 /* The last signal that asked us to end, or 0. A pending one counts. */
 int interruption(void);
 
