@@ -3,3 +3,4 @@
 #define PMCPIN_UNLESS_EXPORTED(...)
 #include <pmcpin.h>
 #include <pmcpin/measure.h>
+#include <pmcpin/regions.h>

@@ -117,8 +117,8 @@ TEST_F_TIMEOUT(scratch, the_cxx_header_works_without_exceptions, SECONDS)
 TEST_F_TIMEOUT(scratch, the_exported_symbols_are_the_headers_functions, SECONDS)
 {
 	ASSERT_EQ(0, shell("gcc" INCLUDES "-fsyntax-only -aux-info $T/aux userlib/inline.c"));
-	ASSERT_EQ(0, shell("grep -v ' static ' $T/aux | %s | sort >$T/declared",
-			   "grep -o 'pmcpin_[a-z0-9_]* (' | tr -d ' ('"));
+	ASSERT_EQ(0, shell("{ grep -v ' static ' $T/aux | %s; echo %s; } | sort >$T/declared",
+			   "grep -o 'pmcpin_[a-z0-9_]* (' | tr -d ' ('", "pmcpin_marker"));
 	ASSERT_EQ(0, shell("grep -x pmcpin_rdpmc $T/declared"));
 	EXPECT_EQ(0,
 		  shell("nm -D --defined-only build/lib/libpmcpin.so.0 | %s | diff $T/declared -",

@@ -10,6 +10,9 @@
 
 #define PAGE_BYTES 4096
 
+/* As the module assumes: 64 events a cycle, with the core at twice the rate of the TSC. */
+#define MOST_PER_TICK 128
+
 enum pmcpin_backend {
 	BACKEND_MODULE,
 	BACKEND_PERF,

@@ -7,9 +7,6 @@
 /* The status word of a sample that a reset interrupted. Ending a sample adds far less to it. */
 #define RESET_INSIDE (1U << 31)
 
-/* As the module assumes: 64 a cycle, with the core at twice the rate of the TSC. */
-#define MOST_PER_TICK 128
-
 /* A narrow counter is written with 32 bits, but counts on and is read with all that it has. */
 static uint64_t full_mask(void)
 {

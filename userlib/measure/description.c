@@ -84,7 +84,7 @@ static void put_held_cpus(FILE *file)
 	free(list);
 }
 
-static void put_node(FILE *file, const struct recorder *recorder)
+static void put_node(FILE *file, struct moment since)
 {
 	struct pmcpin_leaf brand[4] = {}, features = raw_cpuid(1, 0);
 	struct utsname names;
@@ -99,7 +99,7 @@ static void put_node(FILE *file, const struct recorder *recorder)
 	put_string(file, "cpu", (char *)brand + strspn((char *)brand, " "));
 	put_held_cpus(file);
 	fprintf(file, "\"signature\": \"%#x\", \"guest\": %s, \"tsc_hz\": %" PRIu64 "},\n",
-		features.eax, truth(features.ecx & CPUID_HYPERVISOR), tsc_hz(recorder->created));
+		features.eax, truth(features.ecx & CPUID_HYPERVISOR), tsc_hz(since));
 }
 
 static void put_event(FILE *file, const struct recorded_event *event, bool encoded)
@@ -256,7 +256,7 @@ static void put_branches(FILE *file, const struct recorder *recorder)
 	fputs("\n    ]\n  }", file);
 }
 
-void pmcpin_write_description(FILE *file, const struct recorder *recorder)
+void pmcpin_begin_description(FILE *file, const struct described_set *set)
 {
 	time_t now = time(NULL);
 	char date[32] = "";
@@ -266,17 +266,26 @@ void pmcpin_write_description(FILE *file, const struct recorder *recorder)
 		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &parts);
 	fprintf(file, "{\n  \"version\": %d,\n  \"pmcpin\": \"%s\",\n  \"saved\": \"%s\",\n",
 		FORMAT_VERSION, pmcpin_version(), date);
-	put_node(file, recorder);
-	fprintf(file, "  \"backend\": \"%s\",\n  \"backend_reason\": \"", recorder->backend);
-	pmcpin_print_escaped(file, recorder->reason ?: "", ESCAPE_FOR_JSON);
+	put_node(file, set->since);
+	fprintf(file, "  \"backend\": \"%s\",\n  \"backend_reason\": \"", set->backend);
+	pmcpin_print_escaped(file, set->reason ?: "", ESCAPE_FOR_JSON);
 	fputs("\",\n", file);
 
 	fputs("  \"events\": [\n", file);
-	for (unsigned int i = 0; i < recorder->nr_events; i++) {
-		put_event(file, &recorder->events[i], has_encodings(recorder));
-		fputs(i + 1 < recorder->nr_events ? ",\n" : "\n", file);
+	for (unsigned int i = 0; i < set->nr_events; i++) {
+		put_event(file, &set->events[i], strcmp(set->backend, "none") != 0);
+		fputs(i + 1 < set->nr_events ? ",\n" : "\n", file);
 	}
-	fprintf(file, "  ],\n  \"keep\": \"%s\",\n", keep_name(recorder->kept));
+	fputs("  ]", file);
+}
+
+void pmcpin_write_description(FILE *file, const struct recorder *recorder)
+{
+	struct described_set set = { recorder->backend, recorder->reason, recorder->events,
+				     recorder->nr_events, recorder->created };
+
+	pmcpin_begin_description(file, &set);
+	fprintf(file, ",\n  \"keep\": \"%s\",\n", keep_name(recorder->kept));
 	fprintf(file, "  \"samples\": %" PRIu64 ",\n", pmcpin_recorder_count(&recorder->hot));
 	fprintf(file, "  \"dropped\": %" PRIu64 ",\n", pmcpin_recorder_dropped(&recorder->hot));
 	put_findings(file, recorder);

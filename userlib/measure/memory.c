@@ -152,6 +152,11 @@ static struct room find_room(void)
 	return room;
 }
 
+uint64_t pmcpin_memory_left(void)
+{
+	return find_room().bytes;
+}
+
 void *pmcpin_map_populated(size_t head, uint64_t nr, size_t each, const char *things,
 			   struct pmcpin_error *why)
 {

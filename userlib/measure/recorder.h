@@ -227,6 +227,8 @@ static inline void set_cause(const struct recorder *recorder, struct pmcpin_raw_
 /* memory.c: @head bytes and @nr @things of @each, all paged in; or NULL, which means ENOMEM. */
 void *pmcpin_map_populated(size_t head, uint64_t nr, size_t each, const char *things,
 			   struct pmcpin_error *why);
+/* How many bytes the machine and the cgroups have left. */
+uint64_t pmcpin_memory_left(void);
 
 /* mappings.c. The first leaves @lines NULL if there is no memory. */
 struct mappings pmcpin_mappings(void);
@@ -294,7 +296,15 @@ struct moment pmcpin_now(void);
 /* labels.c */
 const char *pmcpin_recorder_find_label(const struct recorder *recorder, uint64_t tag);
 
-/* description.c. It leaves a failure in the stream. */
+struct described_set {
+	const char *backend, *reason;
+	const struct recorded_event *events;
+	unsigned int nr_events;
+	struct moment since; /* for the TSC's rate */
+};
+
+/* description.c. They leave a failure in the stream. The first leaves its object open. */
+void pmcpin_begin_description(FILE *file, const struct described_set *set);
 void pmcpin_write_description(FILE *file, const struct recorder *recorder);
 
 #endif /* PMCPIN_MEASURE_RECORDER_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A use of every inline function and macro, for strict compilers. */
 #include <pmcpin/measure.h>
+#include <pmcpin/regions.h>
 
 #include "reads.c" /* NOLINT(bugprone-suspicious-include) */
 
@@ -31,4 +32,16 @@ int square(struct pmcpin_bench *bench, void (*function)(void *), unsigned int nu
 		PMCPIN_USE(number);
 	});
 	return pmcpin_bench_function(bench, function, NULL, NULL);
+}
+
+void mark(const int *id)
+{
+	PMCPIN_PREPARE();
+	PMCPIN_BEGIN("outer");
+	PMCPIN_NEXT("100% {a|b}", *id);
+#ifdef __cplusplus
+	PMCPIN_SCOPE("inner", *id);
+	PMCPIN_SCOPE("innermost", 0);
+#endif
+	PMCPIN_END(0x123456789);
 }

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+/* A thread's ring as a file: making it, ending it, and making room for it. */
+#define _FILE_OFFSET_BITS 64
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "regions.h"
+
+#define PARTIAL ".partial"
+
+/* Of the rings whose threads are gone. A service may start threads for ever. */
+#define MOST_LEFT_RINGS 256
+#define MOST_LEFT_BYTES (512ULL << 20)
+
+struct left_ring {
+	uint64_t rank; /* the lowest goes first */
+	uint64_t size;
+	char name[64];
+};
+
+/* Those that a crash left outrank those that ended, and then the newer the older. */
+static bool is_left(int folder, const char *name, struct left_ring *ring)
+{
+	char magic[sizeof(TRACE_MAGIC) - 1];
+	struct stat file;
+	uint32_t ended = 0;
+	bool left;
+	int fd;
+
+	if (!strstr(name, TRACE_SUFFIX) || strlen(name) >= sizeof(ring->name))
+		return false;
+	fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	if (fd < 0)
+		return false;
+	left = !flock(fd, LOCK_SH | LOCK_NB) && !fstat(fd, &file) &&
+	       pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
+	       !memcmp(magic, TRACE_MAGIC, sizeof(magic)) &&
+	       pread(fd, &ring->rank, sizeof(ring->rank), offsetof(struct trace_header, capacity)) >
+		       0 &&
+	       ring->rank && /* else pmcpin trace has saved it */
+	       pread(fd, &ended, sizeof(ended), offsetof(struct trace_header, ended)) > 0;
+	close(fd);
+	if (!left)
+		return false;
+	ring->rank = (uint64_t)!ended << 63 |
+		     (file.st_mtim.tv_sec * 1000000000ULL + file.st_mtim.tv_nsec);
+	ring->size = file.st_size;
+	strcpy(ring->name, name); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
+	return true;
+}
+
+/* pmcpin trace holds a lock on its folder, and deletes each ring once it has saved it. */
+static void delete_oldest(const char *path)
+{
+	DIR *folder = opendir(path);
+	struct left_ring *rings = NULL, *more, ring;
+	uint64_t bytes = 0;
+	size_t nr = 0;
+
+	if (!folder)
+		return;
+	if (!flock(dirfd(folder), LOCK_EX | LOCK_NB)) {
+		for (struct dirent *file; (file = readdir(folder));) {
+			if (!is_left(dirfd(folder), file->d_name, &ring))
+				continue;
+			more = realloc(rings, (nr + 1) * sizeof(*rings));
+			if (!more)
+				break;
+			rings = more;
+			rings[nr++] = ring;
+			bytes += ring.size;
+		}
+		flock(dirfd(folder), LOCK_UN);
+	}
+	if (nr)
+		qsort(rings, nr, sizeof(*rings), compare_u64);
+	for (size_t i = 0; i + 1 < nr && (nr - i > MOST_LEFT_RINGS || bytes > MOST_LEFT_BYTES);
+	     i++) {
+		unlinkat(dirfd(folder), rings[i].name, 0);
+		bytes -= rings[i].size;
+	}
+	free(rings);
+	closedir(folder);
+}
+
+/* Running out later would be a SIGBUS, a SIGXFSZ or the OOM killer. Later threads get a share. */
+static uint64_t room_for_ring(const struct statfs *system)
+{
+	uint64_t room = MIN(pmcpin_memory_left(), SIZE_MAX / 4) / 4;
+	struct rlimit limit;
+
+	if (system->f_blocks)
+		room = MIN(room, system->f_bavail * system->f_bsize / 4);
+	return getrlimit(RLIMIT_FSIZE, &limit) ? room : MIN(room, limit.rlim_cur);
+}
+
+/* The mapping keeps the lock, so no file stays open. A forked child must not have it. */
+static int map_ring(struct writer *writer, int fd)
+{
+	int both = PROT_READ | PROT_WRITE, set = writer->set ? pmcpin_fd(writer->set) : -1;
+	size_t size = writer->ring_size;
+	char *hot;
+
+	errno = flock(fd, LOCK_EX) ? errno : posix_fallocate(fd, 0, size);
+	hot = errno ? MAP_FAILED :
+		      mmap(NULL, AT_RING + size, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (hot == MAP_FAILED)
+		return -errno;
+	writer->hot = (struct hot *)hot;
+	writer->ring = (struct trace_header *)(hot + AT_RING);
+	if (mmap(writer->ring, size, both, MAP_SHARED | MAP_FIXED | MAP_POPULATE, fd, 0) ==
+	    MAP_FAILED)
+		return -errno;
+	if (set >= 0 && mmap(hot + AT_PAGE, PAGE_BYTES, PROT_READ, MAP_SHARED | MAP_FIXED, set,
+			     0) == MAP_FAILED)
+		return -errno;
+	madvise(hot, PAGE_BYTES, MADV_WIPEONFORK);
+	madvise(hot + AT_PAGE, PAGE_BYTES + size, MADV_DONTFORK);
+	/* Against swapping, if the limit allows. */
+	mlock(hot, AT_RING + size);
+	return 0;
+}
+
+static int fail(struct pmcpin_error *why, int err, const char *folder)
+{
+	return pmcpin_fail(why, err, PMCPIN_REASON_FILE, -1, "cannot keep a ring in %.*s: %s; %s",
+			   2 * MAX_SHOWN, folder, strerror(err),
+			   "name a writable folder with room, best under /dev/shm");
+}
+
+int pmcpin_ring_create(struct writer *writer, const char *folder, uint64_t capacity,
+		       uint32_t nr_counts, struct pmcpin_error *why)
+{
+	uint32_t pid = getpid(), tid = syscall(SYS_gettid);
+	size_t stride = trace_stride(nr_counts);
+	struct trace_header *ring;
+	struct statfs system;
+	uint64_t room;
+	int fd, err;
+
+	if (snprintf(writer->path, PATH_MAX, "%s/%u-%u-%llx" TRACE_SUFFIX PARTIAL, folder, pid, tid,
+		     __builtin_ia32_rdtsc()) >= PATH_MAX)
+		return fail(why, ENAMETOOLONG, folder);
+	if (mkdir(folder, ACCESSPERMS) && errno != EEXIST)
+		return fail(why, errno, folder);
+	delete_oldest(folder);
+	if (statfs(folder, &system))
+		return fail(why, errno, folder);
+	for (room = room_for_ring(&system); sizeof(*ring) + capacity * stride > room; capacity /= 2)
+		if (capacity == TRACE_MIN_CAPACITY)
+			return fail(why, ENOSPC, folder);
+
+	fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+	if (fd < 0)
+		return fail(why, errno, folder);
+	writer->ring_size = sizeof(*ring) + capacity * stride;
+	err = map_ring(writer, fd);
+	close(fd);
+	if (err) {
+		pmcpin_ring_close(writer, false);
+		return fail(why, -err, folder);
+	}
+
+	ring = writer->ring;
+	/* A file that is written back is mapped read-only until it is dirty. */
+	for (size_t at = 0; at < writer->ring_size; at += PAGE_BYTES)
+		((volatile char *)ring)[at] = 0;
+	memcpy(ring->magic, TRACE_MAGIC, sizeof(ring->magic));
+	ring->version = TRACE_VERSION;
+	ring->flags = system.f_type == TMPFS_MAGIC ? 0 : TRACE_ON_DISK;
+	ring->nr_counts = nr_counts;
+	ring->pid = pid;
+	ring->tid = tid;
+	ring->capacity = capacity;
+	prctl(PR_GET_NAME, ring->thread_name);
+	writer->hot->mask = capacity - 1;
+	writer->hot->stride = stride;
+	return 0;
+}
+
+int pmcpin_ring_publish(struct writer *writer, struct pmcpin_error *why)
+{
+	char partial[PATH_MAX];
+
+	writer->ring->check = trace_header_hash(writer->ring);
+	memcpy(partial, writer->path, sizeof(partial));
+	writer->path[strlen(partial) - strlen(PARTIAL)] = '\0';
+	if (!rename(partial, writer->path))
+		return 0;
+	memcpy(writer->path, partial, sizeof(partial));
+	return fail(why, errno, partial);
+}
+
+void pmcpin_ring_close(struct writer *writer, bool published)
+{
+	if (!published)
+		unlink(writer->path);
+	else if (writer->ring->head <= writer->hot->mask)
+		/* If that fails, it only stays larger. */
+		(void)!truncate(writer->path,
+				sizeof(*writer->ring) + writer->ring->head * writer->hot->stride);
+	if (writer->hot)
+		munmap(writer->hot, AT_RING + writer->ring_size);
+}
