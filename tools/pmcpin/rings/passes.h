@@ -12,7 +12,7 @@
 
 /* One pass through a region. The members from @tag on are set when it has ended. */
 struct pass {
-		name; /* its number; with 0 there was no room for it, and @ended is not called */
+	uint32_t name; /* its number; 0 if there was no room, and @ended is not called */
 	uint32_t depth;
 	uint64_t tsc_start;
 	uint64_t user; /* the caller's */
