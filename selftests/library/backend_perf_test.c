@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What may happen to a set that perf backs: other users of the PMU, exits, execs and signals. */
+#include <pmcpin/recorder.h>
 #include <sys/time.h>
 
 #include "backend.h"
@@ -94,6 +95,8 @@ TEST_F(beside, inheritor_that_loses_its_counters_is_reported)
 /* There the group waits, with no error, and its page looks as usual afterwards. */
 TEST_F_TIMEOUT(beside, visit_to_a_cpu_that_the_module_holds_is_reported, SLOW)
 {
+	const struct pmcpin_recorder_options options = { .size = sizeof(options), .capacity = 1 };
+	struct pmcpin_recorder *recorder;
 	struct pmcpin_error why;
 	struct pmcpin_set *set;
 	uint64_t values[2];
@@ -103,7 +106,12 @@ TEST_F_TIMEOUT(beside, visit_to_a_cpu_that_the_module_holds_is_reported, SLOW)
 	snprintf(cpus, sizeof(cpus), "cpus=%d", cpu_number(1));
 	ASSERT_EQ(0, module_unload() ?: module_load(cpus));
 	set = open_as(_metadata, "perf", EVENTS, 0);
+	ASSERT_EQ(0, pmcpin_recorder_new(&recorder, set, &options, NULL));
+	pmcpin_record_begin(recorder);
 	ASSERT_EQ(0, cpu_pin(1));
+	pmcpin_record_end(recorder, 0);
+	EXPECT_EQ(-EIO, pmcpin_recorder_check(recorder, &why));
+	EXPECT_TRUE(gives_cause_and_cure(why.text, "that the module holds", "taskset"));
 	EXPECT_EQ(-EBUSY, pmcpin_open(&self->set, EVENTS, PMCPIN_OPTIONAL, &why));
 	EXPECT_TRUE(gives_cause_and_cure(why.text, "which the module holds", "taskset -c 0"));
 	ASSERT_EQ(0, cpu_pin(0));

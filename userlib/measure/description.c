@@ -7,6 +7,7 @@
 
 #include "core/branches.h"
 #include "core/cpuid.h"
+#include "core/cpulist.h"
 #include "core/model.h"
 #include "recorder.h"
 #include "util/input.h"
@@ -145,18 +146,30 @@ static struct findings findings_of(const struct recorder *recorder)
 	return findings;
 }
 
+static bool module_holds_cpus(void)
+{
+	struct cpus held = pmcpin_read_cpus(PMCPIN_HELD_CPUS);
+
+	return *pmcpin_short_list(&held).text;
+}
+
 static int explain(struct pmcpin_error *why, enum cause cause, uint64_t samples)
 {
 	bool one = samples == 1;
 	const char *fate = one ? "has no counts" : "have no counts";
+	const char *what = words[cause].what, *cure = words[cause].cure;
 
+	if (cause == CAUSE_OFF_PMU && module_holds_cpus()) {
+		what = "the thread ran on a CPU that the module holds, or perf took its counters";
+		cure = "keep it off cpus= with taskset, or end perf's other users, and reset";
+	}
 	if (cause == CAUSE_OTHER_SET || cause == CAUSE_UNPAIRED)
 		fate = one ? "was dropped" : "were dropped";
 	else if (cause == CAUSE_UNCHECKED)
 		fate = "may have wrong counts";
 	return pmcpin_fail(why, EIO, PMCPIN_REASON_SAMPLES, -1,
 			   "%" PRIu64 " sample%s %s, since %s; %s", samples, one ? "" : "s", fate,
-			   words[cause].what, words[cause].cure);
+			   what, cure);
 }
 
 int pmcpin_recorder_check(const struct pmcpin_recorder *recorder, struct pmcpin_error *why)
