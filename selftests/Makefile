@@ -8,6 +8,7 @@
 #   helpers/*.c            a program that tests execute; it is placed beside them
 #   library/microbench/    built in several ways, all of them linked into microbench_test
 #   library/recorder/      likewise, for recorder_cost_test
+#   library/regions/       likewise, for helpers/marked.c
 #   lbr/sample.c           likewise, for recorder_branches_test
 #   helpers/hot/plugin.c   built twice, for helpers/hot-spots.c to load
 #   stress/fuzz/, soak/    the parts of fuzz_test and soak_test
@@ -39,7 +40,7 @@ CXX_TESTS := $(basename \
 # Debian has no static libbenchmark, so the test machine builds one.
 STATIC_TESTS := $(if $(LIBBENCHMARK_A),$(patsubst %_test,%_static_test,$(filter google_%,$(CXX_TESTS))))
 HELPERS := $(notdir $(basename $(wildcard helpers/*.c)))
-OTHERS := known-loop three-of pmcpin-bench $(if $(C32_TESTS),anywhere32)
+OTHERS := known-loop three-of pmcpin-bench $(if $(C32_TESTS),anywhere32 marked32)
 
 TESTS := $(sort $(C_TESTS) $(C32_TESTS) $(CXX_TESTS) $(STATIC_TESTS))
 TEST_GEN_PROGS := $(TESTS)
@@ -138,7 +139,8 @@ $(HELPERS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/helpers/%.c.o $(SUPPORT64) $(LI
 $(OUTPUT)/anywhere: private LINK += -static
 $(OUTPUT)/anywhere: private JSON_C :=
 
-$(OUTPUT)/anywhere32: $(OBJ)/32/helpers/anywhere.c.o $(SUPPORT32) $(LIBRARY)32/libpmcpin.a
+$(addprefix $(OUTPUT)/,anywhere32 marked32): $(OUTPUT)/%32: $(OBJ)/32/helpers/%.c.o $(SUPPORT32) \
+		$(LIBRARY)32/libpmcpin.a
 	$(CC) -m32 $(LINK) -static
 
 # COMPILER+LANGUAGE+LEVEL
@@ -169,6 +171,12 @@ $(OBJ)/%.forms.o: library/recorder/forms.c $(OBJ)/flags
 	@mkdir -p $(@D)
 	$(BUILD_WAY)
 
+$(OBJ)/%.markers.o: library/regions/markers.c $(OBJ)/flags
+	@mkdir -p $(@D)
+	$(BUILD_WAY)
+
+$(OUTPUT)/marked: $(WAYS:%=$(OBJ)/64/%.markers.o)
+$(OUTPUT)/marked32: $(OBJ)/32/gcc+c+2.markers.o
 $(OUTPUT)/recorder_cost_test: $(WAYS:%=$(OBJ)/64/%.forms.o)
 $(OUTPUT)/recorder_cost32_test: $(WAYS:%=$(OBJ)/32/%.forms.o)
 $(OUTPUT)/microbench_test: $(MICROBENCH:%=$(OBJ)/64/%)

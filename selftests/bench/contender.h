@@ -23,6 +23,8 @@ enum row {
 	RECORD,
 	PERF_READ,
 	PERF_RECORD,
+	REGION_OFF,
+	REGION,
 	SLEEP_WAKE,
 	SWITCH_LAZY,
 	SWITCH_SAME,
@@ -74,6 +76,8 @@ struct request {
  * @open: starts counting; NULL and a reason on failure
  * @close: undoes that
  * @prepare_to_record: what recording a sample needs besides @open, or NULL
+ * @measure_region: measures an empty named region of @nr events, or with 0 one that is turned off;
+ *	it may write to @folder. NULL if there is no such thing.
  * @reads_only: it has no figures but those of @operations
  * @operations: by row and by the number of events less one, given what @open returned; they
  *	exit the process if they fail
@@ -83,6 +87,7 @@ struct contender {
 	void *(*open)(const struct request *request, struct cost *cost);
 	void (*close)(void *state);
 	operation prepare_to_record;
+	void (*measure_region)(struct cost *cost, unsigned int nr, const char *folder);
 	bool reads_only;
 	operation operations[NR_ROWS][MAX_EVENTS];
 };

@@ -32,6 +32,9 @@ static const struct target {
 	{ "skylake", RECORD, 85, 1, 0, 0, 0, 0 },
 	{ "skylake", PERF_READ, 300, 0, 0, 0, 0, 0 },
 	{ "skylake", PERF_RECORD, 900, 0, 0, 0, 0, 0 },
+	/* Each is two markers, which have the same instructions. */
+	{ "skylake", REGION_OFF, 2 * 3, 0, 0, 0, 0, 0 },
+	{ "skylake", REGION, 2 * 50, 0, 0, 0, 0, 0 },
 	{ "skylake", SLEEP_WAKE, 300, 0, ANY, 0, ANY, 0 },
 	{ "skylake", SWITCH_LAZY, ANY, 20, ANY, 2, ANY, 2 },
 	/* Four counters each way. */
@@ -91,6 +94,9 @@ static bool is_met(const struct target *target)
 	}
 	/* A thread with a grant must read CR4. If the tally missed that, no limit would bite. */
 	if (row == SYSTEM_CALL && !value[CR4_READS])
+		return false;
+	if ((row == REGION || row == REGION_OFF) &&
+	    (value[RDPMCS] != (row == REGION ? 2 * MAX_EVENTS : 0) || value[IN_KERNEL]))
 		return false;
 	if (row >= RECORD_1 && row < RECORD &&
 	    value[INSTRUCTIONS] > measure_row(&with_pmcpin, RECORD).value[INSTRUCTIONS])

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
+#include <ftw.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -51,6 +52,8 @@ static const struct {
 			.request.scope = THREAD_BY_PERF },
 	[PERF_RECORD] = { "perf-record", "Back end perf: sample of #",
 			  .request.scope = THREAD_BY_PERF },
+	[REGION_OFF] = { "region-off", "Begin and end a region, off" },
+	[REGION] = { "region", "Begin and end a region of #" },
 	[SLEEP_WAKE] = { "sleep", "Sleep and wake", IDLE_CPU },
 	[SWITCH_LAZY] = { "switch", "Switch pair, one measured", IDLE_PARTNER },
 	[SWITCH_SAME] = { "same", "Switch pair, both, same events", SAME_PARTNER },
@@ -222,6 +225,25 @@ static void measure_switch(const struct contender *contender, enum row row, stru
 	dismiss(sleeper);
 }
 
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void measure_region(const struct contender *contender, enum row row, struct cost *cost)
+{
+	char folder[] = "/dev/shm/pmcpin-bench-XXXXXX";
+
+	if (!contender->measure_region) {
+		no_figure(cost, "it has no such operation");
+	} else if (!mkdtemp(folder)) {
+		no_figure(cost, "a region needs a folder in /dev/shm; mount a tmpfs there");
+	} else {
+		contender->measure_region(cost, row == REGION ? nr_events : 0, folder);
+		nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+	}
+}
+
 static void measure_alone(const struct contender *contender, enum row row, struct cost *cost)
 {
 	bool calls = row == SYSTEM_CALL || row == SYSTEM_CALL_NO_RDPMC;
@@ -270,6 +292,8 @@ static struct cost run_scene(const struct contender *contender, enum row row)
 	if (!pid) {
 		if (cpu_pin(nr_cpus() - 1))
 			no_figure(shared, "cannot stay on one CPU");
+		else if (contender && (row == REGION || row == REGION_OFF))
+			measure_region(contender, row, shared);
 		else if (rows[row].company == ALONE)
 			measure_alone(contender, row, shared);
 		else

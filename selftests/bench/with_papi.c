@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* PAPI's low-level interface, if it was there at build time. */
+/* PAPI's low-level interface and its high-level regions, if it was there at build time. */
 #include <err.h>
 #include <stddef.h>
 
@@ -8,6 +8,8 @@
 #ifdef HAVE_PAPI
 
 #include <papi.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 static const char *const names[MAX_EVENTS] = {
 	"perf::BRANCHES",
@@ -124,10 +126,31 @@ static void change(void *state)
 	check(start(state));
 }
 
+static void region(void *failed)
+{
+	*(int *)failed |= PAPI_hl_region_begin("empty") | PAPI_hl_region_end("empty");
+}
+
+/* NONE turns the regions off, and they then return an error. */
+static void measure_region(struct cost *cost, unsigned int nr, const char *folder)
+{
+	char list[128] = "NONE", *end = list;
+	int failed = 0;
+
+	for (unsigned int i = 0; i < nr; i++)
+		end += sprintf(end, "%s%s", i ? "," : "", names[i]);
+	setenv("PAPI_EVENTS", list, 1);
+	setenv("PAPI_OUTPUT_DIRECTORY", folder, 1);
+	measure(cost, region, &failed);
+	if (nr && failed)
+		no_figure(cost, "its regions fail; PAPI must know the CPU, and have perf_event");
+}
+
 const struct contender with_papi = {
 	.name = "PAPI",
 	.open = open_set,
 	.close = close_set,
+	.measure_region = measure_region,
 	.operations = {
 		[READ_ONE] = FOR_ANY(read_set),
 		[SNAPSHOT] = FOR_ANY(read_set),

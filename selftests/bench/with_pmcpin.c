@@ -2,9 +2,11 @@
 /* pmcpin, through the shared library. */
 #include <err.h>
 #include <pmcpin/recorder.h>
+#include <pmcpin/regions.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "contender.h"
 
@@ -192,11 +194,49 @@ static void newest_16(void *state)
 	newest(state, 16);
 }
 
+static void region(void *data)
+{
+	PMCPIN_BEGIN("empty");
+	PMCPIN_END((uintptr_t)data);
+}
+
+/* Markers are turned on as a program starts, so this one is run again, and gets no further. */
+static __attribute__((constructor)) void measure_region_and_exit(void)
+{
+	const char *expected = getenv("PMCPIN_BENCH_REGION");
+	struct cost cost = {};
+
+	if (!expected)
+		return;
+	if (pmcpin_regions_prepare() == atoi(expected) && pmcpin_can_rdpmc() == atoi(expected))
+		measure(&cost, region, NULL);
+	else
+		no_figure(&cost, "the markers got no counters; see what 'pmcpin trace' says");
+	_exit(write(STDOUT_FILENO, &cost, sizeof(cost)) < 0);
+}
+
+static void measure_region(struct cost *cost, unsigned int nr, const char *folder)
+{
+	char command[32], *end = the_state.list;
+	FILE *result;
+
+	for (unsigned int i = 0; i < nr; i++)
+		end += sprintf(end, "%s%s", i ? "," : "", names[i]);
+	setenv("PMCPIN_EVENTS", the_state.list, 1);
+	setenv("PMCPIN_TRACE", nr ? folder : "", 1);
+	setenv("PMCPIN_BENCH_REGION", nr ? "1" : "0", 1);
+	sprintf(command, "exec /proc/%d/exe", getpid());
+	result = popen(command, "re");
+	if (!result || fread(cost, sizeof(*cost), 1, result) != 1 || pclose(result))
+		errx(1, "cannot run this program again");
+}
+
 const struct contender with_pmcpin = {
 	.name = "pmcpin",
 	.open = open_set,
 	.close = close_set,
 	.prepare_to_record = prepare_to_record,
+	.measure_region = measure_region,
 	.operations = {
 		[READ_ONE] = FOR_ANY(read_one),
 		[SNAPSHOT] = UNROLLED(snapshot),

@@ -61,6 +61,15 @@ TEST_F(command, every_form_shows_the_back_end)
 			   "PMCPIN_BACKEND=none pmcpin stat true 2>&1"));
 	EXPECT_EQ(2, times_printed(" IPC"));
 	EXPECT_EQ(0, times_printed("back end"));
+	EXPECT_EQ(125, shell("PMCPIN_BACKEND=pref pmcpin stat true 2>&1"));
+	EXPECT_TRUE(shows("PMCPIN_BACKEND is 'pref'"));
+}
+
+TEST_F(command, the_switch_of_an_exit_is_left_out_as_by_the_module)
+{
+	REQUIRE_PERF();
+	ASSERT_EQ(0, shell("exec pmcpin stat --backend perf -r 20 -e cs --json -o - true"));
+	EXPECT_TRUE(json_has(printed, "counters.0", "{'min':0}"));
 }
 
 TEST_F(command, the_watchdog_refuses_the_module_and_costs_perf_a_counter)

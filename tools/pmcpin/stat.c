@@ -207,9 +207,13 @@ int stat_main(int argc, char **argv)
 	const char *backend = getenv("PMCPIN_BACKEND");
 	bool tell;
 
-	/* Any other value is for the command alone. */
+	/* The other values are for the measured program alone. */
 	if (backend && !strcmp(backend, "perf"))
 		result.perf = "PMCPIN_BACKEND asks for perf";
+	else if (backend && *backend && strcmp(backend, "module") != 0 &&
+		 strcmp(backend, "none") != 0)
+		die("PMCPIN_BACKEND is '%s'; set it to module, perf or none, or unset it",
+		    printable(backend));
 	perf_options = perf_stat_options;
 	while (next_launch_option(argc, argv, help, &request.launch))
 		take_option(&request, &result);

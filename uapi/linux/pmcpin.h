@@ -71,7 +71,7 @@ struct pmcpin_request {
 #define PMCPIN_FEATURE_GLOBAL_CONTROL (1U << 0) /* one write starts or stops a set */
 #define PMCPIN_FEATURE_FULL_WIDTH     (1U << 1) /* counters are restored whole */
 #define PMCPIN_FEATURE_HYPERVISOR     (1U << 2) /* this machine is a guest */
-#define PMCPIN_FEATURE_STARVES_PERF   (1U << 3) /* beside a set, perf's events open but never run */
+#define PMCPIN_FEATURE_STARVES_PERF   (1U << 3) /* beside a set, perf's events open but pause */
 #define PMCPIN_FEATURE_HOLDS_CPUS     (1U << 4) /* sets count on PMCPIN_HELD_CPUS, perf elsewhere */
 
 #define PMCPIN_CORE_TOPDOWN_1 (1U << 0) /* PMCPIN_METRICS exists, with its low four bytes */

@@ -114,7 +114,8 @@ enum pmcpin_library_reason {
 /**
  * struct pmcpin_error - why a call failed; it will not grow
  * @reason: an &enum pmcpin_reason or &enum pmcpin_library_reason
- * @index: the event that it is about, from 0, or -1; the CPU for NO_CPU, CPU_TYPE and CPU_BUSY
+ * @index: the event that it is about, from 0, or -1; the CPU for NO_CPU, CPU_TYPE, CPU_BUSY,
+ *	THREAD_SETS, CPU_SETS, NOT_HELD and CPU_NOT_HELD
  * @text: the cause and the cure, on one line
  */
 struct pmcpin_error {

@@ -33,6 +33,8 @@ static_assert(PMCPIN_SITE_NEXT % MARK_KINDS == MARK_NEXT, "likewise");
 static_assert(PMCPIN_SITE_END == MARK_END, "likewise");
 #ifdef __x86_64__
 SAME(HOT_ECX, hot, ecx);
+
+static const void *const marker = pmcpin_marker_code;
 #endif
 
 static struct hot not_set_up;
@@ -70,12 +72,18 @@ static __attribute__((noinline)) void write_entry(struct writer *writer, uint32_
 
 static void write_own_entry(struct writer *writer, enum mark_kind kind)
 {
+#ifdef __x86_64__
 	struct pmcpin_site site = { kind, NULL };
 
-	if (writer->by_assembly)
-		PMCPIN_ASM_MARK(site, 0ULL);
-	else
-		write_entry(writer, kind, 0);
+	if (writer->by_assembly) {
+		__asm__ __volatile__(PMCPIN_ASM_CALL_MARKER(site)
+				     : [site] "+m"(site)
+				     : [marker] "m"(marker), [tag] "e"(0)
+				     : PMCPIN_ASM_CLOBBERS);
+		return;
+	}
+#endif
+	write_entry(writer, kind, 0);
 }
 
 /* All that takes more instructions for one name than for another lies within the pause. */
@@ -108,7 +116,7 @@ static void mark_twice(struct pmcpin_site *first, struct pmcpin_site *second)
 #ifdef __x86_64__
 	__asm__ __volatile__(PMCPIN_ASM_CALL_MARKER(one) PMCPIN_ASM_CALL_MARKER(two)
 			     : [one] "+m"(*first), [two] "+m"(*second)
-			     : [marker] "m"(pmcpin_marker), [tag] "e"(0)
+			     : [marker] "m"(marker), [tag] "e"(0)
 			     : PMCPIN_ASM_CLOBBERS);
 #else
 	PMCPIN_ASM_MARK(*first, 0);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * The library's back end counts the hardware events. Some of perf's software events follow the
- * command too: one counts its migrations, and the others are checked against its rusage.
+ * command too: two count switches and migrations, and the others are checked against its rusage.
  */
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -21,7 +21,8 @@
 enum {
 	WATCH_FAULTS,
 	WATCH_MINOR_FAULTS,
-	WATCH_MIGRATIONS, /* last, since it may be forbidden */
+	WATCH_MIGRATIONS, /* these two are last, since they may be forbidden */
+	WATCH_SWITCHES,
 	NR_WATCHES
 };
 
@@ -46,6 +47,7 @@ static int open_watch(unsigned int watch, pid_t pid)
 		[WATCH_FAULTS] = PERF_COUNT_SW_PAGE_FAULTS,
 		[WATCH_MINOR_FAULTS] = PERF_COUNT_SW_PAGE_FAULTS_MIN,
 		[WATCH_MIGRATIONS] = PERF_COUNT_SW_CPU_MIGRATIONS,
+		[WATCH_SWITCHES] = PERF_COUNT_SW_CONTEXT_SWITCHES,
 	};
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -54,7 +56,7 @@ static int open_watch(unsigned int watch, pid_t pid)
 		.disabled = 1,
 		.inherit = 1,
 		.enable_on_exec = 1,
-		.exclude_kernel = watch != WATCH_MIGRATIONS,
+		.exclude_kernel = watch < WATCH_MIGRATIONS,
 	};
 
 	return (int)syscall(SYS_perf_event_open, &attr, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
@@ -205,5 +207,8 @@ void end_perf_usage(struct usage *usage, struct pmcpin_totals *totals)
 	subtract_own_usage(usage);
 	usage->partial = usage->of[MINOR_FAULTS] < counts[WATCH_MINOR_FAULTS];
 	usage->of[MIGRATIONS] = counts[WATCH_MIGRATIONS];
+	/* The rusage also has those of each thread's exit, which the module does not see. */
+	if (perf_allows_kernel())
+		usage->of[SWITCHES] = counts[WATCH_SWITCHES];
 	totals->lost = started && was_dropped(counts, totals->nr_threads);
 }

@@ -297,7 +297,7 @@ static void find_perf_problems(const struct launch *launch, const struct pmcpin_
 		"the command ran on a type of core that no event is for, or lost perf's counters";
 	const char *cure = cpus_count(&launch->cpus) ?
 				   "keep the command off the held CPUs, or end perf's other users" :
-				   "end perf's other users, or count fewer events at once";
+				   "end perf's other users, the command too, or count fewer events";
 
 	if (totals->disturbed & PMCPIN_DISTURBED_CORE_TYPE)
 		add_problem(problems, "core-type",

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Switches and migrations are the module's tallies. Times and faults, and under perf the switches,
- * are the rusage of the processes that we reap, each of which includes those that it reaped.
+ * Switches and migrations are the module's tallies. Times and faults, and under perf without
+ * privilege the switches, are the rusage of the processes that we reap, and of those they reaped.
  */
 #include <string.h>
 #include <sys/mman.h>

@@ -61,12 +61,13 @@ extern __attribute__((__visibility__("default"))) const void *pmcpin_marker;
 		(void)PMCPIN_ASM_TAG(tag); \
 	} while (0)
 #else
+/* Without optimisation, clang would make jumps of a do-while. */
 #define PMCPIN_ASM_PREPARE ((void)pmcpin_regions_prepare())
 #define PMCPIN_ASM_MARKER(word, name, tag) \
-	do { \
+	__extension__({ \
 		static struct pmcpin_site pmcpin_site_ = { word, name }; \
 		PMCPIN_ASM_MARK(pmcpin_site_, PMCPIN_ASM_TAG(tag)); \
-	} while (0)
+	})
 #endif
 /* clang-format on */
 
