@@ -18,6 +18,7 @@ static const struct subcommand {
 	{ "stat", stat_main, EXIT_UNMEASURED, "count the events of a command" },
 	{ "run", run_main, EXIT_UNMEASURED, "give counters to a command that uses rdpmc itself" },
 	{ "record", record_main, EXIT_UNMEASURED, "take precise samples of a command" },
+	{ "trace", trace_main, EXIT_UNMEASURED, "keep every pass through a command's marked regions" },
 	{ "diff", diff_main, EXIT_TROUBLE, "compare two results of stat, with tolerances" },
 	{ "report", report_main, EXIT_TROUBLE,
 	  "show the slow samples or hot spots of a recording" },

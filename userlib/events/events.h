@@ -73,11 +73,6 @@ int pmcpin_check_string(const char *text, struct pmcpin_error *why);
 /* Append the events of a string, or of one line of a file. */
 int pmcpin_parse(struct pmcpin_output *out, const char *text, bool line, struct pmcpin_error *why);
 
-/* Returns a file's text in UTF-8, for free(), with '\n' alone between the lines. */
-char *pmcpin_read_text(const char *path, int *err, struct pmcpin_error *why);
-/* Cut the next line off such a text, and return it without comment and spaces; or NULL. */
-char *pmcpin_next_line(char **text);
-
 /* Leave a core type with only the counters that a set with these flags may use. */
 void pmcpin_restrict_counters(struct pmcpin_core_info *core, const struct pmcpin_info *info,
 			      uint64_t flags);

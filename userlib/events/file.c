@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "events.h"
+#include "file.h"
 #include "util/input.h"
 #include "util/utf8.h"
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "file.h"
 #include "names.h"
 
 /* The names and the path from one call that added events. */

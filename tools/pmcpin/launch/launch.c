@@ -149,7 +149,7 @@ static bool is_running(const struct launch *launch, const struct pmcpin_set *set
 {
 	struct pmcpin_totals totals;
 
-	if (launch->perf)
+	if (launch->perf || !set)
 		return has_descendants(&outcome->usage);
 	read_totals(set, &totals);
 	return totals.nr_threads;

@@ -55,7 +55,7 @@ static inline struct trace_entry *next_entry(const struct ring *ring, struct tra
 struct saved_ring {
 	int fd;
 	uint64_t nr_entries, names_seal;
-	uint64_t nr_markers, nr_lost;
+	uint64_t nr_markers, nr_lost[NR_LOSSES];
 };
 
 /* These return 0 or an errno. The second saves all that read_ring() has. Close @saved->fd last. */

@@ -66,7 +66,7 @@ static int append_entries(struct saved_ring *saved, const struct ring *ring,
 
 	for (size_t i = 0; i < nr; i++, entry = next_entry(ring, entry)) {
 		if (entry->site == MARK_LOST)
-			saved->nr_lost += entry->tag;
+			saved->nr_lost[entry->switches] += entry->tag;
 		else if (entry->site % MARK_KINDS <= MARK_NEXT)
 			saved->nr_markers++;
 		entry->seal = ++saved->nr_entries;

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* The text of a file of events. pmcpin trace passes it on as a string. */
+#ifndef PMCPIN_EVENTS_FILE_H
+#define PMCPIN_EVENTS_FILE_H
+
+struct pmcpin_error;
+
+/* Returns a file's text in UTF-8, for free(), with '\n' alone between the lines. */
+char *pmcpin_read_text(const char *path, int *err, struct pmcpin_error *why);
+/* Cut the next line off such a text, and return it without comment and spaces; or NULL. */
+char *pmcpin_next_line(char **text);
+
+#endif /* PMCPIN_EVENTS_FILE_H */
