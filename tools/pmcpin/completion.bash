@@ -97,6 +97,7 @@ _pmcpin() {
 		case ${help%%$'\n'*} in
 		*PATTERN* | *EVENTS*) _pmcpin_events ;;
 		*FILE* | *.json*) _filedir ;;
+		*DIR*) _filedir -d ;;
 		esac
 	fi
 }

@@ -19,6 +19,7 @@ static const struct subcommand {
 	{ "run", run_main, EXIT_UNMEASURED, "give counters to a command that uses rdpmc itself" },
 	{ "record", record_main, EXIT_UNMEASURED, "take precise samples of a command" },
 	{ "trace", trace_main, EXIT_UNMEASURED, "keep every pass through a command's marked regions" },
+	{ "watch", watch_main, EXIT_TROUBLE, "show the percentiles of regions while they run" },
 	{ "diff", diff_main, EXIT_TROUBLE, "compare two results of stat, with tolerances" },
 	{ "report", report_main, EXIT_TROUBLE,
 	  "show the slow samples or hot spots of a recording" },

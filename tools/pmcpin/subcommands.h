@@ -7,6 +7,7 @@ int stat_main(int argc, char **argv);
 int run_main(int argc, char **argv);
 int record_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
+int watch_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int list_main(int argc, char **argv);

@@ -142,6 +142,7 @@ int trace_main(int argc, char **argv)
 		usage_error("no command was given");
 	if (trace.time_only && trace.launch.events.nr)
 		usage_error("--time-only counts nothing, so it goes with neither -e nor -f");
+	check_folder(trace.drain.folder);
 	if (!trace.time_only)
 		events = choose_events(&trace.launch, &trace.counted);
 	entries = format_text("%llu", (unsigned long long)trace.entries);

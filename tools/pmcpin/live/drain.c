@@ -17,20 +17,25 @@ static bool is_dots(const char *name)
 	return !strcmp(name, ".") || !strcmp(name, "..");
 }
 
-static void make_folder(struct drain *drain, const char *shown)
+static __attribute__((noreturn)) void refuse_folder(const char *path)
 {
-	struct dirent *file;
-	DIR *folder;
+	int err = errno;
 
-	drain->made_folder = !mkdir(drain->folder, ACCESSPERMS);
-	folder = drain->made_folder || errno == EEXIST ? opendir(drain->folder) : NULL;
-	if (!folder)
-		die("cannot use the folder '%s': %s; name another with -o", shown, strerror(errno));
-	while ((file = readdir(folder)))
+	die("cannot use the folder '%s': %s; name another with -o", printable(path), strerror(err));
+}
+
+void check_folder(const char *path)
+{
+	DIR *folder = opendir(path);
+
+	if (!folder && errno != ENOENT)
+		refuse_folder(path);
+	for (struct dirent *file; folder && (file = readdir(folder));)
 		if (!is_dots(file->d_name))
 			die("the folder '%s' is not empty; remove it, or name another with -o",
-			    shown);
-	closedir(folder);
+			    printable(path));
+	if (folder)
+		closedir(folder);
 }
 
 /* What is left in it are the rings of threads that were killed while they were being set up. */
@@ -109,7 +114,10 @@ void begin_drain(struct drain *drain)
 	bool has_private;
 	int err;
 
-	make_folder(drain, shown);
+	drain->made_folder = !mkdir(drain->folder, ACCESSPERMS);
+	if (!drain->made_folder && errno != EEXIST)
+		refuse_folder(drain->folder);
+	check_folder(drain->folder);
 	drain->private = must(strdup(TMPFS "/pmcpin-trace-XXXXXX"));
 	has_private = mkdtemp(drain->private);
 	drain->live = format_text("%s/rings", drain->private);

@@ -29,6 +29,9 @@ struct drain {
 	struct problems problems;
 };
 
+/* Die unless @path is an empty folder, or is missing. */
+void check_folder(const char *path);
+
 /* Make the folders, or die and leave nothing. */
 void begin_drain(struct drain *drain);
 
