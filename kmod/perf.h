@@ -22,7 +22,8 @@ static inline struct perf_event *pmcpin_perf_create(struct perf_event_attr attr,
 	/* Else it would keep out guests with a mediated PMU. */
 	attr.exclude_guest = true;
 	callers = override_creds(kernels);
-	event = perf_event_create_kernel_counter(&attr, cpu, cpu < 0 ? current : NULL, handler, NULL);
+	event = perf_event_create_kernel_counter(&attr, cpu, cpu < 0 ? current : NULL, handler,
+						 NULL);
 	revert_creds(callers);
 	put_cred(kernels);
 	return event;

@@ -89,7 +89,8 @@ static __always_inline void pmcpin_core_zero_others(struct pmcpin_core *core, u6
 static __always_inline bool pmcpin_core_prepare(struct pmcpin_core *core,
 						const struct pmcpin_program *program)
 {
-	bool intact = pmcpin_core_select(core, pmcpin_pmu.global_msr ? program->control : program->rest);
+	bool intact =
+		pmcpin_core_select(core, pmcpin_pmu.global_msr ? program->control : program->rest);
 
 	pmcpin_core_zero_others(core, program->counters);
 	return intact;

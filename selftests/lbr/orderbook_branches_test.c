@@ -49,8 +49,8 @@ TEST_F(command, info_describes_the_stack)
 		  "Filters: any, cond, call, return, indirect, stack, u, k, no-history\n" },
 		{ "skylake", "MSRs: TOS 0x1c9, FROM 0x680, TO 0x6c0, INFO 0xdc0, stride 1\n" },
 		{ "sapphirerapids", "Branches: architectural LBR, 32 deep\n" },
-		{ "zen4",
-		  "amd-v2 LBR, 16 deep\nFilters: any, cond, call, return, indirect, u, k, no-history\n" },
+		{ "zen4", "amd-v2 LBR, 16 deep\nFilters: " },
+		{ "zen4", "Filters: any, cond, call, return, indirect, u, k, no-history\n" },
 	};
 
 	ASSERT_EQ(0, shell("exec pmcpin info"));

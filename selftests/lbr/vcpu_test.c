@@ -22,8 +22,20 @@
 
 /* 1: mov $GUEST_TURNS, %ecx; 2: dec %ecx; jnz 2b; out %al, $0; jmp 1b; 3: jmp 3b */
 static const uint8_t guest_code[] = {
-	0xb9, GUEST_TURNS & 0xff, GUEST_TURNS >> 8, 0, 0, 0x49, 0x75, 0xfd, 0xe6, 0x00, 0xeb, 0xf4,
-	0xeb, 0xfe,
+	0xb9,
+	GUEST_TURNS & 0xff,
+	GUEST_TURNS >> 8,
+	0,
+	0,
+	0x49,
+	0x75,
+	0xfd,
+	0xe6,
+	0x00,
+	0xeb,
+	0xf4,
+	0xeb,
+	0xfe,
 };
 
 #define GUEST_SPIN (GUEST_PAGE + sizeof(guest_code) - 2)

@@ -43,7 +43,8 @@ static bool is_on(const struct plan *plan)
 	const struct counter_registers *first = registers_of(plan->counters[0].ecx);
 
 	return register_value(sleepy, first->control) & first->enable &&
-	       (!registers()->global || register_value(sleepy, registers()->global) & first->global);
+	       (!registers()->global ||
+		register_value(sleepy, registers()->global) & first->global);
 }
 
 /* On a real node another program may come to that CPU at any time. */
@@ -116,10 +117,12 @@ TEST_F(lazy, other_process_gets_nothing)
 
 TEST_F(lazy, kernel_threads_count_nothing_and_pass_the_duty_on)
 {
+	char text[8];
+
 	REQUIRE_DISRUPTIVE();
 	leave_lazily(_metadata, self);
 	/* Reading it runs a worker on every CPU. */
-	ASSERT_EQ(0, setting_read("/proc/sys/vm/stat_refresh", (char[8]){}, 8));
+	ASSERT_EQ(0, setting_read("/proc/sys/vm/stat_refresh", text, sizeof(text)));
 	EXPECT_EQ(self->left, first_count(&self->plan));
 	EXPECT_FALSE(peer_has_grant(self->visitor));
 	expect_settled(_metadata, self);

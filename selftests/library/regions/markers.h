@@ -4,7 +4,7 @@
 
 #include <pmcpin/regions.h>
 
-#define NOPS(n) __asm__ __volatile__(".rept " #n "; nop; .endr")
+#define NOPS(n) ({ __asm__ __volatile__(".rept " #n "; nop; .endr"); })
 
 #ifdef __cplusplus
 extern "C" {

@@ -416,9 +416,9 @@ void stray_scenario(void)
 	CPU_SET(0, &perfs);
 	CHECK(!sched_setaffinity(0, sizeof(perfs), &perfs), "%m");
 	CHECK(!rdpmc_faults(plan.counters[0].ecx), "%s", phase->name);
-	CHECK(!device_totals(pmcpin_fd(set), 0, &totals) &&
-		      totals.disturbed & PMCPIN_DISTURBED_NOT_HELD,
-	      "%s: a stray's marks are %#x", phase->name, totals.disturbed);
+	CHECK(!device_totals(pmcpin_fd(set), 0, &totals), "%s", phase->name);
+	CHECK(totals.disturbed & PMCPIN_DISTURBED_NOT_HELD, "%s: a stray's marks are %#x",
+	      phase->name, totals.disturbed);
 	close_set(set);
 	cpu_unpin();
 	did(DID_STRAY);

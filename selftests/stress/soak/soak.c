@@ -71,8 +71,8 @@ bool undisturbed(int fd, struct pmcpin_totals *totals)
 	int error = device_totals(fd, 0, totals);
 
 	CHECK(!error && !totals->lost, "%s: error %d, %u lost", phase->name, error, totals->lost);
-	CHECK(!(totals->disturbed & ~(phase->may_disturb | strays)), "%s: disturbed is %#x", phase->name,
-	      totals->disturbed);
+	CHECK(!(totals->disturbed & ~(phase->may_disturb | strays)), "%s: disturbed is %#x",
+	      phase->name, totals->disturbed);
 	if (totals->disturbed)
 		did(DID_DISTURBED);
 	return !totals->disturbed;
