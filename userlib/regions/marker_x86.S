@@ -74,7 +74,7 @@ pmcpin_ways_in:
 
 .Lunknown:
 	cmpl	$0, HOT_OFF(%r10)
-	jne	1f
+	jne	.Lreturn
 	push_registers
 	lea	pmcpin_vectors(%rip), %rbx
 	mov	%rcx, %rdi
@@ -82,5 +82,6 @@ pmcpin_ways_in:
 	call_and_pop pmcpin_mark_slowly
 	compare_site
 	jb	.Lknown
-1:	end_thunk pmcpin_marker_code, $RED_ZONE
+.Lreturn:
+	end_thunk pmcpin_marker_code, $RED_ZONE
 #endif
