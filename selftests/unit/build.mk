@@ -35,6 +35,12 @@ build/unit/anywhere: selftests/helpers/anywhere.c $(STATIC) \
 
 build/unit/anywhere_test: | build/unit/anywhere $(EXAMPLES)
 
+build/unit/marker-steps: selftests/helpers/marker-steps.c $(STATIC)
+	@mkdir -p $(@D)
+	$(UNIT_CC) $< $(STATIC) -o $@
+
+build/unit/live_test: | build/unit/marker-steps
+
 # They compile the module's tables.
 build/unit/cpu_models_test build/unit/verdict_test: private USER_CC += -iquote kmod
 
