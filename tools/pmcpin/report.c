@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* pmcpin report: what a recording shows. */
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "profile/profile.h"
 #include "report/formats.h"
+#include "report/regions.h"
 #include "util/output.h"
 #include "util/text.h"
 #include "subcommands.h"
@@ -14,11 +16,15 @@
 #define MAX_WORST     10000
 
 static const char help[] =
-	"usage: pmcpin report [OPTION...] FILE...\n"
+	"usage: pmcpin report [OPTION...] FILE... | DIR\n"
 	"\n"
 	"Show what the recorder's CSV files hold, taken together: the samples that took a\n"
 	"slow path, those that the kernel disturbed, and exact percentiles. A FILE may be\n"
 	"-, for standard input. Other CSV files will do, and logs of one number a line.\n"
+	"\n"
+	"For the DIR of pmcpin trace or PMCPIN_TRACE, or one ring in it, show the tree of\n"
+	"regions, their percentiles, which one did a slow message's extra work, and which\n"
+	"were open at the end.\n"
 	"\n"
 	"For one file of pmcpin record, show each event's hot functions, lines and data.\n"
 	"Only --worst (the rows of each table), --symfs, --json and --output apply then.\n"
@@ -30,6 +36,10 @@ static const char help[] =
 	"      --slow-by=COLUMN   the column that shows a slow path (default instructions)\n"
 	"      --slow-above=N     samples above N in it are slow (default: those above a\n"
 	"                         gap in its highest per cent)\n"
+	"      --region=NAME      look for slow passes only in this region, and show its\n"
+	"                         histogram and its worst passes\n"
+	"      --span=FROM:TO     the time from one region's begin to another's end, by\n"
+	"                         tag; may be repeated\n"
 	"      --decimal=MARK     . or , starts a fraction, where a file leaves it open\n"
 	"      --symfs=FOLDER     look for the programs that ran under FOLDER, not under /\n"
 	"  -j, --json             write JSON\n"
@@ -37,11 +47,14 @@ static const char help[] =
 	"      --svg=CHART        write one chart: timeline, percentiles or histograms\n"
 	"      --brstack          write each snapshot of branches as a line of\n"
 	"                         perf script -F brstack\n"
+	"      --csv              write a row for each pass through a region\n"
+	"      --perfetto         write each pass as a trace event, for Perfetto\n"
 	"  -o, --output=FILE      write to FILE, not to standard output\n"
 	"  -h, --help             show this\n"
 	"\n"
 	"Examples:\n"
 	"  pmcpin report samples.csv\n"
+	"  pmcpin report --span parse:send /dev/shm/trace\n"
 	"  pmcpin report -n 25 pmcpin.data\n"
 	"  pmcpin report --html -o report.html samples.csv\n"
 	"  pmcpin report --by cycles --group thread monday.csv tuesday.csv\n";
@@ -55,7 +68,9 @@ struct request {
 	struct output output;
 	bool is_chart;
 	char decimal_mark;
-	const char *only_for_csv; /* the name of such an option, if one was given */
+	void (*export)(FILE *file, const void *trace);
+	/* The name of such an option, if one was given. */
+	const char *not_for_profile, *not_for_trace, *not_for_export, *only_for_trace;
 };
 
 static void choose_format(struct request *request, format_t *format)
@@ -80,7 +95,9 @@ static void take_csv_option(struct request *request)
 {
 	struct choices *choices = &request->choices;
 
-	request->only_for_csv = option_name;
+	request->not_for_profile = option_name;
+	if (option_is("group") || option_is("decimal") || option_is("svg") || option_is("brstack"))
+		request->not_for_trace = option_name;
 	if (option_is("by")) {
 		choices->by = optarg;
 	} else if (option_is("group")) {
@@ -106,10 +123,35 @@ static void take_csv_option(struct request *request)
 	}
 }
 
+static void take_trace_option(struct request *request)
+{
+	struct choices *choices = &request->choices;
+	typeof(request->export) export = option_is("csv") ? trace_as_csv : trace_as_perfetto;
+
+	request->only_for_trace = option_name;
+	if (option_is("region"))
+		choices->region = optarg;
+	else if (option_is("span") && !strchr(optarg, ':'))
+		usage_error("--span takes two regions, such as parse:send, not '%s'",
+			    printable(optarg));
+	else if (option_is("span"))
+		*APPEND(choices->spans, choices->nr_spans) = optarg;
+	else if (request->export && request->export != export)
+		usage_error("give only one of --csv and --perfetto");
+	else
+		request->export = export;
+}
+
 static void parse_options(struct request *request, int argc, char **argv)
 {
 	while (next_option(argc, argv, help)) {
-		if (option_is("worst"))
+		bool exports = option_is("csv") || option_is("perfetto");
+
+		if (!exports && !option_is("output"))
+			request->not_for_export = option_name;
+		if (exports || option_is("region") || option_is("span"))
+			take_trace_option(request);
+		else if (option_is("worst"))
 			request->choices.nr_worst = parse_number(optarg, 0, MAX_WORST);
 		else if (option_is("json"))
 			choose_format(request, report_as_json);
@@ -165,7 +207,8 @@ static void repeat_note(const struct request *request, const char *severity, con
 {
 	AUTO_FREE char *shown = printable(text);
 
-	if (request->format != report_as_text || request->output.fd != STDOUT_FILENO)
+	if (request->format != report_as_text || request->export ||
+	    request->output.fd != STDOUT_FILENO)
 		complain("%s: %s", severity, shown);
 }
 
@@ -173,9 +216,9 @@ static void report_profile(FILE *file, const struct request *request, const char
 {
 	static struct profile profile;
 
-	if (request->only_for_csv)
+	if (request->not_for_profile)
 		usage_error("--%s does not apply to a file of pmcpin record",
-			    request->only_for_csv);
+			    request->not_for_profile);
 	profile.nr_shown = request->choices.nr_worst;
 	profile.symbolizer.root = request->choices.symfs;
 	load_profile(&profile, path);
@@ -209,11 +252,56 @@ static void report_recordings(FILE *file, const struct request *request, char **
 	request->format(file, &analysis);
 }
 
+static bool is_of_trace(const struct request *request, char **paths, int nr)
+{
+	bool found = false;
+
+	for (int i = 0; i < nr; i++) {
+		found = is_trace(paths[i]);
+		if (found && nr > 1)
+			die("%s is a trace, and cannot be merged; give one folder, with all its rings",
+			    printable(paths[i]));
+	}
+	if (!found && request->only_for_trace && strcmp(*paths, "-") != 0 && access(*paths, F_OK))
+		die("cannot read %s: %s; check the path", printable(*paths), strerror(errno));
+	if (!found && request->only_for_trace)
+		usage_error("--%s applies only to a folder of rings", request->only_for_trace);
+	if (found && request->not_for_trace)
+		usage_error("--%s does not apply to a trace, but to what --csv makes of it",
+			    request->not_for_trace);
+	if (request->export && request->not_for_export)
+		usage_error("--%s does not go with --csv or --perfetto, which write every pass",
+			    request->not_for_export);
+	return found;
+}
+
+/* Returns the trace if it has yet to be exported. */
+static const struct trace *report_trace(FILE *file, const struct request *request, const char *path)
+{
+	static struct trace_report report;
+	struct dataset *dataset = &report.whole.dataset;
+
+	if (request->output.path && is_trace(request->output.path))
+		die("the report would replace a ring, or pass for one; give -o another name");
+	load_trace(&report.trace, dataset, path);
+	if (request->export == trace_as_perfetto && !dataset->tsc_hz)
+		die("the rings do not give the TSC's rate, which times need; use --csv");
+	if (!request->export)
+		analyze_trace(&report, &request->choices);
+	for (unsigned int i = 0; i < dataset->nr_notes; i++)
+		repeat_note(request, "note", dataset->notes[i]);
+	if (request->export)
+		return &report.trace;
+	trace_as_json(file, &report);
+	return NULL;
+}
+
 int report_main(int argc, char **argv)
 {
 	struct request request = { { .nr_worst = DEFAULT_WORST },
 				   report_as_text,
 				   .output_name = "-" };
+	const struct trace *trace = NULL;
 	AUTO_FREE char *text = NULL;
 	size_t size;
 	FILE *file;
@@ -223,11 +311,16 @@ int report_main(int argc, char **argv)
 	prepare_output(&request.output, request.output_name);
 
 	file = must(open_memstream(&text, &size));
-	if (argc - optind == 1 && is_profile(argv[optind]))
+	if (is_of_trace(&request, argv + optind, argc - optind))
+		trace = report_trace(file, &request, argv[optind]);
+	else if (argc - optind == 1 && is_profile(argv[optind]))
 		report_profile(file, &request, argv[optind]);
 	else
 		report_recordings(file, &request, argv + optind, argc - optind);
 	if (ferror(file) || fclose(file))
 		must(NULL);
+	if (trace)
+		return print_output(&request.output, request.export, trace) ? EXIT_SUCCESS :
+									      EXIT_TROUBLE;
 	return write_output(&request.output, text, size) ? EXIT_SUCCESS : EXIT_TROUBLE;
 }

@@ -15,6 +15,8 @@
 #define RESULT_VERSION 1   /* of the JSON of stat */
 #define MAX_COLUMNS    256 /* of recordings, in all of their files */
 
+#define SELF_PREFIX "self_"
+
 enum role {
 	MEASURE,     /* a time, a count, or any number under an unknown name */
 	IDENTITY,    /* says which sample it is */
@@ -46,6 +48,7 @@ struct column {
 	char *unit; /* of a count of stat that is a time */
 	uint64_t tsc_hz;
 	bool counts_kernel;
+	struct column *self; /* in a trace: the same without the passes inside */
 
 	char **texts;
 	size_t nr_texts;
@@ -252,6 +255,12 @@ void load_recordings(struct dataset *dataset, char **paths, unsigned int nr);
 void open_description(struct dataset *dataset, struct source *source);
 void close_description(struct dataset *dataset, struct source *source);
 void compare_descriptions(struct dataset *dataset);
+
+/* For trace.c too. The first keeps @document in @source, or fails for an unknown version. */
+bool take_description(struct source *source, struct json_object *document);
+/* This takes over @cause and @text. */
+void add_finding(struct dataset *dataset, const struct source *source, char *cause, char *text,
+		 uint64_t nr_samples);
 
 /* The column for what a file calls @name: @first, or one that is linked to it. */
 struct column *pooled_column(struct dataset *dataset, struct source *source, struct column *first,

@@ -28,22 +28,10 @@ static char *copy_member(struct json_object *object, const char *key)
 	return text ? must(strdup(text)) : NULL;
 }
 
-void open_description(struct dataset *dataset, struct source *source)
+bool take_description(struct source *source, struct json_object *document)
 {
-	AUTO_FREE char *path = format_text("%s.json", source->path);
-	struct json_object *document;
-
-	if (!strcmp(source->path, "-") || access(path, F_OK))
-		return;
-	document = json_object_from_file(path);
-	if (number_member(document, "version") != DESCRIPTION_VERSION ||
-	    !typed_member(document, "samples", json_type_int)) {
-		add_note(dataset,
-			 "%s.json is no description that this version can read, and is ignored",
-			 source->name);
-		json_object_put(document);
-		return;
-	}
+	if (number_member(document, "version") != DESCRIPTION_VERSION)
+		return false;
 	read_machine(&source->machine, document, recording_shape);
 	source->description = document;
 	source->described = true;
@@ -53,11 +41,28 @@ void open_description(struct dataset *dataset, struct source *source)
 	source->recorded_by = copy_member(document, "backend") ?: format_text("module");
 	source->recorded_why = copy_member(document, "backend_reason") ?: format_text("%s", "");
 	source->dropped = number_member(document, "dropped");
+	return true;
 }
 
-/* This takes over @cause and @text. */
-static void add_finding(struct dataset *dataset, const struct source *source, char *cause,
-			char *text, uint64_t nr_samples)
+void open_description(struct dataset *dataset, struct source *source)
+{
+	AUTO_FREE char *path = format_text("%s.json", source->path);
+	struct json_object *document;
+
+	if (!strcmp(source->path, "-") || access(path, F_OK))
+		return;
+	document = json_object_from_file(path);
+	if (!typed_member(document, "samples", json_type_int) ||
+	    !take_description(source, document)) {
+		add_note(dataset,
+			 "%s.json is no description that this version can read, and is ignored",
+			 source->name);
+		json_object_put(document);
+	}
+}
+
+void add_finding(struct dataset *dataset, const struct source *source, char *cause, char *text,
+		 uint64_t nr_samples)
 {
 	*APPEND(dataset->findings, dataset->nr_findings) =
 		(struct finding){ source, cause, text, nr_samples };

@@ -8,6 +8,7 @@
 #include "userlib/util/csv.h"
 #include "csv.h"
 #include "dataset.h"
+#include "known_columns.h"
 #include "number.h"
 
 /* Spreadsheets keep 15 digits. This many longer numbers do not all end in 0 by chance. */
@@ -19,16 +20,6 @@
 #define DOUBTFUL(mark) \
 	"is grouped or has a fraction; ungroup it, or give --decimal=" mark " for a fraction"
 #define LATE_HEADER "this is a header row; keep one only, and put # before a title"
-
-static const struct known_column {
-	const char *name;
-	enum role role;
-} known_columns[] = {
-	{ "thread", IDENTITY },	     { "tag", IDENTITY },
-	{ "label", TEXT },	     { "tsc_start", IDENTITY },
-	{ "tsc_ticks", MEASURE },    { "kernel_entries", DISTURBANCE },
-	{ "switches", DISTURBANCE }, { "migrations", DISTURBANCE },
-};
 
 /* One column of the file that is being read. */
 struct field {
@@ -63,22 +54,6 @@ static const char *without_apostrophe(const char *text)
 	return text + (text[0] == '\'' && (!text[1] || csv_needs_apostrophe(text + 1)));
 }
 
-/* This changes "Kernel Entries" to Kernel_Entries. An unknown name stays, and gives NULL. */
-static const struct known_column *recognize_name(char *name)
-{
-	char *space = strchr(name, ' ');
-
-	if (space)
-		*space = '_';
-	for (size_t i = 0; i < ARRAY_SIZE(known_columns); i++) {
-		if (!strcasecmp(name, known_columns[i].name))
-			return &known_columns[i];
-	}
-	if (space)
-		*space = ' ';
-	return NULL;
-}
-
 /* Whether the file has that column, or one that is kept apart from it. */
 static bool has_name(const struct loader *loader, const struct column *column)
 {
@@ -91,7 +66,7 @@ static bool has_name(const struct loader *loader, const struct column *column)
 
 static struct field new_field(struct loader *loader, char *name)
 {
-	const struct known_column *known = recognize_name(name);
+	const struct known_column *known = recognize_column(&loader->csv, name);
 	struct dataset *dataset = loader->dataset;
 	struct column *column = find_column(dataset, name);
 

@@ -38,9 +38,9 @@ struct rows flagged_rows(const struct analysis *analysis, unsigned int mask, uns
 {
 	struct rows rows = { .list = must(calloc(analysis->all.nr, sizeof(uint32_t))) };
 
-	for (uint32_t row = 0; row < analysis->all.nr; row++) {
-		if ((analysis->flags[row] & mask) == flags)
-			rows.list[rows.nr++] = row;
+	for (uint32_t i = 0; i < analysis->all.nr; i++) {
+		if ((analysis->flags[row_at(analysis->all, i)] & mask) == flags)
+			rows.list[rows.nr++] = row_at(analysis->all, i);
 	}
 	return rows;
 }
@@ -89,7 +89,8 @@ static void separate_disturbed(struct analysis *analysis)
 
 static void find_groups(struct analysis *analysis, const char *name)
 {
-	const struct column *label = find_column(&analysis->dataset, "label");
+	bool is_trace = find_column(&analysis->dataset, SELF_PREFIX "tsc_ticks");
+	const struct column *label = find_column(&analysis->dataset, is_trace ? "region" : "label");
 	const struct column *tag = find_column(&analysis->dataset, "tag");
 	const struct column *column = name  ? chosen_column(analysis, "--group", name, true) :
 				      label ?:
@@ -107,6 +108,13 @@ static void find_groups(struct analysis *analysis, const char *name)
 	/* Such tags are identifiers, and nobody asked for groups. */
 	if (!name && !label && !analysis->nr_groups)
 		analysis->grouped_by = NULL;
+}
+
+static void summarize_clean(struct analysis *analysis, const struct column *column)
+{
+	analysis->of_clean[column->index] = analysis->clean.nr < analysis->all.nr ?
+						    summarize_rows(column, analysis->clean) :
+						    *summary_of(analysis, column);
 }
 
 void analyze(struct analysis *analysis, const struct choices *choices)
@@ -129,9 +137,7 @@ void analyze(struct analysis *analysis, const struct choices *choices)
 		if (column->role != MEASURE && column != analysis->by &&
 		    column != analysis->slow.column)
 			continue;
-		analysis->of_clean[i] = analysis->of_all[i];
-		if (analysis->clean.nr < analysis->all.nr)
-			analysis->of_clean[i] = summarize_rows(column, analysis->clean);
+		summarize_clean(analysis, column);
 		analysis->of_disturbed[i] = summarize_rows(column, analysis->disturbed);
 	}
 	find_slow(analysis, choices);
@@ -145,4 +151,44 @@ void analyze(struct analysis *analysis, const struct choices *choices)
 		contrast_tail(analysis);
 	}
 	find_groups(analysis, choices->group);
+}
+
+void analyze_parts(struct analysis *whole, struct analysis *parts, uint32_t nr,
+		   const struct choices *choices)
+{
+	whole->all.nr = whole->dataset.nr;
+	separate_disturbed(whole);
+	for (struct analysis *part = parts; part < parts + nr; part++) {
+		part->dataset = whole->dataset;
+		part->flags = whole->flags;
+		for (struct column *column = NULL; next_column(&whole->dataset, &column);) {
+			struct summary *summary = &part->of_all[column->index];
+
+			if (column->role != MEASURE && column->role != DISTURBANCE)
+				continue;
+			*summary = summarize_rows(column, part->all);
+			whole->of_all[column->index].count += summary->count;
+			part->knows_disturbances |= column->role == DISTURBANCE && summary->count;
+		}
+		part->clean = part->all;
+		if (part->knows_disturbances) {
+			part->clean = flagged_rows(part, DISTURBED | MAYBE_DISTURBED, 0);
+			part->disturbed = flagged_rows(part, DISTURBED, DISTURBED);
+		}
+	}
+	if (choices->by)
+		whole->by = chosen_column(whole, "--by", choices->by, false);
+	if (choices->slow_by)
+		whole->slow.column = chosen_column(whole, "--slow-by", choices->slow_by, false);
+}
+
+void judge_part(struct analysis *part, const struct analysis *whole, const struct choices *choices)
+{
+	part->by = whole->by;
+	part->slow.column = whole->slow.column ?: default_slow_column(part);
+	summarize_clean(part, part->by);
+	if (part->slow.column && part->slow.column != part->by)
+		summarize_clean(part, part->slow.column);
+	find_slow(part, choices);
+	part->worst = highest_rows(part->by, part->all, choices->nr_worst);
 }

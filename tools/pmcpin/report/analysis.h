@@ -12,6 +12,9 @@ struct choices {
 	bool has_slow_above;
 	struct number slow_above;
 	uint32_t nr_worst;
+	/* For a trace. */
+	const char *region, **spans;
+	unsigned int nr_spans;
 };
 
 /* What is known of a sample, as bits. */
@@ -151,6 +154,15 @@ static inline bool is_wide(const struct column *column, const struct summary *su
 /* analysis.c: fill in all the rest from @dataset. */
 void analyze(struct analysis *analysis, const struct choices *choices);
 
+/*
+ * In place of that, for parts such as a trace's regions. Each has only @all set, and gets a share
+ * of the dataset and the flags, and @of_all but for identities. @whole gets the chosen columns; its
+ * @by is the default. judge_part() goes on to a part's slow and worst samples.
+ */
+void analyze_parts(struct analysis *whole, struct analysis *parts, uint32_t nr,
+		   const struct choices *choices);
+void judge_part(struct analysis *part, const struct analysis *whole, const struct choices *choices);
+
 /* The rows whose flags, under @mask, are @flags. The caller frees the list. */
 struct rows flagged_rows(const struct analysis *analysis, unsigned int mask, unsigned int flags);
 
@@ -162,6 +174,7 @@ bool has_gap(const struct analysis *analysis, const struct column *column);
 
 /* The steps of analyze(), in guess.c, slow.c and tail.c. */
 const struct column *guess_column(struct analysis *analysis);
+const struct column *default_slow_column(const struct analysis *analysis);
 void find_slow(struct analysis *analysis, const struct choices *choices);
 void contrast_tail(struct analysis *analysis);
 

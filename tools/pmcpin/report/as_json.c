@@ -5,11 +5,6 @@
 
 #include "formats.h"
 
-#define REPORT_VERSION 1
-
-/* A list of samples takes a kilobyte for each. Its count is given apart. */
-#define MAX_SLOW_LISTED 10000
-
 /* @column may be NULL unless the value is @known. */
 static void put_value(struct json_object *object, const char *key, const struct column *column,
 		      bool known, uint64_t value)
@@ -22,8 +17,8 @@ static void put_value(struct json_object *object, const char *key, const struct 
 		put_optional(object, key, known, value);
 }
 
-static void put_summary(struct json_object *object, const struct column *column,
-			const struct summary *summary)
+void put_summary(struct json_object *object, const struct column *column,
+		 const struct summary *summary)
 {
 	bool known = column && summary->count;
 
@@ -124,24 +119,28 @@ static void put_snapshot(struct json_object *object, const struct snapshot *snap
 	}
 }
 
-static void put_samples(struct json_object *array, const struct analysis *analysis,
-			struct rows rows)
+void put_sample(struct json_object *object, const struct analysis *analysis, uint32_t row)
 {
-	for (uint32_t i = 0; i < rows.nr; i++) {
-		struct json_object *object = put_object(array, NULL), *values;
-		uint32_t row = row_at(rows, i);
-		const struct snapshot *snapshot = snapshot_of(&analysis->dataset.snapshots, row);
+	const struct dataset *dataset = &analysis->dataset;
+	const struct snapshot *snapshot = snapshot_of(&dataset->snapshots, row);
+	struct json_object *values;
 
-		put_text(object, "file", source_of(&analysis->dataset, row)->path);
-		put_number(object, "line", value_at(&analysis->dataset.lines, row));
-		put_text(object, "kind", kind_name(analysis, row));
-		values = put_object(object, "values");
-		for (struct column *column = NULL; next_column(&analysis->dataset, &column);)
-			put_value(values, column->name, column, has_value(column, row),
-				  value_at(column, row));
-		if (snapshot)
-			put_snapshot(put_object(object, "branches"), snapshot);
-	}
+	put_text(object, "file", source_of(dataset, row)->path);
+	if (dataset->lines.nr)
+		put_number(object, "line", value_at(&dataset->lines, row));
+	put_text(object, "kind", kind_name(analysis, row));
+	values = put_object(object, "values");
+	for (struct column *column = NULL; next_column(dataset, &column);)
+		put_value(values, column->name, column, has_value(column, row),
+			  value_at(column, row));
+	if (snapshot)
+		put_snapshot(put_object(object, "branches"), snapshot);
+}
+
+void put_samples(struct json_object *array, const struct analysis *analysis, struct rows rows)
+{
+	for (uint32_t i = 0; i < rows.nr; i++)
+		put_sample(put_object(array, NULL), analysis, row_at(rows, i));
 }
 
 static void put_branches(struct json_object *object, const struct analysis *analysis)
@@ -169,10 +168,9 @@ static void put_name(struct json_object *object, const char *key, const struct c
 	put_text(object, key, column ? column->name : NULL);
 }
 
-static void put_slow(struct json_object *object, const struct analysis *analysis)
+void put_slow(struct json_object *object, const struct analysis *analysis)
 {
 	const struct slow *slow = &analysis->slow;
-	struct rows listed = { slow->rows.list, .nr = MIN(slow->rows.nr, MAX_SLOW_LISTED) };
 
 	put_name(object, "column", slow->column);
 	put_value(object, "above", slow->column, slow->rows.nr, slow->above);
@@ -183,7 +181,6 @@ static void put_slow(struct json_object *object, const struct analysis *analysis
 	put_number(object, "unexplained", slow->nr_unexplained);
 	put_number(object, "frequent", slow->nr_frequent);
 	put_value(object, "frequent_above", slow->column, slow->nr_frequent, slow->frequent_above);
-	put_samples(put_array(object, "samples"), analysis, listed);
 }
 
 static void put_groups(struct json_object *array, const struct analysis *analysis)
@@ -236,12 +233,11 @@ static void put_histogram(struct json_object *array, const struct analysis *anal
 	}
 }
 
-void report_as_json(FILE *file, const struct analysis *analysis)
+void put_overview(struct json_object *document, const struct analysis *analysis)
 {
-	struct json_object *document = new_document(REPORT_VERSION), *notes;
 	const struct dataset *dataset = &analysis->dataset;
+	struct json_object *notes;
 
-	put_columns(put_array(document, "columns"), analysis);
 	put_number(document, "samples", dataset->nr);
 	put_optional(document, "clean", analysis->knows_disturbances, analysis->clean.nr);
 	put_optional(document, "disturbed", analysis->knows_disturbances, analysis->disturbed.nr);
@@ -251,8 +247,20 @@ void report_as_json(FILE *file, const struct analysis *analysis)
 	notes = put_array(document, "notes");
 	for (unsigned int i = 0; i < dataset->nr_notes; i++)
 		put_text(notes, NULL, dataset->notes[i]);
+}
 
-	put_slow(put_object(document, "slow"), analysis);
+void report_as_json(FILE *file, const struct analysis *analysis)
+{
+	struct json_object *document = new_document(REPORT_VERSION), *slow;
+	struct rows listed = { analysis->slow.rows.list,
+			       .nr = MIN(analysis->slow.rows.nr, MAX_SLOW_LISTED) };
+	const struct dataset *dataset = &analysis->dataset;
+
+	put_columns(put_array(document, "columns"), analysis);
+	put_overview(document, analysis);
+	slow = put_object(document, "slow");
+	put_slow(slow, analysis);
+	put_samples(put_array(slow, "samples"), analysis, listed);
 	put_name(document, "by", analysis->by);
 	put_samples(put_array(document, "worst"), analysis, analysis->worst);
 	put_samples(put_array(document, "worst_disturbed"), analysis, analysis->worst_disturbed);

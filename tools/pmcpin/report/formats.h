@@ -11,6 +11,19 @@ void report_as_json(FILE *file, const struct analysis *analysis);
 void report_as_html(FILE *file, const struct analysis *analysis);
 void report_as_brstack(FILE *file, const struct analysis *analysis);
 
+#define REPORT_VERSION 1
+
+/* A list of samples takes a kilobyte for each. Its count is given apart. */
+#define MAX_SLOW_LISTED 10000
+
+/* as_json.c: the members that a trace's report has too. put_slow() leaves out the list. */
+void put_overview(struct json_object *document, const struct analysis *analysis);
+void put_summary(struct json_object *object, const struct column *column,
+		 const struct summary *summary);
+void put_slow(struct json_object *object, const struct analysis *analysis);
+void put_sample(struct json_object *object, const struct analysis *analysis, uint32_t row);
+void put_samples(struct json_object *array, const struct analysis *analysis, struct rows rows);
+
 /*
  * charts.c: each writes one SVG element, whose size does not grow with the number of samples. It
  * shows @analysis->by, which must be set, and the column by which samples are slow. The histograms

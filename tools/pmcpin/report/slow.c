@@ -39,6 +39,8 @@ static size_t work_rank(const struct column *column)
 	const char *name = column->first->name;
 	size_t length, i;
 
+	if (!strncmp(name, SELF_PREFIX, strlen(SELF_PREFIX)))
+		name += strlen(SELF_PREFIX);
 	if (!fnmatch("cpu*/*/*", name, FNM_CASEFOLD))
 		name = strchr(name, '/') + 1;
 	length = strcspn(name, ":@ /");
@@ -55,7 +57,7 @@ static bool counts_kernel(const struct column *column)
 	       !fnmatch("*/*/*k*", column->first->name, FNM_CASEFOLD);
 }
 
-static const struct column *default_column(const struct analysis *analysis)
+const struct column *default_slow_column(const struct analysis *analysis)
 {
 	const struct column *best = NULL;
 	size_t best_rank = SIZE_MAX;
@@ -186,7 +188,7 @@ static void count_unexplained(struct analysis *analysis)
 void find_slow(struct analysis *analysis, const struct choices *choices)
 {
 	struct slow *slow = &analysis->slow;
-	const struct column *column = slow->column ?: default_column(analysis);
+	const struct column *column = slow->column ?: default_slow_column(analysis);
 	const struct summary *summary;
 	struct rows judged, found = {}, tallied = {};
 	struct summary of_tallied;

@@ -58,6 +58,7 @@ static void lose_track(struct walk *walk)
 	walk->pauses = 0;
 	walk->has_last = false;
 	walk->rootless = true;
+	walk->nr_gaps++;
 }
 
 static void spoil(struct walk *walk, enum flaw why)

@@ -52,6 +52,7 @@ struct walk {
 	uint32_t depth;
 	bool rootless; /* some entries are missing, so there may be regions around @open */
 	uint64_t flaws[NR_FLAWS];
+	uint64_t nr_gaps;	      /* how often entries were missing */
 	uint64_t first_tsc, last_tsc; /* of the entries so far, or 0 */
 
 	size_t room;

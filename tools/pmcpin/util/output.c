@@ -188,3 +188,43 @@ bool end_stream(struct output *output)
 			 describe(output->error));
 	return !output->error;
 }
+
+static ssize_t write_cookie(void *cookie, const char *bytes, size_t size)
+{
+	struct output *output = cookie;
+
+	write_stream(output, bytes, size);
+	return output->error ? 0 : (ssize_t)size;
+}
+
+static int print_draft(struct output *output, bool named, void (*print)(FILE *, const void *),
+		       const void *data)
+{
+	FILE *file =
+		must(fopencookie(output, "w", (cookie_io_functions_t){ .write = write_cookie }));
+	static char buffer[1 << 16];
+
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	output->error = output->path ? -pmcpin_draft_open(&output->draft, named) : 0;
+	if (output->path)
+		output->fd = output->draft.fd;
+	print(file, data);
+	fclose(file);
+	if (output->path && !output->error)
+		output->error = fsync(output->fd) ? errno : -pmcpin_draft_commit(&output->draft);
+	cancel_stream(output);
+	return output->error;
+}
+
+bool print_output(struct output *output, void (*print)(FILE *file, const void *data),
+		  const void *data)
+{
+	int err = print_draft(output, false, print, data);
+
+	if (err == ENOLINK)
+		err = print_draft(output, true, print, data);
+	if (err)
+		complain("cannot write to '%s': %s; give -o another file", output->name,
+			 describe(err));
+	return !err;
+}

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "userlib/util/draft.h"
 
@@ -24,8 +25,12 @@ void prepare_output(struct output *output, const char *name);
 /* After a failure this complains, and puts the text on standard error so that it is not lost. */
 bool write_output(struct output *output, const char *text, size_t size);
 
+/* For a text too large to hold. @print may be called twice. After a failure this complains. */
+bool print_output(struct output *output, void (*print)(FILE *file, const void *data),
+		  const void *data);
+
 /*
- * The same for a part that write_output() will continue. The first replaces a file, which then
+ * As write_output(), for a part that it will continue. The first replaces a file, which then
  * grows. This does not wait for a reader: what is not taken goes to the backlog.
  */
 bool write_part(struct output *output, const char *text, size_t size);

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+/* The steps of a trace's report, and its tree of regions. */
+#include <sys/param.h>
+
+#include "regions.h"
+
+#define MAX_TREE_DEPTH 16
+
+void analyze_trace(struct trace_report *report, const struct choices *choices)
+{
+	const struct trace *trace = &report->trace;
+	uint32_t nr = nr_regions(trace);
+
+	report->chosen =
+		choices->region ? chosen_region(trace, "--region", choices->region) : NO_REGION;
+	for (unsigned int i = 0; i < choices->nr_spans; i++)
+		find_span(APPEND(report->spans, report->nr_spans), trace, choices->spans[i],
+			  choices->nr_worst);
+	report->regions = must(calloc(nr + 1, sizeof(*report->regions)));
+	for (uint32_t i = 0; i < nr; i++)
+		report->regions[i].all = trace->passes[i];
+	report->whole.by = trace->ticks;
+	analyze_parts(&report->whole, report->regions, nr, choices);
+	for (uint32_t i = 0; i < nr; i++) {
+		if (trace->passes[i].nr && (!choices->region || i == report->chosen))
+			judge_part(&report->regions[i], &report->whole, choices);
+	}
+	find_causes(report);
+}
+
+/* A path ranks no lower than any inside it, though its own passes may never have ended. */
+static struct rows longest_paths(const struct trace *trace, uint32_t limit)
+{
+	uint32_t nr = trace->paths.table.nr;
+	struct dataset table = {};
+	struct column *ticks = add_column(&table, "", MEASURE);
+	uint32_t *depths = must(calloc(nr + 1, sizeof(*depths)));
+	struct rows longest;
+
+	for (uint32_t path = 0; path < nr; path++) {
+		append_value(ticks, 0);
+		if (outer_path(trace, path) < path)
+			depths[path] = depths[outer_path(trace, path)] + 1;
+	}
+	for (uint32_t row = 0; nr > limit && row < trace->dataset->nr; row++) {
+		uint32_t path = value_at(&trace->path, row);
+
+		set_value(ticks, path, value_at(ticks, path) + value_at(trace->ticks, row));
+	}
+	for (uint32_t path = nr; path--;) {
+		uint32_t outer = outer_path(trace, path);
+
+		if (outer < path)
+			set_value(ticks, outer, MAX(value_at(ticks, outer), value_at(ticks, path)));
+		if (depths[path] >= MAX_TREE_DEPTH)
+			set_empty(ticks, path);
+	}
+	longest = highest_rows(ticks, (struct rows){ .nr = nr }, limit);
+	free(depths);
+	free_dataset(&table);
+	return longest;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return compare_numbers(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): to MAX_TREE_DEPTH */
+static void add_nodes(struct tree *tree, const struct trace *trace, struct rows paths,
+		      struct node outer)
+{
+	for (uint32_t i = 0; i < paths.nr; i++) {
+		struct node node = { paths.list[i], outer.depth, .rootless = outer.rootless };
+
+		if (outer_path(trace, node.path) != outer.path)
+			continue;
+		node.sums = must(calloc(trace->dataset->nr_columns, sizeof(*node.sums)));
+		*APPEND(tree->nodes, tree->nr) = node;
+		node.depth++;
+		add_nodes(tree, trace, paths, node);
+	}
+}
+
+struct tree grow_tree(const struct trace *trace, uint32_t limit)
+{
+	struct sum **sums = must(calloc(trace->paths.table.nr + 1, sizeof(struct sum *)));
+	struct rows paths = longest_paths(trace, limit);
+	struct tree tree = {};
+
+	qsort(paths.list, paths.nr, sizeof(*paths.list), compare_paths);
+	add_nodes(&tree, trace, paths, (struct node){ .path = NO_PATH });
+	add_nodes(&tree, trace, paths, (struct node){ UNKNOWN_PATH, .rootless = true });
+	tree.nr_omitted = trace->paths.table.nr - tree.nr;
+	for (uint32_t i = 0; i < tree.nr; i++)
+		sums[tree.nodes[i].path] = tree.nodes[i].sums;
+	for (struct column *column = NULL; next_column(trace->dataset, &column);) {
+		for (uint32_t row = 0; column->role == MEASURE && row < column->nr; row++) {
+			struct sum *own = sums[value_at(&trace->path, row)];
+
+			if (own && has_value(column, row)) {
+				own[column->index].value += value_at(column, row);
+				own[column->index].count++;
+			}
+		}
+	}
+	free(paths.list);
+	free(sums);
+	return tree;
+}
+
+void free_tree(struct tree *tree)
+{
+	while (tree->nr)
+		free(tree->nodes[--tree->nr].sums);
+	free(tree->nodes);
+}
