@@ -73,8 +73,9 @@ static void take_step(const char *step, const char *text)
 			if (i == 25000)
 				exit(99);
 	} else if (!strcmp(step, "spin")) {
-		for (alarm(25);;)
-			pass(1000);
+		for (alarm(25);; pass(1))
+			for (int i = 0; i < 100000; i++)
+				__asm__ volatile("");
 	} else {
 		exit(strcmp(step, "exit") ? 98 : (int)nr);
 	}
@@ -85,17 +86,12 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		char *text = argv[i], *step = strsep(&text, "=");
 
-		if (!strcmp(step, "fork")) {
-			if (fork())
-				return wait(NULL) < 0;
-		} else if (!strcmp(step, "leave")) {
-			if (fork())
-				return 0;
-		} else if (!strcmp(step, "exec")) {
+		if (!strcmp(step, "exec"))
 			return execv("/proc/self/exe", argv + i);
-		} else {
+		if (strcmp(step, "fork") != 0 && strcmp(step, "leave") != 0)
 			take_step(step, text ?: "");
-		}
+		else if (fork())
+			return !strcmp(step, "fork") && wait(NULL) < 0;
 	}
 	return 0;
 }

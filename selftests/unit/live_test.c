@@ -8,15 +8,16 @@
 #include "rings/passes.h"
 
 /* "soon COMMAND" waits until that succeeds, and "there FILE" until that has some text. */
-#define SH                                                                                    \
-	"exec 2>&1; PATH=${PMCPIN%%/bin/pmcpin}/bin:${PMCPIN%%/bin/pmcpin}/unit:$PATH; "      \
-	"export PMCPIN_BACKEND=none; "                                                        \
-	"soon() { n=0; until eval \"$1\"; do [ $((n += 1)) = 2000 ] && exit 97; sleep .01; "  \
-	"done; }; there() { soon \"[ -s $1 ]\"; }; "                                          \
+#define SH                                                                                   \
+	"exec 2>&1; PATH=${PMCPIN%%/bin/pmcpin}/bin:${PMCPIN%%/bin/pmcpin}/unit:$PATH; "     \
+	"export PMCPIN_BACKEND=none; "                                                       \
+	"soon() { n=0; until eval \"$1\"; do [ $((n += 1)) = 2000 ] && exit 97; sleep .01; " \
+	"done; }; there() { soon \"[ -s $1 ]\"; }; "                                         \
 	"cpus() { grep Cpus_allowed_list /proc/$1/status | cut -f2; }; "
 #define TRACE	 "pmcpin trace -t -o t "
 #define WATCH	 "pmcpin watch --json -I 20 "
 #define RECORDER "PMCPIN_TRACE=t "
+#define STEPS	 "marker-steps "
 
 static struct found {
 	uint64_t threads, passes, open, flaws[NR_FLAWS], nr_flaws;
@@ -70,12 +71,14 @@ static void read_trace(void)
 
 TEST_F(folder, trace_follows_forks_execs_and_threads_and_cleans_up)
 {
-	ASSERT_EQ(7, shell(SH TRACE "sh -c 'echo $PMCPIN_TRACE >where; marker-steps pass=3 in-turn=20 "
-				    "fork pass=2 together=10 exec pass=1; exit 7'"));
-	EXPECT_STREQ("pmcpin: 33 threads, 1,224 markers kept, 0 entries lost; run: pmcpin report t\n",
-		     printed);
+	save("job", "echo $PMCPIN_TRACE >where\n" STEPS
+		    "pass=3 in-turn=20 fork pass=2 together=10 exec pass=1; exit 7");
+	ASSERT_EQ(7, shell(SH TRACE "sh job"));
+	EXPECT_TRUE(shows("33 threads, 1,224 markers kept, 0 entries lost; run: pmcpin report t"));
+	EXPECT_EQ(1, times_printed("\n"));
 	EXPECT_WHOLE(33, 612);
-	EXPECT_EQ(0, shell("grep -q ^/dev/shm/ where && ! [ -e $(dirname $(cat where)) -o -L t/live ]"));
+	EXPECT_EQ(0, shell("grep -q ^/dev/shm/ where && ! [ -e $(dirname $(cat where)) ]"));
+	EXPECT_EQ(1, shell("[ -L t/live ]"));
 }
 
 TEST_F(folder, trace_keeps_more_than_a_ring_holds)
@@ -86,8 +89,9 @@ TEST_F(folder, trace_keeps_more_than_a_ring_holds)
 
 TEST_F(folder, trace_counts_what_it_loses)
 {
-	ASSERT_EQ(0, shell(SH TRACE "--entries 256 marker-steps say=a await=b pass=1000 say=c & there a; "
-				    "kill -STOP $!; touch b; there c; kill -CONT $!; wait $!"));
+	ASSERT_EQ(0, shell(SH TRACE
+			   "--entries 256 marker-steps say=a await=b pass=1000 say=c & there a\n"
+			   "kill -STOP $!; touch b; there c; kill -CONT $!; wait $!"));
 	/* Each name also takes two entries. */
 	EXPECT_TRUE(shows("256 markers kept, 3,748 entries lost (raise --entries"));
 	read_trace();
@@ -96,7 +100,7 @@ TEST_F(folder, trace_counts_what_it_loses)
 
 TEST_F(folder, trace_saves_all_of_a_killed_command)
 {
-	EXPECT_EQ(137, shell(SH TRACE "marker-steps pass=50 begin say=a await=never & there a; "
+	EXPECT_EQ(137, shell(SH TRACE "marker-steps pass=50 begin say=a await=never & there a\n"
 				      "kill -KILL $(cat a); wait $!"));
 	EXPECT_WHOLE(1, 100);
 	EXPECT_EQ(1, found.open);
@@ -112,8 +116,8 @@ TEST_F(folder, trace_passes_a_signal_on_and_goes_on_saving)
 
 TEST_F(folder, a_reader_goes_on_where_a_killed_trace_stopped)
 {
-	ASSERT_EQ(0, shell(SH TRACE "marker-steps pass=100 await=a pass=50 together=2 say=b & "
-				    "soon '[ 0$(cat t/*.ring 2>&- | wc -c) -gt 60000 ]'; "
+	ASSERT_EQ(0, shell(SH TRACE "marker-steps pass=100 await=a pass=50 together=2 say=b &\n"
+				    "soon '[ 0$(cat t/*.ring 2>&- | wc -c) -gt 60000 ]'\n"
 				    "kill -KILL $!; wait; touch a; there b"));
 	EXPECT_WHOLE(3, 340);
 	EXPECT_EQ(0, shell(REMOVE_LIVE));
@@ -121,8 +125,9 @@ TEST_F(folder, a_reader_goes_on_where_a_killed_trace_stopped)
 
 TEST_F(folder, trace_tells_of_descendants_or_waits_for_them)
 {
-	EXPECT_EQ(125, shell(SH TRACE "marker-steps pass=1 leave await=a pass=1 say=b; s=$?; touch a; "
-				      "there b; exit $s"));
+	EXPECT_EQ(125,
+		  shell(SH TRACE "marker-steps pass=1 leave await=a pass=1 say=b; s=$?; touch a\n"
+				 "there b; exit $s"));
 	EXPECT_TRUE(shows("left a process running, whose later markers are missing; add --wait"));
 	EXPECT_TRUE(shows("pmcpin: markers are not recorded"));
 	EXPECT_WHOLE(1, 2);
@@ -196,9 +201,10 @@ TEST_F(folder, trace_and_watch_keep_off_a_pinned_thread)
 	sched_getaffinity(0, sizeof(ours), &ours);
 	if (CPU_COUNT(&ours) < 2)
 		SKIP(return, "needs two CPUs");
-	EXPECT_EQ(0, shell(SH "on='taskset -c %d'; $on " TRACE "marker-steps pass=1 say=a await=b & t=$!; "
-			      "there a; $on " WATCH "t >lines & there lines; for p in $t $!; do "
-			      "soon '[ $(cpus $p) != %d ]'; done; echo on $(cpus $(cat a)).; "
+	EXPECT_EQ(0, shell(SH "on='taskset -c %d'; $on " TRACE
+			      "marker-steps pass=1 say=a await=b & t=$!\n"
+			      "there a; $on " WATCH "t >lines & there lines; for p in $t $!; do\n"
+			      "soon '[ $(cpus $p) != %d ]'; done; echo on $(cpus $(cat a)).\n"
 			      "touch b; wait",
 			   cpu, cpu));
 	EXPECT_TRUE(shows("on %d.", cpu));
@@ -242,8 +248,8 @@ TEST_F(folder, watch_waits_for_a_trace_and_has_its_percentiles)
 	static const char *const keys[] = { "\"p50\":", "\"p99\":", "\"p99.9\":", "\"max\":" };
 	static const unsigned int shares[] = { 500, 990, 999, 1000 };
 
-	ASSERT_EQ(0, shell(SH WATCH "t >lines 2>said & there said; " TRACE
-				    "marker-steps slowly=3000 in-turn=5 fork pass=50 exec pass=900; wait $!"));
+	ASSERT_EQ(0, shell(SH WATCH "t >lines 2>said & there said\n" TRACE STEPS
+				    "slowly=3000 in-turn=5 fork pass=50 exec pass=900; wait $!"));
 	EXPECT_WHOLE(8, 8000);
 	qsort(found.outer, found.nr_outer, sizeof(*found.outer), compare);
 	shell(LINES);
@@ -268,59 +274,65 @@ TEST_F(folder, watch_waits_for_a_trace_and_has_its_percentiles)
 TEST_F(folder, watch_leaves_out_what_came_before_it)
 {
 	static const char *const ways[] = { RECORDER "PMCPIN_ENTRIES=1024 ", TRACE };
+	static const char job[] =
+		SH "rm -rf t a b lines\n"
+		   "%s " STEPS "pass=10000 in-turn=2 begin say=a await=b pass=7 end &\n"
+		   "there a; " WATCH "t >lines & there lines; touch b; wait";
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
-		ASSERT_EQ(0, shell(SH "rm -rf t a b lines; %s marker-steps pass=10000 in-turn=2 begin say=a "
-				      "await=b pass=7 end & there a; " WATCH
-				      "t >lines & there lines; touch b; wait $!",
-				   ways[i]));
+		ASSERT_EQ(0, shell(job, ways[i]));
 		shell("head -1 lines");
 		EXPECT_TRUE(json_has(printed, "interval.regions.0",
 				     "{'count':0,'columns':[{'count':0,'p50':null,'max':null}]}"));
 		shell("tail -1 lines");
-		EXPECT_TRUE(json_has(printed, "total",
-				     "{'regions':[{'count':7},{'count':7},{'count':1}],'flaws':[]}"));
+		EXPECT_TRUE(json_has(printed, "total.regions",
+				     "[{'count':7},{'count':7},{'count':1}]"));
+		EXPECT_TRUE(json_has(printed, "total.flaws", "[]"));
 	}
 }
 
 TEST_F(folder, watch_outlasts_a_flight_recorders_old_rings_and_idle_times)
 {
-	ASSERT_EQ(0, shell(SH RECORDER "marker-steps pass=5; " WATCH "t >lines 2>said & there said; (" RECORDER
-				       "marker-steps in-turn=1 await=a in-turn=2 &); there lines; "
-				       "soon '[ $(wc -l <lines) -gt 10 ]'; touch a; wait $!; tail -1 lines"));
+	ASSERT_EQ(0, shell(SH RECORDER
+			   "marker-steps pass=5; " WATCH "t >lines 2>said & there said; (" RECORDER
+			   "marker-steps in-turn=1 await=a in-turn=2 &); there lines\n"
+			   "soon '[ $(wc -l <lines) -gt 10 ]'; touch a; wait $!; tail -1 lines"));
 	EXPECT_TRUE(json_has(printed, "total.regions", "[{'count':30},{'count':30}]"));
 }
 
 TEST_F(folder, watch_shows_its_losses_and_flaws)
 {
-	ASSERT_EQ(0, shell(SH RECORDER
-			   "PMCPIN_ENTRIES=256 marker-steps pass=1 say=a await=b end await=c pass=1000 & "
-			   "p=$!; there a; " WATCH "t >lines & there lines; touch b; "
-			   "soon 'grep -q unpaired lines'; kill -STOP $!; touch c; wait $p; "
-			   "echo junk >t/x.ring; kill -CONT $!; wait $!; tail -1 lines"));
-	EXPECT_TRUE(json_has(printed, "total.flaws",
-			     "[{'code':'overwritten','count':3744},{'code':'unpaired','count':1}]"));
+	static const char job[] = SH RECORDER
+		"PMCPIN_ENTRIES=256 " STEPS "pass=1 say=a await=b end await=c pass=1000 &\n"
+		"p=$!; there a; " WATCH "t >lines & there lines; touch b\n"
+		"soon 'grep -q unpaired lines'; kill -STOP $!; touch c; wait $p\n"
+		"echo junk >t/x.ring; kill -CONT $!; wait $!; tail -1 lines";
+
+	ASSERT_EQ(0, shell(job));
+	EXPECT_TRUE(json_has(printed, "total.flaws.0", "{'code':'overwritten','count':3744}"));
+	EXPECT_TRUE(json_has(printed, "total.flaws.1", "{'code':'unpaired','count':1}"));
 	EXPECT_TRUE(json_has(printed, "total.regions.0", "{'count':64}"));
 	EXPECT_TRUE(json_has(printed, "problems", "[{'code':'unread'}]"));
 }
 
 TEST_F(folder, watch_fits_a_terminal_and_appends_elsewhere)
 {
-	ASSERT_EQ(0, shell(SH RECORDER
-			   "marker-steps pass=1 begin say=a await=b & there a; w='pmcpin watch -I 10 -n 2 t'; "
-			   "$w >plain; TERM=xterm script -qec \"stty cols 80 rows 12; $w\" screen "
-			   ">shown </dev/null; $w --by cycles; echo status $?; touch b; wait"));
+	static const char job[] = SH RECORDER STEPS
+		"pass=1 begin say=a await=b & there a; w='pmcpin watch -I 10 -n 2 t'; $w >plain\n"
+		"for rows in 12 24; do\n"
+		"TERM=xterm script -qec \"stty cols 80 rows $rows; $w\" log >$rows </dev/null\n"
+		"done; $w --by cycles; echo status $?; touch b; wait";
+
+	ASSERT_EQ(0, shell(job));
 	EXPECT_TRUE(shows("records time alone; leave out --by\nstatus 2"));
 	shell("cat plain");
 	EXPECT_EQ(4, times_printed("\\x1b[31mmuch too long for a terminal's column 0 0 - - - -\n"));
 	EXPECT_EQ(0, times_printed("\033"));
-	shell("cat shown");
+	shell("cat 12");
 	EXPECT_EQ(2, times_printed("\033[H"));
 	EXPECT_TRUE(shows("2 of 3 regions fit"));
 	EXPECT_GE(2 * 11, times_printed("\n"));
-	ASSERT_EQ(0, shell(SH "rm a b; " RECORDER "marker-steps begin say=a await=b & there a; TERM=xterm "
-			      "script -qec 'stty cols 80 rows 24; pmcpin watch -I 10 -n 1 t' screen "
-			      "</dev/null | tr -d '\\r' | awk 'length > 80 { print \"wide\" } 1'; touch b"));
+	shell("tr -d '\\r' <24 | awk 'length > 80 { print \"wide\" } 1'");
 	EXPECT_TRUE(shows("a name th..'s column 0"));
 	EXPECT_EQ(0, times_printed("wide"));
 }

@@ -25,8 +25,8 @@ static const char help[] =
 	"  -t, --time-only        count no events, and leave the counters to COMMAND\n"
 	"  -o, --output=DIR       write to DIR, which is new or empty (default\n"
 	"                         " DEFAULT_FOLDER ")\n"
-	"      --entries=N        give each thread a ring of N markers (default " DEFAULT_ENTRIES "),\n"
-	"                         which is emptied every millisecond\n"
+	"      --entries=N        give each thread a ring of N markers, which is emptied\n"
+	"                         every millisecond (default " DEFAULT_ENTRIES ")\n"
 	"      --backend=BACKEND  count by module or by perf, or else fail\n"
 	WAIT_HELP
 	"  -h, --help             show this\n"
@@ -102,20 +102,21 @@ static const char *cure_for_loss(const struct trace *trace)
 	return " (raise --entries, or give pmcpin a CPU and a faster disk)";
 }
 
+static const char likely_causes[] =
+	"is built without -DPMCPIN_DISABLE, keeps its environment and user, and is not set-uid";
+
 static void summarize(const struct trace *trace)
 {
-	const struct drain *drain = &trace->drain;
-	AUTO_FREE char *quoted = command_line((char *[]){ (char *)drain->folder, NULL });
+	AUTO_FREE char *quoted = command_line((char *[]){ (char *)trace->drain.folder, NULL });
 	AUTO_FREE char *folder = printable(quoted);
+	const struct drain *drain = &trace->drain;
 	uint64_t lost = 0;
 
-	if (!drain->nr_threads) {
-		complain("no marker was recorded; see that the command passes one, is built %s",
-			 "without -DPMCPIN_DISABLE, keeps its environment and user, and is not set-uid");
-		return;
-	}
+	if (!drain->nr_threads)
+		return complain("no marker was recorded; see that the command passes one, %s",
+				likely_causes);
 	if (trace->counted && drain->nr_uncounted)
-		complain("%s thread%s got no counters, and recorded time alone; the report says why",
+		complain("%s thread%s got no counters, and so time alone; the report says why",
 			 with_commas(drain->nr_uncounted).text, plural(drain->nr_uncounted));
 	for (int i = 0; i < NR_LOSSES; i++)
 		lost += drain->nr_lost[i];

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define WORK(nops) __asm__ volatile(".rept " #nops "; nop; .endr")
+#define WORK(nops) ({ __asm__ volatile(".rept " #nops "; nop; .endr"); })
 
 static uint64_t nr_messages = 10000, stuck;
 static int queue[2];
@@ -57,7 +57,7 @@ static void *trade(void *unused)
 	return unused;
 }
 
-static uint64_t number(const char *text)
+static uint64_t parse_id(const char *text)
 {
 	char *end;
 	uint64_t value = strtoull(text, &end, 10);
@@ -72,9 +72,9 @@ int main(int argc, char **argv)
 	pthread_t trader;
 
 	if (argc > 1)
-		nr_messages = number(argv[1]);
+		nr_messages = parse_id(argv[1]);
 	if (argc > 2)
-		stuck = number(argv[2]);
+		stuck = parse_id(argv[2]);
 	if (pipe(queue) || pthread_create(&trader, NULL, trade, NULL))
 		errx(2, "cannot start the second thread; raise ulimit -n and -u");
 	PMCPIN_PREPARE();

@@ -19,8 +19,8 @@ static char *join_events(const struct event_options *options)
 	char *events = NULL;
 
 	for (size_t i = 0; i < options->nr; i++) {
-		const char *argument = options->given[i].argument;
 		AUTO_FREE char *text = NULL;
+		const char *argument = options->given[i].argument;
 		struct pmcpin_error why;
 		bool empty = true;
 		int err;

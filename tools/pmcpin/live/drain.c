@@ -45,7 +45,7 @@ static void remove_live_folder(struct drain *drain)
 
 	for (struct dirent *file; folder && (file = readdir(folder));)
 		if (!is_dots(file->d_name))
-			unlinkat(dirfd(folder), file->d_name, 0);
+			unlinkat(drain->lock, file->d_name, 0);
 	if (folder)
 		closedir(folder);
 	rmdir(drain->live);
@@ -66,7 +66,8 @@ static void give_up(struct drain *drain, int err)
 
 	complain("cannot write in '%s': %s; from now on, only the latest entries are kept", shown,
 		 strerror(err));
-	add_problem(&drain->problems, "unsaved", "trace again with room on the disk, and remove that",
+	add_problem(&drain->problems, "unsaved",
+		    "trace again with room on the disk, and remove that",
 		    "the trace is incomplete, and '%s' links to its latest entries in %s", shown,
 		    drain->private);
 	drain->failed = true;

@@ -122,7 +122,8 @@ static void drop_thread(struct watcher *watcher, struct watched_thread *thread)
 	uint32_t pid = thread->ring.header->pid;
 
 	if (!watcher->nr_pids || watcher->pids[watcher->nr_pids - 1] != pid) {
-		watcher->pids = must(reallocarray(watcher->pids, watcher->nr_pids + 1, sizeof(pid)));
+		watcher->pids =
+			must(reallocarray(watcher->pids, watcher->nr_pids + 1, sizeof(pid)));
 		watcher->pids[watcher->nr_pids++] = pid;
 	}
 	end_walk(&thread->walk);
@@ -189,9 +190,10 @@ static bool take_ring(void *data, const char *name)
 		free(thread);
 		return true;
 	}
-	thread->walk = (struct walk){
-		.ring = &thread->ring, .begun = begun, .ended = ended, .user = thread
-	};
+	thread->walk = (struct walk){ .ring = &thread->ring,
+				      .begun = begun,
+				      .ended = ended,
+				      .user = thread };
 	if (watcher->since == NOT_YET)
 		skip_backlog(thread);
 	watcher->of_trace |= !thread->ring.header->capacity;

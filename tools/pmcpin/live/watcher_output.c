@@ -39,7 +39,7 @@ static void find_notes(const struct watcher *watcher, struct problems *notes)
 			    "only %zu threads are watched, for lack of files", watcher->nr_threads);
 	if (watcher->dropped_counts)
 		add_problem(notes, "disturbed", "run pmcpin check to find it",
-			    "something wrote to the counters, so the counts until then are dropped");
+			    "something wrote to the counters, so earlier counts are dropped");
 }
 
 static void free_notes(struct problems *notes)
@@ -81,14 +81,13 @@ static void put_period(struct json_object *object, const struct watcher *watcher
 		put_region(put_object(array, NULL), watcher, watcher->regions[i], period, seconds);
 	array = put_array(object, "flaws");
 	for (int flaw = 0; flaw < NR_FLAWS; flaw++) {
-		uint64_t nr = watcher->flaws[period][flaw];
-		AUTO_FREE char *text = flaw_text(flaw, nr);
+		AUTO_FREE char *text = flaw_text(flaw, watcher->flaws[period][flaw]);
 
-		if (!nr)
+		if (!watcher->flaws[period][flaw])
 			continue;
 		object = put_object(array, NULL);
 		put_text(object, "code", flaw_name(flaw));
-		put_number(object, "count", nr);
+		put_number(object, "count", watcher->flaws[period][flaw]);
 		put_text(object, "text", text);
 	}
 }
@@ -122,7 +121,8 @@ static void count_cell(struct table *table, uint64_t count)
 	if (count < 10000000)
 		table_number(table, count);
 	else
-		scaled_cell(table, (double)count / 1e6, (const char *[]){ "M", "G", "T", "P", NULL });
+		scaled_cell(table, (double)count / 1e6,
+			    (const char *[]){ "M", "G", "T", "P", NULL });
 }
 
 static void time_cell(struct table *table, uint64_t ns)
@@ -161,8 +161,9 @@ static void add_row(struct table *table, const struct watched_region *region, si
 		count_cell(table, (uint64_t)(rate + 0.5));
 	for (size_t q = 0; q < ARRAY_SIZE(quantiles); q++) {
 		if (histogram->count)
-			(column ? count_cell : time_cell)(
-				table, histogram_quantile(histogram, quantiles[q].thousandths));
+			(column ? count_cell :
+				  time_cell)(table, histogram_quantile(histogram,
+								       quantiles[q].thousandths));
 		else
 			table_cell(table, "-");
 	}
