@@ -21,7 +21,9 @@ enum core {
 	GRT = 0x10,
 	SKT = 0x20,
 	FUTURE = 0x40,
-	ZEN = 0x80,
+	ZEN2 = 0x80,
+	ZEN4 = 0x100,
+	ZEN = ZEN2 | ZEN4,
 	COVES = GLC | LNC,
 	ATOMS = GRT | SKT,
 	NOT_ATOMS = HSW | SKL | COVES | FUTURE,
@@ -45,8 +47,8 @@ enum lbr {
 #define V6(bits) \
 	.stride = 4, .select = 0x1901, .count = 0x1900, .select_bits = 0xff10ffffffff | (bits)
 #define SKYLAKE PERFMON(SKL, 4, 0xf, 0x7)
-#define AMD_CORE                                                                        \
-	.vendor = AMD, .core = ZEN, .general = 0x3f, .stride = 2, .select = 0xc0010200, \
+#define AMD_CORE(design)                                                                   \
+	.vendor = AMD, .core = design, .general = 0x3f, .stride = 2, .select = 0xc0010200, \
 	.count = 0xc0010201, .select_bits = 0x30fffd7ffff
 #define PERFMON_V2 .global_ctrl = 0xc0000301, .status = 0xc0000300, .status_clear = 0xc0000302
 
@@ -95,8 +97,8 @@ static const struct machine {
 	  .hybrid = true },
 	{ .name = "skymont", PERFMON(SKT, 6, 0xff, 0x77), V6(0), SAMPLING(LBR_ARCH, 6) },
 	{ .name = "perfmon6", PERFMON(FUTURE, 6, 0x3df, 0x77), V6(1ULL << 37) },
-	{ .name = "zen2", AMD_CORE },
-	{ .name = "zen4", AMD_CORE, PERFMON_V2, .lbr = LBR_AMD },
+	{ .name = "zen2", AMD_CORE(ZEN2) },
+	{ .name = "zen4", AMD_CORE(ZEN4), PERFMON_V2, .lbr = LBR_AMD },
 	{ .name = "nopmu" },
 };
 

@@ -77,7 +77,7 @@ static bool counts_this_side(struct pmu *pmu, uint64_t select)
 
 static void limit_increment(struct pmu_event *event)
 {
-	uint16_t *weight = event->weight;
+	int16_t *weight = event->weight;
 
 	weight[PMU_INSN] = MIN(weight[PMU_INSN], MAX_INCREMENT);
 	for (int kind = PMU_INSN + 1; kind < PMU_NR_CLASSES; kind++)

@@ -145,7 +145,7 @@ void pmu_catch_up(struct pmu *pmu)
 /* The most that one instruction can add to @event. */
 static unsigned int largest_step(const struct pmu_event *event)
 {
-	unsigned int branch = 0;
+	int branch = 0;
 
 	for (int kind = PMU_INSN + 1; kind < PMU_NR_CLASSES; kind++)
 		branch = MAX(branch, event->weight[kind]);

@@ -11,6 +11,9 @@
 /* Fewer than 16 retire in every cycle. This is how Linux samples cycles before version 5. */
 #define EVERY_CYCLE (SELECT_INVERT | 16 << 24)
 
+/* A counter mask of 1: count the cycles in which the event occurs. */
+#define IN_CYCLES (1 << 24)
+
 static const struct pmu_event instructions = {
 	.weight = { [PMU_INSN] = 1 },
 };
@@ -165,6 +168,60 @@ static const struct pmu_event memory_bound = {
 	},
 };
 
+/* Of the fetch latency: slots that the metrics give the front end, though a flush emptied them. */
+static const struct pmu_event dropped = {
+	.weight = { [PMU_COND_TAKEN] = 2, [PMU_JUMP] = 2, [PMU_CALL] = 2, [PMU_RETURN] = 2 },
+};
+
+/* A branch that is not taken clears the pipeline, which then recovers for one cycle. */
+static const struct pmu_event recoveries = {
+	.weight = { [PMU_COND_NOT_TAKEN] = 1 },
+};
+
+/* Retiring and bad speculation, but for @lost slots in each cycle of recovery. */
+#define ISSUED(lost) { [PMU_INSN] = 5, [PMU_COND_TAKEN] = 2, [PMU_COND_NOT_TAKEN] = 8 - (lost) }
+
+static const struct pmu_event issued = { .weight = ISSUED(4) };
+static const struct pmu_event dispatched = { .weight = ISSUED(0) };
+
+/* The slots that an imaginary sibling thread wins. */
+static const struct pmu_event contention = {
+	.weight = { [PMU_INSN] = 1 },
+};
+
+/*
+ * A core with no slots counter has a number of slots in each cycle: these have 5, 8 and 6. The back
+ * end gets what retiring, bad speculation, the front end and, on Zen 4, contention leave of them.
+ */
+static const struct pmu_event gracemont_backend = {
+	.weight = {
+		[PMU_INSN] = 8,
+		[PMU_COND_TAKEN] = -3,
+		[PMU_COND_NOT_TAKEN] = -8,
+		[PMU_JUMP] = -1,
+		[PMU_CALL] = -1,
+		[PMU_RETURN] = -1,
+	},
+};
+
+static const struct pmu_event skymont_backend = {
+	.weight = {
+		[PMU_INSN] = 17,
+		[PMU_COND_NOT_TAKEN] = -8,
+		[PMU_JUMP] = 2,
+		[PMU_CALL] = 2,
+		[PMU_RETURN] = 2,
+	},
+};
+
+static const struct pmu_event zen4_backend = {
+	.weight = {
+		[PMU_INSN] = 10,
+		[PMU_COND_TAKEN] = -2,
+		[PMU_COND_NOT_TAKEN] = -8,
+	},
+};
+
 const struct pmu_event *const pmu_fixed_events[] = {
 	&instructions,	  &cycles,	   &reference_cycles, &slots,
 	&bad_speculation, &frontend_bound, &retiring,
@@ -185,7 +242,10 @@ const struct pmu_encoding pmu_architectural[] = {
 };
 
 /* Haswell's and Broadwell's too. */
-const struct pmu_encoding pmu_skylake_branches[] = {
+const struct pmu_encoding pmu_skylake_common[] = {
+	{ 0x010e, &issued },
+	{ 0x019c, &frontend_bound },
+	{ 0x02c2, &retiring },
 	{ 0x01c4, &conditional },
 	{ 0x04c4, &branches },
 	{ 0x02c4, &calls },
@@ -196,6 +256,7 @@ const struct pmu_encoding pmu_skylake_branches[] = {
 };
 
 const struct pmu_encoding pmu_haswell[] = {
+	{ 0x030d | IN_CYCLES, &recoveries },
 	{ 0x01c0, &instructions, .counters = 0x2 },
 	{ 0x01c0 | EVERY_CYCLE, &cycles, .counters = 0x2 },
 	{ 0x01c2 | EVERY_CYCLE, &cycles },
@@ -213,6 +274,7 @@ const struct pmu_encoding pmu_haswell[] = {
 
 /* With SMT off, so the counters are Intel's CounterHTOff. */
 const struct pmu_encoding pmu_broadwell[] = {
+	{ 0x030d | IN_CYCLES, &recoveries },
 	{ 0x01c0, &instructions, .counters = 0x2 },
 	{ 0x01c0 | EVERY_CYCLE, &cycles, .counters = 0x2 },
 	{ 0x01c2 | EVERY_CYCLE, &cycles, .counters = 0xf },
@@ -229,6 +291,8 @@ const struct pmu_encoding pmu_broadwell[] = {
 };
 
 const struct pmu_encoding pmu_skylake[] = {
+	{ 0x010d, &recoveries },
+	{ 0x010d | IN_CYCLES, &recoveries },
 	{ 0x01c0, &instructions, .counters = 0x2 },
 	{ 0x01c0 | EVERY_CYCLE, &cycles, .counters = 0x2 },
 	{ 0x00c0 | EVERY_CYCLE, &cycles },
@@ -254,6 +318,8 @@ const struct pmu_encoding pmu_golden_cove[] = {
 	{ 0x20c4, &near_taken },
 	{ 0x01a4, &slots },
 	{ 0x04a4, &bad_speculation, .counters = 0x1 },
+	{ 0x10ad, &dropped },
+	{ 0x01ad | IN_CYCLES | SELECT_EDGE, &recoveries },
 	{ 0x0148, &pending_misses, .counters = 0xf },
 	{ 0x81d0, &memory, .sampled = &loads, .counters = 0xf },
 	{ 0x00d0, &memory, .any_umask = true, .counters = 0xf },
@@ -280,6 +346,8 @@ const struct pmu_encoding pmu_lion_cove_branches[] = {
 const struct pmu_encoding pmu_lion_cove[] = {
 	{ 0x01a4, &slots },
 	{ 0x04a4, &bad_speculation, .counters = 0x1 },
+	{ 0x10ad, &dropped },
+	{ 0x01ad | IN_CYCLES | SELECT_EDGE, &recoveries },
 	{ 0x0148, &pending_misses, .counters = 0x4 },
 	{ 0x87d0, &memory },
 	{ 0x81d0, &memory, .sampled = &loads, .counters = 0xf },
@@ -304,7 +372,6 @@ const struct pmu_encoding pmu_atom[] = {
 	{ 0x80c4, &taken },
 	{ 0x0073, &bad_speculation },
 	{ 0x0071, &frontend_bound },
-	{ 0x0074, &backend_bound },
 	{ 0x81d0, &memory, .sampled = &loads },
 	{ 0x01b7, &instructions, .aux = PMU_OFFCORE_0 },
 	{ 0x02b7, &instructions, .aux = PMU_OFFCORE_1 },
@@ -313,6 +380,7 @@ const struct pmu_encoding pmu_atom[] = {
 };
 
 const struct pmu_encoding pmu_gracemont[] = {
+	{ 0x0074, &gracemont_backend },
 	{ 0x00c2, &retiring },
 	{},
 };
@@ -320,7 +388,8 @@ const struct pmu_encoding pmu_gracemont[] = {
 const struct pmu_encoding pmu_skymont[] = {
 	{ 0x7fc4, &not_taken },
 	{ 0x019c, &frontend_bound },
-	{ 0x02a4, &backend_bound },
+	{ 0x0074, &skymont_backend },
+	{ 0x02a4, &skymont_backend },
 	{ 0x02c2, &retiring },
 	{ 0x0127, &instructions, .aux = PMU_SNOOP_0 },
 	{ 0x0227, &instructions, .aux = PMU_SNOOP_1 },
@@ -344,6 +413,16 @@ const struct pmu_encoding pmu_zen[] = {
 	{ 0xc4, &taken },
 	{ 0xc8, &returns },
 	{ 0xd1, &conditional },
+	{},
+};
+
+/* Bits 35:32 extend the event's number. */
+const struct pmu_encoding pmu_zen4[] = {
+	{ 0x0000000c1, &retiring },
+	{ 0x0000007aa, &dispatched },
+	{ 0x1000001a0, &frontend_bound },
+	{ 0x100001ea0, &zen4_backend },
+	{ 0x1000060a0, &contention },
 	{},
 };
 

@@ -41,10 +41,11 @@
 
 /**
  * struct pmu_event - something that can be counted
- * @weight: what one retirement of each class adds to the count
+ * @weight: what one retirement of each class adds to the count; a branch is also an
+ *          instruction, and the sum of its two weights is never negative
  */
 struct pmu_event {
-	uint16_t weight[PMU_NR_CLASSES];
+	int16_t weight[PMU_NR_CLASSES];
 };
 
 /* Intel's auxiliary registers. */
@@ -260,9 +261,9 @@ const struct pmu_model *pmu_find_model(const char *name);
 /* events.c */
 extern const struct pmu_event *const pmu_fixed_events[];
 extern const struct pmu_event *const pmu_metric_events[PMU_NR_METRICS];
-extern const struct pmu_encoding pmu_architectural[], pmu_zen[];
+extern const struct pmu_encoding pmu_architectural[], pmu_zen[], pmu_zen4[];
 extern const struct pmu_encoding pmu_haswell[], pmu_broadwell[];
-extern const struct pmu_encoding pmu_skylake[], pmu_skylake_branches[];
+extern const struct pmu_encoding pmu_skylake[], pmu_skylake_common[];
 extern const struct pmu_encoding pmu_golden_cove[], pmu_lion_cove[], pmu_lion_cove_branches[];
 extern const struct pmu_encoding pmu_gracemont[], pmu_skymont[], pmu_atom[], pmu_future[];
 uint64_t pmu_cycles(const struct pmu *pmu);

@@ -6,7 +6,7 @@
 #include "model.h"
 
 #define INTEL .vendor = &pmu_intel, .full_width_writes = true
-#define ZEN   .vendor = &pmu_amd, .general = 0x3f, .encodings = { pmu_zen }
+#define ZEN   .vendor = &pmu_amd, .general = 0x3f
 
 /* The valid bits are those of Linux's intel_*_extra_regs[]. */
 #define AUX_BITS(offcore_0, offcore_1, ...)        \
@@ -15,9 +15,9 @@
 		      [PMU_LD_LAT] = 0xffff,       \
 		      __VA_ARGS__ }
 
-#define SKYLAKE                                                                \
-	.vendor = &pmu_intel, .version = 4, .general = 0xf, .fixed = 0x7,      \
-	.encodings = { pmu_architectural, pmu_skylake_branches, pmu_skylake }, \
+#define SKYLAKE                                                              \
+	.vendor = &pmu_intel, .version = 4, .general = 0xf, .fixed = 0x7,    \
+	.encodings = { pmu_architectural, pmu_skylake_common, pmu_skylake }, \
 	AUX_BITS(0x3fffff8fff, 0x3fffff8fff, [PMU_FRONTEND] = 0x7fff17)
 
 #define SKYLAKE_SAMPLING .lbr = LBR_FORMAT_5, .pebs_format = 3, .distribution = &pebs_skylake
@@ -49,8 +49,12 @@ static const struct pmu_model models[] = {
 	  .distribution = &pebs_skylake,
 	  .full_width_writes = true,
 	  .crowded = true },
-	{ .name = "zen2", ZEN, .version = 1 },
-	{ .name = "zen4", ZEN, .version = 2, .lbr = LBR_AMD_V2 },
+	{ .name = "zen2", ZEN, .version = 1, .encodings = { pmu_zen } },
+	{ .name = "zen4",
+	  ZEN,
+	  .version = 2,
+	  .encodings = { pmu_zen, pmu_zen4 },
+	  .lbr = LBR_AMD_V2 },
 	{ .name = "sapphirerapids", GOLDEN_COVE },
 	{ .name = "alderlake", GOLDEN_COVE, .core_type = 0x40000001, .other_type = "gracemont" },
 	{
@@ -59,7 +63,7 @@ static const struct pmu_model models[] = {
 		.version = 3,
 		.general = 0xf,
 		.fixed = 0x7,
-		.encodings = { pmu_architectural, pmu_skylake_branches, pmu_haswell },
+		.encodings = { pmu_architectural, pmu_skylake_common, pmu_haswell },
 		.lbr = LBR_FORMAT_4,
 		.pebs_format = 2,
 		.distribution = &pebs_haswell,
@@ -73,7 +77,7 @@ static const struct pmu_model models[] = {
 		.general = 0xff,
 		.fixed = 0x7,
 		.needs_os = 0xf0,
-		.encodings = { pmu_architectural, pmu_skylake_branches, pmu_broadwell },
+		.encodings = { pmu_architectural, pmu_skylake_common, pmu_broadwell },
 		.lbr = LBR_FORMAT_4,
 		.pebs_format = 2,
 		.distribution = &pebs_broadwell,
