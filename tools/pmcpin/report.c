@@ -259,7 +259,7 @@ static bool is_of_trace(const struct request *request, char **paths, int nr)
 	for (int i = 0; i < nr; i++) {
 		found = is_trace(paths[i]);
 		if (found && nr > 1)
-			die("%s is a trace, and cannot be merged; give one folder, with all its rings",
+			die("%s is a trace, and cannot be merged; give one folder of rings",
 			    printable(paths[i]));
 	}
 	if (!found && request->only_for_trace && strcmp(*paths, "-") != 0 && access(*paths, F_OK))
@@ -292,7 +292,10 @@ static const struct trace *report_trace(FILE *file, const struct request *reques
 		repeat_note(request, "note", dataset->notes[i]);
 	if (request->export)
 		return &report.trace;
-	trace_as_json(file, &report);
+	if (request->format == report_as_text)
+		trace_as_text(file, &report);
+	else
+		(request->format == report_as_json ? trace_as_json : trace_as_html)(file, &report);
 	return NULL;
 }
 

@@ -84,7 +84,8 @@ struct trace_header {
 	__aligned_u64 names_seal; /* the bytes of @names in use, plus their trace_hash() << 32 */
 	uint32_t ended;		  /* 1 once the thread or the process has exited, with an audit */
 	uint32_t disturbed;	  /* what that found */
-	uint32_t reserved[12];
+	uint32_t disturbed_copy;  /* if saved, so that no one damaged byte can clear it */
+	uint32_t reserved[11];
 	/* From number 1 on, each padded with NULs to 4 bytes. Number 0 is a name without room. */
 	char names[TRACE_NAMES_SIZE];
 };

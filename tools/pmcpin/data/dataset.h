@@ -139,6 +139,18 @@ static inline bool next_column(const struct dataset *dataset, struct column **co
 	return *column;
 }
 
+/* A trace has none. */
+static inline bool has_lines(const struct dataset *dataset)
+{
+	return dataset->lines.nr;
+}
+
+/* Whether it is the @self of another column, which is then the one before it. */
+static inline bool is_self(const struct dataset *dataset, const struct column *column)
+{
+	return column->index && dataset->columns[column->index - 1]->self == column;
+}
+
 static inline int compare_numbers(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "rings/passes.h"
+#include "util/problems.h"
 #include "util/text.h"
 #include "trace.h"
 
@@ -20,6 +21,7 @@ struct loader {
 	struct column *rates;
 	uint64_t flaws[NR_FLAWS], nr_aged;
 	uint32_t nr_on_disk, nr_unaudited;
+	uint32_t disturbed; /* PMCPIN_DISTURBED_* */
 
 	/* For the ring that is being read. */
 	struct thread *thread;
@@ -250,7 +252,7 @@ static const char *load_ring(struct loader *loader, const char *folder, const ch
 		read_passes(loader, &ring, now);
 		source->nr = dataset->nr - source->first;
 		note_costs(loader, ring.header);
-		loader->trace->disturbed |= ring.disturbed;
+		loader->disturbed |= ring.disturbed;
 		loader->nr_on_disk += !!(ring.header->flags & TRACE_ON_DISK);
 		loader->nr_unaudited += !ring.ended && !strcmp(source->recorded_by, "module");
 	}
@@ -266,6 +268,21 @@ static void find(struct trace *trace, const char *cause, uint64_t nr, char *text
 		free(text);
 }
 
+/* The cures that come with these causes are for pmcpin stat. */
+static void note_disturbances(const struct loader *loader)
+{
+	struct problems problems = {};
+
+	find_disturbances(loader->disturbed & ~PMCPIN_DISTURBED_GAP, &problems);
+	for (unsigned int i = 0; i < problems.nr; i++) {
+		char *text = problems.list[i].text;
+
+		add_note(loader->trace->dataset, "%.*s", (int)strcspn(text, ";"), text);
+		free(text);
+	}
+	free(problems.list);
+}
+
 static void add_findings(const struct loader *loader)
 {
 	struct trace *trace = loader->trace;
@@ -276,6 +293,8 @@ static void add_findings(const struct loader *loader)
 	for (enum flaw flaw = 0; flaw < NR_FLAWS; flaw++)
 		find(trace, flaw_name(flaw), loader->flaws[flaw],
 		     flaw_text(flaw, loader->flaws[flaw]));
+	if (loader->flaws[FLAW_DISTURBED])
+		note_disturbances(loader);
 	find(trace, "on-disk", loader->nr_on_disk,
 	     format_text("%s ring%s not on tmpfs, so writeback may have caused page faults; %s",
 			 with_commas(loader->nr_on_disk).text,
@@ -322,8 +341,8 @@ static char **rings_of(const struct source *given, char **folder)
 	if (!names)
 		die("cannot read %s: %s; check the path", given->name, strerror(errno));
 	if (!*names)
-		die("%s has no rings; fill it by pmcpin trace -o, or by PMCPIN_TRACE, from a program that passes a marker",
-		    given->name);
+		die("%s has no rings; run a program that passes a marker with %s", given->name,
+		    "pmcpin trace -o DIR, or with PMCPIN_TRACE=DIR");
 	return names;
 }
 

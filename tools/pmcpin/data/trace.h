@@ -18,7 +18,9 @@ enum thread_state {
 
 static inline const char *state_name(enum thread_state state)
 {
-	return (const char *[]){ "exited", "killed", "running" }[state];
+	static const char *const names[] = { "exited", "killed", "running" };
+
+	return names[state];
 }
 
 struct open_pass {
@@ -58,7 +60,6 @@ struct trace {
 	struct groups paths;	/* the nestings of regions, each sized by its passes that ended */
 	struct column path;	/* each row's */
 	struct marker_cost costs[MAX_COLUMNS];
-	uint32_t disturbed; /* the PMCPIN_DISTURBED_* of all threads */
 };
 
 static inline uint32_t nr_regions(const struct trace *trace)

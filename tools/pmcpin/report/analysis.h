@@ -169,7 +169,10 @@ struct rows flagged_rows(const struct analysis *analysis, unsigned int mask, uns
 /* "clean", "disturbed", "slow", "slow+disturbed" or "unknown". */
 const char *kind_name(const struct analysis *analysis, uint32_t row);
 
-/* slow.c: whether some samples would be slow by this column, were all of them clean. */
+/* slow.c: whether it counts what the program did, and not how long that took. */
+bool counts_work(const struct column *column);
+
+/* Whether some samples would be slow by this column, were all of them clean. */
 bool has_gap(const struct analysis *analysis, const struct column *column);
 
 /* The steps of analyze(), in guess.c, slow.c and tail.c. */

@@ -126,7 +126,7 @@ void put_sample(struct json_object *object, const struct analysis *analysis, uin
 	struct json_object *values;
 
 	put_text(object, "file", source_of(dataset, row)->path);
-	if (dataset->lines.nr)
+	if (has_lines(dataset))
 		put_number(object, "line", value_at(&dataset->lines, row));
 	put_text(object, "kind", kind_name(analysis, row));
 	values = put_object(object, "values");

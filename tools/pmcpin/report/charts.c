@@ -88,11 +88,15 @@ static void draw_chart(FILE *file, const struct analysis *analysis, const char *
 		       unsigned int limit, void (*draw_panel)(struct view *view))
 {
 	const struct column *columns[MAX_HISTOGRAMS] = { analysis->by, analysis->slow.column };
-	unsigned int nr = columns[1] && columns[1] != columns[0] ? 2 : 1;
+	unsigned int nr =
+		columns[1] && columns[1] != columns[0] && summary_of(analysis, columns[1])->count ?
+			2 :
+			1;
 
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (nr < limit && column->role == MEASURE && column != analysis->by &&
-		    column != analysis->slow.column && summary_of(analysis, column)->count)
+		    column != analysis->slow.column && summary_of(analysis, column)->count &&
+		    !is_self(&analysis->dataset, column))
 			columns[nr++] = column;
 	}
 	begin_figure(file, analysis, nr, title);
@@ -232,7 +236,8 @@ static struct timeline lay_out(const struct analysis *analysis)
 				     .axis.max = dataset->nr - 1,
 				     .title = "samples, in the order of their lines" };
 
-	if (!start || dataset->nr_sources > 1 || summary_of(analysis, start)->count < dataset->nr)
+	if (!start || (dataset->nr_sources > 1 && has_lines(dataset)) ||
+	    summary_of(analysis, start)->count < analysis->all.nr)
 		return timeline;
 	timeline.start = start;
 	timeline.first = summary_of(analysis, start)->min;
@@ -285,7 +290,8 @@ static void draw_samples(const struct view *view, const struct timeline *timelin
 
 	for (unsigned int i = 0; i < NR_LOW_VALUES; i++)
 		low_levels[i] = spot_at(y_of_value(view, min + i));
-	for (uint32_t row = 0; row < analysis->all.nr; row++) {
+	for (uint32_t i = 0; i < analysis->all.nr; i++) {
+		uint32_t row = row_at(analysis->all, i);
 		uint64_t value = value_at(view->column, row), rise = value - min;
 		int y = rise < NR_LOW_VALUES ? low_levels[rise] : spot_at(y_of_value(view, value));
 
@@ -302,16 +308,19 @@ static void mark_slow(const struct view *view, const struct timeline *timeline, 
 	const struct analysis *analysis = view->analysis;
 	const struct panel *panel = &view->panel;
 	const struct column *tag = find_column(&analysis->dataset, "tag");
+	char *which = NULL;
 
 	fprintf(panel->file, "<circle cx='%.1f' cy='%.1f' r='5.5' fill='" RED "' stroke='%s' ",
 		x_of(panel, moment_of(timeline, row)),
 		y_of_value(view, value_at(view->column, row)),
 		analysis->flags[row] & DISTURBED ? ORANGE : "#fff");
-	fprintf(panel->file, "stroke-width='2'><title>line %" PRIu64,
-		value_at(&analysis->dataset.lines, row));
+	if (has_lines(&analysis->dataset))
+		append(&which, "", "line %" PRIu64, value_at(&analysis->dataset.lines, row));
 	if (tag && has_value(tag, row))
-		fprintf(panel->file, ", tag %" PRIu64, value_at(tag, row));
-	fprintf(panel->file, ": %s</title></circle>\n", kind_name(analysis, row));
+		append(&which, ", ", "tag %" PRIu64, value_at(tag, row));
+	fprintf(panel->file, "stroke-width='2'><title>%s: %s</title></circle>\n", which,
+		kind_name(analysis, row));
+	free(which);
 }
 
 static void draw_moments(struct view *view)

@@ -46,6 +46,19 @@ static struct short_text in_samples(uint32_t nr)
 	return result;
 }
 
+void print_backend(const struct printer *printer, const struct source *source, char *whose)
+{
+	char *text = format_text("Back end");
+
+	if (whose)
+		append(&text, " of ", "%s", whose);
+	append(&text, ": ", "%s", source->recorded_by);
+	if (*source->recorded_why)
+		append(&text, " ", "(%s)", source->recorded_why);
+	print_section(printer, NULL, text, NULL);
+	free(whose);
+}
+
 /* Of many files, only for the first that has each back end. */
 static void print_backends(const struct printer *printer)
 {
@@ -56,7 +69,6 @@ static void print_backends(const struct printer *printer)
 	for (unsigned int i = 0; i < dataset->nr_sources && nr_shown < ARRAY_SIZE(shown); i++) {
 		const struct source *source = &dataset->sources[i];
 		bool is_new = source->described;
-		char *text;
 
 		for (unsigned int j = 0;
 		     is_new && dataset->nr_sources > MAX_SOURCES_NAMED && j < nr_shown; j++)
@@ -64,14 +76,25 @@ static void print_backends(const struct printer *printer)
 		if (!is_new)
 			continue;
 		shown[nr_shown++] = source->recorded_by;
-		text = format_text("Back end");
-		if (dataset->nr_sources > 1)
-			append(&text, " of ", "%s", source->name);
-		append(&text, ": ", "%s", source->recorded_by);
-		if (*source->recorded_why)
-			append(&text, " ", "(%s)", source->recorded_why);
-		print_section(printer, NULL, text, NULL);
+		print_backend(printer, source,
+			      dataset->nr_sources > 1 ? format_text("%s", source->name) : NULL);
 	}
+}
+
+void append_node(char **text, const struct source *source)
+{
+	uint64_t tsc_hz = machine_number(&source->machine, TSC_HZ);
+	char *const *facts = source->machine.facts;
+
+	if (facts[HOST_NAME])
+		append(text, " from ", "%s%s", facts[HOST_NAME],
+		       strcmp(facts[HYPERVISOR] ?: "", "true") ? "" : " (a guest)");
+	if (facts[CPU_NAME])
+		append(text, ", ", "%s", facts[CPU_NAME]);
+	if (facts[KERNEL_RELEASE])
+		append(text, ", ", "Linux %s", facts[KERNEL_RELEASE]);
+	if (tsc_hz)
+		append(text, ", ", "TSC at %.3f GHz", (double)tsc_hz / 1e9);
 }
 
 static void print_sources(const struct printer *printer)
@@ -85,25 +108,15 @@ static void print_sources(const struct printer *printer)
 	for (unsigned int i = 0; i < dataset->nr_sources; i++) {
 		const struct source *source = &dataset->sources[i];
 		char *text = format_text("%s: %s", source->name, in_samples(source->nr).text);
-		uint64_t tsc_hz = machine_number(&source->machine, TSC_HZ);
-		char *const *facts = source->machine.facts;
 
-		if (facts[HOST_NAME])
-			append(&text, " from ", "%s%s", facts[HOST_NAME],
-			       strcmp(facts[HYPERVISOR] ?: "", "true") ? "" : " (a guest)");
-		if (facts[CPU_NAME])
-			append(&text, ", ", "%s", facts[CPU_NAME]);
-		if (facts[KERNEL_RELEASE])
-			append(&text, ", ", "Linux %s", facts[KERNEL_RELEASE]);
-		if (tsc_hz)
-			append(&text, ", ", "TSC at %.3f GHz", (double)tsc_hz / 1e9);
+		append_node(&text, source);
 		if (source->saved)
 			append(&text, ", ", "saved %s", source->saved);
 		print_section(printer, NULL, text, NULL);
 	}
 }
 
-static void print_notes(const struct printer *printer)
+void print_notes(const struct printer *printer)
 {
 	const struct dataset *dataset = &printer->analysis->dataset;
 
@@ -188,8 +201,8 @@ static void print_findings(const struct printer *printer)
 	print_branch_finding(printer);
 }
 
-static void put_card(FILE *file, const char *colour, const char *number, const char *what,
-		     const char *detail)
+void put_card(FILE *file, const char *colour, const char *number, const char *what,
+	      const char *detail)
 {
 	fprintf(file, "<li style='border-color: %s'><b>%s</b><small>%s", colour, number, what);
 	put_markup(file, detail);
@@ -219,19 +232,29 @@ static void put_cards(FILE *file, const struct analysis *analysis)
 	fputs("</ul>\n", file);
 }
 
+void begin_page(FILE *file, const char *title)
+{
+	fputs(head, file);
+	fputs("<title>", file);
+	put_markup(file, title);
+	fputs("</title>\n<body>\n<header><h1>pmcpin report</h1>\n", file);
+}
+
+void end_page_header(const struct printer *printer)
+{
+	fputs("</header>\n<aside>\n", printer->file);
+	print_notes(printer);
+	fputs("</aside>\n", printer->file);
+}
+
 void report_as_html(FILE *file, const struct analysis *analysis)
 {
 	const struct printer printer = { file, analysis, .html = true };
 
-	fputs(head, file);
-	fputs("<title>", file);
-	put_markup(file, analysis->dataset.sources->name);
-	fputs("</title>\n<body>\n<header><h1>pmcpin report</h1>\n", file);
+	begin_page(file, analysis->dataset.sources->name);
 	print_sources(&printer);
 	print_backends(&printer);
-	fputs("</header>\n<aside>\n", file);
-	print_notes(&printer);
-	fputs("</aside>\n", file);
+	end_page_header(&printer);
 	put_cards(file, analysis);
 	print_findings(&printer);
 	if (analysis->by)

@@ -47,14 +47,30 @@ void print_section(const struct printer *printer, char *title, char *text, struc
 __attribute__((format(printf, 2, 3))) void say(const struct printer *printer, const char *format,
 					       ...);
 
-/* tables.c */
+/* document.c, for a trace's report too. print_backend() frees @whose, which may be NULL. */
+void begin_page(FILE *file, const char *title);
+void append_node(char **text, const struct source *source);
+void print_backend(const struct printer *printer, const struct source *source, char *whose);
+void print_notes(const struct printer *printer);
+void end_page_header(const struct printer *printer);
+void put_card(FILE *file, const char *colour, const char *number, const char *what,
+	      const char *detail);
+
+/* tables.c: all of them, and the parts that a trace's report has too. */
 void print_tables(const struct printer *printer);
+void print_samples(const struct printer *printer, const char *what, const struct column *by,
+		   struct rows rows, uint32_t of);
+void print_histogram(const struct printer *printer);
+void add_summary_headings(struct table *table);
+/* Multiplied by @scale, unless that is 0. */
+void add_summary(struct table *table, const struct column *column, struct summary summary,
+		 double scale);
 
 /* branch_tables.c */
 void print_branch_finding(const struct printer *printer);
 void print_branches(const struct printer *printer);
 
-/* "12", or with several files "a.csv:12". The caller frees it. */
+/* "12", or with several files "a.csv:12"; or NULL. The caller frees it. */
 char *line_of(const struct dataset *dataset, uint32_t row);
 
 /* Nanoseconds in a unit of the column, or 0 if it is not known to be a time. */

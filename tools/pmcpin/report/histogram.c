@@ -64,7 +64,8 @@ void fill_histogram(struct histogram *histogram, const struct analysis *analysis
 	for (unsigned int i = 0; i < NR_LOW_VALUES; i++)
 		low_bins[i] = bin_of(histogram, summary->min + i);
 
-	for (uint32_t row = 0; row < analysis->all.nr; row++) {
+	for (uint32_t i = 0; i < analysis->all.nr; i++) {
+		uint32_t row = row_at(analysis->all, i);
 		uint64_t value = value_at(column, row), rise = value - summary->min;
 		unsigned int at = rise < NR_LOW_VALUES ? low_bins[rise] : bin_of(histogram, value);
 

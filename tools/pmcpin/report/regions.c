@@ -6,6 +6,45 @@
 
 #define MAX_TREE_DEPTH 16
 
+static uint32_t longest_region(const struct trace_report *report)
+{
+	uint32_t longest = NO_REGION;
+	double most = -1;
+
+	for (uint32_t i = 0; i < nr_regions(&report->trace); i++) {
+		const struct summary *ticks =
+			summary_of(&report->regions[i], report->trace.ticks->self);
+		double all = (double)ticks->percentiles[P50] * ticks->count;
+
+		if (ticks->count && all > most) {
+			longest = i;
+			most = all;
+		}
+	}
+	return longest;
+}
+
+/* Its table of passes and its timeline need these summaries too. */
+static void feature_region(struct trace_report *report)
+{
+	const struct trace *trace = &report->trace;
+	const struct column *columns[] = { trace->thread, trace->tag, trace->start };
+	struct analysis *region;
+
+	if (report->chosen != NO_REGION)
+		report->featured = report->chosen;
+	else
+		report->featured =
+			report->nr_culprits ? report->culprits->region : longest_region(report);
+	if (report->featured == NO_REGION || !trace->passes[report->featured].nr) {
+		report->featured = NO_REGION;
+		return;
+	}
+	region = &report->regions[report->featured];
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		region->of_all[columns[i]->index] = summarize_rows(columns[i], region->all);
+}
+
 void analyze_trace(struct trace_report *report, const struct choices *choices)
 {
 	const struct trace *trace = &report->trace;
@@ -26,6 +65,7 @@ void analyze_trace(struct trace_report *report, const struct choices *choices)
 			judge_part(&report->regions[i], &report->whole, choices);
 	}
 	find_causes(report);
+	feature_region(report);
 }
 
 /* A path ranks no lower than any inside it, though its own passes may never have ended. */

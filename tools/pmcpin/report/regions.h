@@ -4,7 +4,8 @@
 #define REPORT_REGIONS_H
 
 #include "data/trace.h"
-#include "analysis.h"
+#include "util/text.h"
+#include "formats.h"
 
 /* The extra work of one slow pass. */
 struct cause {
@@ -48,7 +49,8 @@ struct trace_report {
 	struct trace trace;
 	struct analysis *regions; /* of each one's passes; see analyze_parts() */
 	uint32_t chosen;	  /* by --region, or NO_REGION */
-	struct cause *causes;	  /* by culprit */
+	uint32_t featured;    /* for the charts: that, the first culprit or the longest; or none */
+	struct cause *causes; /* by culprit */
 	struct culprit *culprits; /* the one with the most extra work first */
 	uint32_t nr_causes, nr_culprits;
 	struct span *spans;
@@ -68,7 +70,7 @@ struct node {
 	uint32_t path, depth;
 	bool rootless;
 	struct sum {
-		unsigned __int128 value;
+		__uint128_t value;
 		uint32_t count;
 	} *sums; /* by column, for measures */
 };
@@ -85,6 +87,10 @@ void free_tree(struct tree *tree);
 /* causes.c and spans.c: the steps of analyze_trace(). @text is FROM:TO. */
 void find_causes(struct trace_report *report);
 void find_span(struct span *span, const struct trace *trace, const char *text, uint32_t nr_worst);
+
+/* trace_tables.c. The second gives three digits and a unit. */
+void print_trace_tables(const struct printer *printer, const struct trace_report *report);
+struct short_text duration_of(const struct trace *trace, double ticks);
 
 /* trace_document.c and trace_json.c */
 void trace_as_text(FILE *file, const struct trace_report *report);

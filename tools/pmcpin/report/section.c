@@ -82,9 +82,12 @@ void say(const struct printer *printer, const char *format, ...)
 
 char *line_of(const struct dataset *dataset, uint32_t row)
 {
-	char *text =
-		dataset->nr_sources > 1 ? format_text("%s", source_of(dataset, row)->name) : NULL;
+	char *text = NULL;
 
+	if (!has_lines(dataset))
+		return NULL;
+	if (dataset->nr_sources > 1)
+		text = format_text("%s", source_of(dataset, row)->name);
 	append(&text, ":", "%" PRIu64, value_at(&dataset->lines, row));
 	return text;
 }

@@ -51,6 +51,11 @@ static size_t work_rank(const struct column *column)
 	return i;
 }
 
+bool counts_work(const struct column *column)
+{
+	return work_rank(column) < ARRAY_SIZE(work_events);
+}
+
 static bool counts_kernel(const struct column *column)
 {
 	return column->counts_kernel || !fnmatch("*:*k*", column->first->name, FNM_CASEFOLD) ||
@@ -196,7 +201,7 @@ void find_slow(struct analysis *analysis, const struct choices *choices)
 	if (!column)
 		return;
 	slow->column = column;
-	slow->is_work = work_rank(column) < ARRAY_SIZE(work_events);
+	slow->is_work = counts_work(column);
 	slow->judges_disturbed = slow->is_work && !counts_kernel(column);
 	slow->nr_unjudged = analysis->all.nr - summary_of(analysis, column)->count;
 

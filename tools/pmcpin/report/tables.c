@@ -13,7 +13,7 @@
 
 #define BAR "########################################"
 
-static void add_summary_headings(struct table *table)
+void add_summary_headings(struct table *table)
 {
 	table_headings(table, RIGHT, STRINGS("count", "min"));
 	table_headings(table, RIGHT, (struct strings){ percentile_names, NR_PERCENTILES });
@@ -29,9 +29,8 @@ static void add_value(struct table *table, const struct column *column, uint64_t
 		table_cell(table, "%s", value_text(column, value, column->role != IDENTITY).text);
 }
 
-/* Multiplied by @scale, unless that is 0. */
-static void add_summary(struct table *table, const struct column *column, struct summary summary,
-			double scale)
+void add_summary(struct table *table, const struct column *column, struct summary summary,
+		 double scale)
 {
 	uint64_t values[NR_PERCENTILES + 2] = { summary.min, [NR_PERCENTILES + 1] = summary.max };
 
@@ -56,14 +55,16 @@ static bool is_shown(const struct analysis *analysis, const struct column *colum
 
 	if (column == analysis->by || column->role == TEXT)
 		return true;
+	if (is_self(&analysis->dataset, column))
+		return false;
 	if (column->role == MEASURE)
 		return summary->count;
 	return strcasecmp(column->name, "tsc_start") != 0 &&
 	       (summary->min != summary->max || (column->role == DISTURBANCE && summary->max));
 }
 
-static void print_samples(const struct printer *printer, const char *what, const struct column *by,
-			  struct rows rows, uint32_t of)
+void print_samples(const struct printer *printer, const char *what, const struct column *by,
+		   struct rows rows, uint32_t of)
 {
 	const struct analysis *analysis = printer->analysis;
 	struct table table = {};
@@ -74,7 +75,8 @@ static void print_samples(const struct printer *printer, const char *what, const
 	title = format_text("%s, by %s", what, by->name);
 	if (rows.nr < of)
 		append(&title, " ", "(%u of %s)", rows.nr, with_commas(of).text);
-	table_heading(&table, RIGHT, "line");
+	if (has_lines(&analysis->dataset))
+		table_heading(&table, RIGHT, "line");
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		if (is_shown(analysis, column))
 			table_heading(&table, column->role == TEXT ? LEFT : RIGHT, "%s",
@@ -86,7 +88,7 @@ static void print_samples(const struct printer *printer, const char *what, const
 		AUTO_FREE char *line = line_of(&analysis->dataset, row_at(rows, i));
 		uint32_t row = row_at(rows, i);
 
-		table_cell(&table, "%s", line);
+		table_cells(&table, STRINGS(line));
 		for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 			if (!is_shown(analysis, column))
 				continue;
@@ -274,7 +276,7 @@ static void print_files(const struct printer *printer)
 	print_section(printer, format_text("%s for each file", analysis->by->name), NULL, &table);
 }
 
-static void print_histogram(const struct printer *printer)
+void print_histogram(const struct printer *printer)
 {
 	const struct analysis *analysis = printer->analysis;
 	const struct column *by = analysis->by;

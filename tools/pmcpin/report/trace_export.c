@@ -76,8 +76,7 @@ struct events {
 
 static uint64_t nanoseconds_at(const struct events *events, uint64_t tsc)
 {
-	return (unsigned __int128)(tsc - events->origin) * 1000000000 /
-	       events->trace->dataset->tsc_hz;
+	return (__uint128_t)(tsc - events->origin) * 1000000000 / events->trace->dataset->tsc_hz;
 }
 
 static void put_microseconds(FILE *file, const char *key, uint64_t nanoseconds)

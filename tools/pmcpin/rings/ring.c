@@ -107,8 +107,10 @@ static void read_names(struct ring *ring)
 
 	read_at(ring, &seal, sizeof(seal), AT(names_seal));
 	size = (uint32_t)seal;
-	if (size <= used || size > TRACE_NAMES_SIZE || size % 4 ||
-	    !read_at(ring, names + used, size - used, AT(names) + used) ||
+	if (size <= used || size > TRACE_NAMES_SIZE || size % 4 || seal == ring->failed_seal)
+		return;
+	ring->failed_seal = seal;
+	if (!read_at(ring, names + used, size - used, AT(names) + used) ||
 	    trace_hash(names, size) != seal >> 32 || names[size - 1])
 		return;
 	for (; used < size && ring->nr_names < TRACE_MAX_NAMES;
@@ -152,15 +154,15 @@ static void refresh_saved(struct ring *ring)
 
 void refresh_ring(struct ring *ring)
 {
-	uint32_t ended = 0, disturbed = 0;
+	uint32_t ended = 0, disturbed[2] = {};
 
 	if (!ring->alive)
 		return;
 	ring->alive = flock(ring->fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
 	read_at(ring, &ended, sizeof(ended), AT(ended));
-	read_at(ring, &disturbed, sizeof(disturbed), AT(disturbed));
+	read_at(ring, disturbed, sizeof(disturbed), AT(disturbed));
 	ring->ended = ended == 1;
-	ring->disturbed |= disturbed;
+	ring->disturbed |= disturbed[0] | disturbed[1];
 	(ring->header->capacity ? refresh_live : refresh_saved)(ring);
 }
 
@@ -241,6 +243,7 @@ static void go_on_in_live_folder(struct ring *ring)
 		ring->fd = fd;
 		ring->header->capacity = other->capacity;
 		ring->next = ring->nr_written;
+		ring->failed_seal = 0;
 		ring->alive = true;
 		refresh_ring(ring);
 	} else if (fd >= 0) {

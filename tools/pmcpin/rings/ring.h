@@ -24,8 +24,9 @@ struct ring {
 
 	int fd;
 	uint64_t head, next;
-	uint64_t nr_written; /* by the program, in all that was read */
-	uint64_t nr_cut;     /* known to be missing behind @head */
+	uint64_t nr_written;  /* by the program, in all that was read */
+	uint64_t failed_seal; /* of names that are damaged */
+	uint64_t nr_cut;      /* known to be missing behind @head */
 };
 
 /* The names of the rings in a folder, in order, up to NULL. It gives NULL, with errno, for none. */

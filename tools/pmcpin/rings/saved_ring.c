@@ -77,6 +77,7 @@ static int append_entries(struct saved_ring *saved, const struct ring *ring,
 
 int save_entries(struct saved_ring *saved, struct ring *ring)
 {
+	const uint32_t disturbed[] = { ring->disturbed, ring->disturbed };
 	uint64_t before = saved->nr_entries;
 	struct trace_entry *entries;
 	uint32_t ended = ring->ended && !ring->alive;
@@ -86,7 +87,7 @@ int save_entries(struct saved_ring *saved, struct ring *ring)
 		err = save_names(saved, ring->header) ?: append_entries(saved, ring, entries, nr);
 	if (err || (saved->nr_entries == before && ring->alive))
 		return err;
-	return write_at(saved, &ring->disturbed, sizeof(ring->disturbed), AT(disturbed))	?:
+	return write_at(saved, disturbed, sizeof(disturbed), AT(disturbed))			?:
 		       write_at(saved, &saved->nr_entries, sizeof(saved->nr_entries), AT(head)) ?:
 		       write_at(saved, &ended, sizeof(ended), AT(ended));
 }
