@@ -17,6 +17,7 @@
 #define WORK(nops) ({ __asm__ volatile(".rept " #nops "; nop; .endr"); })
 
 static uint64_t nr_messages = 10000, stuck;
+static pthread_barrier_t ready;
 static int queue[2];
 
 static void take_in(uint64_t id)
@@ -52,6 +53,7 @@ static void *trade(void *unused)
 
 	pthread_setname_np(pthread_self(), "trader");
 	PMCPIN_PREPARE();
+	pthread_barrier_wait(&ready);
 	while (read(queue[0], &id, sizeof(id)) == sizeof(id))
 		act_on(id);
 	return unused;
@@ -75,9 +77,11 @@ int main(int argc, char **argv)
 		nr_messages = parse_id(argv[1]);
 	if (argc > 2)
 		stuck = parse_id(argv[2]);
+	pthread_barrier_init(&ready, NULL, 2);
 	if (pipe(queue) || pthread_create(&trader, NULL, trade, NULL))
 		errx(2, "cannot start the second thread; raise ulimit -n and -u");
 	PMCPIN_PREPARE();
+	pthread_barrier_wait(&ready);
 	for (uint64_t id = 1; id <= nr_messages || !nr_messages; id++) {
 		usleep(100);
 		take_in(id);

@@ -40,12 +40,12 @@ static const struct {
 				"no counts, as a counter jumped or may have wrapped" },
 };
 
-const char *flaw_name(enum flaw flaw)
+const char *flaw_name(unsigned int flaw)
 {
 	return flaws[flaw].name;
 }
 
-char *flaw_text(enum flaw flaw, uint64_t nr)
+char *flaw_text(unsigned int flaw, uint64_t nr)
 {
 	return format_text("%s %s %s", with_commas(nr).text,
 			   nr == 1 ? flaws[flaw].one : flaws[flaw].many, flaws[flaw].rest);

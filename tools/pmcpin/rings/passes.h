@@ -70,7 +70,7 @@ void walk_ring(struct walk *walk);
 void end_walk(struct walk *walk);
 
 /* A name for programs, such as "overwritten"; and a sentence, which the caller frees. */
-const char *flaw_name(enum flaw flaw);
-char *flaw_text(enum flaw flaw, uint64_t nr);
+const char *flaw_name(unsigned int flaw);
+char *flaw_text(unsigned int flaw, uint64_t nr);
 
 #endif /* RINGS_PASSES_H */
