@@ -48,8 +48,9 @@ TEST(every_subcommand_and_long_option_is_described)
 {
 	EXPECT_LT(0, covered(OPTIONS, ENTRIES));
 	/* The help alone makes an option known, so one that no code asks for would be ignored. */
-	EXPECT_LT(0, covered(ENTRIES " | grep -vE -- '--(help|event|file|wait|inheritors)$'",
-			     OPTIONS));
+	EXPECT_LT(0,
+		  covered(ENTRIES " | grep -vE -- '--(help|event|file|metrics|wait|inheritors)$'",
+			  OPTIONS));
 	EXPECT_LT(0, covered(OPTIONS " | cut -d ' ' -f 1",
 			     "grep -oP '^.BR pmcpin.-\\K\\w+(?= .1.$)' build/man/man1/pmcpin.1"));
 }

@@ -30,6 +30,7 @@ static const char help[] =
 	"duration_time and their kin, which take no counter.\n"
 	"\n"
 	EVENT_OPTIONS_HELP
+	METRIC_OPTION_HELP
 	SKIP_HELP
 	"  -d, --detailed         add the cache events that this CPU has, and --split;\n"
 	"                         -dd and -ddd add more\n"
@@ -59,6 +60,7 @@ static const char help[] =
 	"Examples:\n"
 	"  pmcpin stat -- gzip -k big.log\n"
 	"  pmcpin stat -r 9 -e instructions,cycles:uk -- ./bench\n"
+	"  pmcpin stat -M IPC,branch_mpki -M 'stalls=cycles - instructions/4' -- ./bench\n"
 	"  pmcpin stat --split -f events.txt --json -o new.json -- ./bench\n"
 	"  pmcpin stat --backend perf --json -o laptop.json -- ./bench\n"
 	"  pmcpin stat --cpus 2-3 -I 1000 -e instructions:uk,cycles:uk\n";
@@ -72,8 +74,9 @@ static const struct perf_option perf_stat_options[] = {
 	{ " --per-thread ", "threads are summed, so use libpmcpin in each that is to be shown" },
 	{ " --no-aggr --no-merge --per-core --per-socket --per-die --per-node --per-cache ",
 	  "use --cpus with -A, which shows each CPU" },
-	{ " -M --metrics --metric-only -T --transaction --smi-cost ",
-	  "count the metric's events with -e, or use --topdown" },
+	{ " --metric-only --metric-no-group --metric-no-merge --metric-no-threshold ",
+	  "leave it out, since a metric's events are always shown, and counted in one run" },
+	{ " -T --transaction --smi-cost ", "write the formula, as in -M 'NAME=FORMULA'" },
 	{ " --td-level ", "use --topdown, which shows each level that the CPU has" },
 	{ " --all-kernel ", "add :k to each event" },
 	{ " --cputype ", "name the type, as in cpu_core/cycles/, or run pmcpin under taskset" },
@@ -226,7 +229,7 @@ int stat_main(int argc, char **argv)
 		request.cpus = all_cpus(tell);
 	check_request(&request, &result);
 	request.split |= result.detail && *request.launch.command && !request.launch.interval;
-	if (!request.launch.events.nr)
+	if (!request.launch.events.nr && !request.launch.events.metrics.nr)
 		add_event_option(&request.launch.events, 'e', DEFAULT_EVENTS);
 	prepare_output(&request.delivery.output, request.output);
 	if (result.perf)

@@ -23,6 +23,7 @@
 struct pmcpin_entry {
 	struct pmcpin_event event;
 	uint16_t msr;	 /* its auxiliary register, or 0 */
+	uint16_t braces; /* as pmcpin_list_braces() */
 	uint8_t need_os; /* the counters that Broadwell has for it, but only with kernel mode */
 	bool numbered;	 /* its code was given as a number */
 	bool precise;	 /* it has perf's modifier p or P */

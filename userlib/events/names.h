@@ -4,6 +4,7 @@
 #define PMCPIN_EVENTS_NAMES_H
 
 #include "events.h"
+#include "nearest.h"
 
 #define MAX_EVENT_TEXT 512 /* bytes in one event, with the NUL */
 
@@ -28,8 +29,6 @@ const struct pmcpin_row *pmcpin_row_next(const struct pmcpin_table *table,
 const char *pmcpin_row_name(const struct pmcpin_row *row);
 /* PMCPIN_EVENT_ALONE and PMCPIN_EVENT_NO_SAMPLING, as Intel gives them to an encoding. */
 uint32_t pmcpin_restrictions(const struct pmcpin_table *table, uint64_t config);
-
-struct pmcpin_nearest;
 
 /* One event while it is being parsed. */
 struct pmcpin_parse_state {
@@ -124,15 +123,6 @@ uint32_t pmcpin_modifiers(const char *text, size_t length);
 int pmcpin_set_modifiers(struct pmcpin_parse_state *state, const char *text, size_t length);
 /* pmcN, fixedN or fixcN as an ECX, else PMCPIN_NO_ECX. */
 uint32_t pmcpin_counter_named(const char *text, size_t length);
-
-/* The search for the nearest spelling. @name stays empty while nothing is near. */
-struct pmcpin_nearest {
-	const char *typed;
-	unsigned int distance;
-	char name[96];
-};
-
-void pmcpin_try_spelling(struct pmcpin_nearest *nearest, const char *name);
 
 /*
  * libpfm4. An int is 0, -ENOENT if it does not know the event, or -ELIBACC.

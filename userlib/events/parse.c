@@ -15,6 +15,7 @@ struct parser {
 	bool grouped;		 /* inside braces */
 	const char *group_modes; /* what follows them, from the colon */
 	size_t group_length;
+	unsigned int group_first; /* their first entry */
 };
 
 static int malformed(const struct parser *p, const char *fault)
@@ -218,6 +219,7 @@ static int open_group(struct parser *p)
 	if (!close)
 		return malformed(p, "starts a group that does not end; add the }");
 	p->grouped = true;
+	p->group_first = p->out->nr;
 	p->group_modes = close + 1;
 	p->group_length = close[1] == ':' ? word_length(close + 1) : 0;
 	return 0;
@@ -228,6 +230,8 @@ static int end_in_group(struct parser *p, unsigned int first)
 {
 	const char *fault = "has text after its group; add a comma";
 
+	for (unsigned int i = first; i < p->out->nr; i++)
+		p->out->entries[i].braces = p->group_first + 1;
 	if (*p->in == ',')
 		return 0;
 	if (!*p->in) {

@@ -14,6 +14,7 @@
 #include <string.h>
 
 #include "events.h"
+#include "split.h"
 
 struct run {
 	uint64_t taken;
@@ -176,8 +177,13 @@ static bool is_backed_on(const struct pmcpin_core_info *core, const struct pmcpi
 	return left >= 0;
 }
 
-static bool is_backed(const struct pmcpin_list *list, const unsigned int *members, unsigned int nr,
-		      const uint32_t *ecx)
+unsigned int pmcpin_list_braces(const struct pmcpin_list *list, unsigned int index)
+{
+	return list->entries[index].braces;
+}
+
+bool pmcpin_list_is_backed(const struct pmcpin_list *list, const unsigned int *members,
+			   unsigned int nr, const uint32_t *ecx)
 {
 	for (unsigned int i = 0; i < list->cpu.info.nr_core_types; i++)
 		if (!is_backed_on(&list->cpu.info.cores[i], list, members, nr, ecx))
@@ -195,7 +201,8 @@ static int try_run(const struct first_fit *fit, struct members *run, const struc
 		return -ENOSPC;
 	memcpy(run->members + run->nr, bundle->members, bundle->nr * sizeof(*bundle->members));
 	err = pmcpin_list_place(fit->list, run->members, run->nr + bundle->nr, ecx, why);
-	if (!err && run->nr && !is_backed(fit->list, run->members, run->nr + bundle->nr, ecx))
+	if (!err && run->nr &&
+	    !pmcpin_list_is_backed(fit->list, run->members, run->nr + bundle->nr, ecx))
 		err = -ENOSPC;
 	run->nr += err ? 0 : bundle->nr;
 	return err;

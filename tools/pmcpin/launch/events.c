@@ -3,6 +3,7 @@
 
 #include "events.h"
 #include "node/core_types.h"
+#include "operands.h"
 #include "usage.h"
 #include "util/json.h"
 #include "util/text.h"
@@ -87,6 +88,19 @@ static bool has_event(const struct pmcpin_list *list, const char *name)
 	return false;
 }
 
+static void add_given(struct pmcpin_list *list, const struct event_option *option)
+{
+	struct pmcpin_error why;
+	int err = 0;
+
+	if (option->letter == 'f')
+		err = pmcpin_list_add_file(list, option->argument, &why);
+	else if (option->letter == 'e' || !has_event(list, option->argument))
+		err = pmcpin_list_add(list, option->argument, &why);
+	if (err)
+		die("%s", why.text);
+}
+
 struct pmcpin_list *read_events(struct event_options *options, const struct pmcpin_cpu *cpu,
 				uint32_t core_type)
 {
@@ -95,24 +109,20 @@ struct pmcpin_list *read_events(struct event_options *options, const struct pmcp
 	int err = core_type == FOR_RDPMC ?
 			  pmcpin_list_new(&list, cpu, &why) :
 			  pmcpin_list_new_for(&list, cpu, core_type, PMCPIN_NO_RDPMC, &why);
+	size_t i;
 
 	if (err)
 		die("%s", why.text);
 	pmcpin_list_skip_bad(list, options->sampled ? PMCPIN_LIST_SAMPLED : 0, take_bad_event,
 			     options);
 	options->optional = UINT_MAX;
-	for (size_t i = 0; i < options->nr && !err; i++) {
-		const struct event_option *option = &options->given[i];
-
-		if (option->letter == 'd' && options->optional == UINT_MAX)
-			options->optional = pmcpin_list_count(list);
-		if (option->letter == 'f')
-			err = pmcpin_list_add_file(list, option->argument, &why);
-		else if (option->letter == 'e' || !has_event(list, option->argument))
-			err = pmcpin_list_add(list, option->argument, &why);
-	}
-	if (err)
-		die("%s", why.text);
+	for (i = 0; i < options->nr && options->given[i].letter != 'd'; i++)
+		add_given(list, &options->given[i]);
+	add_operands(options, list, cpu, core_type);
+	if (i < options->nr)
+		options->optional = pmcpin_list_count(list);
+	while (i < options->nr)
+		add_given(list, &options->given[i++]);
 	free(options->given);
 	options->given = NULL;
 	options->nr = 0;

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "metrics/metrics.h"
+
 #define EVENT_OPTIONS_HELP                                                               \
 	"  -e, --event=EVENTS     NAME[:u|:k|:uk][@pmcN|@fixedN], with commas between\n" \
 	"  -f, --file=FILE        read events from FILE, one on each line\n"
@@ -34,6 +36,7 @@ struct refusals {
  * struct event_options - what is asked for; it is parsed later, when the CPU is known
  * @given: the options
  * @nr: their number
+ * @metrics: -M; their events come after those of -e and -f
  * @for_stat: take software events, and leave check_refusals() to the caller
  * @sampled: the events are for record
  * @skip: --skip-unsupported
@@ -53,6 +56,7 @@ struct event_options {
 		const char *argument;
 	} *given;
 	size_t nr;
+	struct metrics metrics;
 	bool for_stat, sampled, skip, whole_cpus, all_user, no_migrations;
 
 	struct refusals refusals;

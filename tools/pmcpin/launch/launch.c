@@ -38,6 +38,8 @@ bool next_launch_option(int argc, char **argv, const char *help, struct launch *
 	while (next_option(argc, argv, help)) {
 		if (option_is("event") || option_is("file"))
 			add_event_option(&launch->events, option_is("file") ? 'f' : 'e', optarg);
+		else if (option_is("metrics"))
+			add_metric_option(&launch->events.metrics, optarg);
 		else if (option_is("wait"))
 			launch->wait = true;
 		else if (option_is("inheritors"))

@@ -163,6 +163,9 @@ static void join_groups(struct result *result, struct event_options *events, boo
 	if (!err && events->refusals.nr && (!limited || fits_with_perf(result, joined))) {
 		memcpy(result->groups, joined, nr * sizeof(*joined));
 		result->nr_groups = 1;
+		result->nr_guests = 0;
+		for (unsigned int i = 0; i < events->metrics.nr; i++)
+			events->metrics.list[i].group = 0;
 	} else if (!split && err) {
 		die("%s, or add --split to use %u runs", why.text, result->nr_groups);
 	} else if (!split) {
@@ -198,7 +201,7 @@ static struct count with_columns(struct result *result, struct count count)
 
 static void add_count(struct result *result, struct count count)
 {
-	*APPEND(result->counts, result->nr_counts) = with_columns(result, count);
+	*APPEND(result->counts, result->nr_all) = with_columns(result, count);
 }
 
 /* @whole, or for a number below its nr_events, that type's part of it. */
@@ -246,7 +249,8 @@ static void add_event(struct result *result, const struct count *whole)
 		add_cpu(result, whole, cpu);
 }
 
-static void add_hardware(struct result *result, const struct event_options *events, unsigned int i)
+static void add_hardware(struct result *result, const struct event_options *events, unsigned int i,
+			 unsigned int group)
 {
 	const struct pmcpin_event *copy;
 	struct count whole = {
@@ -254,7 +258,7 @@ static void add_hardware(struct result *result, const struct event_options *even
 		.index = i,
 		.nr_events = 1,
 		.cpu = ALL_CPUS,
-		.group = result->groups[i],
+		.group = group,
 		.ecx = PMCPIN_NO_ECX,
 	};
 
@@ -268,27 +272,36 @@ static void add_hardware(struct result *result, const struct event_options *even
 	add_event(result, &whole);
 }
 
-/* Software events are counted in the runs of the first group. */
+static void add_software(struct result *result, const struct software_event *software,
+			 unsigned int group)
+{
+	add_count(result, (struct count){ .event = &software->event,
+					  .figures = software->figures,
+					  .cpu = ALL_CPUS,
+					  .group = group,
+					  .ecx = PMCPIN_NO_ECX });
+	result->figures |= software->figures;
+}
+
+/* Software events are shown for the runs of the first group. */
 static void plan_counts(struct result *result, const struct event_options *events)
 {
 	unsigned int next = 0;
 
 	for (unsigned int i = 0; i < events->nr_software; i++) {
-		const struct software_event *software = &events->software[i];
-		const struct count count = {
-			.event = &software->event,
-			.figures = software->figures,
-			.cpu = ALL_CPUS,
-			.ecx = PMCPIN_NO_ECX,
-		};
-
-		while (result->nr_groups && next < software->place)
-			add_hardware(result, events, next++);
-		add_count(result, count);
-		result->figures |= software->figures;
+		for (; result->nr_groups && next < events->software[i].place; next++)
+			add_hardware(result, events, next, result->groups[next]);
+		add_software(result, &events->software[i], 0);
 	}
-	while (result->nr_groups && next < pmcpin_list_count(result->list))
-		add_hardware(result, events, next++);
+	for (; result->nr_groups && next < pmcpin_list_count(result->list); next++)
+		add_hardware(result, events, next, result->groups[next]);
+	result->nr_counts = result->nr_all;
+	for (unsigned int i = 0; i < result->nr_guests; i++)
+		add_hardware(result, events, result->guests[i].index, result->guests[i].group);
+	for (unsigned int group = 1; events->metrics.nr && group < result->nr_groups; group++) {
+		for (unsigned int i = 0; i < events->nr_software; i++)
+			add_software(result, &events->software[i], group);
+	}
 }
 
 void plan_result(struct result *result, struct event_options *events, bool split, bool topdown)
@@ -304,6 +317,10 @@ void plan_result(struct result *result, struct event_options *events, bool split
 	result->list = read_events(events, result->cpu, type);
 	split_events(result, events, type);
 	check_refusals(events, result->nr_groups || events->nr_software);
+	if (!result->nr_groups && !events->nr_software && events->metrics.nr)
+		die("the metrics use no event; name one in a formula, or with -e");
+	if (result->nr_groups > 1)
+		keep_bundles(result, &events->metrics);
 	if (result->nr_groups > 1)
 		join_groups(result, events, split);
 	result->skipped = events->refusals;
@@ -316,4 +333,5 @@ void plan_result(struct result *result, struct event_options *events, bool split
 		result->times[i] = add_column(&result->runs, time_names[i], MEASURE);
 	result->interval_ends = add_column(&result->intervals, "end", IDENTITY);
 	recognize_events(result);
+	plan_derived(result, &events->metrics);
 }

@@ -62,7 +62,7 @@ static void recognize(struct result *result, const char *generic)
 		return;
 	/* If this CPU lacks the event, the list stays empty. */
 	pmcpin_list_add(list, generic, NULL);
-	for (unsigned int i = 0; i < result->nr_counts; i++) {
+	for (unsigned int i = 0; i < result->nr_all; i++) {
 		struct count *count = &result->counts[i];
 		bool alike = !count->figures;
 
@@ -99,7 +99,7 @@ static const struct count *base_for(const struct result *result, const struct co
 {
 	if (rule->event ? !is(count, rule->event) : is(count, rule->base))
 		return NULL;
-	for (unsigned int i = 0; i < result->nr_counts; i++) {
+	for (unsigned int i = 0; i < result->nr_all; i++) {
 		const struct count *base = &result->counts[i];
 
 		if (counted_together(base, count) && is(base, rule->base))
@@ -126,7 +126,7 @@ struct ratio ratio_of(const struct result *result, const struct count *count, in
 
 static const struct column *find_slots(const struct result *result)
 {
-	for (unsigned int i = 0; i < result->nr_counts; i++) {
+	for (unsigned int i = 0; i < result->nr_all; i++) {
 		const struct count *count = &result->counts[i];
 
 		if (count->ecx == PMCPIN_SLOTS && count->group == result->metrics.group &&

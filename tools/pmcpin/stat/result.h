@@ -47,6 +47,26 @@ static inline uint32_t type_of(const struct count *count)
 	return count->nr_events == 1 ? count->event->type : 0;
 }
 
+/**
+ * struct derived - one line of a result's metrics: a metric, or after it a part of that metric
+ * @metric: what it is
+ * @name: the metric's, with "(cpu_core)" or "(CPU 3)" for a part
+ * @part: as for a count
+ * @cpu: likewise
+ * @type: the type of core that it is the part of, or 0
+ * @group: that of all @operands
+ * @operands: a count for each of the formula's, or NULL if that was left out
+ */
+struct derived {
+	const struct metric *metric;
+	char *name;
+	bool part;
+	int cpu;
+	uint32_t type;
+	unsigned int group;
+	const struct count *operands[MAX_OPERANDS];
+};
+
 /* In place of the index of an interval. */
 #define WHOLE_RUN (-1)
 
@@ -74,8 +94,14 @@ struct result {
 	unsigned int repeats, nr_groups;
 	unsigned int *groups; /* of the list's events, or LEFT_OUT */
 	int status, signal;   /* of the last run */
+	/* The events of the list that are also counted in a group that is not theirs. */
+	struct guest {
+		unsigned int index, group;
+	} *guests;
+	/* Only the first nr_counts are shown. The others are guests, for metrics and ratios. */
 	struct count *counts;
-	unsigned int nr_counts;
+	struct derived *derived;
+	unsigned int nr_guests, nr_counts, nr_all, nr_derived;
 	struct count metrics;	  /* topdown's register, which is no count; it may have no event */
 	struct dataset runs;	  /* a row for each run of the command */
 	struct dataset intervals; /* a row for each interval that has not been printed yet */
@@ -90,6 +116,30 @@ struct result {
  * one group unless @split, and @topdown adds its own. Dies if they cannot be counted.
  */
 void plan_result(struct result *result, struct event_options *events, bool split, bool topdown);
+
+/* bundles.c, for plan.c: regroup a split list, add its guests, and set each metric's group. */
+void keep_bundles(struct result *result, struct metrics *metrics);
+
+/* select_run(), with the group's guests. */
+unsigned int select_group(const struct result *result, unsigned int group, unsigned int *subset);
+
+/* derived.c, for plan.c once all counts are there. */
+void plan_derived(struct result *result, const struct metrics *metrics);
+
+/* By &derived.name, among the metrics that are @hidden or among the others; or NULL. */
+const struct derived *find_derived(const struct result *result, const char *name, bool hidden);
+
+/* In a row of &result.runs or &result.intervals. NAN stands for a missing value. */
+double derived_in_run(const struct derived *derived, uint32_t run);
+double derived_in_interval(const struct derived *derived, uint32_t interval);
+
+/* Of the runs in which it has a value. */
+struct real_summary {
+	uint32_t count;
+	double min, median, max;
+};
+
+struct real_summary summarize_derived(const struct result *result, const struct derived *derived);
 
 /* Such as "pmc0" or "software"; empty until its group has run, and under perf. */
 struct short_text counter_of(const struct count *count);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A result as CSV. The count and the event are in the columns where perf has them. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "node/core_types.h"
@@ -45,7 +46,7 @@ static void finish_row(FILE *file, const struct result *result, const struct cou
 
 	print_number(file, true, count->group + 1, separator);
 	fputs(separator, file);
-	if (ratio.unit)
+	if (ratio.unit && !isnan(ratio.value))
 		fprintf(file, "%.6f", ratio.value);
 	print_text(file, ratio.unit ?: unit_of(count->figures) ?: "", separator);
 	print_text(file, interval == WHOLE_RUN ? complete : "", separator);
@@ -75,6 +76,40 @@ static void print_count(FILE *file, const struct result *result, const struct co
 	print_number(file, counted, summary.max, separator);
 	print_number(file, total, summary.count, separator);
 	finish_row(file, result, count, interval, ratio_of(result, count, interval), separator);
+}
+
+static void print_real(FILE *file, double real, const char *separator)
+{
+	fprintf(file, "%s%s", separator, isnan(real) ? "" : exact_real(real).text);
+}
+
+static void print_metrics(FILE *file, const struct result *result, int interval,
+			  const char *separator)
+{
+	for (unsigned int i = 0; i < result->nr_derived; i++) {
+		const struct derived *derived = &result->derived[i];
+		const struct pmcpin_event event = { .type = derived->type };
+		const struct count place = { .event = &event,
+					     .nr_events = 1,
+					     .cpu = derived->cpu,
+					     .group = derived->group };
+		struct real_summary runs = { 0, NAN, NAN, NAN };
+
+		if (derived->metric->hidden)
+			continue;
+		if (interval == WHOLE_RUN)
+			runs = summarize_derived(result, derived);
+		else
+			runs.median = derived_in_interval(derived, interval);
+		print_real(file, runs.median, "");
+		print_text(file, "formula", separator);
+		print_text(file, derived->name, separator);
+		print_real(file, runs.min, separator);
+		print_real(file, runs.max, separator);
+		print_number(file, interval == WHOLE_RUN, runs.count, separator);
+		finish_row(file, result, &place, interval,
+			   (struct ratio){ NAN, derived->metric->unit }, separator);
+	}
 }
 
 /* A share is no count, so it has only a ratio. */
@@ -119,6 +154,7 @@ void print_csv_intervals(FILE *file, const struct result *result, const char *se
 	for (unsigned int interval = 0; interval < result->intervals.nr; interval++) {
 		for (unsigned int i = 0; i < result->nr_counts; i++)
 			print_count(file, result, &result->counts[i], (int)interval, separator);
+		print_metrics(file, result, (int)interval, separator);
 	}
 }
 
@@ -127,6 +163,7 @@ void print_csv(FILE *file, const struct result *result, const char *separator)
 	print_csv_intervals(file, result, separator);
 	for (unsigned int i = 0; i < result->nr_counts; i++)
 		print_count(file, result, &result->counts[i], WHOLE_RUN, separator);
+	print_metrics(file, result, WHOLE_RUN, separator);
 	print_topdown(file, result, separator);
 	if (!result->begun && !result->intervals.nr)
 		print_skipped_rows(file, result, separator);

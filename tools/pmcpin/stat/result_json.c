@@ -72,6 +72,46 @@ static void put_counts(struct json_object *counters, const struct result *result
 	}
 }
 
+static void put_derived(struct json_object *object, const struct result *result,
+			const struct derived *derived)
+{
+	struct real_summary summary = summarize_derived(result, derived);
+	struct json_object *array;
+
+	put_text(object, "name", derived->metric->name);
+	put_exact(object, "value", summary.median);
+	put_exact(object, "min", summary.min);
+	put_exact(object, "max", summary.max);
+	array = put_array(object, "samples");
+	for (uint32_t run = derived->group; run < result->runs.nr; run += result->nr_groups)
+		put_exact(array, NULL, derived_in_run(derived, run));
+	put_text(object, "unit", derived->metric->unit);
+	put_text(object, "formula", derived->metric->text);
+	put_number(object, "group", derived->group + 1);
+	put_text(object, "type", type_name(derived->type));
+	put_optional(object, "cpu", derived->cpu != ALL_CPUS, derived->cpu);
+	array = put_array(object, "intervals");
+	for (uint32_t interval = 0; interval < result->intervals.nr; interval++)
+		put_exact(array, NULL, derived_in_interval(derived, interval));
+}
+
+static void put_metrics(struct json_object *metrics, const struct result *result)
+{
+	struct json_object *parts = NULL;
+
+	for (unsigned int i = 0; i < result->nr_derived; i++) {
+		const struct derived *derived = &result->derived[i];
+		struct json_object *object;
+
+		if (derived->metric->hidden)
+			continue;
+		object = put_object(derived->part ? parts : metrics, NULL);
+		put_derived(object, result, derived);
+		if (!derived->part)
+			parts = put_array(object, "parts");
+	}
+}
+
 static void put_topdown(struct json_object *document, const struct result *result)
 {
 	struct json_object *object, *shares, *errors;
@@ -115,6 +155,7 @@ void print_json(FILE *file, const struct result *result)
 	struct json_object *times = put_object(document, "nanoseconds");
 
 	put_counts(counters, result);
+	put_metrics(put_array(document, "metrics"), result);
 	put_skipped(document, &result->skipped);
 	for (int i = 0; i < NR_TIMES; i++)
 		put_runs(put_object(times, time_names[i]), result->times[i]);

@@ -34,15 +34,19 @@ static void print_heading(FILE *file, const struct result *result)
 	fputc('\n', file);
 }
 
-static void append_spread(char **text, struct summary runs)
+static void append_range(char **text, double median, double range, uint32_t nr)
 {
-	uint64_t median = runs.percentiles[P50], range = runs.max - runs.min;
-
 	if (median || !range)
-		append(text, "  ", "spread %6.2f%%", 100 * (double)range / (double)(median ?: 1));
+		append(text, "  ", "spread %6.2f%%", 100 * range / (fabs(median) ?: 1));
 	else
 		append(text, "  ", "spread %7s", "-");
-	append(text, " ", "in %u run%s", runs.count, plural(runs.count));
+	append(text, " ", "in %u run%s", nr, plural(nr));
+}
+
+static void append_spread(char **text, struct summary runs)
+{
+	append_range(text, (double)runs.percentiles[P50], (double)(runs.max - runs.min),
+		     runs.count);
 }
 
 static void add_count(struct table *table, const struct result *result, const struct count *count,
@@ -75,6 +79,25 @@ static void add_count(struct table *table, const struct result *result, const st
 	table_cells(table, STRINGS(with_commas(value_in(count, interval)).text, label, remarks));
 }
 
+static void add_derived(struct table *table, const struct result *result,
+			const struct derived *derived, int interval)
+{
+	struct real_summary runs = summarize_derived(result, derived);
+	double value = interval == WHOLE_RUN ? runs.median : derived_in_interval(derived, interval);
+	AUTO_FREE char *remarks = format_text("%-6s", "metric");
+
+	if (interval != WHOLE_RUN)
+		table_cell(table, "%.3f s", in_seconds(value_at(result->interval_ends, interval)));
+	if (result->nr_groups > 1)
+		append(&remarks, "  ", "group %u", derived->group + 1);
+	if (result->repeats > 1 && runs.count)
+		append_range(&remarks, runs.median, runs.max - runs.min, runs.count);
+	if (derived->metric->unit)
+		append(&remarks, "  ", "%s", derived->metric->unit);
+	table_cells(table, STRINGS(isnan(value) ? "<no value>" : rounded_real(value).text,
+				   derived->name, remarks));
+}
+
 static void print_counts(FILE *file, const struct result *result, int interval)
 {
 	struct table table = {};
@@ -84,6 +107,10 @@ static void print_counts(FILE *file, const struct result *result, int interval)
 	table_layout(&table, VALUE_COLUMN "  %-*s  %s");
 	for (unsigned int i = 0; i < result->nr_counts; i++)
 		add_count(&table, result, &result->counts[i], interval);
+	for (unsigned int i = 0; i < result->nr_derived; i++) {
+		if (!result->derived[i].metric->hidden)
+			add_derived(&table, result, &result->derived[i], interval);
+	}
 	table_print(file, &table);
 }
 

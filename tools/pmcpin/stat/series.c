@@ -92,7 +92,7 @@ static bool open_sets(struct series *series, unsigned int group)
 	int err;
 
 	series->disturbed = 0;
-	series->nr_events = select_run(result->list, result->groups, group, series->subset);
+	series->nr_events = select_group(result, group, series->subset);
 	if (result->perf)
 		cover_types(series);
 	err = result->per_cpu ? 0 : open_set(series, ALL_CPUS, &why);
@@ -212,8 +212,8 @@ static void record_run(const struct series *series, unsigned int group,
 	result->signal = outcome->signal;
 	for (int i = 0; i < NR_TIMES; i++)
 		keep(result, result->times[i], outcome->usage.of[i]);
-	for (unsigned int i = 0; i <= result->nr_counts && !series->disturbed; i++) {
-		struct count *count = i < result->nr_counts ? &result->counts[i] : &result->metrics;
+	for (unsigned int i = 0; i <= result->nr_all && !series->disturbed; i++) {
+		struct count *count = i < result->nr_all ? &result->counts[i] : &result->metrics;
 
 		if (count->event && count->group == group)
 			keep(result, count->runs, total_of(series, count, &outcome->usage));
@@ -228,7 +228,7 @@ static void record_interval(const struct series *series, uint64_t elapsed)
 	struct result *result = series->result;
 
 	append_value(result->interval_ends, elapsed);
-	for (unsigned int i = 0; i < result->nr_counts; i++) {
+	for (unsigned int i = 0; i < result->nr_all; i++) {
 		struct count *count = &result->counts[i];
 		uint64_t total = total_of(series, count, &usage);
 
@@ -261,7 +261,7 @@ static void count_command(struct series *series, unsigned int group, struct outc
 {
 	struct result *result = series->result;
 
-	for (unsigned int i = 0; i < result->nr_counts; i++) {
+	for (unsigned int i = 0; i < result->nr_all; i++) {
 		if (result->counts[i].group == group && !result->counts[i].figures)
 			result->counts[i].ecx = ecx_of(series, &result->counts[i]);
 	}

@@ -140,6 +140,14 @@ void put_real(struct json_object *parent, const char *key, double number, int de
 	put(parent, key, isfinite(number) ? must(json_object_new_double_s(number, text)) : NULL);
 }
 
+void put_exact(struct json_object *parent, const char *key, double number)
+{
+	struct short_text text = exact_real(number);
+
+	put(parent, key,
+	    isfinite(number) ? must(json_object_new_double_s(number, text.text)) : NULL);
+}
+
 void put_counters(struct json_object *parent, const char *key, uint32_t general, uint32_t fixed)
 {
 	struct json_object *array = put_array(parent, key);

@@ -57,6 +57,8 @@ void put_bool(struct json_object *parent, const char *key, bool value);
 void put_hex(struct json_object *parent, const char *key, uint64_t number);
 /* With that many decimals; null unless it is finite. */
 void put_real(struct json_object *parent, const char *key, double number, int decimals);
+/* With all of its digits; null likewise. */
+void put_exact(struct json_object *parent, const char *key, double number);
 /* An array with the name of each counter. */
 void put_counters(struct json_object *parent, const char *key, uint32_t general, uint32_t fixed);
 

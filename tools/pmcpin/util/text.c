@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <elfutils/libdwelf.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "text.h"
@@ -110,4 +111,30 @@ struct counter_list counter_ranges(uint32_t general, uint32_t fixed)
 		list.text[0] = '\0';
 	pmcpin_append_counters(list.text, sizeof(list.text), join_counters(general, fixed), ",");
 	return list;
+}
+
+struct short_text exact_real(double real)
+{
+	struct short_text result;
+	int digits = 15;
+
+	do
+		snprintf(result.text, sizeof(result.text), "%.*g", digits, real);
+	while (strtod(result.text, NULL) != real && digits++ < 17);
+	return result;
+}
+
+struct short_text rounded_real(double real)
+{
+	double size = fabs(real);
+	struct short_text result;
+
+	if (size >= 1e18 || (size && size < 0.1))
+		snprintf(result.text, sizeof(result.text), "%.3g", real);
+	else if (size >= 1000)
+		snprintf(result.text, sizeof(result.text), "%s%.27s", real < 0 ? "-" : "",
+			 with_commas(llround(size)).text);
+	else
+		snprintf(result.text, sizeof(result.text), "%.3f", real);
+	return result;
 }

@@ -30,6 +30,10 @@ struct short_text {
 /* "20,000,004", whatever the locale. */
 struct short_text with_commas(uint64_t number);
 
+/* A finite number in the fewest digits that read back as it, and for people in about four. */
+struct short_text exact_real(double real);
+struct short_text rounded_real(double real);
+
 struct counter_list {
 	char text[64 * sizeof("fixed31")];
 };

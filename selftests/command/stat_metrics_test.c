@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/* pmcpin stat -M. known-loop has 20,000,004 instructions, of which 10,000,001 are branches. */
+#include "lib/command.h"
+
+#define PLAIN "exec pmcpin stat -j -o - "
+#define SHARE "-M 'share=branches/(instructions - 2)' "
+
+/* It runs 3, 2 and then 1 loops, and the fewer, the more turns of its shell's own. */
+#define UNEVEN                                                          \
+	"sh -c 'echo >>runs; n=$(($(wc -l <runs) * 2 %% 3 + 1)); i=0; " \
+	"while [ $i -lt $n ]; do known-loop; i=$((i + 1)); done; "      \
+	"while [ $i -lt $((200 - 60 * n)) ]; do i=$((i + 1)); done'"
+
+static void prepare(struct __test_metadata *_metadata)
+{
+	REQUIRE(in_test_machine(), "needs the exact counts of the emulated PMU");
+}
+
+static double sample(const char *array, int index, int run)
+{
+	if (!strcmp(array, "counters"))
+		return (double)json_integer(printed, "counters.%d.samples.%d", index, run);
+	return json_real(printed, "metrics.%d.samples.%d", index, run);
+}
+
+TEST_F(command, a_metric_adds_each_event_once_and_is_exact)
+{
+	prepare(_metadata);
+	ASSERT_EQ(0, shell(PLAIN "-e branch-instructions " SHARE "-M ipc,CPI -M '%s' known-loop",
+			   "rest = branches - instructions, most=max(share, IPC, -1)*4"));
+	EXPECT_TRUE(json_has(printed, "counters", "[{'name':'branch-instructions'},%s",
+			     "{'name':'instructions'},{'name':'cycles'}]"));
+	EXPECT_TRUE(json_has(printed, "metrics", "[%s,{'name':'ipc'},{'name':'CPI'},%s,%s]",
+			     "{'name':'share','value':0.5,'formula':'branches/(instructions - 2)'}",
+			     "{'name':'rest','value':-10000003}", "{'name':'most','value':2}"));
+	EXPECT_TRUE(json_real(printed, "metrics.1.value") == 20000004.0 / 70000011);
+
+	ASSERT_EQ(0, shell("exec pmcpin stat " SHARE "-M branch_miss_ratio known-loop 2>&1"));
+	EXPECT_TRUE(shows("\n0.500 share metric\n") && shows(" branch_miss_ratio metric %%\n"));
+	ASSERT_EQ(0, shell("exec pmcpin stat --csv -o - " SHARE "known-loop"));
+	EXPECT_TRUE(shows("\n0.5,formula,share,0.5,0.5,1,1,,,true,0,,known-loop,,,\n"));
+}
+
+TEST_F(command, a_division_by_zero_or_a_missing_count_gives_no_value)
+{
+	static const char metrics[] = "--skip-unsupported -M 'a=1/(1/(branches - branches))' "
+				      "-M 'b=min(1, no_such_event)' known-loop";
+
+	prepare(_metadata);
+	ASSERT_EQ(0, shell(PLAIN "%s", metrics));
+	EXPECT_EQ(2, json_count(printed, "metrics.*", "{'value':null,'samples':[null]}"));
+	EXPECT_TRUE(json_has(printed, "skipped", "[{'name':'no_such_event'}]"));
+	ASSERT_EQ(0, shell("exec pmcpin stat --csv -o - %s", metrics));
+	EXPECT_TRUE(shows("\n,formula,a,,,0,1,,,true,"));
+	ASSERT_EQ(0, shell("exec pmcpin stat %s 2>&1", metrics));
+	EXPECT_TRUE(shows("<no value> a metric\n"));
+}
+
+TEST_F(command, repeats_give_the_median_of_each_runs_value)
+{
+	double values[3], median;
+
+	prepare(_metadata);
+	ASSERT_EQ(0, shell(PLAIN "-r 3 " SHARE UNEVEN));
+	median = json_real(printed, "metrics.0.value");
+	for (int run = 0; run < 3; run++) {
+		values[run] = sample("metrics", 0, run);
+		EXPECT_TRUE(values[run] ==
+			    sample("counters", 0, run) / (sample("counters", 1, run) - 2));
+	}
+	EXPECT_EQ(1, (values[0] < median) + (values[1] < median) + (values[2] < median));
+	EXPECT_EQ(1, (values[0] > median) + (values[1] > median) + (values[2] > median));
+}
+
+/* The second run does twice the work of the first, so counts of both would not make a half. */
+TEST_F(command, a_formulas_events_share_a_run_though_one_is_counted_twice)
+{
+	static const char work[] = "sh -c 'known-loop; mkdir once 2>&- || known-loop'";
+	static const char *const backends[] = { "module", "perf" };
+
+	prepare(_metadata);
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
+		ASSERT_EQ(0,
+			  shell("rm -rf once; " PLAIN "--backend %s --split -e %s -M '%s' %s",
+				backends[i], "branches@pmc0,branch-misses@pmc0,instructions@pmc1",
+				"a=branches/instructions,b=instructions + 0*branch-misses*"
+				"duration_time",
+				work));
+		EXPECT_TRUE(json_has(printed, "counters",
+				     "[{'group':1},{'group':2},{'group':1},{'group':1}]"));
+		EXPECT_TRUE(json_has(printed, "metrics", "[{'group':1},{'group':2}]"));
+		EXPECT_TRUE(about_loops(json_integer(printed, "counters.2.value"), 1));
+		EXPECT_TRUE(about_loops(json_integer(printed, "metrics.1.value"), 2));
+	}
+	EXPECT_EQ(125, shell(PLAIN "--split -e %s -M c=branches/branch-misses echo ran 2>&1",
+			     "branches@pmc0,branch-misses@pmc0"));
+	EXPECT_TRUE(shows("metric 'c' have to be counted in one run, but "));
+	EXPECT_EQ(1, times_printed("\n"));
+}
+
+TEST_F(command, instructions_ride_along_on_their_fixed_counter)
+{
+	prepare(_metadata);
+	REQUIRE(device_core().fixed & 1, "needs fixed counters");
+	ASSERT_EQ(0, shell(JSON "--split -e branches@pmc0,branches@pmc0 known-loop"));
+	EXPECT_TRUE(json_has(printed, "counters", "[{'samples':[20000004]},%1$s,%1$s]",
+			     "{'ratio':{'value':499.999950}}"));
+	EXPECT_TRUE(json_has(printed, "counters.*.group", "2"));
+}
+
+TEST_F(command, whole_cpus_have_metrics_for_each_cpu_and_interval)
+{
+	const int cpu = cpu_number(0);
+
+	prepare(_metadata);
+	ASSERT_EQ(0, shell(PLAIN "-C %d,%d -A -I 20 -M 'twice=2*instructions' %s", cpu,
+			   cpu_number(1), "sh -c 'known-loop; sleep 0.1'"));
+	EXPECT_EQ(2 * first_count(), json_integer(printed, "metrics.0.value"));
+	EXPECT_EQ(2 * first_count(), json_sum(printed, "metrics.0.intervals.*"));
+	EXPECT_EQ(2, json_count(printed, "metrics.0.parts.*.cpu", "*") -
+			     json_count(printed, "metrics.0.parts.*.cpu", "null"));
+	for (int i = 0; i < json_count(printed, "counters.0.parts.*", "*"); i++)
+		EXPECT_EQ(2 * json_integer(printed, "counters.0.parts.%d.value", i),
+			  json_integer(printed, "metrics.0.parts.%d.value", i));
+	ASSERT_EQ(0, shell("exec pmcpin stat -C %d -I 20 -M IPC:uk sleep 0.1 2>&1", cpu));
+	EXPECT_LE(3, times_printed(" IPC:uk metric\n"));
+	EXPECT_TRUE(shows(" cycles:uk "));
+}
+
+TEST_HARNESS_MAIN
