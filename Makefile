@@ -25,6 +25,7 @@ make test-all          the same on every kernel and CPU
 make bench             what pmcpin, perf_event and PAPI cost, in emulated operations
 make bench-native      the same on this machine, in cycles
 make fuzz-events       libFuzzer on the parser of events, for FUZZ_SECONDS=60
+make fuzz-rings        the same on the reader of rings
 make lint              the linters, and the check of the ABI
 make renew-abi         accept today's ABI as the one that make lint compares with
 make all               the library, the command and the examples (the default)

@@ -54,7 +54,7 @@ unit-tests: library $(UNIT_PROGRAMS)
 -include $(wildcard $(UNIT_PROGRAMS:=.d))
 
 FUZZ_SECONDS ?= 60
-.PHONY: fuzz-events
+.PHONY: fuzz-events fuzz-rings
 
 # The search for a spelling is not traced: it would take nearly all of the time.
 build/fuzz/events: selftests/unit/fuzz_events.c selftests/unit/lists.h $(LIB_SOURCES) \
@@ -72,3 +72,18 @@ fuzz-events: build/fuzz/events
 	@awk -F '\t' '/^[^#]/ { printf "%s", $$2 >("build/fuzz/corpus/case" NR) }' \
 		selftests/unit/data/events.tsv
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=build/fuzz/ build/fuzz/corpus
+
+build/fuzz/rings: selftests/unit/fuzz_rings.c selftests/unit/rings.h selftests/unit/walked.h \
+		$(addprefix tools/pmcpin/,rings/ring.c rings/passes.c util/text.c) \
+		$(wildcard tools/pmcpin/rings/*.h) build/command/util/cli.o \
+		build/command/util/signals.o $(STATIC)
+	@.ci/install-packages fuzz
+	@mkdir -p $(@D)
+	clang-19 -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuserlib/include -iquote userlib -iquote . \
+		-iquote tools/pmcpin -O1 -g -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all $(filter %.c %.o %.a,$^) $(COMMAND_LIBS) -o $@
+
+fuzz-rings: build/fuzz/rings
+	@mkdir -p build/fuzz/ring-corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=256 -artifact_prefix=build/fuzz/ \
+		build/fuzz/ring-corpus

@@ -39,7 +39,8 @@ install-command: $(COMMAND)
 # Some unit tests run the command, and some call its parts.
 unit-tests: $(COMMAND)
 
-$(addprefix build/unit/,result_test follow_test profile_test functions_test live_test): build/unit/%: selftests/unit/%.c \
+$(addprefix build/unit/,result_test follow_test profile_test functions_test live_test \
+		rings_test): build/unit/%: selftests/unit/%.c \
 		build/unit/json.o build/unit/printed.o \
 		$(filter-out %/main.o,$(COMMAND_OBJECTS)) $(STATIC)
 	@mkdir -p $(@D)

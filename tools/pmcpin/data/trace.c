@@ -2,6 +2,7 @@
 /* The loader of rings. One is open at a time, and what is wrong is summed over all of them. */
 #include <errno.h>
 #include <json-c/linkhash.h>
+#include <pmcpin.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -273,7 +274,8 @@ static void note_disturbances(const struct loader *loader)
 {
 	struct problems problems = {};
 
-	find_disturbances(loader->disturbed & ~PMCPIN_DISTURBED_GAP, &problems);
+	find_disturbances(loader->disturbed & ~(PMCPIN_DISTURBED_GAP | PMCPIN_DISTURBED_OFF_PMU),
+			  &problems);
 	for (unsigned int i = 0; i < problems.nr; i++) {
 		char *text = problems.list[i].text;
 

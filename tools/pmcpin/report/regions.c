@@ -41,6 +41,8 @@ static void feature_region(struct trace_report *report)
 		return;
 	}
 	region = &report->regions[report->featured];
+	/* Its charts are never alone, so they need not repeat the notes. */
+	region->dataset.nr_findings = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		region->of_all[columns[i]->index] = summarize_rows(columns[i], region->all);
 }
