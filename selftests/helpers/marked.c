@@ -2,6 +2,7 @@
 /* usage: marked SCENE [NUMBER]. A program with markers, for the tests of the library's side. */
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pmcpin.h>
@@ -99,11 +100,59 @@ static void quiet(void)
 	_exit(after.ru_minflt + after.ru_majflt != before.ru_minflt + before.ru_majflt);
 }
 
+static pthread_key_t key;
+
+static void work_in_every_round(void *value)
+{
+	work(NULL);
+	pthread_setspecific(key, value);
+}
+
+static void *work_and_set_key(void *value)
+{
+	pthread_setspecific(key, value);
+	return work(NULL);
+}
+
+/* Their stacks are the smallest that there are. */
+static void start_threads(void *(*function)(void *))
+{
+	pthread_attr_t attributes;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
+	for (pthread_t thread; number--; pthread_join(thread, NULL))
+		if (pthread_create(&thread, &attributes, function, &key))
+			errx(1, "cannot start a thread");
+}
+
 static void threads(void)
 {
-	for (pthread_t thread; number--; pthread_join(thread, NULL))
-		if (pthread_create(&thread, NULL, work, NULL))
-			errx(1, "cannot start a thread");
+	start_threads(work);
+}
+
+/* It prints the rings that are still mapped. */
+static void destructors(void)
+{
+	pthread_key_create(&key, work_in_every_round);
+	start_threads(work_and_set_key);
+	exit(!!system("! grep '[.]ring' /proc/$PPID/maps"));
+}
+
+/* The child's files get the numbers that its parent's set had. */
+static void daemon_with_log(void)
+{
+	int status;
+
+	work(NULL);
+	if (fork())
+		exit(wait(&status) < 0 || status);
+	for (int fd = 3; fd < 20; fd++)
+		dup2(STDOUT_FILENO, fd);
+	work(NULL);
+	for (int fd = 3; fd < 20; fd++)
+		if (fcntl(fd, F_GETFD))
+			errx(1, "file %d was closed", fd);
 }
 
 /* Six passes of "work". The second fork runs none of libc's handlers. */
@@ -199,10 +248,19 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*play)(void);
 	} scenes[] = {
-		{ "nops", nops },	{ "turns", turns },	{ "moves", moves },
-		{ "quiet", quiet },	{ "threads", threads }, { "family", family },
-		{ "signals", signals }, { "names", names },	{ "registers", registers },
-		{ "own", own_set },	{ "waits", waits },
+		{ "nops", nops },
+		{ "turns", turns },
+		{ "moves", moves },
+		{ "quiet", quiet },
+		{ "threads", threads },
+		{ "family", family },
+		{ "signals", signals },
+		{ "names", names },
+		{ "registers", registers },
+		{ "own", own_set },
+		{ "waits", waits },
+		{ "destructors", destructors },
+		{ "daemon", daemon_with_log },
 	};
 
 	number = argc > 2 ? atol(argv[2]) : 0;

@@ -33,6 +33,11 @@ build/unit/anywhere: selftests/helpers/anywhere.c $(STATIC) \
 	@mkdir -p $(@D)
 	$(UNIT_CC) -Wno-unused-parameter -iquote selftests $(filter %.c %.S,$^) $(STATIC) -static -o $@
 
+build/unit/marked: selftests/helpers/marked.c selftests/library/regions/markers.c $(STATIC)
+	@mkdir -p $(@D)
+	$(UNIT_CC) -Wno-unused-parameter -iquote selftests $(filter %.c,$^) $(STATIC) -o $@
+
+build/unit/markers_test: | build/unit/marked
 build/unit/anywhere_test: | build/unit/anywhere $(EXAMPLES)
 
 build/unit/marker-steps: selftests/helpers/marker-steps.c $(STATIC)

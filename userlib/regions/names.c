@@ -114,5 +114,6 @@ static int prefault_object(struct dl_phdr_info *object, size_t size __attribute_
 void pmcpin_prefault_names(const void *address)
 {
 	prefault((uintptr_t)&names, sizeof(names), true);
-	dl_iterate_phdr(prefault_object, (void *)address);
+	if (address)
+		dl_iterate_phdr(prefault_object, (void *)address);
 }

@@ -26,6 +26,7 @@ struct writer {
 	struct hot *hot;
 	struct trace_header *ring;
 	size_t ring_size;
+	int fd;			/* of the ring, if its lock needs that; else -1 */
 	struct pmcpin_set *set; /* or NULL */
 	bool by_assembly;
 	volatile bool learning;
@@ -41,7 +42,7 @@ struct writer {
 /* names.c. Both are lock-free. The first gives a site its name's number, for the whole process. */
 void pmcpin_number_site(struct pmcpin_site *site);
 void pmcpin_copy_names(struct writer *writer);
-/* Pages in what they will touch: their own table, and the sites of the object with @address. */
+/* Pages in what they will touch: their table, and the sites of the object at @address, if any. */
 void pmcpin_prefault_names(const void *address);
 
 /* ring_file.c. Map a new ring behind @hot, with a temporary name. It may have less capacity. */

@@ -27,35 +27,53 @@ struct left_ring {
 	char name[64];
 };
 
-/* Those that a crash left outrank those that ended, and then the newer the older. */
+/* Only as we name them, so that a user's copy stays. */
+static bool is_named_by_us(const char *name)
+{
+	int length = 0;
+
+	return sscanf(name, "%*[0-9]-%*[0-9]-%*[0-9a-f]%n", &length) == 0 && length &&
+	       (!strcmp(name + length, TRACE_SUFFIX) ||
+		!strcmp(name + length, TRACE_SUFFIX PARTIAL));
+}
+
+/* Those that a crash left outrank those that ended, and then the later last entry the earlier. */
+static bool rank_if_left(int fd, struct trace_header *header, struct left_ring *ring)
+{
+	size_t size = offsetof(struct trace_header, names);
+	uint64_t tsc = 0, last;
+	struct stat file;
+
+	if (flock(fd, LOCK_SH | LOCK_NB) || fstat(fd, &file) ||
+	    pread(fd, header, size, 0) != (ssize_t)size ||
+	    memcmp(header->magic, TRACE_MAGIC, sizeof(header->magic)) != 0 ||
+	    !header->capacity) /* pmcpin trace has saved it */
+		return false;
+	/* The very last may be torn. */
+	last = (header->head - MIN(header->head, 2)) & (header->capacity - 1);
+	if (pread(fd, &tsc, sizeof(tsc),
+		  (off_t)(sizeof(*header) + last * trace_stride(header->nr_counts))) < 0)
+		return false;
+	ring->rank = (uint64_t)!header->ended << 63 | tsc >> 1;
+	ring->size = file.st_blocks * S_BLKSIZE;
+	return true;
+}
+
 static bool is_left(int folder, const char *name, struct left_ring *ring)
 {
-	char magic[sizeof(TRACE_MAGIC) - 1];
-	struct stat file;
-	uint32_t ended = 0;
+	struct trace_header header;
 	bool left;
 	int fd;
 
-	if (!strstr(name, TRACE_SUFFIX) || strlen(name) >= sizeof(ring->name))
+	if (!is_named_by_us(name) ||
+	    snprintf(ring->name, sizeof(ring->name), "%s", name) >= (int)sizeof(ring->name))
 		return false;
 	fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	if (fd < 0)
 		return false;
-	left = !flock(fd, LOCK_SH | LOCK_NB) && !fstat(fd, &file) &&
-	       pread(fd, magic, sizeof(magic), 0) == sizeof(magic) &&
-	       !memcmp(magic, TRACE_MAGIC, sizeof(magic)) &&
-	       pread(fd, &ring->rank, sizeof(ring->rank), offsetof(struct trace_header, capacity)) >
-		       0 &&
-	       ring->rank && /* else pmcpin trace has saved it */
-	       pread(fd, &ended, sizeof(ended), offsetof(struct trace_header, ended)) > 0;
+	left = rank_if_left(fd, &header, ring);
 	close(fd);
-	if (!left)
-		return false;
-	ring->rank = (uint64_t)!ended << 63 |
-		     (file.st_mtim.tv_sec * 1000000000ULL + file.st_mtim.tv_nsec);
-	ring->size = file.st_size;
-	strcpy(ring->name, name); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
-	return true;
+	return left;
 }
 
 /* pmcpin trace holds a lock on its folder, and deletes each ring once it has saved it. */
@@ -103,11 +121,12 @@ static uint64_t room_for_ring(const struct statfs *system)
 	return getrlimit(RLIMIT_FSIZE, &limit) ? room : MIN(room, limit.rlim_cur);
 }
 
-/* The mapping keeps the lock, so no file stays open. A forked child must not have it. */
+/* A forked child must not have the mapping, which keeps the lock. */
 static int map_ring(struct writer *writer, int fd)
 {
 	int both = PROT_READ | PROT_WRITE, set = writer->set ? pmcpin_fd(writer->set) : -1;
 	size_t size = writer->ring_size;
+	struct rlimit limit;
 	char *hot;
 
 	errno = flock(fd, LOCK_EX) ? errno : posix_fallocate(fd, 0, size);
@@ -123,10 +142,12 @@ static int map_ring(struct writer *writer, int fd)
 	if (set >= 0 && mmap(hot + AT_PAGE, PAGE_BYTES, PROT_READ, MAP_SHARED | MAP_FIXED, set,
 			     0) == MAP_FAILED)
 		return -errno;
-	madvise(hot, PAGE_BYTES, MADV_WIPEONFORK);
-	madvise(hot + AT_PAGE, PAGE_BYTES + size, MADV_DONTFORK);
-	/* Against swapping, if the limit allows. */
-	mlock(hot, AT_RING + size);
+	if (madvise(hot, PAGE_BYTES, MADV_WIPEONFORK) ||
+	    madvise(hot + AT_PAGE, PAGE_BYTES + size, MADV_DONTFORK))
+		return -errno;
+	/* Against swapping, unless that would take from the program's own limit. */
+	if (!geteuid() || (!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur == RLIM_INFINITY))
+		mlock(hot, AT_RING + size);
 	return 0;
 }
 
@@ -150,7 +171,7 @@ int pmcpin_ring_create(struct writer *writer, const char *folder, uint64_t capac
 	if (snprintf(writer->path, PATH_MAX, "%s/%u-%u-%llx" TRACE_SUFFIX PARTIAL, folder, pid, tid,
 		     __builtin_ia32_rdtsc()) >= PATH_MAX)
 		return fail(why, ENAMETOOLONG, folder);
-	if (mkdir(folder, ACCESSPERMS) && errno != EEXIST)
+	if (mkdir(folder, 0755) && errno != EEXIST)
 		return fail(why, errno, folder);
 	delete_oldest(folder);
 	if (statfs(folder, &system))
@@ -159,12 +180,17 @@ int pmcpin_ring_create(struct writer *writer, const char *folder, uint64_t capac
 		if (capacity == TRACE_MIN_CAPACITY)
 			return fail(why, ENOSPC, folder);
 
-	fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+	/* Whoever can shorten it can crash the program. */
+	fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	if (fd < 0)
 		return fail(why, errno, folder);
 	writer->ring_size = sizeof(*ring) + capacity * stride;
 	err = map_ring(writer, fd);
-	close(fd);
+	/* overlayfs maps the file below it, and not the one that has the lock. */
+	if (system.f_type == OVERLAYFS_SUPER_MAGIC)
+		writer->fd = fd;
+	else
+		close(fd);
 	if (err) {
 		pmcpin_ring_close(writer, false);
 		return fail(why, -err, folder);
@@ -200,14 +226,24 @@ int pmcpin_ring_publish(struct writer *writer, struct pmcpin_error *why)
 	return fail(why, errno, partial);
 }
 
+static void trim(const struct writer *writer)
+{
+	uint64_t head = MIN(writer->ring->head, writer->hot->mask + 1);
+	size_t used = roundup(sizeof(*writer->ring) + head * writer->hot->stride, PAGE_BYTES);
+
+	munlock(writer->ring, writer->ring_size);
+	if (used < writer->ring_size)
+		madvise((char *)writer->ring + used, writer->ring_size - used, MADV_REMOVE);
+}
+
 void pmcpin_ring_close(struct writer *writer, bool published)
 {
-	if (!published)
+	if (published)
+		trim(writer);
+	else
 		unlink(writer->path);
-	else if (writer->ring->head <= writer->hot->mask)
-		/* If that fails, it only stays larger. */
-		(void)!truncate(writer->path,
-				sizeof(*writer->ring) + writer->ring->head * writer->hot->stride);
 	if (writer->hot)
 		munmap(writer->hot, AT_RING + writer->ring_size);
+	if (writer->fd >= 0)
+		close(writer->fd);
 }

@@ -2,11 +2,14 @@
 /* Turning the markers on, and each thread's set-up and end. */
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "regions.h"
 
 #define DEFAULT_CAPACITY (1U << 16)
+#define SET_UP_STACK	 (1U << 20)
 
 __attribute__((visibility("default"))) const void *pmcpin_marker;
 struct vectors pmcpin_vectors;
@@ -16,15 +19,15 @@ static struct {
 	char *folder, *events;
 	uint64_t capacity;
 	struct moment start;
-	pid_t pid;
+	pid_t pid; /* 0 in a forked child */
 } settings;
 
 static struct hot off = { .off = 1 }, *not_set_up;
 static pthread_key_t exit_key;
 
+/* Each change of the list is one store, so a forked child finds it whole. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct writer *writers;
-static pid_t writers_pid;
 
 /* Once, and not by stdio, whose lock the program may hold. */
 static void complain(const char *text)
@@ -35,18 +38,17 @@ static void complain(const char *text)
 		dprintf(STDERR_FILENO, "pmcpin: markers are not recorded: %s\n", text);
 }
 
-/* A forked child's list is its parent's, and it has none of those rings. */
+/* After a fork that ran no handlers, the list is the parent's. Its files may be anything by now. */
 static void lock_writers(void)
 {
 	pthread_mutex_lock(&mutex);
-	while (writers && writers_pid != getpid()) {
-		struct writer *writer = writers;
+	if (writers && !writers->hot->writer)
+		writers = NULL;
+}
 
-		writers = writer->next;
-		pmcpin_close(writer->set);
-		free(writer);
-	}
-	writers_pid = getpid();
+static bool was_forked(void)
+{
+	return getpid() != settings.pid;
 }
 
 /* The time is recorded whatever is wrong with the events. */
@@ -102,7 +104,7 @@ static int start_writer(struct writer *writer, struct pmcpin_error *why)
 	err = pmcpin_ring_create(writer, settings.folder, settings.capacity, nr_counts, why);
 	if (err)
 		return err;
-	if (getpid() != settings.pid)
+	if (was_forked())
 		writer->ring->flags |= TRACE_FORKED;
 	err = describe(writer, no_set.text, why);
 	if (!err) {
@@ -116,12 +118,48 @@ static int start_writer(struct writer *writer, struct pmcpin_error *why)
 	return err;
 }
 
+static void add_writer(void)
+{
+	struct pmcpin_error why = { .text = "there is no memory; free some" };
+	struct writer *writer = calloc(1, sizeof(*writer));
+
+	if (writer)
+		writer->fd = -1;
+	if (!writer || pthread_setspecific(exit_key, writer) || start_writer(writer, &why)) {
+		complain(why.text);
+		pmcpin_close(writer ? writer->set : NULL);
+		free(writer);
+		return;
+	}
+	lock_writers();
+	writer->next = writers;
+	__atomic_store_n(&writers, writer, __ATOMIC_RELEASE);
+	pthread_mutex_unlock(&mutex);
+}
+
+/* The first marker may be in a fiber, whose stack has no guard and too little room. */
+static void add_writer_on_own_stack(void)
+{
+	ucontext_t *contexts = mmap(NULL, SET_UP_STACK, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+
+	if (contexts == MAP_FAILED) {
+		complain("there is no memory; free some");
+		return;
+	}
+	getcontext(&contexts[0]);
+	contexts[0].uc_link = &contexts[1];
+	contexts[0].uc_stack.ss_sp = contexts + 2;
+	contexts[0].uc_stack.ss_size = SET_UP_STACK - 2 * sizeof(*contexts);
+	makecontext(&contexts[0], add_writer, 0);
+	swapcontext(&contexts[1], &contexts[0]);
+	munmap(contexts, SET_UP_STACK);
+}
+
 /* The markers are off meanwhile, since the program may have some in its malloc(). */
 static void set_up_thread(const void *site)
 {
-	struct pmcpin_error why = { .text = "there is no memory; free some" };
 	int saved = errno, cancels;
-	struct writer *writer;
 	sigset_t all, blocked;
 
 	sigfillset(&all);
@@ -130,21 +168,9 @@ static void set_up_thread(const void *site)
 	/* A signal handler may have come first. */
 	if (!pmcpin_hot->writer && !pmcpin_hot->off) {
 		pmcpin_hot = &off;
-		lock_writers();
-		pthread_mutex_unlock(&mutex);
-		pmcpin_prefault_names(site);
-		pthread_setspecific(exit_key, &off);
-		writer = calloc(1, sizeof(*writer));
-		if (writer && !start_writer(writer, &why)) {
-			lock_writers();
-			writer->next = writers;
-			writers = writer;
-			pthread_mutex_unlock(&mutex);
-		} else {
-			complain(why.text);
-			pmcpin_close(writer ? writer->set : NULL);
-			free(writer);
-		}
+		/* A child may have dl_iterate_phdr()'s lock held by a thread that it lacks. */
+		pmcpin_prefault_names(was_forked() ? NULL : site);
+		add_writer_on_own_stack();
 	}
 	pthread_setcancelstate(cancels, NULL);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
@@ -163,15 +189,17 @@ static void end_ring(const struct writer *writer)
 	__atomic_store_n(&writer->ring->ended, 1, __ATOMIC_RELEASE);
 }
 
-/* A marker in a later destructor sets the thread up again. */
-static void at_thread_exit(void *unused __attribute__((unused)))
+/* It waits one round, for the markers of other destructors. Later ones find the thread off. */
+static void at_thread_exit(void *round)
 {
 	struct writer *writer = pmcpin_hot->writer, **link = &writers;
 
-	if (!writer)
+	if (round != &off && !pthread_setspecific(exit_key, &off))
 		return;
 	pmcpin_hot = &off;
 	atomic_signal_fence(memory_order_seq_cst);
+	if (!writer)
+		return;
 	lock_writers();
 	while (*link != writer)
 		link = &(*link)->next;
@@ -181,12 +209,20 @@ static void at_thread_exit(void *unused __attribute__((unused)))
 	pmcpin_ring_close(writer, true);
 	pmcpin_close(writer->set);
 	free(writer);
-	pmcpin_hot = not_set_up;
 }
 
+/* Now, since the child may close every file, and then open others with the same numbers. */
 static void in_forked_child(void)
 {
 	pthread_mutex_init(&mutex, NULL);
+	pmcpin_hot = &off;
+	for (struct writer *writer; (writer = writers); free(writer)) {
+		writers = writer->next;
+		pmcpin_close(writer->set);
+		if (writer->fd >= 0)
+			close(writer->fd);
+	}
+	settings.pid = 0;
 	pmcpin_hot = not_set_up;
 }
 
@@ -211,7 +247,7 @@ void pmcpin_mark(struct pmcpin_site *site, uint64_t tag)
 
 int pmcpin_regions_prepare(void)
 {
-	if (pmcpin_marker)
+	if (not_set_up)
 		set_up_thread(__builtin_return_address(0));
 	return !!pmcpin_hot->writer;
 }
@@ -245,7 +281,8 @@ static __attribute__((constructor(101))) void turn_on(void)
 	const char *folder = secure_getenv("PMCPIN_TRACE"), *events = getenv("PMCPIN_EVENTS");
 	const char *capacity = getenv("PMCPIN_ENTRIES");
 
-	if (!folder || !*folder)
+	/* A plugin with a copy of the library shares the variable, and so uses the first copy. */
+	if (!folder || !*folder || pmcpin_marker)
 		return;
 	settings.capacity = DEFAULT_CAPACITY;
 	if (capacity && *capacity && !parse_capacity(capacity)) {
@@ -271,7 +308,7 @@ static __attribute__((constructor(101))) void turn_on(void)
 /* Other threads may go on writing, so their rings stay mapped. */
 static __attribute__((destructor(101))) void at_exit(void)
 {
-	if (!pmcpin_marker || pmcpin_hot->off)
+	if (!not_set_up)
 		return;
 	pthread_key_delete(exit_key);
 	lock_writers();

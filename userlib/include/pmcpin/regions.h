@@ -12,6 +12,10 @@
  * folder; PMCPIN_EVENTS then lists the events. Any thread may use them, and regions nest. A
  * region has to end in the thread that began it. With -DPMCPIN_DISABLE nothing is left of them,
  * and the library need not be linked. A tag is evaluated once in every case.
+ *
+ * A thread's first marker sets it up, which calls malloc(). Later ones are async-signal-safe.
+ * None may be passed in the child of a vfork(), and a child that a signal handler forks must not
+ * return from that.
  */
 #ifndef PMCPIN_REGIONS_H
 #define PMCPIN_REGIONS_H
