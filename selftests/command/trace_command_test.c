@@ -55,9 +55,7 @@ static void trace_watch_kill_and_report(struct __test_metadata *_metadata, const
 	ASSERT_EQ(0, shell("pmcpin report --json t 2>notes"));
 	check_region(_metadata, "", "strategy", STUCK, 305);
 	EXPECT_TRUE(json_has(printed, "slow.regions.0", "{'name':'strategy'}"));
-	/* A read of perf's page is repeated if the kernel comes between, which adds to a pass. */
-	if (strcmp(backend, "perf") != 0)
-		EXPECT_TRUE(json_has(printed, "slow", "{'count':2}"));
+	EXPECT_TRUE(json_has(printed, "slow", "{'count':2}"));
 	for (int id = 2500; id < STUCK; id += 2500)
 		EXPECT_EQ(1,
 			  json_count(printed, "slow.samples.*",

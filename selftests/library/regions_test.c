@@ -55,11 +55,8 @@ TEST_F(command, regions_of_known_nops_are_exact_with_any_compiler)
 		EXPECT_EQ(0, figure("empty", "instructions", "p50"));
 		EXPECT_EQ(307, figure("message", "instructions", "p50"));
 		EXPECT_EQ(0, figure("message", "branches", "p50"));
-		/* perf's read tries again after an interrupt. */
-		if (!i) {
-			EXPECT_TRUE(is_within("message", "instructions", 307, 307 + 6));
-			EXPECT_TRUE(is_within("message", "branches", 0, 0));
-		}
+		EXPECT_TRUE(is_within("message", "instructions", 307, 307 + 6));
+		EXPECT_TRUE(is_within("message", "branches", 0, 0));
 	}
 }
 
@@ -95,6 +92,17 @@ TEST_F(command, regions_are_exact_across_sleeps_and_migrations_and_show_them)
 	EXPECT_EQ(figure("moved", "instructions", "min"), figure("moved", "instructions", "p50"));
 	EXPECT_TRUE(is_within("moved", "switches", 1, 100));
 	EXPECT_TRUE(is_within("moved", "kernel_entries", 2, 1000));
+}
+
+/* Many of the switches come in the middle of a read, which perf then has to repeat. */
+TEST_F(command, regions_are_exact_when_threads_share_a_cpu)
+{
+	REQUIRE_EXACT();
+	ASSERT_EQ(0, shell(TRACED "PMCPIN_BACKEND=perf PMCPIN_ENTRIES=200000 taskset 1 sh -c '%s'",
+			   "marked turns 100000 & marked turns 100000; wait"));
+	ASSERT_TRUE(read_rings());
+	EXPECT_TRUE(is_within("work", "instructions", 50, 50));
+	EXPECT_TRUE(is_within("work", "branches", 0, 0));
 }
 
 TEST_F(command, children_and_threads_count_in_sets_of_their_own)

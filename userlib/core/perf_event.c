@@ -320,33 +320,38 @@ static bool read_groups(const struct pmcpin_perf *perf, uint64_t *values, int64_
 	return true;
 }
 
-/* Returns false unless the page shows the event on a counter that the thread may read. */
-static bool read_page(const volatile struct perf_event_mmap_page *page, uint64_t *value,
-		      int64_t *missed)
+/*
+ * Returns false unless the pages show each event on a counter that the thread may read. A try that
+ * the kernel comes between has the same instructions as any other, and all is then read again.
+ */
+static bool read_pages(const struct pmcpin_perf *perf, uint64_t *values, int64_t *missed)
 {
-	uint32_t lock;
+	for (;; pmcpin_thread.retries++) {
+		uint32_t changed = pmcpin_thread.forced_retries & 1;
 
-	do {
-		uint32_t index, shift;
+		pmcpin_thread.forced_retries >>= 1;
+		for (unsigned int i = 0; i < perf->nr_pages; i++) {
+			const volatile struct perf_event_mmap_page *page = perf->pages[i];
+			uint32_t lock = page->lock, index = page->index,
+				 shift = 64 - page->pmc_width;
 
-		lock = page->lock;
-		index = page->index;
-		shift = 64 - page->pmc_width;
-		if (!index || !page->cap_user_rdpmc)
-			return false;
-		*value = page->offset + ((int64_t)(pmcpin_rdpmc(index - 1) << shift) >> shift);
-		*missed = (int64_t)(page->time_enabled - page->time_running);
-	} while (page->lock != lock);
-	return true;
+			if (!index || !page->cap_user_rdpmc)
+				return false;
+			values[i] = page->offset +
+				    ((int64_t)(pmcpin_rdpmc(index - 1) << shift) >> shift);
+			*missed = (int64_t)(page->time_enabled - page->time_running);
+			changed |= page->lock ^ lock;
+		}
+		if (!changed)
+			return true;
+	}
 }
 
 uint32_t pmcpin_perf_read(const struct pmcpin_perf *perf, uint64_t *values, bool running)
 {
-	bool by_pages = running && perf->nr_pages;
 	int64_t missed = 0;
+	bool by_pages = running && perf->nr_pages && read_pages(perf, values, &missed);
 
-	for (unsigned int i = 0; by_pages && i < perf->nr_pages; i++)
-		by_pages = read_page(perf->pages[i], &values[i], &missed);
 	/* The pages' times are a hint, since the kernel updates them one event at a time. */
 	if ((!by_pages || missed > perf->missed) && !read_groups(perf, values, &missed)) {
 		memset(values, 0, perf->nr_events * sizeof(*values));

@@ -68,6 +68,8 @@ extern struct pmcpin_set pmcpin_no_set;
 struct pmcpin_thread {
 	uint64_t serial; /* 0 until it has owned one */
 	struct fallback *fallbacks;
+	/* Of perf's pages. To learn what one costs, bit n makes the nth try from now fail. */
+	uint32_t retries, forced_retries;
 };
 
 extern __thread struct pmcpin_thread pmcpin_thread __attribute__((tls_model("initial-exec")));

@@ -55,6 +55,7 @@ static __attribute__((noinline)) void write_entry(struct writer *writer, uint32_
 	uint64_t number = __atomic_fetch_add(&writer->ring->head, 1, __ATOMIC_ACQ_REL);
 	volatile struct trace_entry *entry = entry_at(writer, number);
 	size_t nr = (writer->hot->stride - sizeof(*entry)) / sizeof(uint64_t);
+	uint32_t retries = pmcpin_thread.retries;
 
 	entry->site = site;
 	entry->tag = tag;
@@ -64,6 +65,10 @@ static __attribute__((noinline)) void write_entry(struct writer *writer, uint32_
 					   PMCPIN_DISTURBED_OFF_PMU;
 	else
 		entry->disturbed = 0;
+	/* The reader takes every marker's cost to be the same. */
+	writer->retries += pmcpin_thread.retries - retries;
+	for (size_t i = 0; i < nr; i++)
+		entry->counts[i] -= writer->retries * writer->retry_cost[i];
 	entry->switches = page->tallies.switches;
 	entry->kernel_entries = page->tallies.kernel_entries;
 	entry->tsc = __builtin_ia32_rdtsc();
@@ -135,7 +140,10 @@ static uint64_t step_after(const struct writer *writer, uint64_t number, unsigne
 	return (to->counts[column] - from->counts[column]) & writer->ring->masks[column];
 }
 
-/* Whatever disturbs a trial only adds. Each has the entries END, END, END, PAUSE, RESUME, BEGIN. */
+/*
+ * Whatever disturbs a trial only adds. Each has the entries END, END; END, PAUSE, RESUME, BEGIN;
+ * and END, END with a retry under perf.
+ */
 static void calibrate(struct writer *writer)
 {
 	struct trace_header *ring = writer->ring;
@@ -146,17 +154,26 @@ static void calibrate(struct writer *writer)
 
 		mark_twice(&end, &end);
 		mark_twice(&end, &unknown);
+		pmcpin_thread.forced_retries = 1 << 1;
+		mark_twice(&end, &end);
+		pmcpin_thread.forced_retries = 0;
 	}
 	for (unsigned int column = 0; column <= ring->nr_counts; column++) {
-		uint64_t plain = UINT64_MAX, paused = UINT64_MAX;
+		uint64_t plain = UINT64_MAX, paused = UINT64_MAX, retried[TRIALS];
 
-		for (uint64_t at = 0; at < ring->head; at += 6) {
+		for (uint64_t trial = 0, at = 0; trial < TRIALS; trial++, at += 8) {
 			plain = MIN(plain, step_after(writer, at, column));
 			paused = MIN(paused, step_after(writer, at + 2, column) +
 						     step_after(writer, at + 4, column));
+			retried[trial] = step_after(writer, at + 6, column);
 		}
 		ring->marker_cost[column] = plain;
 		ring->pause_cost[column] = paused - MIN(paused, plain);
+		/* Here the median, since a real retry may take the place of the forced one. */
+		qsort(retried, TRIALS, sizeof(*retried), compare_u64);
+		if (column)
+			writer->retry_cost[column - 1] =
+				retried[TRIALS / 2] - MIN(retried[TRIALS / 2], plain);
 	}
 	memset(ring + 1, 0, ring->head * writer->hot->stride);
 	ring->head = 0;

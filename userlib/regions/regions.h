@@ -30,7 +30,8 @@ struct writer {
 	struct pmcpin_set *set; /* or NULL */
 	bool by_assembly;
 	volatile bool learning;
-	uint32_t nr_names; /* in the ring */
+	uint32_t nr_names;				   /* in the ring */
+	uint64_t retries, retry_cost[PMCPIN_MAX_COUNTERS]; /* of reads under perf */
 	struct writer *next;
 	char path[PATH_MAX];
 };

@@ -247,8 +247,13 @@ void pmcpin_mark(struct pmcpin_site *site, uint64_t tag)
 
 int pmcpin_regions_prepare(void)
 {
-	if (not_set_up)
+	if (not_set_up) {
+		/* A name's first use saves the vector registers there. */
+		size_t size = pmcpin_vectors.size + PAGE_BYTES / 2;
+
+		explicit_bzero(alloca(size), size);
 		set_up_thread(__builtin_return_address(0));
+	}
 	return !!pmcpin_hot->writer;
 }
 
