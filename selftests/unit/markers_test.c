@@ -43,7 +43,7 @@ static long nr_rings(void)
 
 TEST_F(markers, are_off_without_the_variable)
 {
-	EXPECT_EQ(0, shell("PMCPIN_TRACE= PMCPIN_EVENTS=cycles " MARKED "family 2>&1; ls $T"));
+	EXPECT_EQ(0, shell("cd $T; PMCPIN_TRACE= $OLDPWD/" MARKED "family 2>&1 && ls"));
 	EXPECT_STREQ("", printed);
 }
 
