@@ -107,7 +107,9 @@ static void say_slow(const struct printer *printer, const struct trace_report *r
 
 		is_work &= !slow->column || slow->is_work;
 		nr_unjudged += slow->nr_unjudged + slow->nr_passed_over;
-		if (slow->nr_frequent && nr_frequent++ < MAX_NAMED)
+		/* Times have many gaps, which would crowd out a finding. */
+		if (slow->nr_frequent && (slow->is_work || !report->nr_causes) &&
+		    nr_frequent++ < MAX_NAMED)
 			say(printer,
 			    "Slow: no rare path in %s, but a gap in %s sets %s %s apart; --region and --slow-above %s list them.",
 			    region_name(trace, i), slow->column->name,
@@ -155,7 +157,8 @@ static void say_ends(const struct printer *printer, const struct trace *trace)
 		for (unsigned int i = 0; i < trace->dataset->nr_sources; i++) {
 			const struct thread *thread = &trace->threads[i];
 
-			if (exited ? thread->state != THREAD_EXITED : thread->state == THREAD_EXITED)
+			if (exited ? thread->state != THREAD_EXITED :
+				     thread->state == THREAD_EXITED)
 				continue;
 			if (!thread->nr_open)
 				nr_outside[thread->state][thread->rootless]++;
@@ -170,8 +173,10 @@ static void say_ends(const struct printer *printer, const struct trace *trace)
 		uint32_t nr = nr_outside[state][0] + nr_outside[state][1];
 
 		if (nr)
-			say(printer, "Open: no region in %s %s thread%s.%s", with_commas(nr).text,
-			    state_name(state), plural(nr),
+			say(printer, "Open: no region in %s thread%s %s.%s", with_commas(nr).text,
+			    plural(nr),
+			    state == THREAD_KILLED ? "ended by a signal, _exit() or exec" :
+						     "still running",
 			    nr_outside[state][1] ? " Older open regions are unknown." : "");
 	}
 }
