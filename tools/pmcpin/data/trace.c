@@ -289,10 +289,10 @@ static void add_findings(const struct loader *loader)
 {
 	struct trace *trace = loader->trace;
 
-	find(trace, flaw_name((enum flaw)LOSS_OVERWRITTEN), loader->nr_aged,
+	find(trace, flaw_name(LOSS_OVERWRITTEN), loader->nr_aged,
 	     format_text("a flight recorder keeps the latest entries, and %s older %s made room",
 			 with_commas(loader->nr_aged).text, loader->nr_aged == 1 ? "one" : "ones"));
-	for (enum flaw flaw = 0; flaw < NR_FLAWS; flaw++)
+	for (unsigned int flaw = 0; flaw < NR_FLAWS; flaw++)
 		find(trace, flaw_name(flaw), loader->flaws[flaw],
 		     flaw_text(flaw, loader->flaws[flaw]));
 	if (loader->flaws[FLAW_DISTURBED])

@@ -34,17 +34,6 @@ static const struct column *chosen_column(const struct analysis *analysis, const
 	    found ? " with numbers" : "", option, printable(names ?: "(none)"));
 }
 
-struct rows flagged_rows(const struct analysis *analysis, unsigned int mask, unsigned int flags)
-{
-	struct rows rows = { .list = must(calloc(analysis->all.nr, sizeof(uint32_t))) };
-
-	for (uint32_t i = 0; i < analysis->all.nr; i++) {
-		if ((analysis->flags[row_at(analysis->all, i)] & mask) == flags)
-			rows.list[rows.nr++] = row_at(analysis->all, i);
-	}
-	return rows;
-}
-
 const char *kind_name(const struct analysis *analysis, uint32_t row)
 {
 	unsigned int flags = analysis->flags[row];

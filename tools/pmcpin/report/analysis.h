@@ -164,7 +164,17 @@ void analyze_parts(struct analysis *whole, struct analysis *parts, uint32_t nr,
 void judge_part(struct analysis *part, const struct analysis *whole, const struct choices *choices);
 
 /* The rows whose flags, under @mask, are @flags. The caller frees the list. */
-struct rows flagged_rows(const struct analysis *analysis, unsigned int mask, unsigned int flags);
+static inline struct rows flagged_rows(const struct analysis *analysis, unsigned int mask,
+				       unsigned int flags)
+{
+	struct rows rows = { .list = must(calloc(analysis->all.nr, sizeof(uint32_t))) };
+
+	for (uint32_t i = 0; i < analysis->all.nr; i++) {
+		if ((analysis->flags[row_at(analysis->all, i)] & mask) == flags)
+			rows.list[rows.nr++] = row_at(analysis->all, i);
+	}
+	return rows;
+}
 
 /* "clean", "disturbed", "slow", "slow+disturbed" or "unknown". */
 const char *kind_name(const struct analysis *analysis, uint32_t row);

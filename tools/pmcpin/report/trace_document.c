@@ -105,7 +105,9 @@ static void say_slow(const struct printer *printer, const struct trace_report *r
 	for (uint32_t i = 0; i < nr_regions(trace); i++) {
 		const struct slow *slow = &report->regions[i].slow;
 
-		is_work &= !slow->column || slow->is_work;
+		if (!slow->column)
+			continue;
+		is_work &= slow->is_work;
 		nr_unjudged += slow->nr_unjudged + slow->nr_passed_over;
 		/* Times have many gaps, which would crowd out a finding. */
 		if (slow->nr_frequent && (slow->is_work || !report->nr_causes) &&
