@@ -85,7 +85,7 @@ build/fuzz/rings: selftests/unit/fuzz_rings.c selftests/unit/rings.h selftests/u
 	@.ci/install-packages fuzz
 	@mkdir -p $(@D)
 	clang-19 -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuserlib/include -iquote userlib -iquote . \
-		-iquote tools/pmcpin -O1 -g -fsanitize=fuzzer,address,undefined \
+		-iquote tools/pmcpin -Wno-gnu -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all $(filter %.c %.o %.a,$^) $(COMMAND_LIBS) -o $@
 
 fuzz-rings: build/fuzz/rings
