@@ -229,6 +229,32 @@ TEST_F(folder, doubtful_counts_leave_only_ticks)
 	EXPECT_EQ(0, nr_exact());
 }
 
+TEST_F(folder, a_long_wait_takes_the_counts_of_only_the_passes_around_it)
+{
+	struct made_ring *ring = new_ring(1, 1);
+
+	begin(ring, "main");
+	message(ring, 0, 0);
+	interrupt(ring, 1ULL << 42);
+	message(ring, 1, 0);
+	end(ring, 9);
+	read_back(ring, 256);
+	EXPECT_EQ(7, got.nr);
+	EXPECT_EQ(1, got.flaws[FLAW_OUT_OF_RANGE]);
+	EXPECT_FALSE(got.passes[6].counted);
+}
+
+TEST_F(folder, what_is_found_after_trace_was_killed_takes_the_saved_counts_too)
+{
+	struct made_ring *rest = messages(3);
+
+	ASSERT_EQ(0, shell("mkdir " LIVE_FOLDER));
+	rest->header.disturbed = PMCPIN_DISTURBED_SELECTOR;
+	write_ring(rest, 256, LIVE_FOLDER "/" RING);
+	read_back(messages(2), SAVED);
+	EXPECT_EQ(9, got.flaws[FLAW_DISTURBED]);
+}
+
 /* By the code of pmcpin trace. The outermost pass has no counts, for the audit's finding. */
 static char *saved_image(size_t *size)
 {

@@ -152,19 +152,23 @@ static bool are_in_range(const struct ring *ring, const struct trace_entry *from
 	uint64_t ticks = to->tsc - from->tsc;
 
 	for (unsigned int i = 0; i < ring->header->nr_counts; i++)
-		if (ticks > ring->header->masks[i] / MOST_PER_TICK ||
-		    count_between(ring, from, to, i) / MOST_PER_TICK > ticks + SLACK_TICKS)
+		if (count_between(ring, from, to, i) / MOST_PER_TICK > ticks + SLACK_TICKS)
 			return false;
 	return true;
 }
 
 static void take_step(struct walk *walk, const struct trace_entry *entry, const __u64 *cost)
 {
+	uint64_t ticks = entry->tsc - walk->last->tsc;
 	const struct ring *ring = walk->ring;
 
-	walk->step[0] += entry->tsc - walk->last->tsc;
-	for (unsigned int i = 0; i < ring->header->nr_counts; i++)
+	walk->step[0] += ticks;
+	for (unsigned int i = 0; i < ring->header->nr_counts; i++) {
 		walk->step[1 + i] += count_between(ring, walk->last, entry, i);
+		/* It may have wrapped, but both readings are right. */
+		if (ticks > ring->header->masks[i] / MOST_PER_TICK)
+			spoil(walk, FLAW_OUT_OF_RANGE);
+	}
 	for (unsigned int i = 0; i <= ring->header->nr_counts; i++)
 		walk->cost[i] += cost[i];
 }

@@ -193,6 +193,22 @@ static int open_in(const struct ring *ring, const char *subfolder)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
+/* What the program's set found after pmcpin trace was killed may concern the saved part too. */
+static void look_ahead_in_live_folder(struct ring *ring)
+{
+	struct ring rest = { .fd = open_in(ring, LIVE_FOLDER), .alive = true };
+
+	if (rest.fd < 0)
+		return;
+	rest.header = must(calloc(1, sizeof(*rest.header)));
+	if (!read_header(rest.fd, rest.header)) {
+		rest.stride = trace_stride(rest.header->nr_counts);
+		refresh_ring(&rest);
+		ring->disturbed |= rest.disturbed;
+	}
+	close_ring(&rest);
+}
+
 const char *open_ring(struct ring *ring, const char *folder, const char *name)
 {
 	const char *problem;
@@ -219,6 +235,8 @@ const char *open_ring(struct ring *ring, const char *folder, const char *name)
 	ring->header->names_seal = 0;
 	ring->stride = trace_stride(ring->header->nr_counts);
 	refresh_ring(ring);
+	if (!ring->alive && !ring->header->capacity)
+		look_ahead_in_live_folder(ring);
 	return NULL;
 }
 
