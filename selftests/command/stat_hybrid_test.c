@@ -149,8 +149,9 @@ TEST_F(command, topdown_covers_the_performance_cores_and_says_so)
 	ASSERT_EQ(0, shell(STAT "--topdown " ON_BOTH " 2>&1"));
 	EXPECT_TRUE(shows("for only the part that ran on cpu_core"));
 
-	EXPECT_EQ(125, shell("exec taskset -c $E pmcpin stat --topdown true 2>&1"));
-	EXPECT_TRUE(shows("cpu_atom has no topdown metrics; "));
+	/* An E-core's formula says nothing of the work that left it. */
+	EXPECT_EQ(125, shell("taskset -c $E pmcpin stat --topdown -j -o - " ON_BOTH " 2>err"));
+	EXPECT_TRUE(json_has(printed, "topdown", "null") && has_problem("core-type"));
 }
 
 TEST_F(command, whole_cpus_of_both_types_have_their_parts)

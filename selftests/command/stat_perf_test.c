@@ -121,7 +121,6 @@ TEST_F(command, what_perf_cannot_do_is_refused_before_the_command_runs)
 	static const char *const cases[][2] = {
 		{ "-a -I 100", "for whole CPUs, use --backend module\n" },
 		{ "-C 0", "for whole CPUs, use --backend module\n" },
-		{ "--topdown", "for --topdown, use --backend module\n" },
 		{ "--backend none", "takes module or perf, not 'none'" },
 		{ "-e branches@pmc0,instructions@pmc0", "add --split to use 2 runs\n" },
 		{ "-e branchs", "did you mean 'branches'" },

@@ -13,10 +13,9 @@
 #include "util/signals.h"
 #include "subcommands.h"
 
-#define DEFAULT_EVENTS "instructions,cycles,branches,branch-misses"
-#define MAX_REPEATS    100000
-#define MIN_INTERVAL   10 /* ms */
-#define MAX_INTERVAL   86400000
+#define MAX_REPEATS  100000
+#define MIN_INTERVAL 10 /* ms */
+#define MAX_INTERVAL 86400000
 
 /* clang-format off */
 static const char help[] =
@@ -182,9 +181,6 @@ static void choose_perf(struct request *request, const char *reason)
 	if (request->all_cpus || cpus_count(&request->cpus))
 		die("%s, which counts only a command; for whole CPUs, use --backend module",
 		    reason);
-	if (request->topdown)
-		die("%s, which has no metrics register; for --topdown, use --backend module",
-		    reason);
 	request->launch.perf = true;
 }
 
@@ -229,13 +225,13 @@ int stat_main(int argc, char **argv)
 		request.cpus = all_cpus(tell);
 	check_request(&request, &result);
 	request.split |= result.detail && *request.launch.command && !request.launch.interval;
-	if (!request.launch.events.nr && !request.launch.events.metrics.nr)
+	if (!request.launch.events.nr && !request.launch.events.metrics.nr && !request.topdown)
 		add_event_option(&request.launch.events, 'e', DEFAULT_EVENTS);
 	prepare_output(&request.delivery.output, request.output);
 	if (result.perf)
 		request.launch.events.no_migrations = !perf_allows_kernel();
 	else
-		probe_limit(&request.cpus, request.split);
+		probe_limit(&request.cpus, request.split || request.topdown);
 
 	result.command = request.launch.command;
 	result.date = time(NULL);
@@ -247,8 +243,8 @@ int stat_main(int argc, char **argv)
 				   confine_command(&request.launch, tell);
 	result.affinity = cpus_count(&request.launch.cpus) ? &request.launch.cpus : NULL;
 	plan_result(&result, &request.launch.events, request.split, request.topdown);
-	/* The shares are 8-bit fractions of the whole count, so a difference soon says nothing. */
-	if (result.metrics.event && (request.launch.interval || result.per_cpu))
+	/* The register has 8-bit shares of the whole count, so a difference soon says nothing. */
+	if (has_topdown(&result) && (request.launch.interval || result.per_cpu))
 		usage_error("topdown goes with neither --interval nor --per-cpu");
 
 	hold_signals();

@@ -14,7 +14,6 @@
 #define SYS_PMU	     SYS_PMUS "/cpu"
 #define SYS_MODULE   "/sys/module/pmcpin"
 #define SYS_WATCHDOG "/sys/class/misc/pmcpin/watchdog"
-#define SYS_SIBLINGS SYS_CPU "/cpu%d/topology/thread_siblings_list"
 #define SYS_NO_TURBO SYS_CPU "/intel_pstate/no_turbo"
 #define SYS_BOOST    SYS_CPU "/cpufreq/boost"
 

@@ -8,8 +8,9 @@
 
 #include "util/cpus.h"
 
-#define SYS_CPU	 "/sys/devices/system/cpu"
-#define SYS_PMUS "/sys/bus/event_source/devices"
+#define SYS_CPU	     "/sys/devices/system/cpu"
+#define SYS_SIBLINGS SYS_CPU "/cpu%d/topology/thread_siblings_list"
+#define SYS_PMUS     "/sys/bus/event_source/devices"
 
 /* Goes before every path: empty, or the folder that holds the copy. */
 extern const char *node_root;

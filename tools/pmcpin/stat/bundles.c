@@ -114,6 +114,25 @@ static void place(struct planner *planner, const struct bundle *bundle)
 	}
 }
 
+/* Hidden metrics are topdown's. Those that correct the register go with that. */
+static void finish_topdown(const struct planner *planner, struct bundle *bundle)
+{
+	uint32_t ecx[PMCPIN_MAX_COUNTERS];
+	struct pmcpin_error why;
+
+	for (unsigned int i = pmcpin_list_count(planner->list); i--;) {
+		if (pmcpin_list_event(planner->list, i)->pin == PMCPIN_METRICS) {
+			include(planner, bundle, i);
+			include_slots(planner, bundle, i);
+			break;
+		}
+	}
+	if (bundle->nr && !can_place(planner, bundle, ecx, &why))
+		refuse_topdown_room(planner->result, why.text);
+	if (!pmcpin_list_is_backed(planner->list, bundle->members, bundle->nr, ecx))
+		refuse_topdown_room(planner->result, NULL);
+}
+
 /* With the metrics that are tied to it. */
 static struct bundle bundle_of(const struct planner *planner, const struct metrics *metrics,
 			       const struct metric *metric)
@@ -129,6 +148,8 @@ static struct bundle bundle_of(const struct planner *planner, const struct metri
 		for (unsigned int i = 0; i < each->formula.nr_operands; i++)
 			include(planner, &bundle, each->sources[i].index);
 	} while (++each < metrics->list + metrics->nr && each->with_previous);
+	if (metric->hidden)
+		finish_topdown(planner, &bundle);
 	if (bundle.nr && !can_place(planner, &bundle, ecx, &why))
 		die("the events of the metric '%s' have to be counted in one run, but %s",
 		    printable(metric->name), why.text);

@@ -7,28 +7,6 @@
 #include "node/probe.h"
 #include "result.h"
 
-#define HYBRID_TOPDOWN_EVENTS "cpu_core/slots/,cpu_core/topdown-metrics/"
-
-/* @type is where the counting is to be. */
-static const char *topdown_events(uint32_t type)
-{
-	struct pmcpin_error why;
-	struct pmcpin_info info;
-
-	/* Only the module knows for sure. */
-	if (pmcpin_info(&info, sizeof(info), &why))
-		die("%s", why.text);
-	if (topdown_level(&info, 0) || topdown_level(&info, type))
-		return PMCPIN_TOPDOWN_EVENTS;
-	if (!topdown_level(&info, PMCPIN_CPU_CORE))
-		die("this CPU offers no topdown metrics, which need %s; leave out --topdown",
-		    "an Intel performance core from Ice Lake on");
-	if (type != PMCPIN_EVERY_TYPE)
-		die("%s has no topdown metrics; use CPUs of cpu_core, which pmcpin info lists",
-		    type_name(type));
-	return HYBRID_TOPDOWN_EVENTS;
-}
-
 /* What -d, -dd and -ddd add, as in perf. */
 static void add_details(struct event_options *events, unsigned int detail)
 {
@@ -310,7 +288,7 @@ void plan_result(struct result *result, struct event_options *events, bool split
 	uint32_t type = result->cpus ? common_type(info, result->cpus) : allowed_type(info);
 
 	if (topdown)
-		add_event_option(events, 'e', topdown_events(type));
+		add_topdown(result, events, type);
 	add_details(events, result->detail);
 	events->for_stat = true;
 	events->whole_cpus = result->cpus;

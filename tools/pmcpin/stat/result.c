@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The figures that all formats of a result share: medians, ratios such as IPC, and topdown. */
+/* The figures that all formats of a result share: medians, and ratios such as IPC. */
 #include <string.h>
 
-#include "node/core_types.h"
 #include "result.h"
 #include "userlib/core/counters.h"
 
@@ -122,35 +121,4 @@ struct ratio ratio_of(const struct result *result, const struct count *count, in
 			return (struct ratio){ rule->scale * value / (double)divisor, rule->unit };
 	}
 	return (struct ratio){};
-}
-
-static const struct column *find_slots(const struct result *result)
-{
-	for (unsigned int i = 0; i < result->nr_all; i++) {
-		const struct count *count = &result->counts[i];
-
-		if (count->ecx == PMCPIN_SLOTS && count->group == result->metrics.group &&
-		    type_of(count) == type_of(&result->metrics))
-			return count->runs;
-	}
-	return NULL;
-}
-
-/* The medians of the shares would come from different runs, and not add up. */
-bool topdown_of(const struct result *result, struct pmcpin_topdown *topdown)
-{
-	const struct column *metrics = result->metrics.runs;
-	const struct column *slots =
-		metrics && summarize(metrics).count ? find_slots(result) : NULL;
-	struct pmcpin_topdown_sample sample;
-	unsigned int run = 0, level;
-
-	if (!slots)
-		return false;
-	sample.slots = median_of(slots);
-	while (!has_value(slots, run) || value_at(slots, run) != sample.slots)
-		run++;
-	sample.metrics = value_at(metrics, run);
-	level = topdown_level(pmcpin_cpu_info(result->cpu), type_of(&result->metrics));
-	return !pmcpin_topdown_decode(topdown, NULL, &sample, level, NULL);
 }

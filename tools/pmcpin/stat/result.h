@@ -11,6 +11,8 @@
 #include "util/problems.h"
 #include "util/text.h"
 
+#define DEFAULT_EVENTS "instructions,cycles,branches,branch-misses"
+
 #define ALL_CPUS (-1)
 
 /**
@@ -153,8 +155,40 @@ void recognize_events(struct result *result);
 /* A count against that of another event of the same group, modes, type of core and CPUs. */
 struct ratio ratio_of(const struct result *result, const struct count *count, int interval);
 
+/**
+ * struct topdown - where the slots went
+ * @method: "metrics", "corrected-metrics" or "formula"
+ * @base: the count of slots or cycles, which tells the group, the type of core and the runs
+ * @slots: those that the shares are of
+ * @nr: %PMCPIN_NR_SHARES at level 2
+ * @shares: by &enum pmcpin_share; at level 1, a fifth is what a sibling thread took
+ * @fault: why the shares are impossible, or empty
+ */
+struct topdown {
+	const char *method;
+	const struct count *base;
+	uint64_t slots;
+	unsigned int nr;
+	struct share {
+		const char *name;
+		double value, error;
+	} shares[PMCPIN_NR_SHARES];
+	char fault[64];
+};
+
+/* topdown.c: add its events and formulas for a type of core, and the default events; or die. */
+void add_topdown(const struct result *result, struct event_options *events, uint32_t type);
+
+/* Say why those do not fit in one run. @reason is NULL if they can be placed. */
+__attribute__((noreturn)) void refuse_topdown_room(const struct result *result, const char *reason);
+
+bool has_topdown(const struct result *result);
+
 /* The shares in the run that had the median of slots. Returns false if there are none. */
-bool topdown_of(const struct result *result, struct pmcpin_topdown *topdown);
+bool topdown_of(const struct result *result, struct topdown *topdown);
+
+/* Add a problem if there should be some. */
+void check_topdown(struct result *result);
 
 /* These print the intervals, and then the totals. */
 void print_table(FILE *file, const struct result *result);

@@ -115,18 +115,18 @@ static void print_metrics(FILE *file, const struct result *result, int interval,
 /* A share is no count, so it has only a ratio. */
 static void print_topdown(FILE *file, const struct result *result, const char *separator)
 {
-	struct pmcpin_topdown topdown;
+	struct topdown topdown;
 
 	if (!topdown_of(result, &topdown))
 		return;
-	for (unsigned int share = 0; share < topdown.nr_shares; share++) {
-		struct ratio ratio = { 100 * topdown.shares[share], "% of slots" };
+	for (unsigned int share = 0; share < topdown.nr; share++) {
+		struct ratio ratio = { 100 * topdown.shares[share].value, "% of slots" };
 
 		print_text(file, pmcpin_counter_name(PMCPIN_METRICS).text, separator);
-		print_text(file, pmcpin_share_name(share), separator);
+		print_text(file, topdown.shares[share].name, separator);
 		fprintf(file, "%s%s", separator, separator);
-		print_number(file, true, summarize(result->metrics.runs).count, separator);
-		finish_row(file, result, &result->metrics, WHOLE_RUN, ratio, separator);
+		print_number(file, true, summarize(topdown.base->runs).count, separator);
+		finish_row(file, result, topdown.base, WHOLE_RUN, ratio, separator);
 	}
 }
 

@@ -114,22 +114,30 @@ static void put_metrics(struct json_object *metrics, const struct result *result
 
 static void put_topdown(struct json_object *document, const struct result *result)
 {
-	struct json_object *object, *shares, *errors;
-	struct pmcpin_topdown topdown;
+	struct json_object *object, *shares, *errors, *formulas;
+	struct topdown topdown;
 
 	if (!topdown_of(result, &topdown)) {
 		put_text(document, "topdown", NULL);
 		return;
 	}
 	object = put_object(document, "topdown");
-	put_number(object, "level", topdown.nr_shares == PMCPIN_NR_SHARES ? 2 : 1);
-	put_text(object, "type", type_name(type_of(&result->metrics)));
+	put_number(object, "level", topdown.nr == PMCPIN_NR_SHARES ? 2 : 1);
+	put_text(object, "type", type_name(type_of(topdown.base)));
 	put_number(object, "slots", topdown.slots);
 	shares = put_object(object, "shares");
 	errors = put_object(object, "errors");
-	for (unsigned int share = 0; share < topdown.nr_shares; share++) {
-		put_real(shares, pmcpin_share_name(share), topdown.shares[share], 6);
-		put_real(errors, pmcpin_share_name(share), topdown.errors[share], 6);
+	for (struct share *share = topdown.shares; share < topdown.shares + topdown.nr; share++) {
+		put_real(shares, share->name, share->value, 6);
+		put_real(errors, share->name, share->error, 6);
+	}
+	put_text(object, "method", topdown.method);
+	formulas = put_object(object, "formulas");
+	for (unsigned int i = 0; i < result->nr_derived; i++) {
+		const struct derived *derived = &result->derived[i];
+
+		if (derived->metric->hidden && !derived->part)
+			put_text(formulas, derived->name, derived->metric->text);
 	}
 }
 

@@ -114,33 +114,41 @@ static void print_counts(FILE *file, const struct result *result, int interval)
 	table_print(file, &table);
 }
 
-static void add_share(struct table *table, const struct pmcpin_topdown *topdown, unsigned int share)
+static void add_share(struct table *table, const struct share *share, const char *indent)
 {
-	table_cell(table, "%.1f%%", 100 * topdown->shares[share]);
-	table_cell(table, "%s%s", share < PMCPIN_HEAVY_OPERATIONS ? "" : "  ",
-		   pmcpin_share_name(share));
+	table_cell(table, "%.1f%%", 100 * share->value);
+	table_cell(table, "%s%s", indent, share->name);
 }
 
 /* Print the title of the shares, and add them to @table. */
-static void add_topdown(FILE *file, struct table *table, const struct result *result)
+static void add_shares(FILE *file, struct table *table, const struct result *result)
 {
-	const char *type = type_name(type_of(&result->metrics));
-	struct pmcpin_topdown topdown;
+	struct topdown topdown;
+	const struct share *shares = topdown.shares;
 	double error = 0;
+	bool level_2;
 
 	if (!topdown_of(result, &topdown)) {
-		table_cells(table, STRINGS("<not counted>", "topdown"));
+		table_cells(table,
+			    STRINGS(*topdown.fault ? "<no value>" : "<not counted>", "topdown"));
 		return;
 	}
-	for (unsigned int share = 0; share < topdown.nr_shares; share++)
-		error = fmax(error, topdown.errors[share]);
-	fprintf(file, "Shares of the slots%s%s, each within %.1f points:\n",
-		type ? ", for only the part that ran on " : "", type ?: "", 100 * error);
-	for (unsigned int share = 0; share < PMCPIN_HEAVY_OPERATIONS; share++) {
-		add_share(table, &topdown, share);
-		if (topdown.nr_shares > PMCPIN_HEAVY_OPERATIONS) {
-			add_share(table, &topdown, PMCPIN_HEAVY_OPERATIONS + 2 * share);
-			add_share(table, &topdown, PMCPIN_LIGHT_OPERATIONS + 2 * share);
+	for (unsigned int i = 0; i < topdown.nr; i++)
+		error = fmax(error, shares[i].error);
+	fputs("Shares of the slots", file);
+	if (type_of(topdown.base))
+		fprintf(file, ", for only the part that ran on %s",
+			type_name(type_of(topdown.base)));
+	if (error)
+		fprintf(file, ", each within %.1f points:\n", 100 * error);
+	else
+		fputs(", by formula:\n", file);
+	level_2 = topdown.nr == PMCPIN_NR_SHARES;
+	for (unsigned int i = 0; i < (level_2 ? PMCPIN_HEAVY_OPERATIONS : topdown.nr); i++) {
+		add_share(table, &shares[i], "");
+		if (level_2) {
+			add_share(table, &shares[PMCPIN_HEAVY_OPERATIONS + 2 * i], "  ");
+			add_share(table, &shares[PMCPIN_LIGHT_OPERATIONS + 2 * i], "  ");
 		}
 	}
 }
@@ -176,8 +184,8 @@ void print_table(FILE *file, const struct result *result)
 	print_counts(file, result, WHOLE_RUN);
 	fputc('\n', file);
 	table_layout(&table, VALUE_COLUMN "  %s");
-	if (result->metrics.event) {
-		add_topdown(file, &table, result);
+	if (has_topdown(result)) {
+		add_shares(file, &table, result);
 		table_cells(&table, STRINGS("", ""));
 	}
 	add_times(&table, result);

@@ -311,17 +311,6 @@ static bool run_once(struct series *series, unsigned int run)
 	return outcome.started;
 }
 
-static void check_topdown(struct result *result)
-{
-	struct pmcpin_topdown topdown;
-
-	if (result->metrics.event && !result->problems.nr && !topdown_of(result, &topdown))
-		add_problem(&result->problems, "topdown",
-			    type_of(&result->metrics) ? "keep the work on cpu_core with taskset" :
-							"count more work",
-			    "too few slots were counted for topdown");
-}
-
 bool run_series(struct result *result, const struct launch *launch, struct delivery *delivery)
 {
 	struct series series = {
