@@ -52,10 +52,11 @@ TEST_F(command, a_metric_is_of_the_sums_and_of_each_type)
 	prepare(_metadata);
 	ASSERT_EQ(0, shell(JSON "-M 'same=instructions,e=cpu_atom/instructions/' " ON_BOTH));
 	EXPECT_EQ(first_count(), json_integer(printed, "metrics.0.value"));
-	EXPECT_TRUE(
-		json_has(printed, "metrics.0.parts", "[{'type':'cpu_core'},{'type':'cpu_atom'}]"));
+	EXPECT_TRUE(json_has(printed, "metrics.0.parts", "[{},{'type':'cpu_atom'}]"));
 	EXPECT_TRUE(about_loops(json_integer(printed, "metrics.0.parts.1.value"), 2));
 	EXPECT_TRUE(about_loops(json_integer(printed, "metrics.1.value"), 2));
+	EXPECT_EQ(125, shell(STAT "-M l2_mpki true 2>&1"));
+	EXPECT_TRUE(shows("not every type of core has the same metric 'l2_mpki'; "));
 }
 
 TEST_F(command, perf_counts_on_both_types_or_gives_no_number)

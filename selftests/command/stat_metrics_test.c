@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pmcpin stat -M. known-loop has 20,000,004 instructions, of which 10,000,001 are branches. */
+/* -M in stat and trace. known-loop has 20,000,004 instructions, and 10,000,001 branches. */
 #include "lib/command.h"
 
 #define PLAIN "exec pmcpin stat -j -o - "
@@ -43,8 +43,8 @@ TEST_F(command, a_metric_adds_each_event_once_and_is_exact)
 
 TEST_F(command, a_division_by_zero_or_a_missing_count_gives_no_value)
 {
-	static const char metrics[] = "--skip-unsupported -M 'a=1/(1/(branches - branches))' "
-				      "-M 'b=min(1, no_such_event)' known-loop";
+	static const char metrics[] =
+		"--skip-unsupported -M 'a=1/(1/(cycles - cycles)),b=min(1, no_such_event)' true";
 
 	prepare(_metadata);
 	ASSERT_EQ(0, shell(PLAIN "%s", metrics));
@@ -76,16 +76,14 @@ TEST_F(command, repeats_give_the_median_of_each_runs_value)
 TEST_F(command, a_formulas_events_share_a_run_though_one_is_counted_twice)
 {
 	static const char work[] = "sh -c 'known-loop; mkdir once 2>&- || known-loop'";
+	static const char events[] = "branches@pmc0,branch-misses@pmc0,instructions@pmc1";
 	static const char *const backends[] = { "module", "perf" };
 
 	prepare(_metadata);
 	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
-		ASSERT_EQ(0,
-			  shell("rm -rf once; " PLAIN "--backend %s --split -e %s -M '%s' %s",
-				backends[i], "branches@pmc0,branch-misses@pmc0,instructions@pmc1",
-				"a=branches/instructions,b=instructions + 0*branch-misses*"
-				"duration_time",
-				work));
+		ASSERT_EQ(0, shell("rm -rf once; " PLAIN "--backend %s --split -e %s -M '%s,%s' %s",
+				   backends[i], events, "a=branches/instructions",
+				   "b=instructions + 0*branch-misses*duration_time", work));
 		EXPECT_TRUE(json_has(printed, "counters",
 				     "[{'group':1},{'group':2},{'group':1},{'group':1}]"));
 		EXPECT_TRUE(json_has(printed, "metrics", "[{'group':1},{'group':2}]"));
@@ -125,6 +123,36 @@ TEST_F(command, whole_cpus_have_metrics_for_each_cpu_and_interval)
 	ASSERT_EQ(0, shell("exec pmcpin stat -C %d -I 20 -M IPC:uk sleep 0.1 2>&1", cpu));
 	EXPECT_LE(3, times_printed(" IPC:uk metric\n"));
 	EXPECT_TRUE(shows(" cycles:uk "));
+}
+
+TEST_F(command, a_likwid_group_is_counted_with_its_metrics)
+{
+	prepare(_metadata);
+	ASSERT_EQ(0, shell("printf '%s%s' | pmcpin stat -j -o - -f - known-loop",
+			   "EVENTSET\nPMC0 instructions\nPMC1 branches\nPWR0 PWR_PKG_ENERGY\n",
+			   "METRICS\nOthers [ops] PMC0-PMC1\nPower [W] PWR0/time\n"));
+	EXPECT_TRUE(json_has(printed, "metrics", "[{'name':'Others [ops]','value':10000003}]"));
+	EXPECT_TRUE(json_has(printed, "skipped", "[{},{'name':'Power [W]'}]"));
+}
+
+TEST_F(command, a_trace_remembers_its_metrics_for_the_report)
+{
+	prepare(_metadata);
+	ASSERT_EQ(0, shell("pmcpin trace -o t -e r00c0 -M 'eighth=instructions/8,CPI' %s 2>&1",
+			   "pmcpin-pipeline 200"));
+	ASSERT_EQ(0, shell("pmcpin report --csv t 2>notes >passes; head -1 passes"));
+	EXPECT_TRUE(shows(",self_r00c0,cycles,self_cycles,eighth,self_eighth,CPI,self_CPI\n"));
+	ASSERT_EQ(0, shell("awk -F, 'NR > 1 { n++; bad += %s } END { exit bad || n < 200 }' passes",
+			   "$16 * 8 != $12 || $17 * 8 != $13"));
+	ASSERT_EQ(0, shell("pmcpin report --json -M 'one=CPI*IPC' t 2>notes"));
+	EXPECT_EQ(json_count(printed, "regions.*", "*"),
+		  json_count(printed, "regions.*.columns.*", "{'name':'one','p50':1}"));
+	EXPECT_EQ(0, json_count(printed, "tree.*.columns.*", "{'name':'CPI'}"));
+	ASSERT_EQ(0, shell("pmcpin report --by CPI t"));
+	EXPECT_TRUE(shows("Percentiles of eighth"));
+	EXPECT_EQ(2, shell("pmcpin report --slow-by CPI t 2>&1"));
+	EXPECT_EQ(127, shell("pmcpin trace -o u -M IPC no-such-program 2>&1"));
+	EXPECT_NE(0, access("u", F_OK));
 }
 
 TEST_HARNESS_MAIN

@@ -107,6 +107,7 @@ TEST(bash_completes)
 		{ "pmcpin check --c", "--cpus=" },
 		{ "pmcpin check VERSI", "" },
 		{ "pmcpin report VERSI", "VERSION" },
+		{ "pmcpin stat -M CPI,branch_mp", "CPI,branch_mpki" },
 		{ "pmcpin list -m skylake decode.", "decode.lcp" },
 		{ "pmcpin encode -m skylake decode.", "decode.lcp" },
 		{ "pmcpin list --model = alderlake-", "alderlake-atom" },

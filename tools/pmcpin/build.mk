@@ -40,7 +40,7 @@ install-command: $(COMMAND)
 unit-tests: $(COMMAND)
 
 $(addprefix build/unit/,result_test follow_test profile_test functions_test live_test \
-		rings_test topdown_formulas_test): build/unit/%: selftests/unit/%.c \
+		metrics_test rings_test topdown_formulas_test): build/unit/%: selftests/unit/%.c \
 		build/unit/json.o build/unit/printed.o \
 		$(filter-out %/main.o,$(COMMAND_OBJECTS)) $(STATIC)
 	@mkdir -p $(@D)

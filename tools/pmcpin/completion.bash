@@ -13,7 +13,7 @@ _pmcpin_subcommands() {
 	_pmcpin_offer '' "$("$pmcpin" --help | sed -n 's/^  \([a-z]*\)  .*/\1/p')"
 }
 
-# The last event of a list, for the model that the line names or else for this CPU.
+# _pmcpin_events [--metrics]: the last of a list, for the line's model or else for this CPU.
 _pmcpin_events() {
 	local i model=()
 
@@ -24,7 +24,7 @@ _pmcpin_events() {
 		esac
 	done
 	_pmcpin_offer "${cur%"${cur##*,}"}" \
-		"$("$pmcpin" list "${model[@]}" 2>/dev/null | sed '1d; s/ .*//')"
+		"$("$pmcpin" list "$@" "${model[@]}" 2>/dev/null | sed '1d; s/ .*//')"
 	__ltrim_colon_completions "$cur"
 }
 
@@ -42,6 +42,7 @@ _pmcpin_argument_of() {
 _pmcpin_argument() {
 	case $1 in
 	EVENT | EVENTS) _pmcpin_events ;;
+	METRICS) _pmcpin_events --metrics ;;
 	CPU) _pmcpin_offer '' "$("$pmcpin" list --models)" ;;
 	FILE) _filedir ;;
 	DIR | FOLDER) _filedir -d ;;

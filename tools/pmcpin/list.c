@@ -14,11 +14,13 @@
 
 static const char help[] =
 	"usage: pmcpin list [-m CPU] [-v] [--json] [PATTERN...]\n"
+	"       pmcpin list --metrics [-m CPU] [--json] [PATTERN...]\n"
 	"       pmcpin list --models [--json] [PATTERN...]\n\n"
 	"Show the events that have names, with their encodings and the counters that can\n"
 	"count them. A PATTERN is a part of a name or, if it has * ? or [, a wildcard for the\n"
 	"whole name; case does not matter. The module is not needed.\n\n"
 	"  -m, --model=CPU        for that CPU instead of this one\n"
+	"      --metrics          show the metrics that -M takes, with their formulas\n"
 	"      --models           show the names that --model takes\n"
 	"  -v, --verbose          add libpfm4's descriptions, and search them too\n"
 	"  -j, --json             print JSON\n"
@@ -27,6 +29,7 @@ static const char help[] =
 	"Examples:\n"
 	"  pmcpin list branch\n"
 	"  pmcpin list -m sapphirerapids -v 'mem_load_retired.*'\n"
+	"  pmcpin list --metrics tlb\n"
 	"  pmcpin list -m zen4 --json | jq -r '.events[].name'\n";
 
 struct listing {
@@ -139,9 +142,39 @@ static void list_events(struct listing *listing, const char *model)
 	pmcpin_cpu_free(cpu);
 }
 
+static void list_metrics(struct listing *listing, const char *model)
+{
+	struct json_object *array =
+		listing->document ? put_array(listing->document, "metrics") : NULL;
+	struct pmcpin_cpu *cpu = must_describe_cpu(model);
+	struct tables tables = tables_of(cpu, 0);
+
+	if (array)
+		put_text(listing->document, "table", tables.names[0]);
+	else if (tables.nr > 1)
+		complain("these are alike on every type of core; use taskset to see one type's");
+	for (const struct builtin *row = NULL; (row = next_builtin(&tables, row));) {
+		struct json_object *object;
+
+		if (!matches(listing->patterns, row->name, ""))
+			continue;
+		if (!listing->nr_shown++ && !array)
+			printf("%-44s %-21s %s\n", "METRIC", "UNIT", "FORMULA");
+		if (!array) {
+			printf("%-44s %-21s %s\n", row->name, row->unit ?: "", row->text);
+			continue;
+		}
+		object = put_object(array, NULL);
+		put_text(object, "name", row->name);
+		put_text(object, "formula", row->text);
+		put_text(object, "unit", row->unit);
+	}
+	pmcpin_cpu_free(cpu);
+}
+
 int list_main(int argc, char **argv)
 {
-	bool models = false;
+	bool models = false, metrics = false;
 	struct listing listing = {};
 	const char *model = NULL;
 
@@ -154,20 +187,30 @@ int list_main(int argc, char **argv)
 			listing.document = listing.document ?: new_document(1);
 		else if (option_is("models"))
 			models = true;
+		else if (option_is("metrics"))
+			metrics = true;
 	}
 	if (models && (model || listing.verbose))
 		usage_error("--models goes with neither --model nor --verbose");
+	if (metrics && (models || listing.verbose))
+		usage_error("--metrics goes with neither --models nor --verbose");
 	listing.patterns = argv + optind;
 
 	if (models)
 		list_models(&listing);
+	else if (metrics)
+		list_metrics(&listing, model);
 	else
 		list_events(&listing, model);
 	if (listing.document)
 		print_document(stdout, listing.document);
 	if (listing.nr_shown)
 		return EXIT_SUCCESS;
-	complain("no %s matches; try a shorter pattern%s", models ? "model" : "event",
-		 models || listing.verbose ? "" : ", or search the descriptions with -v");
+	complain("no %s matches; try a shorter pattern%s",
+		 models	 ? "model" :
+		 metrics ? "metric" :
+			   "event",
+		 models || metrics || listing.verbose ? "" :
+							", or search the descriptions with -v");
 	return EXIT_FAILURE;
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "data/derived.h"
 #include "profile/profile.h"
 #include "report/formats.h"
 #include "report/regions.h"
@@ -15,6 +16,7 @@
 #define DEFAULT_WORST 10
 #define MAX_WORST     10000
 
+/* clang-format off */
 static const char help[] =
 	"usage: pmcpin report [OPTION...] FILE... | DIR\n"
 	"\n"
@@ -33,6 +35,7 @@ static const char help[] =
 	"                         tail and the groups (default tsc_ticks)\n"
 	"  -n, --worst=N          show the N worst samples and snapshots (default 10)\n"
 	"  -g, --group=COLUMN     group by this column (default label, or else tag)\n"
+	METRIC_OPTION_HELP
 	"      --slow-by=COLUMN   the column that shows a slow path (default instructions)\n"
 	"      --slow-above=N     samples above N in it are slow (default: those above a\n"
 	"                         gap in its highest per cent)\n"
@@ -58,12 +61,14 @@ static const char help[] =
 	"  pmcpin report -n 25 pmcpin.data\n"
 	"  pmcpin report --html -o report.html samples.csv\n"
 	"  pmcpin report --by cycles --group thread monday.csv tuesday.csv\n";
+/* clang-format on */
 
 typedef void format_t(FILE *file, const struct analysis *analysis);
 
 struct request {
 	struct choices choices;
 	format_t *format;
+	struct metrics metrics;
 	const char *output_name;
 	struct output output;
 	bool is_chart;
@@ -102,6 +107,8 @@ static void take_csv_option(struct request *request)
 		choices->by = optarg;
 	} else if (option_is("group")) {
 		choices->group = optarg;
+	} else if (option_is("metrics")) {
+		add_metric_option(&request->metrics, optarg);
 	} else if (option_is("slow-by")) {
 		choices->slow_by = optarg;
 	} else if (option_is("slow-above")) {
@@ -147,7 +154,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 	while (next_option(argc, argv, help)) {
 		bool exports = option_is("csv") || option_is("perfetto");
 
-		if (!exports && !option_is("output"))
+		if (!exports && !option_is("output") && !option_is("metrics"))
 			request->not_for_export = option_name;
 		if (exports || option_is("region") || option_is("span"))
 			take_trace_option(request);
@@ -238,6 +245,7 @@ static void report_recordings(FILE *file, const struct request *request, char **
 	}
 	analysis.dataset.decimal_mark = request->decimal_mark;
 	load_recordings(&analysis.dataset, paths, nr);
+	add_metrics(&analysis.dataset, &request->metrics);
 	analyze(&analysis, &request->choices);
 	if (request->is_chart && !analysis.by)
 		die("there are no numbers to draw; keep a column such as tsc_ticks");
@@ -284,6 +292,7 @@ static const struct trace *report_trace(FILE *file, const struct request *reques
 	if (request->output.path && is_trace(request->output.path))
 		die("the report would replace a ring, or pass for one; give -o another name");
 	load_trace(&report.trace, dataset, path);
+	add_trace_metrics(dataset, path, &request->metrics);
 	if (request->export == trace_as_perfetto && !dataset->tsc_hz)
 		die("the rings do not give the TSC's rate, which times need; use --csv");
 	if (!request->export)

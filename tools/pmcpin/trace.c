@@ -2,6 +2,7 @@
 /* pmcpin trace: run a program with its markers on, and keep all that they record. */
 #include <sys/param.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "live/backend.h"
 #include "live/drain.h"
@@ -22,6 +23,7 @@ static const char help[] =
 	"Without the module it counts through perf, or else records time alone.\n"
 	"\n"
 	EVENT_OPTIONS_HELP
+	METRIC_OPTION_HELP
 	"  -t, --time-only        count no events, and leave the counters to COMMAND\n"
 	"  -o, --output=DIR       write to DIR, which is new or empty (default\n"
 	"                         " DEFAULT_FOLDER ")\n"
@@ -127,6 +129,26 @@ static void summarize(const struct trace *trace)
 		 lost ? cure_for_loss(trace) : "", *folder == '-' ? "./" : "", folder);
 }
 
+static void drop_metrics(const struct trace *trace)
+{
+	AUTO_FREE char *path = metrics_path(trace->drain.folder);
+
+	unlink(path);
+}
+
+static void keep_metrics(struct trace *trace)
+{
+	const struct metrics *metrics = &trace->launch.events.metrics;
+	int err = metrics->nr ? save_metrics(metrics, trace->drain.folder) : 0;
+
+	if (!err)
+		return;
+	drop_metrics(trace);
+	end_drain(&trace->drain, false);
+	die("cannot write in '%s': %s; name another folder with -o", printable(trace->drain.folder),
+	    strerror(err));
+}
+
 int trace_main(int argc, char **argv)
 {
 	static struct trace trace = {
@@ -141,8 +163,8 @@ int trace_main(int argc, char **argv)
 		take_option(&trace);
 	if (!*trace.launch.command)
 		usage_error("no command was given");
-	if (trace.time_only && trace.launch.events.nr)
-		usage_error("--time-only counts nothing, so it goes with neither -e nor -f");
+	if (trace.time_only && (trace.launch.events.nr || trace.launch.events.metrics.nr))
+		usage_error("--time-only counts nothing, so it takes neither -e nor -f nor -M");
 	check_folder(trace.drain.folder);
 	if (!trace.time_only)
 		events = choose_events(&trace.launch, &trace.counted);
@@ -150,6 +172,7 @@ int trace_main(int argc, char **argv)
 
 	hold_signals();
 	begin_drain(&trace.drain);
+	keep_metrics(&trace);
 	set_variable("PMCPIN_TRACE", trace.drain.live);
 	set_variable("PMCPIN_EVENTS", events);
 	set_variable("PMCPIN_ENTRIES", entries);
@@ -159,6 +182,8 @@ int trace_main(int argc, char **argv)
 		add_problem(&trace.drain.problems, "running",
 			    trace.launch.wait ? "let it end" : "add --wait",
 			    "the command left a process running, whose later markers are missing");
+	if (!outcome.started)
+		drop_metrics(&trace);
 	end_drain(&trace.drain, outcome.started);
 	if (outcome.started && !trace.drain.failed)
 		summarize(&trace);

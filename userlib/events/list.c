@@ -278,6 +278,12 @@ int pmcpin_list_add(struct pmcpin_list *list, const char *events, struct pmcpin_
 	return length < 0 ? length : add(list, events, "", NULL, why);
 }
 
+int pmcpin_list_add_text(struct pmcpin_list *list, const char *path, char *text,
+			 struct pmcpin_error *why)
+{
+	return add(list, text, path, text, why);
+}
+
 int pmcpin_list_add_file(struct pmcpin_list *list, const char *path, struct pmcpin_error *why)
 {
 	int err;

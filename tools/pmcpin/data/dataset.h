@@ -48,6 +48,11 @@ struct column {
 	char *unit; /* of a count of stat that is a time */
 	uint64_t tsc_hz;
 	bool counts_kernel;
+	struct counted {
+		uint64_t config, aux;
+		uint32_t modes, type; /* as &pmcpin_event.flags and .type */
+	} counted;
+	bool derived;	     /* it is a metric, so its sums mean nothing */
 	struct column *self; /* in a trace: the same without the passes inside */
 
 	char **texts;
@@ -72,7 +77,8 @@ struct source {
 
 	/* Of a result of stat. */
 	char *core_types, *cpus, *status, *command, *backend;
-	char *unusable; /* why it cannot be compared with anything */
+	char *unusable;		    /* why it cannot be compared with anything */
+	struct json_object *result; /* the whole file, for the runs that metrics need */
 };
 
 /* What the recorder found wrong with some samples. */
@@ -267,6 +273,9 @@ void load_recordings(struct dataset *dataset, char **paths, unsigned int nr);
 void open_description(struct dataset *dataset, struct source *source);
 void close_description(struct dataset *dataset, struct source *source);
 void compare_descriptions(struct dataset *dataset);
+
+/* From the JSON of an event, which stat writes alike. */
+struct counted counted_by(struct json_object *event);
 
 /* For trace.c too. The first keeps @document in @source, or fails for an unknown version. */
 bool take_description(struct source *source, struct json_object *document);

@@ -5,6 +5,7 @@
  * of their own, each named after the first file that has it.
  */
 #include <inttypes.h>
+#include <pmcpin.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -153,6 +154,19 @@ static bool counts_mode(struct json_object *event, const char *mode)
 	return json_object_get_boolean(typed_member(event, mode, json_type_boolean));
 }
 
+struct counted counted_by(struct json_object *event)
+{
+	struct counted counted = { config_of(event), .aux = hex_member(event, "aux") };
+
+	counted.modes = (counts_mode(event, "user") ? PMCPIN_COUNT_USER : 0) |
+			(counts_mode(event, "kernel") ? PMCPIN_COUNT_KERNEL : 0);
+	for (uint32_t type = PMCPIN_CPU_CORE; pmcpin_core_type_name(type); type++) {
+		if (!strcmp(pmcpin_core_type_name(type), text_member(event, "type") ?: ""))
+			counted.type = type;
+	}
+	return counted;
+}
+
 static char *describe_event(const struct source *source, struct json_object *event)
 {
 	char *const *facts = source->machine.facts;
@@ -235,6 +249,7 @@ struct column *pooled_column(struct dataset *dataset, struct source *source, str
 		column->encoding = text ? must(strdup(text)) : NULL;
 		column->tsc_hz = tsc_hz;
 		column->counts_kernel = counts_mode(event, "kernel");
+		column->counted = counted_by(event);
 	}
 	if (!text && !tsc_hz && !is_blank && !column->undescribed_by)
 		column->undescribed_by = source;

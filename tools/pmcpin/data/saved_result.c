@@ -117,6 +117,7 @@ static void read_counter(struct dataset *dataset, const struct location *locatio
 		format_text("config %s, aux %s, user %s, kernel %s",
 			    hex_member(location, "config").text, hex_member(location, "aux").text,
 			    mode_member(location, "user"), mode_member(location, "kernel"));
+	column->counted = counted_by(location->object);
 	column->unit = text_of(member(location, "unit", json_type_string));
 	if (column->unit)
 		append(&column->encoding, ", ", "unit %s", column->unit);
@@ -204,5 +205,5 @@ void load_result(struct dataset *dataset, char *path)
 					       "; compare it with the pmcpin that wrote it",
 					       source->name, version);
 	}
-	json_object_put(top.object);
+	source->result = top.object;
 }

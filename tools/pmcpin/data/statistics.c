@@ -178,3 +178,16 @@ struct rows rank_rows(struct ranking ranking, struct rows rows, uint32_t limit)
 	keep_first(&ranking, &first, limit);
 	return first;
 }
+
+static int compare_reals(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+double sort_reals(double *reals, size_t nr)
+{
+	qsort(reals, nr, sizeof(*reals), compare_reals);
+	return reals[(nr - 1) / 2];
+}

@@ -49,6 +49,9 @@ static inline uint64_t median_of(const struct column *column)
 	return summarize(column).percentiles[P50];
 }
 
+/* Sort one number or more, which may be negative but not NAN, and return that median. */
+double sort_reals(double *reals, size_t nr);
+
 /**
  * find_quantiles() - for each share, the least value that at least so many samples do not exceed
  * @column: a column of numbers

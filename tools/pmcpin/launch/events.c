@@ -2,9 +2,11 @@
 #include <string.h>
 
 #include "events.h"
+#include "likwid.h"
 #include "node/core_types.h"
 #include "operands.h"
 #include "usage.h"
+#include "userlib/events/file.h"
 #include "util/json.h"
 #include "util/text.h"
 
@@ -88,17 +90,40 @@ static bool has_event(const struct pmcpin_list *list, const char *name)
 	return false;
 }
 
-static void add_given(struct pmcpin_list *list, const struct event_option *option)
+/* Those that are not there yet, if @once. */
+static void add_events(struct pmcpin_list *list, const char *events, bool once)
+{
+	AUTO_FREE char *name = must(strndup(events, strcspn(events, "@")));
+	struct pmcpin_error why;
+
+	if (!(once && has_event(list, name)) && pmcpin_list_add(list, events, &why))
+		die("%s", why.text);
+}
+
+char *read_event_file(const char *path)
 {
 	struct pmcpin_error why;
-	int err = 0;
+	int err;
+	char *text = pmcpin_read_text(path, &err, &why);
 
-	if (option->letter == 'f')
-		err = pmcpin_list_add_file(list, option->argument, &why);
-	else if (option->letter == 'e' || !has_event(list, option->argument))
-		err = pmcpin_list_add(list, option->argument, &why);
-	if (err)
+	if (!text)
+		die("%s: %s", printable(path), why.text);
+	return text;
+}
+
+static void add_file(struct event_options *options, struct pmcpin_list *list, const char *path,
+		     const struct pmcpin_cpu *cpu, uint32_t core_type)
+{
+	AUTO_FREE char *text = read_event_file(path);
+	AUTO_FREE char *events = NULL;
+	struct pmcpin_error why;
+
+	if (is_likwid_group(text))
+		events = read_likwid_group(options, path, text, cpu, core_type);
+	else if (pmcpin_list_add_text(list, path, text, &why))
 		die("%s", why.text);
+	for (char *rest = events; rest;)
+		add_events(list, strsep(&rest, "\n"), options->with_metrics);
 }
 
 struct pmcpin_list *read_events(struct event_options *options, const struct pmcpin_cpu *cpu,
@@ -116,18 +141,24 @@ struct pmcpin_list *read_events(struct event_options *options, const struct pmcp
 	pmcpin_list_skip_bad(list, options->sampled ? PMCPIN_LIST_SAMPLED : 0, take_bad_event,
 			     options);
 	options->optional = UINT_MAX;
-	for (i = 0; i < options->nr && options->given[i].letter != 'd'; i++)
-		add_given(list, &options->given[i]);
+	for (i = 0; i < options->nr && options->given[i].letter != 'd'; i++) {
+		if (options->given[i].letter == 'f')
+			add_file(options, list, options->given[i].argument, cpu, core_type);
+		else
+			add_events(list, options->given[i].argument, false);
+	}
 	add_operands(options, list, cpu, core_type);
 	if (i < options->nr)
 		options->optional = pmcpin_list_count(list);
 	while (i < options->nr)
-		add_given(list, &options->given[i++]);
+		add_events(list, options->given[i++].argument, true);
 	free(options->given);
 	options->given = NULL;
 	options->nr = 0;
-	if (!options->for_stat)
+	if (!options->for_stat) {
 		check_refusals(options, true);
+		print_skipped(stderr, &options->refusals);
+	}
 	return list;
 }
 

@@ -12,7 +12,7 @@
 
 #define EVENT_OPTIONS_HELP                                                               \
 	"  -e, --event=EVENTS     NAME[:u|:k|:uk][@pmcN|@fixedN], with commas between\n" \
-	"  -f, --file=FILE        read events from FILE, one on each line\n"
+	"  -f, --file=FILE        read events from FILE, one on each line, or a LIKWID group\n"
 
 #define SKIP_HELP                    \
 	"      --skip-unsupported\n" \
@@ -27,7 +27,7 @@
 struct refusals {
 	struct refusal {
 		char *name, *text;
-		bool optional; /* -d added it */
+		bool optional; /* it is from -d or a LIKWID group */
 	} *list;
 	unsigned int nr;
 };
@@ -38,6 +38,7 @@ struct refusals {
  * @nr: their number
  * @metrics: -M; their events come after those of -e and -f
  * @for_stat: take software events, and leave check_refusals() to the caller
+ * @with_metrics: take those of a LIKWID group too
  * @sampled: the events are for record
  * @skip: --skip-unsupported
  * @whole_cpus: --cpus
@@ -57,7 +58,7 @@ struct event_options {
 	} *given;
 	size_t nr;
 	struct metrics metrics;
-	bool for_stat, sampled, skip, whole_cpus, all_user, no_migrations;
+	bool for_stat, with_metrics, sampled, skip, whole_cpus, all_user, no_migrations;
 
 	struct refusals refusals;
 	unsigned int optional;
@@ -69,6 +70,9 @@ struct event_options {
 };
 
 void add_event_option(struct event_options *options, int letter, const char *argument);
+
+/* The text of a file for -f, for free(); or this dies. */
+char *read_event_file(const char *path);
 
 /* pmcpin_cpu_new() that dies on failure. @model is NULL for this machine. */
 struct pmcpin_cpu *must_describe_cpu(const char *model);

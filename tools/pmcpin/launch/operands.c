@@ -107,6 +107,20 @@ static struct operand_source find_operand(struct event_options *options, struct 
 	return add_operand(options, list, metric, name);
 }
 
+bool has_operand(const struct pmcpin_cpu *cpu, const char *events, const char *name)
+{
+	struct pmcpin_list *list = NULL, *alone = NULL;
+	bool found = !pmcpin_list_new(&list, cpu, NULL) && !pmcpin_list_add(list, events, NULL);
+
+	found = found &&
+		(find_name(list, name) != LEFT_OUT ||
+		 (!pmcpin_list_new(&alone, cpu, NULL) && !pmcpin_list_add(alone, name, NULL) &&
+		  find_encoding(list, alone) != LEFT_OUT));
+	pmcpin_list_free(list);
+	pmcpin_list_free(alone);
+	return found;
+}
+
 void add_operands(struct event_options *options, struct pmcpin_list *list,
 		  const struct pmcpin_cpu *cpu, uint32_t core_type)
 {

@@ -8,4 +8,7 @@
 void add_operands(struct event_options *options, struct pmcpin_list *list,
 		  const struct pmcpin_cpu *cpu, uint32_t core_type);
 
+/* Whether a string of @events has the event @name, under any spelling. */
+bool has_operand(const struct pmcpin_cpu *cpu, const char *events, const char *name);
+
 #endif /* LAUNCH_OPERANDS_H */

@@ -5,6 +5,8 @@
 
 #include "backend.h"
 #include "launch/confine.h"
+#include "launch/likwid.h"
+#include "launch/operands.h"
 #include "node/holders.h"
 #include "node/probe.h"
 #include "node/sharing.h"
@@ -14,30 +16,74 @@
 
 #define SIMPLEST "instructions"
 
-static char *join_events(const struct event_options *options)
+/* Unless it is there already. Without a @cpu, only its own spelling tells. */
+static void add_once(char **events, const struct pmcpin_cpu *cpu, const char *event)
 {
+	AUTO_FREE char *all = format_text(",%s,", *events ?: "");
+	AUTO_FREE char *one = format_text(",%s,", event);
+
+	if (!strcasestr(all, one) && !(*events && cpu && has_operand(cpu, *events, event)))
+		append(events, ",", "%s", event);
+}
+
+static void add_file(char **events, struct event_options *options, const struct pmcpin_cpu *cpu,
+		     const char *path)
+{
+	AUTO_FREE char *text = read_event_file(path);
+	AUTO_FREE char *group = NULL;
+	bool empty = true;
+
+	if (is_likwid_group(text))
+		group = read_likwid_group(options, path, text, cpu, FOR_RDPMC);
+	for (char *rest = group ?: text, *line; (line = pmcpin_next_line(&rest)); empty &= !*line) {
+		if (group)
+			add_once(events, cpu, line);
+		else if (*line)
+			append(events, ",", "%s", line);
+	}
+	if (empty)
+		die("%s: the file has no event; put one on each line", printable(path));
+}
+
+/* A formula may also use what every trace has, and self_EVENT. */
+static void add_operand(char **events, const struct pmcpin_cpu *cpu, const char *name)
+{
+	static const char *const given[] = { "tsc_ticks", "duration_time", "kernel_entries",
+					     "switches",  "tag",	   "depth" };
+
+	if (!strncasecmp(name, "self_", strlen("self_")))
+		name += strlen("self_");
+	for (size_t i = 0; i < ARRAY_SIZE(given); i++) {
+		if (!strcasecmp(name, given[i]))
+			return;
+	}
+	add_once(events, cpu, name);
+}
+
+static char *join_events(struct event_options *options)
+{
+	struct metrics *metrics = &options->metrics;
+	struct tables tables = {};
+	struct pmcpin_cpu *cpu;
 	char *events = NULL;
 
+	if (!pmcpin_cpu_new(&cpu, NULL, NULL))
+		tables = tables_of(cpu, 0);
+	options->with_metrics = true;
 	for (size_t i = 0; i < options->nr; i++) {
-		AUTO_FREE char *text = NULL;
-		const char *argument = options->given[i].argument;
-		struct pmcpin_error why;
-		bool empty = true;
-		int err;
-
-		if (options->given[i].letter == 'e') {
-			append(&events, ",", "%s", argument);
-			continue;
-		}
-		text = pmcpin_read_text(argument, &err, &why);
-		if (!text)
-			die("%s: %s", printable(argument), why.text);
-		for (char *rest = text, *line; (line = pmcpin_next_line(&rest)); empty &= !*line)
-			if (*line)
-				append(&events, ",", "%s", line);
-		if (empty)
-			die("%s: the file has no event; put one on each line", printable(argument));
+		if (options->given[i].letter == 'e')
+			append(&events, ",", "%s", options->given[i].argument);
+		else
+			add_file(&events, options, cpu, options->given[i].argument);
 	}
+	print_skipped(stderr, &options->refusals);
+	resolve_metrics(metrics, &tables);
+	for (const struct metric *each = metrics->list; each < metrics->list + metrics->nr;
+	     each++) {
+		for (unsigned int i = 0; i < each->formula.nr_operands; i++)
+			add_operand(&events, cpu, each->formula.operands[i]);
+	}
+	pmcpin_cpu_free(cpu);
 	return events;
 }
 
@@ -94,15 +140,16 @@ static __attribute__((noreturn)) void refuse(const struct pmcpin_error *why)
 
 char *choose_events(struct launch *launch, bool *counted)
 {
-	char *events = join_events(&launch->events);
 	bool by_module = confine(launch, getenv("PMCPIN_BACKEND") ?: "");
 	struct cpus home = get_affinity();
 	AUTO_FREE char *reason = NULL;
 	struct pmcpin_error why;
 	int best, backend;
+	char *events;
 
 	if (cpus_count(&launch->cpus))
 		move_to(launch->cpus);
+	events = join_events(&launch->events);
 	best = try_events(SIMPLEST, PMCPIN_OPTIONAL, &why, NULL);
 	/* On a hybrid, say, the module has a better answer than going on without it. */
 	if (best < 0 || (by_module && best != BACKEND_MODULE &&

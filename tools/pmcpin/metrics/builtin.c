@@ -16,7 +16,7 @@ static const char *const table_names[] = {
 };
 
 static const struct builtin builtins[] = {
-#define TABLE(name)
+#define TABLE(...)
 #define METRIC(name, text, unit, tables) { name, text, sizeof(unit) > 1 ? (unit) : NULL, tables },
 #include "builtin.def"
 	{}
@@ -74,8 +74,8 @@ void refuse_builtin(const struct tables *tables, const char *name)
 	for (row = builtins; row->name; row++) {
 		if (!strcasecmp(row->name, name))
 			die("the metric '%s' is not built in for %s; %s", shown,
-			    tables->names[0] ?: "an unknown CPU",
-			    "see pmcpin list --metrics, or write NAME=FORMULA");
+			    tables->names[0] ?: "a CPU without a table",
+			    "see pmcpin list --metrics and stat --topdown, or write NAME=FORMULA");
 	}
 	for (row = NULL; (row = next_builtin(tables, row));)
 		pmcpin_try_spelling(&nearest, row->name);

@@ -48,8 +48,8 @@ struct parser {
 
 static bool fail(const struct parser *p, const char *fault, const char *cure)
 {
-	size_t done = p->at - p->definition.text, shown = done < MAX_SHOWN ? done : MAX_SHOWN;
 	AUTO_FREE char *text = format_text("the formula of '%s' %s", p->name, fault);
+	size_t done = p->at - p->definition.text, shown = done < MAX_SHOWN ? done : MAX_SHOWN;
 
 	if (done)
 		append(&text, " ", "at character %zu, after '%s%.*s'", done + 1,
@@ -138,14 +138,14 @@ static bool take_operand(const struct parser *p, const char *bare)
 	return emit(p, (struct term){ .operation = OPERAND, .operand = i });
 }
 
-static bool take_name(struct parser *p, size_t length)
+static bool take_name(struct parser *p, size_t length, bool quoted)
 {
 	AUTO_FREE char *name = must(strndup(p->at, length));
 	const struct scope *scope = p->out->scope;
 	struct parser inner = { .out = p->out, .outer = p, .name = name };
 
 	if (scope && !p->definition.closed)
-		inner.definition = scope->find(name, scope->data);
+		inner.definition = scope->find(name, quoted, scope->data);
 	if (!inner.definition.text)
 		return take_operand(p, name);
 	for (const struct parser *each = p; each; each = each->outer) {
@@ -163,7 +163,9 @@ static bool parse_arguments(struct parser *p, enum operation operation)
 	if (*p->at != ',')
 		return fail(p, "lacks a comma", "give min and max two values or more");
 	while (accept(p, ',')) {
-		if (!parse_sum(p) || !emit(p, (struct term){ .operation = operation }))
+		const struct term term = { .operation = operation };
+
+		if (!parse_sum(p) || !emit(p, term))
 			return false;
 	}
 	return true;
@@ -184,7 +186,7 @@ static bool parse_name(struct parser *p)
 		return fail(p, "has an event that lacks a slash",
 			    "write cpu/event=0xc0/, or put spaces around a / that divides");
 	if (*after != '(') {
-		bool taken = take_name(p, length);
+		bool taken = take_name(p, length, false);
 
 		p->at += length;
 		return taken;
@@ -201,7 +203,7 @@ static bool parse_quoted(struct parser *p)
 
 	if (!close || close == p->at)
 		return fail(p, "has no name in quotes", "write \"NAME\"");
-	if (!take_name(p, close - p->at))
+	if (!take_name(p, close - p->at, true))
 		return false;
 	p->at = close + 1;
 	return true;

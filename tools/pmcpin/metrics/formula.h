@@ -23,9 +23,9 @@ struct definition {
 	bool closed;	   /* its names are all operands */
 };
 
-/* find() returns zeros for an operand. */
+/* find() returns zeros for an operand. A name that is @quoted is no built-in metric's. */
 struct scope {
-	struct definition (*find)(const char *name, const void *data);
+	struct definition (*find)(const char *name, bool quoted, const void *data);
 	const void *data;
 };
 

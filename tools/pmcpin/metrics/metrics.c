@@ -84,10 +84,10 @@ static char *without_modes(const char *name)
 	return must(strndup(name, strlen(name) - strlen(modes_in(name) ?: "")));
 }
 
-static struct definition find_definition(const char *name, const void *data)
+static struct definition find_definition(const char *name, bool quoted, const void *data)
 {
-	const struct context *context = data;
 	AUTO_FREE char *bare = without_modes(name);
+	const struct context *context = data;
 	const struct builtin *builtin;
 
 	for (unsigned int i = 0; i < context->metrics->nr; i++) {
@@ -95,9 +95,9 @@ static struct definition find_definition(const char *name, const void *data)
 
 		if (!metric->builtin && metric->hidden == context->hidden &&
 		    !strcasecmp(metric->name, name))
-			return (struct definition){ .text = metric->text };
+			return (struct definition){ metric->text, NULL, metric->closed };
 	}
-	builtin = find_builtin(context->tables, bare);
+	builtin = quoted ? NULL : find_builtin(context->tables, bare);
 	return (struct definition){ builtin ? builtin->text : NULL, modes_in(name), true };
 }
 
@@ -110,7 +110,7 @@ static void take_builtin(struct metric *metric, const struct tables *tables)
 		refuse_builtin(tables, bare);
 	metric->text = builtin->text;
 	metric->unit = builtin->unit;
-	metric->modes = modes_in(metric->name);
+	metric->closed = true;
 }
 
 /* Whether it only repeats an earlier one. */
@@ -141,12 +141,13 @@ void resolve_metrics(struct metrics *metrics, const struct tables *tables)
 		const struct scope scope = { find_definition, &context };
 		char *fault;
 
-		if (metric->builtin)
+		if (!metric->text)
 			take_builtin(metric, tables);
-		free_formula(&metric->formula);
+		if (metric->builtin)
+			metric->modes = modes_in(metric->name);
 		fault = parse_formula(&metric->formula, metric->name,
 				      (struct definition){ metric->text, metric->modes,
-							   metric->builtin },
+							   metric->closed },
 				      &scope, NULL);
 		if (fault)
 			die("%s", fault);

@@ -20,6 +20,8 @@
  * @unit: such as "%", or NULL
  * @modes: of a built-in one, such as ":k"; or NULL
  * @builtin: it was given by its name alone
+ * @closed: the names in its formula are all events, and no other metrics
+ * @saved: it is from a trace's folder
  * @hidden: pmcpin added it for its own use; it is not shown, and only sees other hidden ones
  * @with_previous: stat is to count it in the same runs as the metric before it
  * @formula: set by resolve_metrics()
@@ -29,7 +31,7 @@
  */
 struct metric {
 	const char *name, *text, *unit, *modes;
-	bool builtin, hidden, with_previous;
+	bool builtin, closed, saved, hidden, with_previous;
 	struct formula formula;
 	struct operand_source {
 		unsigned int figures, index;
@@ -60,6 +62,13 @@ struct tables tables_of(const struct pmcpin_cpu *cpu, uint32_t type);
 
 /* Look up the built-in metrics, and parse each formula; or die. */
 void resolve_metrics(struct metrics *metrics, const struct tables *tables);
+
+/* saved.c: the file in a trace's folder. The path is for free(). Saving returns 0 or an errno. */
+char *metrics_path(const char *folder);
+int save_metrics(const struct metrics *metrics, const char *folder);
+
+/* Add those of the file, if there is one, whose names are not among the @asked; or die. */
+void load_metrics(struct metrics *metrics, const char *folder, const struct metrics *asked);
 
 /* builtin.c */
 struct builtin {

@@ -169,12 +169,16 @@ void analyze_parts(struct analysis *whole, struct analysis *parts, uint32_t nr,
 		whole->by = chosen_column(whole, "--by", choices->by, false);
 	if (choices->slow_by)
 		whole->slow.column = chosen_column(whole, "--slow-by", choices->slow_by, false);
+	if (whole->slow.column && whole->slow.column->derived)
+		die("a region's extra work is a sum, which a metric lacks; give --slow-by a count");
 }
 
 void judge_part(struct analysis *part, const struct analysis *whole, const struct choices *choices)
 {
 	part->by = whole->by;
 	part->slow.column = whole->slow.column ?: default_slow_column(part);
+	if (part->slow.column && part->slow.column->derived)
+		part->slow.column = find_column(&part->dataset, "tsc_ticks");
 	summarize_clean(part, part->by);
 	if (part->slow.column && part->slow.column != part->by)
 		summarize_clean(part, part->slow.column);

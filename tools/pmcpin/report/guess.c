@@ -74,7 +74,7 @@ static enum likelihood likelihood_of(const struct analysis *analysis, const stru
 {
 	const char *name = column->first->name;
 
-	if (column->role != MEASURE)
+	if (column->role != MEASURE || column->derived)
 		return NO_MEASURE;
 	if (column->encoding)
 		return ANY_MEASURE;
@@ -101,7 +101,7 @@ const struct column *guess_column(struct analysis *analysis)
 
 		if (!summary_of(analysis, column)->count)
 			continue;
-		has_slow = column->role == MEASURE && has_gap(analysis, column);
+		has_slow = column->role == MEASURE && !column->derived && has_gap(analysis, column);
 		likelihood = likelihood_of(analysis, column, has_slow);
 		if (has_slow && likelihood > IDENTIFIER)
 			slow = column;

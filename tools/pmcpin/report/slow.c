@@ -70,7 +70,8 @@ const struct column *default_slow_column(const struct analysis *analysis)
 	for (struct column *column = NULL; next_column(&analysis->dataset, &column);) {
 		size_t rank = work_rank(column);
 
-		if (rank == ARRAY_SIZE(work_events) || !summary_of(analysis, column)->count)
+		if (rank == ARRAY_SIZE(work_events) || column->derived ||
+		    !summary_of(analysis, column)->count)
 			continue;
 		rank += counts_kernel(column) ? ARRAY_SIZE(work_events) : 0;
 		/* A count of the kernel alone says nothing about the program's path. */

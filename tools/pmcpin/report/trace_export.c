@@ -22,6 +22,15 @@ static void put_digits(FILE *file, const char *before, uint64_t number)
 		putc_unlocked(*at++, file);
 }
 
+static void put_value(FILE *file, const char *before, const struct column *column, uint32_t row)
+{
+	if (column->has_fractions)
+		fprintf(file, "%s%s", before,
+			value_text(column, value_at(column, row), false).text);
+	else
+		put_digits(file, before, value_at(column, row));
+}
+
 static void put_cell(FILE *file, const char *raw)
 {
 	AUTO_FREE char *text = printable(raw);
@@ -45,7 +54,7 @@ void trace_as_csv(FILE *file, const void *data)
 		put_cell(file, region_at(trace, row));
 		for (struct column *column = trace->region; next_column(dataset, &column);) {
 			if (has_value(column, row))
-				put_digits(file, ",", value_at(column, row));
+				put_value(file, ",", column, row);
 			else
 				putc_unlocked(',', file);
 		}
@@ -113,7 +122,7 @@ static void put_pass(const struct events *events, const struct thread *thread, u
 		put_digits(file, ",\"args\":{\"tag\":", tag);
 	for (struct column *column = NULL; next_column(trace->dataset, &column);) {
 		if (events->keys[column->index] && has_value(column, row))
-			put_digits(file, events->keys[column->index], value_at(column, row));
+			put_value(file, events->keys[column->index], column, row);
 	}
 	fputs_unlocked("}}", file);
 }

@@ -62,10 +62,11 @@ static void put_tree(struct json_object *document, const struct trace *trace)
 		put_number(object, "count", passes_of_path(trace, node->path));
 		columns = put_array(object, "columns");
 		for (struct column *column = NULL; next_column(trace->dataset, &column);) {
-			struct json_object *entry = column->self ? put_object(columns, NULL) : NULL;
+			struct json_object *entry;
 
-			if (!entry)
+			if (!column->self || column->derived)
 				continue;
+			entry = put_object(columns, NULL);
 			put_text(entry, "name", column->name);
 			put_number(entry, "count", node->sums[column->index].count);
 			put_sum(entry, "total", &node->sums[column->index]);

@@ -97,7 +97,7 @@ static void add_mean_of(struct table *table, const struct sum *sum)
 
 static bool is_in_tree(const struct trace_report *report, const struct column *column)
 {
-	return column->self && summary_of(&report->whole, column)->count;
+	return column->self && !column->derived && summary_of(&report->whole, column)->count;
 }
 
 static void add_node(struct table *table, const struct trace_report *report,
@@ -250,7 +250,7 @@ void print_trace_tables(const struct printer *printer, const struct trace_report
 	for (unsigned int i = 0; i < report->nr_spans; i++)
 		print_span(printer, &report->trace, &report->spans[i]);
 	for (struct column *column = NULL; next_column(report->trace.dataset, &column);) {
-		if (is_in_tree(report, column))
+		if (column->self && summary_of(&report->whole, column)->count)
 			print_percentiles(printer, report, column);
 	}
 	if (report->featured != NO_REGION)

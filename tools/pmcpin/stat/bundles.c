@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Events that have to be counted in one run: a metric's, those in braces, and topdown's. If the
- * library's split parts such a bundle, all are placed anew, each in the first group that it fits in.
+ * library's split parts such a bundle, all are placed anew, each in the first group with room.
  * An event is shown for the first group that takes it, and is a guest in any other.
  */
 #include <string.h>

@@ -104,13 +104,6 @@ double derived_in_interval(const struct derived *derived, uint32_t interval)
 	return compute(derived, true, interval);
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
 /* A column cannot hold them, since they may be negative. */
 struct real_summary summarize_derived(const struct result *result, const struct derived *derived)
 {
@@ -122,9 +115,8 @@ struct real_summary summarize_derived(const struct result *result, const struct 
 		summary.count += !isnan(values[summary.count]);
 	}
 	if (summary.count) {
-		qsort(values, summary.count, sizeof(*values), compare_reals);
+		summary.median = sort_reals(values, summary.count);
 		summary.min = values[0];
-		summary.median = values[(summary.count - 1) / 2];
 		summary.max = values[summary.count - 1];
 	}
 	free(values);

@@ -253,11 +253,15 @@ static void add_hardware(struct result *result, const struct event_options *even
 static void add_software(struct result *result, const struct software_event *software,
 			 unsigned int group)
 {
-	add_count(result, (struct count){ .event = &software->event,
-					  .figures = software->figures,
-					  .cpu = ALL_CPUS,
-					  .group = group,
-					  .ecx = PMCPIN_NO_ECX });
+	const struct count count = {
+		.event = &software->event,
+		.figures = software->figures,
+		.cpu = ALL_CPUS,
+		.group = group,
+		.ecx = PMCPIN_NO_ECX,
+	};
+
+	add_count(result, count);
 	result->figures |= software->figures;
 }
 
@@ -291,6 +295,7 @@ void plan_result(struct result *result, struct event_options *events, bool split
 		add_topdown(result, events, type);
 	add_details(events, result->detail);
 	events->for_stat = true;
+	events->with_metrics = true;
 	events->whole_cpus = result->cpus;
 	result->list = read_events(events, result->cpu, type);
 	split_events(result, events, type);
