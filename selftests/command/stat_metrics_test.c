@@ -148,7 +148,7 @@ TEST_F(command, a_trace_remembers_its_metrics_for_the_report)
 	EXPECT_EQ(json_count(printed, "regions.*", "*"),
 		  json_count(printed, "regions.*.columns.*", "{'name':'one','p50':1}"));
 	EXPECT_EQ(0, json_count(printed, "tree.*.columns.*", "{'name':'CPI'}"));
-	ASSERT_EQ(0, shell("pmcpin report --by CPI t"));
+	ASSERT_EQ(0, shell("pmcpin report -M EIGHTH --by CPI t"));
 	EXPECT_TRUE(shows("Percentiles of eighth"));
 	EXPECT_EQ(2, shell("pmcpin report --slow-by CPI t 2>&1"));
 	EXPECT_EQ(127, shell("pmcpin trace -o u -M IPC no-such-program 2>&1"));

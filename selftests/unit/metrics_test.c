@@ -225,13 +225,13 @@ TEST(a_likwid_group_gives_its_known_events_and_their_metrics)
 	EXPECT_TRUE(json_has(printed, "skipped", "[%s,%s,{'name':'Unknown'}]",
 			     "{'name':'NO_SUCH_EVENT'},{'name':'CAS_COUNT_RD'}",
 			     "{'name':'Busy seconds'},{'name':'Lines read'}"));
-	EXPECT_TRUE(shows("txt:17: it needs inverseClock, "));
+	EXPECT_TRUE(shows("txt:18: it needs inverseClock, "));
 
 	ASSERT_EQ(0, shell("sed 's/$/\\r/' " GROUP " | build/bin/pmcpin encode -m skylake -f -"));
-	EXPECT_TRUE(shows("\npmc1 0x1 0x104010e ") && shows("\nSKIPPED NO_SUCH_EVENT: -:8: "));
+	EXPECT_TRUE(shows("\npmc1 0x1 0x104010e ") && shows("\nSKIPPED NO_SUCH_EVENT: -:9: "));
 	EXPECT_EQ(2, shell("sed 's/^PMC2/PMC0/' " GROUP " | build/bin/pmcpin encode -m skylake %s",
 			   "-f - 2>&1"));
-	EXPECT_TRUE(shows("-:8: 'PMC0' has two events; "));
+	EXPECT_TRUE(shows("-:9: 'PMC0' has two events; "));
 }
 
 TEST_F(folder, stat_refuses_a_metric_with_the_cause)

@@ -292,7 +292,7 @@ static const struct trace *report_trace(FILE *file, const struct request *reques
 	if (request->output.path && is_trace(request->output.path))
 		die("the report would replace a ring, or pass for one; give -o another name");
 	load_trace(&report.trace, dataset, path);
-	add_trace_metrics(dataset, path, &request->metrics);
+	add_trace_metrics(dataset, path, &request->metrics, true);
 	if (request->export == trace_as_perfetto && !dataset->tsc_hz)
 		die("the rings do not give the TSC's rate, which times need; use --csv");
 	if (!request->export)

@@ -52,8 +52,9 @@ struct column {
 		uint64_t config, aux;
 		uint32_t modes, type; /* as &pmcpin_event.flags and .type */
 	} counted;
-	bool derived;	     /* it is a metric, so its sums mean nothing */
-	struct column *self; /* in a trace: the same without the passes inside */
+	bool derived;			   /* it is a metric, so its sums mean nothing */
+	bool higher_is_better, undirected; /* for diff; the second if nothing says which way */
+	struct column *self;		   /* in a trace: the same without the passes inside */
 
 	char **texts;
 	size_t nr_texts;

@@ -273,7 +273,7 @@ static struct column *fill(struct dataset *dataset, const char *name, const stru
 }
 
 static char *add_one(struct dataset *dataset, const struct recorded_cpu *origin,
-		     const struct metric *metric)
+		     const struct tables *tables, const struct metric *metric)
 {
 	AUTO_FREE char *self = format_text(SELF_PREFIX "%s", metric->name);
 	const struct column *ticks = find_column(dataset, "tsc_ticks");
@@ -292,32 +292,52 @@ static char *add_one(struct dataset *dataset, const struct recorded_cpu *origin,
 		return fault;
 
 	column = fill(dataset, metric->name, &recipe, &nr_missing);
+	column->higher_is_better = is_better_higher(metric);
+	column->undirected = has_no_direction(metric, tables);
 	if (nr_missing && !recipe.of_runs)
 		add_note(dataset, "'%s' has no value in %s sample%s, %s", metric->name,
 			 with_commas(nr_missing).text, plural(nr_missing),
 			 "where a count is missing or a divisor is 0");
 	if (!ticks || !ticks->self)
 		return NULL;
-	for (unsigned int i = 0; i < metric->formula.nr_operands; i++)
+	for (unsigned int i = 0; i < MAX_OPERANDS && operands[i].column; i++)
 		operands[i].column = operands[i].column->self ?: operands[i].column;
 	column->self = fill(dataset, self, &recipe, &nr_missing);
+	column->self->higher_is_better = column->higher_is_better;
+	column->self->undirected = column->undirected;
 	return NULL;
 }
 
+/* A name alone means what the files have under it, and a formula replaces that. */
+static void add_asked(const struct dataset *dataset, struct metrics *metrics,
+		      const struct metric *asked)
+{
+	const char *text = text_member(in_result(dataset, asked), "formula");
+	struct metric *metric = NULL;
+
+	for (unsigned int i = 0; i < metrics->nr; i++) {
+		if (metrics->list[i].saved && !strcasecmp(metrics->list[i].name, asked->name))
+			metric = &metrics->list[i];
+	}
+	if (metric && !asked->text) {
+		metric->saved = false;
+		return;
+	}
+	metric = metric ?: add_metric(metrics, NULL, NULL);
+	*metric = *asked;
+	metric->closed = text && !asked->text;
+	metric->text = asked->text ?: text;
+}
+
 /* One that was only saved must not keep the user from the rest of the report. */
-static void add_all(struct dataset *dataset, struct metrics *metrics, const struct metrics *asked)
+static void add_all(struct dataset *dataset, struct metrics *metrics, const struct metrics *asked,
+		    bool unasked)
 {
 	struct recorded_cpu origin;
 	struct tables tables = {};
 
-	for (unsigned int i = 0; i < asked->nr; i++) {
-		struct metric *metric = add_metric(metrics, NULL, NULL);
-		const char *text = text_member(in_result(dataset, &asked->list[i]), "formula");
-
-		*metric = asked->list[i];
-		metric->closed = text && !metric->text;
-		metric->text = metric->text ?: text;
-	}
+	for (unsigned int i = 0; i < asked->nr; i++)
+		add_asked(dataset, metrics, &asked->list[i]);
 	if (!metrics->nr || dataset->sources->unusable)
 		return;
 	origin = cpu_of(dataset);
@@ -325,7 +345,8 @@ static void add_all(struct dataset *dataset, struct metrics *metrics, const stru
 		tables = tables_of(origin.cpu, origin.type);
 	resolve_metrics(metrics, &tables);
 	for (struct metric *each = metrics->list; each < metrics->list + metrics->nr; each++) {
-		AUTO_FREE char *fault = add_one(dataset, &origin, each);
+		AUTO_FREE char *fault =
+			unasked || !each->saved ? add_one(dataset, &origin, &tables, each) : NULL;
 
 		if (fault && !each->saved)
 			die("the metric '%s' %s", printable(each->name), printable(fault));
@@ -340,15 +361,16 @@ static void add_all(struct dataset *dataset, struct metrics *metrics, const stru
 
 void add_metrics(struct dataset *dataset, const struct metrics *asked)
 {
-	add_all(dataset, &(struct metrics){}, asked);
+	add_all(dataset, &(struct metrics){}, asked, false);
 }
 
-void add_trace_metrics(struct dataset *dataset, const char *path, const struct metrics *asked)
+void add_trace_metrics(struct dataset *dataset, const char *path, const struct metrics *asked,
+		       bool unasked)
 {
 	struct metrics metrics = {};
 	struct stat file;
 
-	if (!stat(path, &file) && S_ISDIR(file.st_mode))
-		load_metrics(&metrics, path, asked);
-	add_all(dataset, &metrics, asked);
+	if ((unasked || asked->nr) && !stat(path, &file) && S_ISDIR(file.st_mode))
+		load_metrics(&metrics, path);
+	add_all(dataset, &metrics, asked, unasked);
 }

@@ -14,7 +14,8 @@
  */
 void add_metrics(struct dataset *dataset, const struct metrics *asked);
 
-/* The same, and first those that pmcpin trace saved with the trace at @path. */
-void add_trace_metrics(struct dataset *dataset, const char *path, const struct metrics *asked);
+/* The same, with those that pmcpin trace saved at @path: all if @unasked, and else by name. */
+void add_trace_metrics(struct dataset *dataset, const char *path, const struct metrics *asked,
+		       bool unasked);
 
 #endif /* DATA_DERIVED_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "metrics.h"
@@ -152,4 +153,25 @@ void resolve_metrics(struct metrics *metrics, const struct tables *tables)
 		if (fault)
 			die("%s", fault);
 	}
+}
+
+bool is_better_higher(const struct metric *metric)
+{
+	AUTO_FREE char *bare = without_modes(metric->name);
+
+	return !strcasecmp(bare, "IPC");
+}
+
+/* perf does not say, and its metrics go both ways. */
+bool has_no_direction(const struct metric *metric, const struct tables *tables)
+{
+	static const char *const known[] = { "IPC", "CPI", "*_mpki", "*_miss_ratio",
+					     "*_miss_rate" };
+	AUTO_FREE char *bare = without_modes(metric->name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (!fnmatch(known[i], bare, FNM_CASEFOLD))
+			return false;
+	}
+	return metric->builtin && find_builtin(tables, bare);
 }

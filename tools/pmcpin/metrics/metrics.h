@@ -21,7 +21,7 @@
  * @modes: of a built-in one, such as ":k"; or NULL
  * @builtin: it was given by its name alone
  * @closed: the names in its formula are all events, and no other metrics
- * @saved: it is from a trace's folder
+ * @saved: it is from a trace's folder, and was not asked for
  * @hidden: pmcpin added it for its own use; it is not shown, and only sees other hidden ones
  * @with_previous: stat is to count it in the same runs as the metric before it
  * @formula: set by resolve_metrics()
@@ -63,12 +63,16 @@ struct tables tables_of(const struct pmcpin_cpu *cpu, uint32_t type);
 /* Look up the built-in metrics, and parse each formula; or die. */
 void resolve_metrics(struct metrics *metrics, const struct tables *tables);
 
+/* Which way a resolved metric gets better. A user's own is taken for a cost, as a count is. */
+bool is_better_higher(const struct metric *metric);
+bool has_no_direction(const struct metric *metric, const struct tables *tables);
+
 /* saved.c: the file in a trace's folder. The path is for free(). Saving returns 0 or an errno. */
 char *metrics_path(const char *folder);
 int save_metrics(const struct metrics *metrics, const char *folder);
 
-/* Add those of the file, if there is one, whose names are not among the @asked; or die. */
-void load_metrics(struct metrics *metrics, const char *folder, const struct metrics *asked);
+/* Add those of the file, if there is one; or die. */
+void load_metrics(struct metrics *metrics, const char *folder);
 
 /* builtin.c */
 struct builtin {

@@ -37,16 +37,9 @@ int save_metrics(const struct metrics *metrics, const char *folder)
 	}
 	print_document(file, document);
 	failed = ferror(file);
-	return fclose(file) || failed ? errno ?: EIO : 0;
-}
-
-static bool is_asked(const struct metrics *asked, const char *name)
-{
-	for (unsigned int i = 0; i < asked->nr; i++) {
-		if (!strcasecmp(asked->list[i].name, name))
-			return true;
-	}
-	return false;
+	if (fclose(file))
+		return errno;
+	return failed ? EIO : 0;
 }
 
 static bool bool_member(struct json_object *object, const char *key)
@@ -54,7 +47,7 @@ static bool bool_member(struct json_object *object, const char *key)
 	return json_object_get_boolean(typed_member(object, key, json_type_boolean));
 }
 
-void load_metrics(struct metrics *metrics, const char *folder, const struct metrics *asked)
+void load_metrics(struct metrics *metrics, const char *folder)
 {
 	AUTO_FREE char *path = metrics_path(folder);
 	AUTO_FREE char *shown = printable(path);
@@ -74,8 +67,6 @@ void load_metrics(struct metrics *metrics, const char *folder, const struct metr
 
 		if (!name || !text)
 			die("%s has a metric without a name or a formula; remove it", shown);
-		if (is_asked(asked, name))
-			continue;
 		metric = add_metric(metrics, must(strdup(name)), must(strdup(text)));
 		metric->builtin = bool_member(object, "builtin");
 		metric->closed = bool_member(object, "closed");

@@ -147,7 +147,8 @@ static struct bundle bundle_of(const struct planner *planner, const struct metri
 	do {
 		for (unsigned int i = 0; i < each->formula.nr_operands; i++)
 			include(planner, &bundle, each->sources[i].index);
-	} while (++each < metrics->list + metrics->nr && each->with_previous);
+		each++;
+	} while (each < metrics->list + metrics->nr && each->with_previous);
 	if (metric->hidden)
 		finish_topdown(planner, &bundle);
 	if (bundle.nr && !can_place(planner, &bundle, ecx, &why))
@@ -170,9 +171,8 @@ static struct bundle *find_bundles(const struct planner *planner, const struct m
 
 		do {
 			include(planner, &bundle, i);
-			include_slots(planner, &bundle, i);
-		} while (++i < nr_events && braces &&
-			 pmcpin_list_braces(planner->list, i) == braces);
+			include_slots(planner, &bundle, i++);
+		} while (i < nr_events && braces && pmcpin_list_braces(planner->list, i) == braces);
 		if (braces && bundle.nr && can_place(planner, &bundle, ecx, NULL))
 			*APPEND(bundles, (*nr)) = bundle;
 	}
@@ -225,7 +225,7 @@ static void add_riders(const struct planner *planner, struct bundle *group)
 		taken |= pmcpin_list_event(planner->list, group->members[i])->fixed;
 	for (unsigned int i = 0; (event = pmcpin_list_event(planner->list, i)); i++) {
 		struct bundle rider = {}, both = *group;
-		uint32_t ecx[PMCPIN_MAX_COUNTERS];
+		uint32_t ecx[PMCPIN_MAX_COUNTERS] = {};
 
 		if (event->copy || !(event->fixed & RIDING & ~taken))
 			continue;
