@@ -35,7 +35,7 @@ static char json[1 << 20];
 /* Reports on one sample at each byte of a library: as text with any note, and in json[]. */
 static bool sample_all_of(const char *path)
 {
-	struct sampled_event event = { .name = "all" };
+	struct sampled_event event = { .name = "all", .period = 1 };
 	struct profile profile = { .name = "a", .nr_events = 1, .nr_shown = 1000 };
 	struct binary *binary;
 	FILE *file;
@@ -52,7 +52,13 @@ static bool sample_all_of(const char *path)
 	profile.events[0] = event;
 	file = create("report");
 	fprintf(file, "trouble: %s\n", binary->trouble ?: "none");
-	profile_as_text(file, &profile);
+	print_profile(file, &profile, false);
+	fclose(file);
+	file = create("folded");
+	profile_as_folded(file, &profile, NULL);
+	fclose(file);
+	file = create("page");
+	print_profile(file, &profile, true);
 	fclose(file);
 	file = fmemopen(json, sizeof(json), "w");
 	profile_as_json(file, &profile);
@@ -68,7 +74,8 @@ static bool has_rows(unsigned int nr, const char *glob)
 
 static bool looks_unique(void)
 {
-	return !shell("sed -n 's/^[^%%]*%% *//p' report | tr -s ' ' | sort | uniq -d") &&
+	return !shell("sed -n '/^Inlined/q; s/^[^%%]*%% *//p' report | %s",
+		      "tr -s ' ' | sort | uniq -d") &&
 	       (!*printed || shows("no row twice"));
 }
 
@@ -190,6 +197,64 @@ TEST_F_TIMEOUT(folder, static_c_functions_of_one_name_have_a_row_each, SECONDS)
 	save("b.c", "static __attribute__((used)) void twin(void) {}\n");
 	ASSERT_TRUE(link_with("gcc", "b.c b.c") && sample_all_of("a.so"));
 	EXPECT_TRUE(has_rows(2, "twin") && shows(" twin a.so +0x"));
+}
+
+/* Whether no stack comes twice, and there is a sample for each byte of the library. */
+static bool folds_all(void)
+{
+	return !shell("sed 's/ [0-9]*$//' folded | sort | uniq -d") &&
+	       (!*printed || shows("no stack twice")) &&
+	       !shell("[ $(awk '{ n += $NF } END { print n }' folded) = $(wc -c <a.so) ]") &&
+	       !shell("echo; cat folded");
+}
+
+TEST_F_TIMEOUT(folder, a_function_shows_where_it_was_inlined, SECONDS)
+{
+	static const char *const compilers[] = { "gcc -g -O2", "gcc -g -O2 -gsplit-dwarf",
+						 "clang-19 -g", "clang-19 -O2 -gline-tables-only" };
+
+	save("a.c", "#define INLINED static inline __attribute__((always_inline)) void\n"
+		    "#define STORES(n) __asm__ volatile(\".fill \" #n \", 1, 0x90\")\n"
+		    "INLINED leaf(void) { STORES(100); }\n"
+		    "INLINED middle(void) { leaf(); STORES(7); leaf(); }\n"
+		    "void one(void) { { volatile int i = 0; middle(); } }\n"
+		    "void two(void) { leaf(); }\n");
+	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+		ASSERT_TRUE(link_with(compilers[i], "a.c") && sample_all_of("a.so"));
+		EXPECT_TRUE(shows("%% leaf middle <- one\n100 ") && shows("%% two\n7 "));
+		EXPECT_TRUE(json_has(json, ROWS, "{'function':'leaf','inlined':[{},{}]}"));
+		EXPECT_TRUE(json_has(json, ROWS ".inlined.0", "{'samples':200,'into':%s}",
+				     "[{'function':'middle'},{'function':'one'}]"));
+		EXPECT_TRUE(json_has(json, ROWS, "{'function':'one','inlined':[]}"));
+		EXPECT_TRUE(folds_all() && shows("\na.so;one;middle;leaf 200\n") &&
+			    shows("\na.so;two;leaf 100\n") && shows("\na.so;one;middle 7\n") &&
+			    shows("\na.so;[unknown] "));
+	}
+	ASSERT_EQ(0, shell("cat page"));
+	EXPECT_TRUE(shows(">leaf</td><td class='words'>middle &#60;- one<"));
+
+	ASSERT_EQ(0,
+		  shell("for n in 3 4 5 6 7; do echo \"void f$n(void) { leaf(); }\"; done >>a.c"));
+	ASSERT_TRUE(link_with(compilers[2], "a.c") && sample_all_of("a.so"));
+	EXPECT_TRUE(shows("%% (others)\n"));
+	EXPECT_EQ(7, json_count(json, ROWS ".inlined.*", "{'into':[{}]}"));
+}
+
+TEST_F_TIMEOUT(folder, no_name_breaks_a_folded_stack_or_joins_two, SECONDS)
+{
+	save("a.c", "static __attribute__((used)) void twin(void) {}\n"
+		    "static __attribute__((used)) void odd(void) {}\n");
+	save("b.c", "\nstatic __attribute__((used)) void twin(void) {}\n");
+	ASSERT_TRUE(link_with("gcc -g", "a.c b.c") && sample_all_of("a.so"));
+	EXPECT_TRUE(folds_all() && shows(";twin (a.c:1) ") && shows(";twin (b.c:2) "));
+
+	ASSERT_TRUE(link_with("gcc", "a.c b.c"));
+	ASSERT_EQ(0, shell("objcopy --redefine-sym 'odd=<i>;b\nc 12' a.so"));
+	ASSERT_TRUE(sample_all_of("a.so"));
+	EXPECT_TRUE(folds_all() && shows("\na.so;<i>\\x3bb\\x0ac\\x2012 "));
+	EXPECT_EQ(2, times_printed(";twin (+0x"));
+	ASSERT_EQ(0, shell("cat page"));
+	EXPECT_TRUE(shows("&#60;i&#62;;b") && !times_printed("<i>"));
 }
 
 TEST_HARNESS_MAIN

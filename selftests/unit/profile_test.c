@@ -186,7 +186,7 @@ TEST_F(folder, a_newer_version_is_refused)
 TEST_F(folder, what_is_for_csv_is_refused)
 {
 	static const char *const options[] = { "by x",	       "group x",      "slow-by x",
-					       "slow-above 1", "svg timeline", "html",
+					       "slow-above 1", "svg timeline", "hgrm",
 					       "brstack" };
 
 	save_bytes(size);
@@ -198,6 +198,61 @@ TEST_F(folder, what_is_for_csv_is_refused)
 	save("b.csv", "tsc_ticks\n1\n");
 	EXPECT_EQ(2, shell(PROFILE "b.csv a.data 2>&1"));
 	EXPECT_TRUE(shows("give it alone"));
+}
+
+TEST_F(folder, folded_stacks_are_of_one_event_and_keep_unknown_code)
+{
+	static const char *const refused[][2] = {
+		{ "--folded a.data", "several events; give --event one of: MEM_TRANS" },
+		{ "--folded -e r8203 a.data", "'r8203' was not sampled" },
+		{ "-e instructions a.data", "--event chooses the samples for --folded" },
+		{ "--folded --html a.data", "give only one of" },
+		{ "--folded b.csv", "--folded applies only to a file of pmcpin record" },
+	};
+
+	save_bytes(size);
+	save("b.csv", "tsc_ticks\n1\n");
+	ASSERT_EQ(0, shell(PROFILE "--folded -n 1 -e BRANCHES a.data 2>errors"));
+	EXPECT_STREQ("hot-spots;[unknown] 3\nld-linux-x86-64.so.2;[unknown] 1\n", printed);
+	ASSERT_EQ(0, shell("cat errors"));
+	EXPECT_TRUE(shows("note: cannot read /nowhere/usr/bin/hot-spots"));
+	for (size_t i = 0; i < ARRAY_SIZE(refused); i++) {
+		EXPECT_EQ(2, shell(PROFILE "%s 2>&1", refused[i][0]));
+		EXPECT_TRUE(shows("%s", refused[i][1]));
+	}
+}
+
+TEST(folded_stacks_part_core_types_and_add_no_periods_up)
+{
+	static struct profile profile = {
+		.nr_events = 4,
+		.events = { { "cycles", "cpu_core", 0 },
+			    { "cycles", "cpu_core", 1009 },
+			    { "cycles", "cpu_atom", 1009 },
+			    { "cycles", "cpu_atom", 2003 } },
+	};
+	FILE *file = fmemopen(printed, sizeof(printed), "w");
+
+	for (unsigned int i = 0; i < profile.nr_events; i++) {
+		init_event(&profile.events[i]);
+		for (unsigned int n = 0; n < i; n++)
+			count_sample(&profile.events[i], &(struct pmcpin_pebs_record){},
+				     locate_in(&profile.symbolizer, NULL, n), NULL, 0);
+		rank_event(&profile, &profile.events[i]);
+	}
+	profile_as_folded(file, &profile, NULL);
+	fclose(file);
+	EXPECT_STREQ("cpu_core;[unknown];[unknown] 1\ncpu_atom;[unknown];[unknown] 2\n", printed);
+}
+
+TEST_F(folder, the_page_has_the_tables_and_the_warnings)
+{
+	save_bytes(size - 1);
+	ASSERT_EQ(0, shell(PROFILE "--html a.data 2>/dev/null"));
+	EXPECT_TRUE(shows("<aside>\n<p>Warning: a.data is cut off"));
+	EXPECT_TRUE(shows("<b>5</b><small>samples of MEM_TRANS"));
+	EXPECT_TRUE(shows("<td>3</td><td>60.00%%</td><td class='words'>+0x4750</td>"));
+	EXPECT_TRUE(shows("</body>\n</html>\n"));
 }
 
 TEST_F(folder, record_refuses_bad_options_before_it_touches_anything)

@@ -49,6 +49,10 @@ TEST_F(folder, columns_that_count_different_things_are_not_pooled)
 	EXPECT_TRUE(shows("\nx (b.csv) 2 9,000 ") && shows("\nc.csv, in 'x (b.csv)' 1 9,000 "));
 	EXPECT_TRUE(shows("The files define it"));
 
+	ASSERT_EQ(0, shell(REPORT "-j -b x a.csv c.csv 2>/dev/null"));
+	EXPECT_TRUE(json_has(printed, "files", "[%s,%s]", "{'column':'x','count':1,'p50':10}",
+			     "{'column':'x (c.csv)','count':1,'p99.9':9000}"));
+
 	ASSERT_EQ(0, shell("sed -i 1s/x/X/ b.csv; " REPORT "a.csv b.csv"));
 	EXPECT_TRUE(shows("\nx (b.csv) 1 9,000 "));
 
@@ -171,6 +175,18 @@ TEST_F_TIMEOUT(folder, many_files_are_cheap, 120)
 	EXPECT_GT(2, cpu_seconds());
 	EXPECT_EQ(2, shell("ln 7.csv link; " REPORT "*.csv link 2>&1"));
 	EXPECT_TRUE(shows("is given twice"));
+}
+
+TEST_F(folder, json_has_the_percentiles_of_each_file)
+{
+	ASSERT_EQ(0,
+		  shell("(echo tsc_ticks; seq 100) >a.csv; (echo tsc_ticks; seq 201 210) >b.csv"));
+	save("c.csv", "other\n1\n");
+	ASSERT_EQ(0, shell(REPORT "-j ?.csv 2>/dev/null"));
+	EXPECT_TRUE(json_has(printed, "files", "[%s,%s,%s]",
+			     "{'column':'tsc_ticks','count':100,'p50':50,'p99':99,'max':100}",
+			     "{'count':10,'min':201,'p50':205,'p90':209,'max':210}",
+			     "{'samples':1,'count':0,'p50':null}"));
 }
 
 TEST_HARNESS_MAIN

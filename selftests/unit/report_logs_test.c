@@ -204,4 +204,37 @@ TEST_F(folder, the_files_of_perf_and_of_stat_are_named)
 	EXPECT_TRUE(shows("a is a perf.data file of perf record"));
 }
 
+TEST_F(folder, hgrm_has_the_levels_of_hdrhistogram_and_exact_values)
+{
+	static const struct report_case cases[] = {
+		{ "a,b\n1,7\n2,\n3,9\n4,7\n", "--hgrm -b b", 0,
+		  "\n7.000 0.600000000000 2 2.50\n7.000 0.650000000000 2 2.86\n"
+		  "9.000 0.700000000000 3 3.33\n9.000 1.000000000000 3\n#[Mean = 7.667," },
+		{ "a\n18446744073709551615\n", "--hgrm", 0,
+		  "\n18446744073709551615.000 0.000000000000 1 1.00\n" },
+		{ "a\n0.000125\n0.000375\n", "--hgrm", 0,
+		  "\n0.000375 1.000000000000 2\n#[Mean = 0.000250000," },
+		{ "label,tsc_ticks\nx,\n", "--hgrm", 2, "no values for --hgrm" },
+	};
+
+	check(_metadata, cases, ARRAY_SIZE(cases));
+	ASSERT_EQ(0, shell("seq 1000 | sort -R | " REPORT "--hgrm - 2>/dev/null"));
+	EXPECT_TRUE(shows("Value Percentile TotalCount 1/(1-Percentile)\n\n"
+			  "1.000 0.000000000000 1 1.00\n100.000 0.100000000000 100 1.11\n"));
+	EXPECT_TRUE(shows("\n888.000 0.887500000000 888 8.89\n900.000 0.900000000000 900 10.00\n"));
+	EXPECT_TRUE(shows("\n999.000 0.998828125000 999 853.33\n"
+			  "1000.000 0.999023437500 1000 1024.00\n1000.000 1.000000000000 1000\n"
+			  "#[Mean = 500.500, StdDeviation = 288.675]\n"
+			  "#[Max = 1000.000, Total count = 1000]\n"
+			  "#[Buckets = 1000, SubBuckets = 1]\n"));
+}
+
+/* A card lets its words break anywhere, so its number has to opt out. */
+TEST_F(folder, a_number_in_a_card_stays_on_one_line)
+{
+	save("a.csv", "tsc_ticks\n57517009\n");
+	ASSERT_EQ(0, shell(REPORT "--html a.csv | grep -e '^li b {' -e '^<li'"));
+	EXPECT_TRUE(shows("white-space: nowrap }") && shows("<b>57,517,009</b>"));
+}
+
 TEST_HARNESS_MAIN

@@ -64,6 +64,14 @@ TEST_F(folder, slow_messages_name_their_region)
 	EXPECT_TRUE(json_has(printed, "regions.0.worst", "[{'values':{'tag':937}}]"));
 }
 
+TEST_F(folder, hgrm_is_of_one_region)
+{
+	write_messages(1000, SAVED);
+	ASSERT_EQ(0, shell(REPORT "--hgrm --region book -b instructions ."));
+	EXPECT_TRUE(shows("\n200.000 0.500000000000 997 2.00\n"));
+	EXPECT_TRUE(shows("#[Max = 6137.000, Total count = 1000]"));
+}
+
 TEST_F(folder, flat_stages_in_two_threads_are_judged_and_joined)
 {
 	struct made_ring *first = new_ring(1, 1), *second = new_ring(2, 2);
@@ -310,6 +318,9 @@ TEST_F(folder, mistakes_get_their_cure)
 		{ "--region x .", "no region 'x'; give --region one of: msg, parse, book" },
 		{ "--by x .", "no column 'x'" },
 		{ "--svg timeline .", "--svg does not apply to a trace" },
+		{ "--hgrm .", "give --region" },
+		{ "--hgrm --region msg --span msg:book .", "and no --span" },
+		{ "--folded .", "--folded applies only to a file of pmcpin record" },
 		{ "--csv --json .", "--json does not go with --csv" },
 		{ "--csv --perfetto .", "only one of --csv and --perfetto" },
 		{ "--csv a.csv", "--csv applies only to a folder of rings" },

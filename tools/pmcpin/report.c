@@ -29,7 +29,8 @@ static const char help[] =
 	"were open at the end.\n"
 	"\n"
 	"For one file of pmcpin record, show each event's hot functions, lines and data.\n"
-	"Only --worst (the rows of each table), --symfs, --json and --output apply then.\n"
+	"Only --worst (the rows of each table), --symfs, --json, --html, --folded,\n"
+	"--event and --output apply then.\n"
 	"\n"
 	"  -b, --by=COLUMN        the column for the histogram, the worst samples, the\n"
 	"                         tail and the groups (default tsc_ticks)\n"
@@ -48,6 +49,11 @@ static const char help[] =
 	"  -j, --json             write JSON\n"
 	"      --html             write one self-contained page, with charts\n"
 	"      --svg=CHART        write one chart: timeline, percentiles or histograms\n"
+	"      --hgrm             write HdrHistogram's percentile text, for the column of\n"
+	"                         --by; of a trace, for the passes of --region\n"
+	"      --folded           write the samples of pmcpin record as stacks of inlined\n"
+	"                         functions, for flamegraph.pl\n"
+	"  -e, --event=EVENT      the event for --folded, if several were sampled\n"
 	"      --brstack          write each snapshot of branches as a line of\n"
 	"                         perf script -F brstack\n"
 	"      --csv              write a row for each pass through a region\n"
@@ -59,6 +65,7 @@ static const char help[] =
 	"  pmcpin report samples.csv\n"
 	"  pmcpin report --span parse:send /dev/shm/trace\n"
 	"  pmcpin report -n 25 pmcpin.data\n"
+	"  pmcpin report --folded pmcpin.data | flamegraph.pl >flames.svg\n"
 	"  pmcpin report --html -o report.html samples.csv\n"
 	"  pmcpin report --by cycles --group thread monday.csv tuesday.csv\n";
 /* clang-format on */
@@ -67,9 +74,9 @@ typedef void format_t(FILE *file, const struct analysis *analysis);
 
 struct request {
 	struct choices choices;
-	format_t *format;
+	format_t *format; /* NULL for --folded, which only a profile has */
 	struct metrics metrics;
-	const char *output_name;
+	const char *output_name, *event;
 	struct output output;
 	bool is_chart;
 	char decimal_mark;
@@ -81,7 +88,7 @@ struct request {
 static void choose_format(struct request *request, format_t *format)
 {
 	if (request->format != report_as_text && request->format != format)
-		usage_error("give only one of --json, --html and --svg, or else --brstack");
+		usage_error("give only one of --json, --html, --svg, --hgrm, --folded, --brstack");
 	request->format = format;
 }
 
@@ -120,8 +127,8 @@ static void take_csv_option(struct request *request)
 		if (strlen(optarg) != 1 || !strchr(".,", *optarg))
 			usage_error("--decimal takes . or , and not '%s'", printable(optarg));
 		request->decimal_mark = *optarg;
-	} else if (option_is("html")) {
-		choose_format(request, report_as_html);
+	} else if (option_is("hgrm")) {
+		choose_format(request, report_as_hgrm);
 	} else if (option_is("svg")) {
 		choose_format(request, chart_called(optarg));
 		request->is_chart = true;
@@ -162,6 +169,12 @@ static void parse_options(struct request *request, int argc, char **argv)
 			request->choices.nr_worst = parse_number(optarg, 0, MAX_WORST);
 		else if (option_is("json"))
 			choose_format(request, report_as_json);
+		else if (option_is("html"))
+			choose_format(request, report_as_html);
+		else if (option_is("folded"))
+			choose_format(request, NULL);
+		else if (option_is("event"))
+			request->event = optarg;
 		else if (option_is("symfs"))
 			request->choices.symfs = optarg;
 		else if (option_is("output"))
@@ -171,6 +184,8 @@ static void parse_options(struct request *request, int argc, char **argv)
 	}
 	if (optind == argc)
 		usage_error("no file given");
+	if (request->event && request->format)
+		usage_error("--event chooses the samples for --folded; add that, or leave it out");
 }
 
 static bool is_same_file(const char *first, const char *second)
@@ -231,7 +246,14 @@ static void report_profile(FILE *file, const struct request *request, const char
 	load_profile(&profile, path);
 	for (unsigned int i = 0; i < profile.problems.nr; i++)
 		repeat_note(request, "warning", profile.problems.list[i].text);
-	(request->format == report_as_json ? profile_as_json : profile_as_text)(file, &profile);
+	for (unsigned int i = 0; !request->format && i < profile.notes.nr; i++)
+		repeat_note(request, "note", profile.notes.list[i].text);
+	if (!request->format)
+		profile_as_folded(file, &profile, request->event);
+	else if (request->format == report_as_json)
+		profile_as_json(file, &profile);
+	else
+		print_profile(file, &profile, request->format == report_as_html);
 }
 
 static void report_recordings(FILE *file, const struct request *request, char **paths, int nr)
@@ -245,11 +267,14 @@ static void report_recordings(FILE *file, const struct request *request, char **
 	}
 	analysis.dataset.decimal_mark = request->decimal_mark;
 	load_recordings(&analysis.dataset, paths, nr);
+	if (!request->format)
+		usage_error("--folded applies only to a file of pmcpin record");
 	add_metrics(&analysis.dataset, &request->metrics);
 	analyze(&analysis, &request->choices);
 	if (request->is_chart && !analysis.by)
 		die("there are no numbers to draw; keep a column such as tsc_ticks");
-	if (!request->is_chart && request->format != report_as_brstack)
+	if (!request->is_chart && request->format != report_as_brstack &&
+	    request->format != report_as_hgrm)
 		find_branches(&analysis, &request->choices);
 
 	for (unsigned int i = 0; i < analysis.dataset.nr_notes; i++)
@@ -277,6 +302,11 @@ static bool is_of_trace(const struct request *request, char **paths, int nr)
 	if (found && request->not_for_trace)
 		usage_error("--%s does not apply to a trace, but to what --csv makes of it",
 			    request->not_for_trace);
+	if (found && !request->format)
+		usage_error("--folded applies only to a file of pmcpin record");
+	if (found && request->format == report_as_hgrm &&
+	    (!request->choices.region || request->choices.nr_spans))
+		usage_error("--hgrm is of one region's passes; give --region, and no --span");
 	if (request->export && request->not_for_export)
 		usage_error("--%s does not go with --csv or --perfetto, which write every pass",
 			    request->not_for_export);
@@ -303,6 +333,8 @@ static const struct trace *report_trace(FILE *file, const struct request *reques
 		return &report.trace;
 	if (request->format == report_as_text)
 		trace_as_text(file, &report);
+	else if (request->format == report_as_hgrm)
+		report_as_hgrm(file, &report.regions[report.chosen]);
 	else
 		(request->format == report_as_json ? trace_as_json : trace_as_html)(file, &report);
 	return NULL;

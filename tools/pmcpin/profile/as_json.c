@@ -21,6 +21,21 @@ static void put_code(struct json_object *object, const struct place *place, bool
 		put_hex(object, "offset", place->offset);
 }
 
+static void put_inlined(struct json_object *array, const struct hot_row *function)
+{
+	for (const struct hot_row *stack = function->next_stack; stack; stack = stack->next_stack) {
+		const struct place *outer = stack->place->inlined_into;
+		struct json_object *object, *into;
+
+		if (!outer)
+			continue;
+		object = put_object(array, NULL);
+		put_number(object, "samples", stack->samples);
+		for (into = put_array(object, "into"); outer; outer = outer->inlined_into)
+			put_code(put_object(into, NULL), outer, false);
+	}
+}
+
 static void put_data(struct json_object *object, const struct sampled_event *event,
 		     const struct hot_row *row, bool is_address)
 {
@@ -54,6 +69,8 @@ static void put_rows(struct json_object *array, const struct sampled_event *even
 			put_code(object, row->place, table == &event->lines);
 		else
 			put_data(object, event, row, table == &event->data);
+		if (table == &event->functions)
+			put_inlined(put_array(object, "inlined"), row);
 	}
 }
 

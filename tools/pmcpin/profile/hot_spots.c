@@ -11,6 +11,7 @@ void init_event(struct sampled_event *event)
 	init_groups(&event->by_place, 1);
 	init_groups(&event->functions.groups, 2);
 	init_groups(&event->lines.groups, 4);
+	init_groups(&event->stacks.groups, 1);
 	init_groups(&event->data.groups, 3);
 	init_groups(&event->sources.groups, 1);
 }
@@ -131,6 +132,37 @@ static void rank_table(struct hot_table *table, int (*tie_break)(uint32_t, uint3
 	table->shown = rank_rows(ranking, (struct rows){ .nr = table->groups.table.nr }, limit);
 }
 
+/* All stacks are ranked, and each function gets a list of its own. */
+static void find_stacks(struct sampled_event *event)
+{
+	const struct groups *places = &event->by_place;
+	struct hot_table *stacks = &event->stacks;
+	struct groups frames; /* a number for each function with those inside it */
+
+	init_groups(&frames, 3);
+	for (uint32_t i = 0; i < places->table.nr; i++) {
+		const struct place *place = (void *)value_at(key_column(places, 0), i);
+		uint64_t keys[3] = { 0, (uintptr_t)place->binary };
+		uint64_t samples = value_at(size_column(places), i);
+
+		for (const struct place *frame = place; frame; frame = frame->inlined_into) {
+			keys[2] = frame->origin.number;
+			keys[0] = 1 + add_to_group(&frames, keys, 0);
+		}
+		add_to_row(stacks, keys, samples, samples)->place = place;
+	}
+	free_groups(&frames);
+	rank_table(stacks, by_name, UINT32_MAX);
+	for (uint32_t i = stacks->shown.nr; i--;) {
+		struct hot_row *stack = &stacks->rows[stacks->shown.list[i]], *function;
+		uint64_t keys[] = { (uintptr_t)stack->place->binary, stack->place->origin.number };
+
+		function = add_to_row(&event->functions, keys, 0, 0);
+		stack->next_stack = function->next_stack;
+		function->next_stack = stack;
+	}
+}
+
 void rank_event(struct profile *profile, struct sampled_event *event)
 {
 	const struct groups *places = &event->by_place;
@@ -138,6 +170,7 @@ void rank_event(struct profile *profile, struct sampled_event *event)
 	for (uint32_t i = 0; i < places->table.nr; i++)
 		add_place(event, (const struct place *)value_at(key_column(places, 0), i),
 			  value_at(size_column(places), i));
+	find_stacks(event);
 	rank_table(&event->functions, by_name, profile->nr_shown);
 	rank_table(&event->lines, by_name, profile->nr_shown);
 	rank_table(&event->data, by_samples_and_address, profile->nr_shown);

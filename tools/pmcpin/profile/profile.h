@@ -11,10 +11,14 @@
 /* The codes of PEBS for where a load found its data, on any CPU that we know. */
 #define NR_SOURCES 32
 
-/* A row of a table: the samples of a function, a line, a data address or a data source. */
+/*
+ * A row of a table: the samples of a function, a line, a stack, a data address or a data source.
+ * A stack is a function with all those that it was inlined into.
+ */
 struct hot_row {
 	uint64_t samples;
-	const struct place *place; /* of a function or a line; the rest is of the other two */
+	const struct hot_row *next_stack; /* a function's first, or a stack's next smaller one */
+	const struct place *place;	  /* of the first three; the rest is of the other two */
 	uint64_t nr_latencies, latency_sum, latency_max;
 	uint32_t sources; /* a bit for each data source that was seen */
 	uint32_t pid, execs;
@@ -37,7 +41,7 @@ struct sampled_event {
 	bool has_total, has_latency;
 	bool approximate; /* @total may be too low */
 	struct groups by_place;
-	struct hot_table functions, lines, data, sources;
+	struct hot_table functions, lines, stacks, data, sources;
 	const struct encoding *encoding;
 };
 
@@ -72,8 +76,9 @@ unsigned int source_code(const struct encoding *encoding, uint64_t source);
 /* Such as "L2"; or the number, where we do not know what it means. */
 struct short_text source_name(const struct encoding *encoding, unsigned int code);
 
-/* as_text.c and as_json.c */
-void profile_as_text(FILE *file, const struct profile *profile);
+/* document.c, as_json.c and as_folded.c. @event is a name, or NULL for the only one. */
+void print_profile(FILE *file, const struct profile *profile, bool html);
+void profile_as_folded(FILE *file, const struct profile *profile, const char *event);
 void profile_as_json(FILE *file, const struct profile *profile);
 
 #endif /* PROFILE_PROFILE_H */

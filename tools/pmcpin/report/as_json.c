@@ -249,6 +249,19 @@ void put_overview(struct json_object *document, const struct analysis *analysis)
 		put_text(notes, NULL, dataset->notes[i]);
 }
 
+static void add_to_files(struct json_object *array, const struct analysis *analysis)
+{
+	for (unsigned int i = 0; i < analysis->dataset.nr_sources; i++) {
+		struct json_object *object = json_object_array_get_idx(array, i);
+		const struct column *column;
+		struct summary summary =
+			summarize_file(analysis, &analysis->dataset.sources[i], &column);
+
+		put_name(object, "column", column);
+		put_summary(object, column, &summary);
+	}
+}
+
 void report_as_json(FILE *file, const struct analysis *analysis)
 {
 	struct json_object *document = new_document(REPORT_VERSION), *slow;
@@ -258,6 +271,7 @@ void report_as_json(FILE *file, const struct analysis *analysis)
 
 	put_columns(put_array(document, "columns"), analysis);
 	put_overview(document, analysis);
+	add_to_files(typed_member(document, "files", json_type_array), analysis);
 	slow = put_object(document, "slow");
 	put_slow(slow, analysis);
 	put_samples(put_array(slow, "samples"), analysis, listed);

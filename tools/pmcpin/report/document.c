@@ -24,7 +24,7 @@ static const char head[] =
 	"ul { display: flex; flex-wrap: wrap; gap: 12px; margin: 20px 0 16px; padding: 0 }\n"
 	"li { flex: 1 1 130px; list-style: none; background: #f5f7fa; padding: 10px 14px;\n"
 	"     border-top: 4px solid; border-radius: 4px; overflow-wrap: anywhere }\n"
-	"li b { display: block; font-size: 24px; line-height: 1.3 }\n"
+	"li b { display: block; font-size: min(24px, 5vw); line-height: 1.3; white-space: nowrap }\n"
 	"svg { width: 100%; height: auto; margin-top: 12px }\n"
 	"div { overflow-x: auto }\n"
 	"table { border-collapse: collapse; min-width: 100%; font-size: 13px;\n"

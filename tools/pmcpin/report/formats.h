@@ -10,6 +10,7 @@ void report_as_text(FILE *file, const struct analysis *analysis);
 void report_as_json(FILE *file, const struct analysis *analysis);
 void report_as_html(FILE *file, const struct analysis *analysis);
 void report_as_brstack(FILE *file, const struct analysis *analysis);
+void report_as_hgrm(FILE *file, const struct analysis *analysis);
 
 #define REPORT_VERSION 1
 
@@ -72,6 +73,10 @@ void print_branches(const struct printer *printer);
 
 /* "12", or with several files "a.csv:12"; or NULL. The caller frees it. */
 char *line_of(const struct dataset *dataset, uint32_t row);
+
+/* Of @analysis->by in one file. *@column becomes the one that has that file's values. */
+struct summary summarize_file(const struct analysis *analysis, const struct source *source,
+			      const struct column **column);
 
 /* Nanoseconds in a unit of the column, or 0 if it is not known to be a time. */
 double nanoseconds_per_unit(const struct analysis *analysis, const struct column *column);

@@ -92,6 +92,22 @@ char *line_of(const struct dataset *dataset, uint32_t row)
 	return text;
 }
 
+struct summary summarize_file(const struct analysis *analysis, const struct source *source,
+			      const struct column **column)
+{
+	struct rows rows = { .first = source->first, .nr = source->nr };
+
+	for (*column = analysis->by ? analysis->by->first : NULL; *column;
+	     *column = (*column)->next) {
+		struct summary summary = summarize_rows(*column, rows);
+
+		if (summary.count)
+			return summary;
+	}
+	*column = analysis->by;
+	return (struct summary){};
+}
+
 double nanoseconds_per_unit(const struct analysis *analysis, const struct column *column)
 {
 	uint64_t hz = analysis->dataset.tsc_hz;

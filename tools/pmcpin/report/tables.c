@@ -259,15 +259,10 @@ static void print_files(const struct printer *printer)
 	add_summary_headings(&table);
 	for (unsigned int i = 0; i < dataset->nr_sources; i++) {
 		const struct source *source = &dataset->sources[i];
-		struct rows rows = { .first = source->first, .nr = source->nr };
-		const struct column *column = analysis->by->first;
-		struct summary summary = summarize_rows(column, rows);
+		const struct column *column;
+		struct summary summary = summarize_file(analysis, source, &column);
 
-		while (!summary.count && column->next) {
-			column = column->next;
-			summary = summarize_rows(column, rows);
-		}
-		if (column == analysis->by || !summary.count)
+		if (column == analysis->by)
 			table_cell(&table, "%s", source->name);
 		else
 			table_cell(&table, "%s, in '%s'", source->name, column->name);

@@ -34,10 +34,16 @@ struct spans {
 	uint64_t dropped; /* the size of the largest that the linker has dropped */
 };
 
+/* A function's own code, or an inlined copy of it. */
+struct scope {
+	Dwarf_Die die;
+	struct scope *outer;
+};
+
 struct unit {
 	Dwarf_Die die;
 	bool is_read;
-	struct spans functions; /* each is of a Dwarf_Die */
+	struct spans functions; /* each is of a struct scope */
 };
 
 struct debug_info {
@@ -111,31 +117,32 @@ static bool add_ranges(struct spans *spans, Dwarf_Die *die, void *what)
 	return linked;
 }
 
-static bool add_function(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
-{
-	Dwarf_Die *copy = memcpy(must(malloc(sizeof(*die))), die, sizeof(*die));
-	size_t before = unit->functions.nr;
-	bool linked = add_ranges(&unit->functions, die, copy);
-
-	if (unit->functions.nr == before)
-		free(copy);
-	else if (dwarf_tag(die) == DW_TAG_subprogram)
-		note_out_of_line(&info->functions, die);
-	return linked;
-}
-
-static void add_functions(struct debug_info *info, struct unit *unit, Dwarf_Die *parent, int depth)
+static void add_functions(struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
+			  struct scope *outer, int depth)
 {
 	Dwarf_Die die;
 
 	if (depth == MAX_NESTING || dwarf_child(parent, &die))
 		return;
 	do {
+		size_t before = unit->functions.nr;
 		int tag = dwarf_tag(&die);
+		struct scope *scope;
+		bool linked;
 
-		if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
-		    add_function(info, unit, &die))
-			add_functions(info, unit, &die, depth + 1);
+		if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) {
+			add_functions(info, unit, &die, outer, depth + 1);
+			continue;
+		}
+		scope = must(malloc(sizeof(*scope)));
+		*scope = (struct scope){ die, outer };
+		linked = add_ranges(&unit->functions, &die, scope);
+		if (unit->functions.nr > before && tag == DW_TAG_subprogram)
+			note_out_of_line(&info->functions, &die);
+		if (linked)
+			add_functions(info, unit, &die, scope, depth + 1);
+		if (unit->functions.nr == before)
+			free(scope);
 	} while (!dwarf_siblingof(&die, &die));
 }
 
@@ -367,16 +374,14 @@ static void read_unit(struct debug_info *info, struct unit *unit)
 		add_by_pointer(&info->functions.skeletons, split.cu, &unit->die);
 	else if (type == DW_UT_skeleton)
 		note_missing_dwo(info, &unit->die);
-	add_functions(info, unit, split.addr ? &split : &unit->die, 0);
+	add_functions(info, unit, split.addr ? &split : &unit->die, NULL, 0);
 	sort_spans(&unit->functions);
 	unit->is_read = true;
 }
 
-static const struct function *function_at(struct debug_info *info, const struct unit *unit,
-					  uint64_t address, uint64_t offset)
+static const struct function *function_at(struct debug_info *info, Dwarf_Die *die, uint64_t address,
+					  uint64_t offset)
 {
-	const struct span *span = unit ? innermost_span(&unit->functions, address) : NULL;
-	Dwarf_Die *die = span ? span->what : NULL;
 	const struct function *function = die ? function_of_die(&info->functions, die) : NULL;
 	const struct span *symbol = innermost_span(&info->symbols, address);
 
@@ -387,10 +392,37 @@ static const struct function *function_at(struct debug_info *info, const struct 
 				  offset - (address - symbol->start));
 }
 
+/* Name the innermost function, and add a place for each one around it. */
+static void name_functions(struct debug_info *info, const struct unit *unit, uint64_t address,
+			   struct place *place)
+{
+	const struct span *span = unit ? innermost_span(&unit->functions, address) : NULL;
+
+	for (struct scope *scope = span ? span->what : NULL;; scope = scope->outer) {
+		bool inlined = scope && dwarf_tag(&scope->die) == DW_TAG_inlined_subroutine;
+		const struct function *function;
+		struct place *outer;
+
+		if (inlined && !function_of_die(&info->functions, &scope->die))
+			continue;
+		function = function_at(info, scope ? &scope->die : NULL, address, place->offset);
+		if (function) {
+			place->function = function->name;
+			place->label = &function->label;
+			place->origin = function->origin;
+		}
+		if (!inlined)
+			return;
+		outer = must(malloc(sizeof(*outer)));
+		*outer = (struct place){ .binary = place->binary, .offset = place->offset };
+		place->inlined_into = outer;
+		place = outer;
+	}
+}
+
 void name_place(struct symbolizer *symbolizer, struct binary *binary, struct place *place)
 {
 	struct debug_info *info = debug_info_of(symbolizer, binary);
-	const struct function *function;
 	const struct span *span;
 	struct unit *unit;
 	uint64_t address;
@@ -403,12 +435,7 @@ void name_place(struct symbolizer *symbolizer, struct binary *binary, struct pla
 	unit = span ? span->what : NULL;
 	if (unit && !unit->is_read)
 		read_unit(info, unit);
-	function = function_at(info, unit, address, place->offset);
-	if (function) {
-		place->function = function->name;
-		place->label = &function->label;
-		place->origin = function->origin;
-	}
+	name_functions(info, unit, address, place);
 	if (!unit)
 		return;
 	/* The lines of dropped code stay in the table, from address 0 up. */

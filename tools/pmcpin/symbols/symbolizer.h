@@ -39,6 +39,8 @@ struct place {
 	unsigned int line;	     /* 0 likewise */
 	struct origin origin;	     /* of the function */
 	char *const *label;	     /* see function_label() */
+	/* The same address, without a line, in the function that this was inlined into; or NULL. */
+	const struct place *inlined_into;
 };
 
 /*

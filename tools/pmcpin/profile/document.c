@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* A profile as text. */
+/* A profile for people: as text, or as one HTML page. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "util/json.h"
 #include "report/formats.h"
+#include "report/plot.h"
 #include "profile.h"
 
 #define UNKNOWN "(unknown)"
+
+/* Of each function. JSON has the rest. */
+#define MAX_STACKS_SHOWN 5
 
 static void print_heading(const struct printer *printer, const struct profile *profile)
 {
@@ -21,6 +25,10 @@ static void print_heading(const struct printer *printer, const struct profile *p
 		append(&text, ", ", "which ended with status %" PRIu64,
 		       number_member(profile->end, "status"));
 	print_section(printer, NULL, text, NULL);
+}
+
+static void print_problems(const struct printer *printer, const struct profile *profile)
+{
 	for (unsigned int i = 0; i < profile->problems.nr; i++)
 		say(printer, "Warning: %s.", profile->problems.list[i].text);
 	for (unsigned int i = 0; i < profile->notes.nr; i++)
@@ -99,6 +107,12 @@ static void add_address(struct table *table, const struct hot_row *row)
 		table_cell(table, "%s", row->binary ? basename(row->binary->path) : UNKNOWN);
 }
 
+static void add_share(struct table *table, const struct sampled_event *event, uint64_t samples)
+{
+	table_number(table, samples);
+	table_cell(table, "%.2f%%", 100.0 * (double)samples / (double)event->samples);
+}
+
 static void print_rows(const struct printer *printer, const struct sampled_event *event,
 		       const struct hot_table *hot, const char *what)
 {
@@ -129,8 +143,7 @@ static void print_rows(const struct printer *printer, const struct sampled_event
 	for (uint32_t i = 0; i < hot->shown.nr; i++) {
 		const struct hot_row *row = &hot->rows[hot->shown.list[i]];
 
-		table_number(&table, row->samples);
-		table_cell(&table, "%.2f%%", 100.0 * (double)row->samples / (double)event->samples);
+		add_share(&table, event, row->samples);
 		if (row->place)
 			add_code(&table, row->place, lines);
 		if (latencies)
@@ -141,19 +154,84 @@ static void print_rows(const struct printer *printer, const struct sampled_event
 	print_section(printer, title, NULL, &table);
 }
 
-void profile_as_text(FILE *file, const struct profile *profile)
+/* The rows add up to the function's samples. */
+static void add_stacks(struct table *table, const struct sampled_event *event,
+		       const struct hot_row *function)
 {
-	const struct printer printer = { .file = file };
+	const struct hot_row *stack = function->next_stack;
+	const char *name = function_label(function->place) ?: UNKNOWN;
+	uint64_t left = function->samples;
 
+	if (!stack->next_stack && !stack->place->inlined_into)
+		return;
+	for (int i = 0; stack && i < MAX_STACKS_SHOWN; i++, stack = stack->next_stack) {
+		AUTO_FREE char *into = NULL;
+
+		for (const struct place *outer = stack->place; (outer = outer->inlined_into);)
+			append(&into, " <- ", "%s", function_label(outer) ?: UNKNOWN);
+		add_share(table, event, stack->samples);
+		table_cells(table, STRINGS(i ? "" : name, into ?: "(not inlined)"));
+		left -= stack->samples;
+	}
+	if (left) {
+		add_share(table, event, left);
+		table_cells(table, STRINGS("", "(others)"));
+	}
+}
+
+static void print_inlined(const struct printer *printer, const struct sampled_event *event)
+{
+	const struct hot_table *hot = &event->functions;
+	struct table table = {};
+
+	table_headings(&table, RIGHT, STRINGS("samples", "share"));
+	table_headings(&table, LEFT, STRINGS("function", "inlined into"));
+	for (uint32_t i = 0; i < hot->shown.nr; i++)
+		add_stacks(&table, event, &hot->rows[hot->shown.list[i]]);
+	if (table.nr_cells > table.nr_columns)
+		print_section(printer, title_of(event, "Inlined hot functions of "), NULL, &table);
+	else
+		table_free(&table);
+}
+
+static void put_cards(FILE *file, const struct profile *profile)
+{
+	fputs("<ul>\n", file);
+	for (unsigned int i = 0; i < profile->nr_events; i++) {
+		const struct sampled_event *event = &profile->events[i];
+		AUTO_FREE char *detail = title_of(event, " of ");
+
+		if (event->period)
+			put_card(file, BLUE, with_commas(event->samples).text, "samples", detail);
+		if (event->lost)
+			put_card(file, RED, with_commas(event->lost).text, "lost samples", detail);
+	}
+	fputs("</ul>\n", file);
+}
+
+void print_profile(FILE *file, const struct profile *profile, bool html)
+{
+	const struct printer printer = { .file = file, .html = html };
+
+	if (html)
+		begin_page(file, profile->name);
 	print_heading(&printer, profile);
+	fputs(html ? "</header>\n<aside>\n" : "", file);
+	print_problems(&printer, profile);
+	if (html) {
+		fputs("</aside>\n", file);
+		put_cards(file, profile);
+	}
 	for (unsigned int i = 0; i < profile->nr_events; i++) {
 		const struct sampled_event *event = &profile->events[i];
 
 		print_summary(&printer, event);
 		print_rows(&printer, event, &event->functions, "Hot functions of ");
+		print_inlined(&printer, event);
 		print_rows(&printer, event, &event->lines, "Hot lines of ");
 		print_rows(&printer, event, &event->data,
 			   event->has_latency ? "Data by latency of " : "Hot data of ");
 		print_rows(&printer, event, &event->sources, "Sources of ");
 	}
+	fputs(html ? "</body>\n</html>\n" : "", file);
 }
