@@ -69,9 +69,12 @@ module:
 	done
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)/build/module' modules
 
+# Of the report, it shows the slow samples, and last the sentences on them and on their cause.
 demo:
 	@selftests/vm/run -- sh -c "pmcpin-search && pmcpin stat -- gzip -k /usr/bin/pmcpin && \
-		echo && pmcpin-orderbook book.csv && echo && pmcpin report --worst 5 book.csv"
+		echo && pmcpin-orderbook book.csv && echo && pmcpin report -o book.txt book.csv && \
+		sed -n '/^Slow samples/,/^\$$/p' book.txt && \
+		sed -n '/^[^ ]/h; G; /\n\(Slow\|Branches\):/P' book.txt"
 
 test:
 	@selftests/vm/suite quick
