@@ -255,6 +255,7 @@ static void expect_no_result(struct __test_metadata *_metadata, struct _test_dat
 	EXPECT_TRUE(gives_cause_and_cure(self->why.text, cause, cure));
 	EXPECT_EQ(NULL, pmcpin_bench_get(self->bench, 0));
 	EXPECT_EQ(error, pmcpin_bench_print(self->bench, stdout));
+	EXPECT_EQ(error, pmcpin_bench_print_json(self->bench, stdout));
 }
 
 TEST_F(bench, code_that_is_always_disturbed_has_no_result)
@@ -323,6 +324,80 @@ TEST_F(bench, the_table_shows_the_overhead)
 	EXPECT_NE(NULL, strstr(table, row));
 	fclose(file);
 	EXPECT_EQ(-EIO, pmcpin_bench_print(self->bench, fopen("/dev/full", "we")));
+}
+
+/* Through a pipe, which can be read only once. */
+static int new_from_text(FIXTURE_DATA(bench) * self, const char *text, uint32_t flags)
+{
+	struct pmcpin_bench_options options = { sizeof(options), flags, .runs = RUNS };
+	char path[32];
+	int ends[2];
+
+	if (pipe(ends) || write(ends[1], text, strlen(text)) < 0 || close(ends[1]))
+		abort();
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", ends[0]);
+	return pmcpin_bench_new_from_file(&self->bench, path, &options, &self->why);
+}
+
+static bool prints(const struct pmcpin_bench *bench, const char *path, const char *pattern)
+{
+	FILE *checker;
+	int err;
+
+	setenv("JSON_PATH", path, true);
+	setenv("JSON_PATTERN", pattern, true);
+	checker = popen("json-has \"$JSON_PATH\" \"$JSON_PATTERN\"", "w");
+	err = pmcpin_bench_print_json(bench, checker);
+	return !pclose(checker) && !err;
+}
+
+TEST_F(bench, a_file_of_events_gives_json)
+{
+	char figures[64];
+
+	REQUIRE_EMULATED();
+	ASSERT_EQ(0, new_from_text(self, "# nanoBench\r\nC0.00 MY\\NOPS\r\n\r\nbranches\r\n", 0));
+	PMCPIN_BENCH(self->bench, TWENTY_NOPS());
+	EXPECT_TRUE(prints(self->bench, "", "{'version':1,'kind':'bench','node':{}}"));
+	EXPECT_TRUE(prints(self->bench, "", "{'backend':'module','fence':'lfence','warm_up':10}"));
+	EXPECT_TRUE(prints(self->bench, "results.0",
+			   "{'name':'MY\\\\NOPS','minimum':20,'median':20,'maximum':20}"));
+	EXPECT_TRUE(prints(self->bench, "results", "[{},{'median':0},{'name':'tsc_ticks'}]"));
+	snprintf(figures, sizeof(figures), "{'spread':0,'overhead':%d,'discarded':%u}",
+		 (int)RESULT(0)->overhead, RESULT(0)->discarded);
+	EXPECT_TRUE(prints(self->bench, "results.0", figures));
+	EXPECT_EQ(-EIO, pmcpin_bench_print_json(self->bench, fopen("/dev/full", "we")));
+}
+
+TEST_F(bench, an_optional_file_of_any_length_has_nulls_for_what_is_not_counted)
+{
+	char text[1024] = "no-such-event\n";
+
+	REQUIRE_EMULATED();
+	for (int i = 0; i < PMCPIN_MAX_COUNTERS; i++)
+		strcat(text, "C0.00 NOPS\n");
+	ASSERT_EQ(0, new_from_text(self, text, PMCPIN_OPTIONAL));
+	PMCPIN_BENCH(self->bench, TWENTY_NOPS());
+	EXPECT_TRUE(prints(self->bench, "results.0",
+			   "{'name':'no-such-event','runs':0,'median':null,'discarded':null}"));
+	EXPECT_TRUE(prints(self->bench, "results.32", "{'name':'NOPS','median':20,'pass':32}"));
+	EXPECT_TRUE(prints(self->bench, "backend", "'mixed'"));
+	EXPECT_NE(NULL, strstr(pmcpin_bench_backend_reason(self->bench), "no-such-event"));
+}
+
+TEST_F(bench, a_bad_file_is_refused_with_its_line)
+{
+	for (int optional = 0; optional < 2; optional++) {
+		uint32_t flags = optional ? PMCPIN_OPTIONAL : 0;
+
+		EXPECT_GT(0, new_from_text(self, "cycles\n\ncpu/event=0xc0\n", flags));
+		EXPECT_NE(NULL, strstr(self->why.text, ":3: "));
+		EXPECT_EQ(-EINVAL, new_from_text(self, "# nothing\n", flags));
+		EXPECT_NE(NULL, strstr(self->why.text, "the file has no event"));
+	}
+	EXPECT_EQ(-ENOENT, pmcpin_bench_new_from_file(&self->bench, "/none", NULL, &self->why));
+	EXPECT_NE(NULL, strstr(self->why.text, "/none: cannot read"));
+	EXPECT_EQ(NULL, self->bench);
 }
 
 #define EXPECT_REFUSED(call, cause, cure)                                       \

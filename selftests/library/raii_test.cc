@@ -324,6 +324,26 @@ static bool a_bench_counts_a_lambda()
 	return true;
 }
 
+static bool a_bench_reads_a_file_and_prints_json()
+{
+	FILE *file = tmpfile();
+	std::string path = "/proc/self/fd/" + std::to_string(fileno(file));
+	char text[2048] = "";
+	pmcpin_error why;
+
+	EXPECT(!pmcpin::bench::from_file(path.c_str(), nullptr, &why));
+	EXPECT(fputs("instructions\n", file) >= 0 && !fflush(file));
+
+	pmcpin::bench bench = pmcpin::bench::from_file(path.c_str());
+
+	fclose(file);
+	bench.run([] { asm volatile(".rept 20; nop; .endr"); });
+	EXPECT(is_instructions(20, bench.result(0)->median));
+	file = fmemopen(text, sizeof(text), "w");
+	EXPECT(!bench.print_json(file) && !fclose(file) && text[0] == '{');
+	return true;
+}
+
 static bool a_throw_leaves_a_bench_without_figures()
 {
 	{
@@ -349,7 +369,7 @@ int main()
 	if (device_excuse())
 		ksft_exit_skip("%s\n", device_excuse());
 
-	ksft_set_plan(16);
+	ksft_set_plan(17);
 	CHECK(a_set_ends_with_its_last_owner);
 	CHECK(a_set_passes_its_calls_on);
 	CHECK(errors_carry_the_sentence);
@@ -365,6 +385,7 @@ int main()
 	CHECK(samples_of_an_empty_recorder_do_nothing<pmcpin::fenced_branch_sample>);
 	CHECK(optional_owners_keep_the_time);
 	CHECK(a_bench_counts_a_lambda);
+	CHECK(a_bench_reads_a_file_and_prints_json);
 	CHECK(a_throw_leaves_a_bench_without_figures);
 	ksft_finished();
 }

@@ -14,4 +14,8 @@ char *pmcpin_next_line(char **text);
 int pmcpin_list_add_text(struct pmcpin_list *list, const char *path, char *text,
 			 struct pmcpin_error *why);
 
+/* Put "path:line: " before a failure's sentence, without the line if that is 0. Returns @err. */
+int pmcpin_locate_in_file(struct pmcpin_error *why, int err, const char *path, unsigned int line);
+int pmcpin_fail_empty_file(struct pmcpin_error *why, const char *path);
+
 #endif /* PMCPIN_EVENTS_FILE_H */

@@ -114,8 +114,7 @@ void pmcpin_list_free(struct pmcpin_list *list)
 	free(list);
 }
 
-/* Put "path:line: " before a failure's sentence, without the line if that is 0. Returns @err. */
-static int locate(struct pmcpin_error *why, int err, const char *path, unsigned int line)
+int pmcpin_locate_in_file(struct pmcpin_error *why, int err, const char *path, unsigned int line)
 {
 	char sentence[sizeof(why->text)], number[16] = "";
 	size_t length = strlen(path), room;
@@ -132,6 +131,13 @@ static int locate(struct pmcpin_error *why, int err, const char *path, unsigned 
 	return pmcpin_fail(why, -err, why->reason, why->index, "%s%s%s: %s",
 			   length > room ? "..." : "", path + (length > room ? length - room : 0),
 			   number, sentence);
+}
+
+int pmcpin_fail_empty_file(struct pmcpin_error *why, const char *path)
+{
+	pmcpin_fail(why, EINVAL, PMCPIN_REASON_NR_COUNTERS, -1,
+		    "the file has no event; put one on each line");
+	return pmcpin_locate_in_file(why, -EINVAL, path, 0);
 }
 
 /* One call that adds events. */
@@ -184,7 +190,7 @@ static int review(struct pmcpin_output *out, unsigned int first, struct pmcpin_b
 	}
 	why->index = (int)first;
 	if (adding->file)
-		locate(why, event->err, adding->file, adding->line);
+		pmcpin_locate_in_file(why, event->err, adding->file, adding->line);
 	event->text = text;
 	event->file = adding->file;
 	event->line = adding->line;
@@ -210,17 +216,13 @@ static int add_lines(struct adding *adding, const char *path, char *text)
 		int err = *line ? pmcpin_parse(out, line, true, why) : 0;
 
 		if (err)
-			return locate(why, err, path, adding->line);
+			return pmcpin_locate_in_file(why, err, path, adding->line);
 		for (; first < out->nr; first++) {
 			out->entries[first].event.file = adding->file;
 			out->entries[first].event.line = adding->line;
 		}
 	}
-	if (out->nr + out->nr_skipped > before)
-		return 0;
-	pmcpin_fail(why, EINVAL, PMCPIN_REASON_NR_COUNTERS, -1,
-		    "the file has no event; put one on each line");
-	return locate(why, -EINVAL, path, 0);
+	return out->nr + out->nr_skipped > before ? 0 : pmcpin_fail_empty_file(why, path);
 }
 
 /* Add a string or, if lines is the same text, a file, which is cut up. */
@@ -290,7 +292,7 @@ int pmcpin_list_add_file(struct pmcpin_list *list, const char *path, struct pmcp
 	char *text = pmcpin_read_text(path, &err, why);
 
 	if (!text)
-		return locate(why, err, path, 0);
+		return pmcpin_locate_in_file(why, err, path, 0);
 	err = add(list, text, path, text, why);
 	free(text);
 	return err;
@@ -356,7 +358,7 @@ int pmcpin_list_locate_error(const struct pmcpin_list *list, const unsigned int 
 	if (subset)
 		why->index = (int)subset[why->index];
 	event = &list->entries[why->index].event;
-	return event->file ? locate(why, err, event->file, event->line) : err;
+	return event->file ? pmcpin_locate_in_file(why, err, event->file, event->line) : err;
 }
 
 int pmcpin_list_select(const struct pmcpin_list *list, const unsigned int *subset, size_t n,

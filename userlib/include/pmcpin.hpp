@@ -451,6 +451,16 @@ public:
 		make(why, pmcpin_bench_new, events, options);
 	}
 
+	/* As pmcpin_bench_new_from_file(). */
+	static bench from_file(const char *path, const pmcpin_bench_options *options = nullptr,
+			       pmcpin_error *why = nullptr)
+	{
+		bench made;
+
+		made.make(why, pmcpin_bench_new_from_file, path, options);
+		return made;
+	}
+
 	/* Measure code(), minus a call that does nothing. It is called many times. */
 	template <class Code> bool run(Code code, pmcpin_error *why = nullptr)
 	{
@@ -479,6 +489,12 @@ public:
 	int print(FILE *file = stdout) const noexcept
 	{
 		return pmcpin_bench_print(get(), file);
+	}
+
+	/* As pmcpin_bench_print_json(). */
+	int print_json(FILE *file = stdout) const noexcept
+	{
+		return pmcpin_bench_print_json(get(), file);
 	}
 
 private:

@@ -4,166 +4,11 @@
  * alternate with real ones, so that both see the machine in the same state.
  */
 #include <assert.h>
-#include <pmcpin/bench.h>
-#include <sys/param.h>
 
-#include "common.h"
-#include "thunks.h"
-
-#define DEFAULT_RUNS	101
-#define DEFAULT_WARM_UP 10
-#define MAX_RUNS	1000000
+#include "bench.h"
 
 /* A pass gives up after this many attempts for each run that it needs. */
 #define ATTEMPTS_PER_RUN 20
-
-/* The runs of one turn in the present pass. */
-struct series {
-	uint64_t *values; /* by column, the TSC first, then by run */
-	uint32_t kept, discarded;
-	uint64_t entries; /* into the kernel, by each run that is kept */
-};
-
-struct pmcpin_bench {
-	struct vectors vectors; /* the thunk finds it here */
-
-	struct pmcpin_bench_options options;
-	struct pmcpin_list *list;
-	char *events, *names[PMCPIN_MAX_COUNTERS]; /* in its place, after plan_one_pass() */
-	unsigned int nr_events, nr_passes;
-	unsigned int passes[PMCPIN_MAX_EVENTS]; /* by event */
-	struct pmcpin_bench_result *results;
-	int status;
-	struct pmcpin_error why;
-	const char *backend;
-	char reason[3 * sizeof(((struct pmcpin_error *)0)->text)];
-
-	/* The present pass. */
-	unsigned int pass, nr;
-	unsigned int subset[PMCPIN_MAX_COUNTERS];
-	struct pmcpin_set *set;
-	uint64_t rounds;
-	uint64_t entries, switches; /* the tallies before the last turn */
-	struct series empty, code;
-	/* By event: the last read, and the sum of the differences of all reads. */
-	uint64_t last[PMCPIN_MAX_COUNTERS], sums[PMCPIN_MAX_COUNTERS];
-};
-
-static int check_options(struct pmcpin_bench_options *options, struct pmcpin_error *why)
-{
-	if (options->flags & ~(PMCPIN_BENCH_COLD | PMCPIN_BENCH_SYSCALLS | PMCPIN_OPTIONAL) ||
-	    options->fence > PMCPIN_FENCE_SERIALIZE)
-		return pmcpin_fail_option(why, "a flag or the fence is unknown; use the %s",
-					  "PMCPIN_BENCH_* and PMCPIN_FENCE_* constants");
-	if (options->runs > MAX_RUNS)
-		return pmcpin_fail_option(why, "%u runs are too many; ask for at most %d",
-					  options->runs, MAX_RUNS);
-	if (options->flags & PMCPIN_BENCH_COLD && options->warm_up)
-		return pmcpin_fail_option(why, "a cold bench has no warm-up; drop one of the two");
-	options->runs = options->runs ?: DEFAULT_RUNS;
-	if (!(options->flags & PMCPIN_BENCH_COLD))
-		options->warm_up = options->warm_up ?: DEFAULT_WARM_UP;
-	return 0;
-}
-
-static int plan_passes(struct pmcpin_bench *bench, const char *events, struct pmcpin_error *why)
-{
-	struct pmcpin_cpu *cpu;
-	int err = pmcpin_cpu_new(&cpu, NULL, why);
-
-	if (err)
-		return err;
-	err = pmcpin_list_new(&bench->list, cpu, why) ?: pmcpin_list_add(bench->list, events, why);
-	pmcpin_cpu_free(cpu);
-	if (err)
-		return err;
-	bench->nr_events = pmcpin_list_count(bench->list);
-	for (unsigned int i = 0; i < bench->nr_events; i++)
-		if (pmcpin_list_event(bench->list, i)->pin == PMCPIN_METRICS)
-			return fail_metrics(why, i);
-	err = pmcpin_list_split(bench->list, bench->passes, why);
-	if (err > 0 && bench->options.flags & PMCPIN_OPTIONAL)
-		err = pmcpin_bench_add_passes(bench->list, bench->passes, err);
-	bench->nr_passes = err;
-	return err < 0 ? err : 0;
-}
-
-/* This CPU cannot plan the events, so one optional set gets them all, and says why. */
-static int plan_one_pass(struct pmcpin_bench *bench, const char *events, struct pmcpin_error *why)
-{
-	struct pmcpin_set *set;
-	int err = pmcpin_open(&set, events, PMCPIN_OPTIONAL | PMCPIN_STOPPED, why);
-
-	if (err)
-		return err;
-	bench->nr_events = pmcpin_count(set);
-	bench->nr_passes = 1;
-	memset(bench->passes, 0, sizeof(bench->passes));
-	bench->events = strdup(events);
-	for (unsigned int i = 0; i < bench->nr_events; i++) {
-		bench->names[i] = strdup(pmcpin_name(set, i));
-		err |= !bench->names[i];
-	}
-	pmcpin_close(set);
-	return err || !bench->events ? pmcpin_fail_system(why, ENOMEM, "allocate a bench") : 0;
-}
-
-static int plan(struct pmcpin_bench *bench, const char *events, struct pmcpin_error *why)
-{
-	struct pmcpin_error failure;
-	int err = plan_passes(bench, events, &failure);
-
-	if (err && bench->options.flags & PMCPIN_OPTIONAL &&
-	    failure.reason != PMCPIN_REASON_TOPDOWN)
-		return plan_one_pass(bench, events, why);
-	if (err && why)
-		*why = failure;
-	return err;
-}
-
-static int make_room(struct pmcpin_bench *bench, struct pmcpin_error *why)
-{
-	size_t columns = 1 + MIN(bench->nr_events, PMCPIN_MAX_COUNTERS);
-
-	bench->results = calloc(bench->nr_events + 1, sizeof(*bench->results));
-	bench->empty.values = calloc(columns * bench->options.runs, sizeof(uint64_t));
-	bench->code.values = calloc(columns * bench->options.runs, sizeof(uint64_t));
-	bench->vectors = find_vectors();
-	if (!bench->results || !bench->empty.values || !bench->code.values)
-		return pmcpin_fail_system(why, ENOMEM, "allocate a bench");
-	return 0;
-}
-
-static int fail_unmeasured(struct pmcpin_bench *bench)
-{
-	return pmcpin_fail(&bench->why, EINVAL, PMCPIN_REASON_ORDER, -1, "%s; %s",
-			   "the bench has finished no measurement",
-			   "run one, and do not jump out of its code");
-}
-
-int pmcpin_bench_new(struct pmcpin_bench **bench, const char *events,
-		     const struct pmcpin_bench_options *options, struct pmcpin_error *why)
-{
-	static const struct pmcpin_bench_options defaults = { .size = sizeof(defaults) };
-	struct pmcpin_bench *made = calloc(1, sizeof(*made));
-	int err;
-
-	*bench = NULL;
-	if (!made)
-		return pmcpin_fail_system(why, ENOMEM, "allocate a bench");
-	err = copy_options(&made->options, sizeof(defaults), options ?: &defaults,
-			   BENCH_OPTIONS_SIZE_VER0, why);
-	err = err ?: check_options(&made->options, why);
-	err = err ?: plan(made, events, why);
-	err = err ?: make_room(made, why);
-	if (err) {
-		pmcpin_bench_free(made);
-		return err;
-	}
-	made->status = fail_unmeasured(made);
-	*bench = made;
-	return 0;
-}
 
 static void close_set(struct pmcpin_bench *bench)
 {
@@ -171,28 +16,13 @@ static void close_set(struct pmcpin_bench *bench)
 	bench->set = NULL;
 }
 
-void pmcpin_bench_free(struct pmcpin_bench *bench)
-{
-	if (!bench)
-		return;
-	close_set(bench);
-	pmcpin_list_free(bench->list);
-	free(bench->events);
-	for (unsigned int i = 0; i < PMCPIN_MAX_COUNTERS; i++)
-		free(bench->names[i]);
-	free(bench->results);
-	free(bench->empty.values);
-	free(bench->code.values);
-	free(bench);
-}
-
 static int open_set(struct pmcpin_bench *bench)
 {
 	uint64_t flags = bench->options.flags & PMCPIN_OPTIONAL;
 
 	close_set(bench);
-	if (bench->events)
-		return pmcpin_open(&bench->set, bench->events, flags, &bench->why);
+	if (!bench->list)
+		return pmcpin_open(&bench->set, bench->strings[bench->pass], flags, &bench->why);
 	return pmcpin_open_list(&bench->set, bench->list, bench->subset, bench->nr, flags,
 				&bench->why);
 }
@@ -334,9 +164,9 @@ static int end_pass(struct pmcpin_bench *bench)
 		return err;
 	note_backend(bench, err && err != -ENODATA ? bench->why.text : NULL);
 	for (unsigned int i = 0; i < bench->nr; i++) {
-		const char *name = bench->events ?
-					   bench->names[i] :
-					   pmcpin_list_event(bench->list, bench->subset[i])->name;
+		const char *name = bench->list ?
+					   pmcpin_list_event(bench->list, bench->subset[i])->name :
+					   bench->names[bench->subset[i]];
 		uint64_t mask = pmcpin_delta(bench->set, i, 1, 0);
 
 		bench->results[bench->subset[i]] = summarise(bench, 1 + i, name);

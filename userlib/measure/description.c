@@ -269,7 +269,7 @@ static void put_branches(FILE *file, const struct recorder *recorder)
 	fputs("\n    ]\n  }", file);
 }
 
-void pmcpin_begin_description(FILE *file, const struct described_set *set)
+void pmcpin_describe_origin(FILE *file, int version, const struct described_set *set)
 {
 	time_t now = time(NULL);
 	char date[32] = "";
@@ -278,12 +278,16 @@ void pmcpin_begin_description(FILE *file, const struct described_set *set)
 	if (gmtime_r(&now, &parts))
 		strftime(date, sizeof(date), "%Y-%m-%dT%H:%M:%SZ", &parts);
 	fprintf(file, "{\n  \"version\": %d,\n  \"pmcpin\": \"%s\",\n  \"saved\": \"%s\",\n",
-		FORMAT_VERSION, pmcpin_version(), date);
+		version, pmcpin_version(), date);
 	put_node(file, set->since);
 	fprintf(file, "  \"backend\": \"%s\",\n  \"backend_reason\": \"", set->backend);
 	pmcpin_print_escaped(file, set->reason ?: "", ESCAPE_FOR_JSON);
 	fputs("\",\n", file);
+}
 
+void pmcpin_begin_description(FILE *file, const struct described_set *set)
+{
+	pmcpin_describe_origin(file, FORMAT_VERSION, set);
 	fputs("  \"events\": [\n", file);
 	for (unsigned int i = 0; i < set->nr_events; i++) {
 		put_event(file, &set->events[i], strcmp(set->backend, "none") != 0);

@@ -303,7 +303,11 @@ struct described_set {
 	struct moment since; /* for the TSC's rate */
 };
 
-/* description.c. They leave a failure in the stream. The first leaves its object open. */
+/*
+ * description.c. They leave a failure in the stream. The first two leave their object open: after
+ * the node and the back end, with a comma; and after the events.
+ */
+void pmcpin_describe_origin(FILE *file, int version, const struct described_set *set);
 void pmcpin_begin_description(FILE *file, const struct described_set *set);
 void pmcpin_write_description(FILE *file, const struct recorder *recorder);
 

@@ -95,6 +95,11 @@ struct pmcpin_bench;
 int pmcpin_bench_new(struct pmcpin_bench **bench, const char *events,
 		     const struct pmcpin_bench_options *options, struct pmcpin_error *why);
 
+/* The same with the events of the file or pipe @path, as pmcpin_list_add_file() reads them. */
+int pmcpin_bench_new_from_file(struct pmcpin_bench **bench, const char *path,
+			       const struct pmcpin_bench_options *options,
+			       struct pmcpin_error *why);
+
 /* Free a bench, with its results. @bench may be NULL. */
 void pmcpin_bench_free(struct pmcpin_bench *bench);
 
@@ -121,6 +126,9 @@ const char *pmcpin_bench_backend_reason(const struct pmcpin_bench *bench);
 
 /* Write the results to @file as a table. Return: 0, pmcpin_bench_status() if not 0, or -EIO. */
 int pmcpin_bench_print(const struct pmcpin_bench *bench, FILE *file);
+
+/* The same as one JSON document, with the node and the back end. A missing figure is null. */
+int pmcpin_bench_print_json(const struct pmcpin_bench *bench, FILE *file);
 
 /*
  * Measure one function minus another. @function and @baseline are each called many times, with
