@@ -147,4 +147,13 @@ TEST_F_TIMEOUT(book, the_report_tells_slow_messages_from_interrupted_ones, 120)
 	}
 }
 
+TEST_F_TIMEOUT(book, a_hash_table_passes_on_the_median_and_fails_on_the_tail, 120)
+{
+	ASSERT_EQ(0, shell("pmcpin-twobooks tree old.csv && pmcpin-twobooks hash new.csv"));
+	EXPECT_EQ(0, shell("exec pmcpin diff -j -t instructions:p50=5%% old.csv new.csv"));
+	EXPECT_TRUE(json_has(printed, "", "{'verdict':'improved','gated':1}"));
+	EXPECT_EQ(1, shell("exec pmcpin diff -t instructions:p99.9=5%% old.csv new.csv"));
+	EXPECT_TRUE(shows("Regressed: p99.9 of instructions"));
+}
+
 TEST_HARNESS_MAIN

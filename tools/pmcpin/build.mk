@@ -40,8 +40,8 @@ install-command: $(COMMAND)
 unit-tests: $(COMMAND)
 
 $(addprefix build/unit/,result_test follow_test profile_test functions_test live_test \
-		metrics_test rings_test topdown_formulas_test): build/unit/%: selftests/unit/%.c \
-		build/unit/json.o build/unit/printed.o \
+		confidence_test metrics_test rings_test topdown_formulas_test): build/unit/%: \
+		selftests/unit/%.c build/unit/json.o build/unit/printed.o \
 		$(filter-out %/main.o,$(COMMAND_OBJECTS)) $(STATIC)
 	@mkdir -p $(@D)
 	$(COMMAND_CC) -Wno-missing-field-initializers -Wno-sign-compare \

@@ -1,140 +1,205 @@
 // SPDX-License-Identifier: MIT
-/* pmcpin diff: compare two results of stat, as a gate in CI. */
-#include <math.h>
-#include <string.h>
+/* pmcpin diff: compare two results of stat, two recordings or two traces, as a gate in CI. */
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "data/comparison.h"
-#include "util/table.h"
-#include "util/text.h"
+#include "diff/kinds.h"
+#include "diff/tails.h"
+#include "util/output.h"
 #include "subcommands.h"
 
-#define DIFF_VERSION	1
 #define EXIT_REGRESSION 1
 
 static const char help[] =
-	"usage: pmcpin diff [OPTION...] OLD.json NEW.json\n"
+	"usage: pmcpin diff [OPTION...] OLD-FILE NEW-FILE\n"
 	"\n"
 	"Compare two results of pmcpin stat --json. A count that has risen by more than\n"
 	"its tolerance is a regression. One of the files may be -, for standard input.\n"
 	"\n"
-	"  -t, --tolerance=[EVENT=]N[%]\n"
-	"                         allow a change of N, or of N per cent of the old count;\n"
-	"                         given both, the wider holds; an event's own tolerances\n"
-	"                         replace the others (default 0)\n"
-	"  -e, --event=EVENT      compare only this event; it may be repeated\n"
+	"Or compare the percentiles of two recordings, logs or traces, by label or by\n"
+	"region. A regression is then a rise beyond the tolerance that the confidence\n"
+	"interval supports. If -t names percentiles, only those decide; otherwise all do\n"
+	"that have 10 samples beyond them.\n"
+	"\n"
+	"  -t, --tolerance=[WHAT=]N[%]\n"
+	"                         allow a change of N, or of N per cent of the old value;\n"
+	"                         given both, the wider holds (default 0). WHAT is an\n"
+	"                         event, or COLUMN:pN@NAME, or any of its three parts;\n"
+	"                         NAME is a region or a label\n"
+	"  -e, --event=EVENT      compare only this event or column; it may be repeated\n"
 	"  -s, --status=N         the exit status N is normal for the command; any other\n"
 	"                         but 0 is a failure, and not comparable\n"
+	"      --region=NAME      compare only this region; it may be repeated\n"
+	"      --label=NAME       the same for a label\n"
+	"      --pool             compare all samples together, and no label by itself\n"
+	"      --warm-up=N        leave out each thread's first N samples of each region\n"
+	"      --clean            leave out the samples that are, or may be, disturbed\n"
+	"      --partial          compare what is left, although samples were lost\n"
+	"      --decimal=MARK     . or , starts a fraction, where a file leaves it open\n"
 	"  -j, --json             write JSON\n"
+	"      --html             write one page, with the percentile curves overlaid\n"
+	"  -o, --output=FILE      write to FILE, not to standard output\n"
 	"  -h, --help             show this\n"
 	"\n"
 	"The exit status is 0 without a regression, 1 with one, and 2 for trouble or for\n"
-	"results that are not comparable.\n"
+	"files that are not comparable.\n"
 	"\n"
 	"Examples:\n"
 	"  pmcpin diff -e instructions -t 0.1% old.json new.json\n"
-	"  pmcpin diff -t 1% -t 500 -t cycles=5% old.json new.json\n";
+	"  pmcpin diff -t 1% -t 500 -t cycles=5% old.json new.json\n"
+	"  pmcpin diff -t cycles:p50=2% -t cycles:p99.9=5% old.csv new.csv\n"
+	"  pmcpin diff --warm-up 1000 -t tsc_ticks:p99@parse=10% old.trace new.trace\n";
 
-static const char *const verdicts[] = {
-	[WITHIN] = "within",
-	[IMPROVED] = "improved",
-	[REGRESSED] = "regressed",
-	[NOT_COMPARABLE] = "not-comparable",
+struct request {
+	struct tails tails; /* with the tolerances and the columns, for results too */
+	struct comparison comparison;
+	bool json, html;
+	const char *output_name, *not_for_results, *only_for_results;
+	struct output output;
 };
 
-static uint64_t distance(const struct change *change)
+static void take_tails_option(struct request *request)
 {
-	return change->new > change->old ? change->new - change->old : change->old - change->new;
+	struct tails *tails = &request->tails;
+
+	request->not_for_results = option_name;
+	if (option_is("region") || option_is("label"))
+		*APPEND(tails->groups, tails->nr_groups) = optarg;
+	else if (option_is("pool"))
+		tails->pool = true;
+	else if (option_is("warm-up"))
+		tails->warm_up = parse_number(optarg, 0, UINT32_MAX);
+	else if (option_is("clean"))
+		tails->clean = true;
+	else if (option_is("partial"))
+		tails->partial = true;
+	else if (option_is("html"))
+		request->html = true;
+	else if (option_is("decimal") && (strlen(optarg) != 1 || !strchr(".,", *optarg)))
+		usage_error("--decimal takes . or , and not '%s'", printable(optarg));
+	else
+		tails->decimal_mark = *optarg;
 }
 
-/* Infinite for a rise from zero. */
-static double per_cent(const struct change *change)
+static void parse_options(struct request *request, int argc, char **argv)
 {
-	double size = distance(change) ? 100 * (double)distance(change) / (double)change->old : 0;
-
-	return change->new < change->old ? -size : size;
-}
-
-static void print_changes(const struct comparison *comparison)
-{
-	struct table table = {};
-
-	table_layout(&table, "%-*s %17s %17s %15s %10s %13s  %s");
-	table_cells(&table, STRINGS("event", "old", "new", "change", "", "allowed", "verdict"));
-	for (unsigned int i = 0; i < comparison->nr_changes; i++) {
-		const struct change *change = &comparison->changes[i];
-
-		table_cell(&table, change->unit ? "%s (%s)" : "%s", change->name, change->unit);
-		table_number(&table, change->old);
-		table_number(&table, change->new);
-		table_cell(&table, "%c%s", change->new < change->old ? '-' : '+',
-			   with_commas(distance(change)).text);
-		if (isfinite(per_cent(change)))
-			table_cell(&table, "%+.3f%%", per_cent(change));
-		else
-			table_cells(&table, STRINGS(""));
-		table_cells(&table,
-			    STRINGS(with_commas(change->allowed).text, verdicts[change->verdict]));
-	}
-	table_print(stdout, &table);
-	for (unsigned int i = 0; i < comparison->notes.nr; i++)
-		printf("note: %s\n", comparison->notes.list[i].text);
-}
-
-static void print_changes_as_json(const struct comparison *comparison)
-{
-	struct json_object *document = new_document(DIFF_VERSION), *array;
-
-	put_text(document, "verdict", verdicts[comparison->verdict]);
-	array = put_array(document, "counters");
-	for (unsigned int i = 0; i < comparison->nr_changes; i++) {
-		const struct change *change = &comparison->changes[i];
-		struct json_object *object = put_object(array, NULL);
-
-		put_text(object, "name", change->name);
-		put_text(object, "unit", change->unit);
-		put_number(object, "old", change->old);
-		put_number(object, "new", change->new);
-		put_real(object, "percent", per_cent(change), 6);
-		put_number(object, "allowed", change->allowed);
-		put_text(object, "verdict", verdicts[change->verdict]);
-	}
-	put_problems(document, "problems", &comparison->problems);
-	put_problems(document, "notes", &comparison->notes);
-	print_document(stdout, document);
-}
-
-int diff_main(int argc, char **argv)
-{
-	static struct comparison comparison;
-	bool json = false;
+	struct tails *tails = &request->tails;
 
 	while (next_option(argc, argv, help)) {
-		if (option_is("tolerance"))
-			*APPEND(comparison.tolerances, comparison.nr_tolerances) =
-				parse_tolerance(optarg);
-		else if (option_is("event"))
-			*APPEND(comparison.chosen, comparison.nr_chosen) = optarg;
-		else if (option_is("status"))
-			comparison.status = parse_number(optarg, 0, UINT8_MAX);
-		else if (option_is("json"))
-			json = true;
+		if (option_is("tolerance")) {
+			*APPEND(tails->tolerances, tails->nr_tolerances) = optarg;
+		} else if (option_is("event")) {
+			*APPEND(tails->columns, tails->nr_columns) = optarg;
+		} else if (option_is("status")) {
+			request->comparison.status = parse_number(optarg, 0, UINT8_MAX);
+			request->only_for_results = option_name;
+		} else if (option_is("json")) {
+			request->json = true;
+		} else if (option_is("output")) {
+			request->output_name = optarg;
+		} else {
+			take_tails_option(request);
+		}
 	}
+	if (request->json && request->html)
+		usage_error("give only one of --json and --html");
 	if (argc - optind != 2)
 		usage_error("diff takes two files, not %d", argc - optind);
 	if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
 		usage_error("only one of the files can be standard input");
+}
 
-	load_result(&comparison.old, argv[optind]);
-	load_result(&comparison.new, argv[optind + 1]);
-	compare(&comparison);
+static void check_output(const char *output, char **paths)
+{
+	struct stat written, file;
 
-	if (json)
-		print_changes_as_json(&comparison);
-	else if (comparison.verdict != NOT_COMPARABLE)
-		print_changes(&comparison);
-	for (unsigned int i = 0; i < comparison.problems.nr; i++)
-		complain("not comparable: %s", comparison.problems.list[i].text);
-	if (comparison.verdict == NOT_COMPARABLE)
+	if (!strcmp(output, "-"))
+		return;
+	if (is_trace(output) && (stat(output, &file) || !S_ISDIR(file.st_mode)))
+		die("the comparison would replace a ring, or pass for one; give -o another name");
+	for (int i = 0; i < 2 * NR_SIDES && !stat(output, &written); i++) {
+		AUTO_FREE char *path =
+			format_text("%s%s", strcmp(paths[i / 2], "-") ? paths[i / 2] : "/dev/stdin",
+				    i % 2 ? ".json" : "");
+
+		if (!stat(path, &file) && S_ISREG(file.st_mode) && file.st_dev == written.st_dev &&
+		    file.st_ino == written.st_ino)
+			die("the comparison would replace %s, which it reads; give -o another name",
+			    printable(output));
+	}
+}
+
+static int conclude_diff(bool written, enum verdict verdict, const struct problems *problems)
+{
+	for (unsigned int i = 0; i < problems->nr; i++) {
+		AUTO_FREE char *text = printable(problems->list[i].text);
+
+		complain("not comparable: %s", text);
+	}
+	if (!written || verdict == NOT_COMPARABLE)
 		return EXIT_TROUBLE;
-	return comparison.verdict == REGRESSED ? EXIT_REGRESSION : EXIT_SUCCESS;
+	return verdict == REGRESSED ? EXIT_REGRESSION : EXIT_SUCCESS;
+}
+
+static void print_results(FILE *file, const void *data)
+{
+	const struct request *request = data;
+
+	if (request->json) {
+		struct json_object *document = new_document(DIFF_VERSION);
+
+		put_changes(document, &request->comparison);
+		print_document(file, document);
+	} else if (request->comparison.verdict != NOT_COMPARABLE) {
+		print_changes(file, &request->comparison);
+	}
+}
+
+static int diff_results(struct request *request, char **paths)
+{
+	struct comparison *comparison = &request->comparison;
+	const struct tails *asked = &request->tails;
+
+	if (request->not_for_results)
+		usage_error("--%s applies to recordings and traces, not to results of stat",
+			    request->not_for_results);
+	for (unsigned int i = 0; i < asked->nr_tolerances; i++)
+		*APPEND(comparison->tolerances, comparison->nr_tolerances) =
+			parse_tolerance(asked->tolerances[i]);
+	comparison->chosen = asked->columns;
+	comparison->nr_chosen = asked->nr_columns;
+	load_result(&comparison->old, paths[OLD]);
+	load_result(&comparison->new, paths[NEW]);
+	compare(comparison);
+	return conclude_diff(print_output(&request->output, print_results, request),
+			     comparison->verdict, &comparison->problems);
+}
+
+static int diff_tails(struct request *request, char **paths)
+{
+	struct tails *tails = &request->tails;
+	typeof(tails_as_text) *print = request->html ? tails_as_html : tails_as_text;
+
+	if (request->only_for_results)
+		usage_error("--%s applies only to results of stat", request->only_for_results);
+	if (tails->of_traces && tails->pool)
+		usage_error("--pool does not apply to traces, whose regions may nest");
+	load_sides(tails, paths);
+	compare_tails(tails);
+	return conclude_diff(print_output(&request->output, request->json ? tails_as_json : print,
+					  tails),
+			     tails->verdict, &tails->problems);
+}
+
+int diff_main(int argc, char **argv)
+{
+	static struct request request = { .output_name = "-" };
+	enum kind kind;
+
+	parse_options(&request, argc, argv);
+	check_output(request.output_name, argv + optind);
+	prepare_output(&request.output, request.output_name);
+	kind = kind_of_both(argv + optind);
+	request.tails.of_traces = kind == TRACES;
+	return (kind == RESULTS ? diff_results : diff_tails)(&request, argv + optind);
 }

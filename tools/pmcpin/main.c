@@ -21,7 +21,7 @@ static const struct subcommand {
 	{ "trace", trace_main, EXIT_UNMEASURED,
 	  "keep every pass through a command's marked regions" },
 	{ "watch", watch_main, EXIT_TROUBLE, "show the percentiles of regions while they run" },
-	{ "diff", diff_main, EXIT_TROUBLE, "compare two results of stat, with tolerances" },
+	{ "diff", diff_main, EXIT_TROUBLE, "compare two results, recordings or traces" },
 	{ "report", report_main, EXIT_TROUBLE,
 	  "show the slow samples or hot spots of a recording" },
 	{ "list", list_main, EXIT_TROUBLE, "show the events that have names" },

@@ -6,6 +6,8 @@
 #include "util/problems.h"
 #include "statistics.h"
 
+#define DIFF_VERSION 1 /* of its JSON */
+
 struct tolerance {
 	const char *event; /* NULL for the default */
 	bool relative;
@@ -22,6 +24,8 @@ enum verdict {
 	REGRESSED,
 	NOT_COMPARABLE
 };
+
+extern const char *const verdict_names[];
 
 struct change {
 	const char *name, *unit; /* a plain count has no unit */
@@ -45,5 +49,9 @@ struct comparison {
 };
 
 void compare(struct comparison *comparison);
+
+/* changes.c: the table and the notes; and the members of diff's JSON. */
+void print_changes(FILE *file, const struct comparison *comparison);
+void put_changes(struct json_object *document, const struct comparison *comparison);
 
 #endif /* COMPARISON_H */

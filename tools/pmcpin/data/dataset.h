@@ -74,7 +74,7 @@ struct source {
 	char *saved, *keep;
 	char *recorded_by, *recorded_why; /* the back end, and why it was no better one */
 	bool described;
-	uint64_t dropped;
+	uint64_t nr_saved, dropped;
 
 	/* Of a result of stat. */
 	char *core_types, *cpus, *status, *command, *backend;

@@ -78,6 +78,7 @@ void close_description(struct dataset *dataset, struct source *source)
 
 	if (!document)
 		return;
+	source->nr_saved = saved;
 	/* Every cause is taken, since later recorders may know more of them. */
 	for (size_t i = 0; i < length_of(findings); i++) {
 		struct json_object *finding = json_object_array_get_idx(findings, i);

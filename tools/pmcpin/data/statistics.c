@@ -9,7 +9,7 @@
 #define SIEVE_SIZE	4096
 
 const char *const percentile_names[] = { "p50", "p90", "p99", "p99.9", "p99.99" };
-static const uint32_t percentile_shares[] = { 500000, 900000, 990000, 999000, 999900 };
+const uint32_t percentile_shares[] = { 500000, 900000, 990000, 999000, 999900 };
 
 /*
  * A radix selection. Each wanted value is known to lie in a window, and to have
@@ -72,8 +72,8 @@ static void count_in_windows(struct column column, struct rows rows, struct sele
 	}
 }
 
-void find_quantiles(const struct column *column, struct rows rows, const struct summary *summary,
-		    const uint32_t *shares, unsigned int nr, uint64_t *values)
+void select_ranks(const struct column *column, struct rows rows, const struct summary *summary,
+		  unsigned int nr, uint64_t *values)
 {
 	/* More samples are worth more buckets, which save passes. */
 	unsigned int step =
@@ -83,7 +83,7 @@ void find_quantiles(const struct column *column, struct rows rows, const struct 
 	uint64_t *ranks = must(calloc(nr, sizeof(*ranks)));
 
 	for (unsigned int i = 0; i < nr; i++) {
-		ranks[i] = ((uint64_t)summary->count * shares[i] + MILLION - 1) / MILLION;
+		ranks[i] = values[i];
 		values[i] = 0;
 	}
 	for (bool first = true; bits; first = false) {
@@ -113,6 +113,14 @@ void find_quantiles(const struct column *column, struct rows rows, const struct 
 		values[i] += summary->min;
 	free(ranks);
 	free(starts);
+}
+
+void find_quantiles(const struct column *column, struct rows rows, const struct summary *summary,
+		    const uint32_t *shares, unsigned int nr, uint64_t *values)
+{
+	for (unsigned int i = 0; i < nr; i++)
+		values[i] = rank_of(summary->count, shares[i]);
+	select_ranks(column, rows, summary, nr, values);
 }
 
 struct summary summarize_rows(const struct column *column, struct rows rows)

@@ -29,11 +29,24 @@ enum {
 };
 
 extern const char *const percentile_names[NR_PERCENTILES];
+extern const uint32_t percentile_shares[NR_PERCENTILES];
+
+/* From 1. */
+static inline uint64_t rank_of(uint32_t count, uint32_t share)
+{
+	return ((uint64_t)count * share + MILLION - 1) / MILLION;
+}
 
 /* Percentiles are by nearest rank, so each was really measured. All is 0 without a count. */
 struct summary {
 	uint32_t count;
 	uint64_t min, max, percentiles[NR_PERCENTILES];
+};
+
+struct samples {
+	const struct column *column;
+	struct rows rows;
+	struct summary summary;
 };
 
 struct summary summarize_rows(const struct column *column, struct rows rows);
@@ -63,6 +76,10 @@ double sort_reals(double *reals, size_t nr);
  */
 void find_quantiles(const struct column *column, struct rows rows, const struct summary *summary,
 		    const uint32_t *shares, unsigned int nr, uint64_t *values);
+
+/* The same for @values that hold rising ranks, which it replaces. */
+void select_ranks(const struct column *column, struct rows rows, const struct summary *summary,
+		  unsigned int nr, uint64_t *values);
 
 /* By falling value in @column. Equal rows go by @tie_break if that is set, or else by position. */
 struct ranking {

@@ -35,10 +35,10 @@ struct view {
 	struct axis axis;
 };
 
-static struct view view_of(const struct analysis *analysis, const struct column *column)
+static struct view scaled_view(const struct column *column, const struct summary *summary,
+			       double nanoseconds)
 {
-	const struct summary *summary = summary_of(analysis, column);
-	double nanoseconds = nanoseconds_per_unit(analysis, column), scale = nanoseconds ?: 1;
+	double scale = nanoseconds ?: 1;
 	double min = scale * real_of(column, summary->min), step = step_of(column);
 	double max = scale * real_of(column, summary->max);
 	struct axis axis = { .logarithmic = is_wide(column, summary),
@@ -56,9 +56,16 @@ static struct view view_of(const struct analysis *analysis, const struct column 
 		axis.min = min - room;
 		axis.max = max + room;
 	}
-	return (struct view){
-		{}, analysis, column, nanoseconds ? "time" : column->name, scale, axis
-	};
+	return (struct view){ {}, NULL, column, nanoseconds ? "time" : column->name, scale, axis };
+}
+
+static struct view view_of(const struct analysis *analysis, const struct column *column)
+{
+	struct view view = scaled_view(column, summary_of(analysis, column),
+				       nanoseconds_per_unit(analysis, column));
+
+	view.analysis = analysis;
+	return view;
 }
 
 /* What the recorder found becomes captions, since a chart may be shown alone. */
@@ -199,13 +206,19 @@ static void draw_curve(struct view *view, struct rows rows, const struct summary
 	add_legend(panel, colour, "none", name);
 }
 
-static void draw_curves(struct view *view)
+static void begin_curves(struct view *view, uint32_t nr_samples)
 {
-	const struct analysis *analysis = view->analysis;
-	double nines = fmin(fmax(ceil(log10(analysis->all.nr)), 1), MAX_NINES);
+	double nines = fmin(fmax(ceil(log10(nr_samples)), 1), MAX_NINES);
 
 	begin_panel(&view->panel, format_text("Percentiles of %.50s", view->name), "percentile",
 		    (struct axis){ .max = nines, .unit = NINES }, view->axis);
+}
+
+static void draw_curves(struct view *view)
+{
+	const struct analysis *analysis = view->analysis;
+
+	begin_curves(view, analysis->all.nr);
 	draw_curve(view, analysis->all, summary_of(analysis, view->column),
 		   analysis->disturbed.nr ? ORANGE : BLUE, "all samples");
 	if (analysis->disturbed.nr)
@@ -216,6 +229,27 @@ static void draw_curves(struct view *view)
 void draw_percentiles(FILE *file, const struct analysis *analysis)
 {
 	draw_chart(file, analysis, "Percentile curves", 0, draw_curves);
+}
+
+void draw_overlay(FILE *file, char *name, const struct samples *old, const struct samples *new)
+{
+	struct view view = scaled_view(new->column, &new->summary, 0);
+	struct axis other = scaled_view(old->column, &old->summary, 0).axis;
+
+	view.axis.logarithmic |= other.logarithmic;
+	view.axis.min = fmin(view.axis.min, other.min);
+	view.axis.min = view.axis.logarithmic ? fmax(view.axis.min, 0) : view.axis.min;
+	view.axis.max = fmax(view.axis.max, other.max);
+	view.axis.step = fmin(view.axis.step, other.step);
+	view.panel.file = file;
+	view.name = name;
+	begin_chart(file, 1, "Percentile curves", NULL, 0);
+	begin_curves(&view, MIN(old->summary.count, new->summary.count));
+	draw_curve(&view, new->rows, &new->summary, RED, "new");
+	view.column = old->column;
+	draw_curve(&view, old->rows, &old->summary, BLUE, "old");
+	fputs("</g>\n</svg>\n", file);
+	free(name);
 }
 
 /* It shows every sample where it happened. Samples that fall on one spot are drawn once. */

@@ -232,12 +232,17 @@ static void put_cards(FILE *file, const struct analysis *analysis)
 	fputs("</ul>\n", file);
 }
 
-void begin_page(FILE *file, const char *title)
+void begin_page_of(FILE *file, const char *subcommand, const char *title)
 {
 	fputs(head, file);
 	fputs("<title>", file);
 	put_markup(file, title);
-	fputs("</title>\n<body>\n<header><h1>pmcpin report</h1>\n", file);
+	fprintf(file, "</title>\n<body>\n<header><h1>pmcpin %s</h1>\n", subcommand);
+}
+
+void begin_page(FILE *file, const char *title)
+{
+	begin_page_of(file, "report", title);
 }
 
 void end_page_header(const struct printer *printer)

@@ -34,6 +34,9 @@ void draw_timeline(FILE *file, const struct analysis *analysis);
 void draw_percentiles(FILE *file, const struct analysis *analysis);
 void draw_histograms(FILE *file, const struct analysis *analysis);
 
+/* The percentile curves of two sets of samples, for diff. This frees @name. */
+void draw_overlay(FILE *file, char *name, const struct samples *old, const struct samples *new);
+
 struct printer {
 	FILE *file;
 	const struct analysis *analysis;
@@ -50,6 +53,7 @@ __attribute__((format(printf, 2, 3))) void say(const struct printer *printer, co
 
 /* document.c, for a trace's report too. print_backend() frees @whose, which may be NULL. */
 void begin_page(FILE *file, const char *title);
+void begin_page_of(FILE *file, const char *subcommand, const char *title);
 void append_node(char **text, const struct source *source);
 void print_backend(const struct printer *printer, const struct source *source, char *whose);
 void print_notes(const struct printer *printer);

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: MIT
+/* The change of each percentile, and what it decides. */
+#include <float.h>
+#include <math.h>
+
+#include "tails.h"
+
+#define MAX_PROBLEMS 10 /* a mistake may concern every label */
+
+/* So that a change exactly at its limit passes, although 0.1 has no exact binary form. */
+#define COUNT_ROUNDING	  (4 * LDBL_EPSILON)
+#define FRACTION_ROUNDING (4 * DBL_EPSILON)
+
+static char *whose(const struct tails *tails, const char *group)
+{
+	return group ? format_text(" for the %s '%s'", tails->group_word, group) :
+		       format_text("%s", "");
+}
+
+/* This frees @cause. It is trouble only for what is gated. */
+static void leave_out(struct tails *tails, bool gated, const char *code, const char *cure,
+		      char *cause)
+{
+	struct problems *list = gated ? &tails->problems : &tails->notes;
+	unsigned int nr = 0;
+
+	for (unsigned int i = 0; i < list->nr; i++)
+		nr += !strcmp(list->list[i].text, cause) ? MAX_PROBLEMS :
+							   !strcmp(list->list[i].code, code);
+	if (nr < MAX_PROBLEMS)
+		add_problem(list, code, NULL, "%s%s%s", cause,
+			    gated ? "; " : ", so that is left out", gated ? cure : "");
+	free(cause);
+}
+
+static int by_share(const void *a, const void *b)
+{
+	return compare_numbers(((const struct shift *)a)->share, ((const struct shift *)b)->share);
+}
+
+/* The usual percentiles, and the others that are gated. Returns whether any is. */
+static bool add_shifts(const struct tails *tails, struct pairing *pairing, const char *column)
+{
+	bool any = false;
+
+	for (unsigned int i = 0; i < NR_PERCENTILES + tails->nr_tolerances; i++) {
+		bool usual = i < NR_PERCENTILES, is_new = true;
+		struct shift shift = { .share = usual ? percentile_shares[i] :
+							tails->rules[i - NR_PERCENTILES].share };
+
+		for (unsigned int j = 0; j < pairing->nr_shifts; j++)
+			is_new &= pairing->shifts[j].share != shift.share;
+		if (!shift.share || !is_new)
+			continue;
+		apply_rules(tails, pairing->group, column, &shift);
+		any |= shift.gated;
+		if (usual || shift.gated)
+			*APPEND(pairing->shifts, pairing->nr_shifts) = shift;
+	}
+	qsort(pairing->shifts, pairing->nr_shifts, sizeof(*pairing->shifts), by_share);
+	return any;
+}
+
+/* Returns false if there is nothing to compare. */
+static bool find_samples(struct tails *tails, struct pairing *pairing, const char *name, bool gated)
+{
+	struct samples *sides = pairing->sides;
+	AUTO_FREE char *scope = whose(tails, pairing->group);
+	char *unlike = why_unlike(tails, name);
+	int blank;
+
+	if (unlike) {
+		leave_out(tails, gated, "unlike", "measure both alike, or choose columns with -e",
+			  unlike);
+		return false;
+	}
+	for (int i = 0; i < NR_SIDES; i++) {
+		if (!find_group(&tails->sides[i], pairing->group, &sides[i].rows)) {
+			leave_out(tails, gated, "missing",
+				  "run the same work, or choose with --region or --label",
+				  format_text("%s has no %s '%s'", tails->sides[i].name,
+					      tails->group_word, pairing->group));
+			return false;
+		}
+		sides[i].column = find_column(&tails->sides[i].dataset, name);
+		sides[i].summary = summarize_rows(sides[i].column, sides[i].rows);
+	}
+	blank = !!sides[OLD].summary.count;
+	/* If all rows were left out of both, its percentiles are too thin. */
+	if (sides[blank].summary.count || !(sides[OLD].rows.nr || sides[NEW].rows.nr))
+		return true;
+	/* The back end none leaves every event empty in both. */
+	leave_out(tails, gated && (sides[!blank].summary.count || names_column(tails, name)),
+		  "missing", "measure it in both, or choose columns with -e",
+		  format_text("%s has no value of '%s'%s", tails->sides[blank].name, name, scope));
+	return false;
+}
+
+static void add_pairing(struct tails *tails, const char *group, const char *name)
+{
+	struct pairing pairing = { .group = group };
+	bool gated = add_shifts(tails, &pairing, name);
+
+	if (!find_samples(tails, &pairing, name, gated)) {
+		free(pairing.shifts);
+		return;
+	}
+	for (struct shift *shift = pairing.shifts; shift < pairing.shifts + pairing.nr_shifts;
+	     shift++) {
+		for (int i = 0; i < NR_SIDES; i++)
+			shift->thin |= is_thin(pairing.sides[i].summary.count, shift->share);
+		tails->nr_gated += shift->gated && !shift->thin;
+	}
+	*APPEND(tails->pairings, tails->nr_pairings) = pairing;
+}
+
+static void add_group(struct tails *tails, const char *group)
+{
+	if (tails->nr_groups && !names_group(tails, group))
+		return;
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct dataset *dataset = &tails->sides[i].dataset;
+
+		for (struct column *column = NULL; next_column(dataset, &column);) {
+			const struct column *old =
+				find_column(&tails->sides[OLD].dataset, column->name);
+			bool usual = !tails->nr_columns && column->role == MEASURE &&
+				     !is_self(dataset, column);
+
+			if (i == NEW && old &&
+			    (old->role != TEXT || names_column(tails, old->name)))
+				continue;
+			if (usual || names_column(tails, column->name))
+				add_pairing(tails, group, column->name);
+		}
+	}
+}
+
+static void add_groups(struct tails *tails)
+{
+	struct rows rows;
+
+	/* Regions nest, so all their passes together mean nothing. */
+	if (strcmp(tails->group_word, "region") != 0 || tails->pool)
+		add_group(tails, NULL);
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct column *split = tails->sides[i].split;
+
+		for (size_t text = 0; split && text < split->nr_texts; text++) {
+			if (i == OLD || !find_group(&tails->sides[OLD], split->texts[text], &rows))
+				add_group(tails, split->texts[text]);
+		}
+	}
+}
+
+static wide_real allowance(const struct shift *shift, wide_real old)
+{
+	return fmaxl(shift->absolute, old * shift->per_cent / 100);
+}
+
+/* A relative tolerance is of the true old value, so it is taken of that one's bound. */
+static void judge(struct shift *shift, const struct estimate *old, const struct estimate *new,
+		  wide_real rounding)
+{
+	wide_real slack = rounding * old->high;
+
+	shift->least = new->low - old->high;
+	if (!isfinite(shift->least))
+		shift->thin = true;
+	else if (shift->least > allowance(shift, old->high) + slack)
+		shift->verdict = REGRESSED;
+	else if (old->low - new->high > allowance(shift, old->low) + slack)
+		shift->verdict = IMPROVED;
+	else
+		shift->unproven = shift->change > shift->allowed + slack;
+}
+
+/* Each percentile is estimated twice: for its own interval, and for that of the whole gate. */
+static void estimate_shifts(const struct tails *tails, struct pairing *pairing)
+{
+	const struct column *was = pairing->sides[OLD].column, *is = pairing->sides[NEW].column;
+	size_t nr = pairing->nr_shifts;
+	struct estimate *old = must(calloc(4 * nr, sizeof(*old))), *new = old + 2 * nr;
+	uint32_t *shares = must(calloc(2 * nr, sizeof(*shares)));
+	double *risks = must(calloc(2 * nr, sizeof(*risks)));
+
+	for (size_t i = 0; i < 2 * nr; i++) {
+		shares[i] = pairing->shifts[i % nr].share;
+		risks[i] = risk_of_bound(i < nr ? 1 : tails->nr_gated);
+	}
+	estimate_percentiles(&pairing->sides[OLD], shares, risks, 2 * nr, old);
+	estimate_percentiles(&pairing->sides[NEW], shares, risks, 2 * nr, new);
+	for (size_t i = 0; i < nr; i++) {
+		struct shift *shift = &pairing->shifts[i];
+		wide_real from = number_of_value(was, old[i].value);
+
+		shift->values[OLD] = old[i].value;
+		shift->values[NEW] = new[i].value;
+		shift->change = number_of_value(is, new[i].value) - from;
+		shift->low = new[i].low - old[i].high;
+		shift->high = new[i].high - old[i].low;
+		shift->allowed = allowance(shift, from);
+		if (shift->gated && !shift->thin)
+			judge(shift, &old[nr + i], &new[nr + i],
+			      was->has_fractions || is->has_fractions ? FRACTION_ROUNDING :
+									COUNT_ROUNDING);
+	}
+	free(old);
+	free(shares);
+	free(risks);
+}
+
+static void refuse_thin(struct tails *tails, const struct pairing *pairing, uint32_t share)
+{
+	int fewer = pairing->sides[NEW].summary.count < pairing->sides[OLD].summary.count;
+	uint32_t count = pairing->sides[fewer].summary.count;
+	uint32_t beyond = share < MILLION / 2 ? share : MILLION - share;
+	AUTO_FREE char *scope = whose(tails, pairing->group);
+	AUTO_FREE char *cure =
+		is_thin(count, share) ?
+			format_text("record at least %s, or gate %sa percentile nearer the median",
+				    with_commas((MIN_BEYOND * MILLION + beyond - 1) / beyond).text,
+				    pairing->group ? "only others (COLUMN:pN@NAME) or " : "") :
+			format_text("record more, or gate fewer percentiles");
+
+	leave_out(tails, true, "thin", cure,
+		  format_text("%s of '%s'%s is too thin, with %s sample%s in %s",
+			      percentile_name(share).text, pairing->sides[OLD].column->name, scope,
+			      with_commas(count).text, plural(count), tails->sides[fewer].name));
+}
+
+void compare_tails(struct tails *tails)
+{
+	bool decided = false;
+
+	read_rules(tails);
+	if (!tails->problems.nr)
+		add_groups(tails);
+	for (size_t i = 0; i < tails->nr_pairings; i++) {
+		struct pairing *pairing = &tails->pairings[i];
+
+		if (pairing->sides[OLD].summary.count)
+			estimate_shifts(tails, pairing);
+		for (unsigned int j = 0; j < pairing->nr_shifts; j++) {
+			const struct shift *shift = &pairing->shifts[j];
+
+			if (shift->thin && shift->required)
+				refuse_thin(tails, pairing, shift->share);
+			decided |= shift->gated && !shift->thin;
+			if (shift->verdict > tails->verdict)
+				tails->verdict = shift->verdict;
+		}
+	}
+	if (!decided && !tails->problems.nr && tails->nr_pairings)
+		refuse_thin(tails, tails->pairings, MILLION / 2);
+	else if (!decided && !tails->problems.nr)
+		add_problem(&tails->problems, "empty", "record a time or a count in both",
+			    "there is no column to compare");
+	if (tails->problems.nr)
+		tails->verdict = NOT_COMPARABLE;
+}
