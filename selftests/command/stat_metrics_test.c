@@ -37,6 +37,8 @@ TEST_F(command, a_metric_adds_each_event_once_and_is_exact)
 
 	ASSERT_EQ(0, shell("exec pmcpin stat " SHARE "-M branch_miss_ratio known-loop 2>&1"));
 	EXPECT_TRUE(shows("\n0.500 share metric\n") && shows(" branch_miss_ratio metric %%\n"));
+	ASSERT_EQ(0, shell("pmcpin stat -j -o r known-loop; pmcpin diff -j -M IPC r r"));
+	EXPECT_TRUE(json_has(printed, "metrics", "[{'old':0.2857143,'verdict':'within'}]"));
 	ASSERT_EQ(0, shell("exec pmcpin stat --csv -o - " SHARE "known-loop"));
 	EXPECT_TRUE(shows("\n0.5,formula,share,0.5,0.5,1,1,,,true,0,,known-loop,,,\n"));
 }
@@ -151,6 +153,8 @@ TEST_F(command, a_trace_remembers_its_metrics_for_the_report)
 	ASSERT_EQ(0, shell("pmcpin report -M EIGHTH --by CPI t"));
 	EXPECT_TRUE(shows("Percentiles of eighth"));
 	EXPECT_EQ(2, shell("pmcpin report --slow-by CPI t 2>&1"));
+	ASSERT_EQ(0, shell("pmcpin diff -M eighth -t eighth:p50=0 --region send t t"));
+	EXPECT_TRUE(shows("eighth") && !times_printed("CPI"));
 	EXPECT_EQ(127, shell("pmcpin trace -o u -M IPC no-such-program 2>&1"));
 	EXPECT_NE(0, access("u", F_OK));
 }

@@ -302,4 +302,67 @@ TEST_F(folder, a_builtin_goes_by_the_files_cpu_and_by_what_a_column_counts)
 	EXPECT_TRUE(shows("needs 'mem_load_retired.l2_miss'"));
 }
 
+/* Three runs of 10, 40 and 30 instructions. The ratio of the medians would be 30 / 20. */
+static void save_result(const char *name, int factor, int group, const char *metrics)
+{
+	FILE *file = create(name);
+
+	fprintf(file, "{\"version\":1,\"metrics\":[%s],\"counters\":[", metrics);
+	fputs("{\"name\":\"instructions\",\"value\":30,\"samples\":[10,40,30],\"group\":1},", file);
+	fprintf(file, "{\"name\":\"cycles\",\"value\":%d,\"samples\":[%d,%d,%d],\"group\":%d}]}",
+		20 * factor, 5 * factor, 20 * factor, 60 * factor, group);
+	fclose(file);
+}
+
+#define SAVED(formula, value) "{\"name\":\"s\",\"formula\":\"" formula "\",\"value\":" #value "}"
+
+TEST_F(folder, diff_gates_a_metric_of_results_in_its_own_direction)
+{
+	static const struct {
+		const char *arguments;
+		int status;
+		const char *text;
+	} cases[] = {
+		{ "-M IPC -e IPC fast slow", 1, "\nIPC (higher is better) 2 1 -1 -50.000% 0 regr" },
+		{ "-M IPC -e IPC slow fast", 0, " improved" },
+		{ "-M IPC -e IPC -t 50% fast slow", 0, " 1 within" },
+		{ "-M IPC -t 500 fast slow", 1, " 0 regressed" },
+		{ "-M CPI -e CPI -t cpi=0.5 fast slow", 0, " 0.5 within" },
+		{ "-M CPI -e CPI -t cpi=0.499999 fast slow", 1, " regressed" },
+		{ "-M CPI -e CPI --higher cpi fast slow", 0, " improved" },
+		{ "-M s -e s fast slow", 1, "\ns 0.25 3 +2.75 " },
+		{ "-M s -e s fast apart", 2, "'s' is encoded as (a) in fast, but as (b) in " },
+		{ "-M IPC fast apart", 2, "needs counts of one run, which apart lacks; " },
+		{ "-M 'x=1/(cycles - cycles)' fast slow", 2, "slow has no value of 'x'" },
+		{ "-t cycles=0.5 fast slow", 2, "a tolerance looks like" },
+		{ "--higher cycles fast slow", 2, "take a metric of -M" },
+	};
+
+	save_result("fast", 1, 1, SAVED("a", 0.25));
+	save_result("slow", 2, 1, SAVED("a", 3));
+	save_result("apart", 1, 2, SAVED("b", 3));
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		EXPECT_EQ(cases[i].status, shell("$PMCPIN diff %s 2>&1", cases[i].arguments));
+		EXPECT_TRUE(shows("%s", cases[i].text));
+	}
+	ASSERT_EQ(1, shell("$PMCPIN diff -j -M IPC fast slow"));
+	EXPECT_TRUE(json_has(printed, "metrics", "[{'name':'IPC','better':'higher','new':1}]"));
+}
+
+TEST_F(folder, diff_gates_a_metric_of_recordings_in_its_own_direction)
+{
+	ASSERT_EQ(0, shell("for n in 2 4; do (echo instructions,cycles; yes 4,$n | head -99) %s",
+			   ">$n.csv; done"));
+	EXPECT_EQ(1, shell("$PMCPIN diff -M IPC -e IPC -t 500 2.csv 4.csv"));
+	EXPECT_TRUE(shows("p50 of IPC fell by at least 1,"));
+	EXPECT_EQ(0, shell("$PMCPIN diff -M IPC -e IPC 4.csv 2.csv"));
+	EXPECT_EQ(1, shell("$PMCPIN diff -M CPI -t CPI:p50=0.4 2.csv 4.csv"));
+	EXPECT_EQ(0, shell("$PMCPIN diff -M CPI -t CPI:p50=0.5 2.csv 4.csv"));
+
+	save("2.csv.json", "{\"version\":1,\"samples\":99,\"node\":{\"signature\":\"0x506e3\"}}");
+	EXPECT_EQ(2, shell("$PMCPIN diff -M insn_per_cycle 2.csv 2.csv 2>&1"));
+	EXPECT_TRUE(shows("name it with --higher or --lower"));
+	EXPECT_EQ(0, shell("$PMCPIN diff -M insn_per_cycle --higher insn_per_cycle 2.csv 2.csv"));
+}
+
 TEST_HARNESS_MAIN

@@ -10,6 +10,7 @@
 
 #define EXIT_REGRESSION 1
 
+/* clang-format off */
 static const char help[] =
 	"usage: pmcpin diff [OPTION...] OLD-FILE NEW-FILE\n"
 	"\n"
@@ -27,6 +28,9 @@ static const char help[] =
 	"                         event, or COLUMN:pN@NAME, or any of its three parts;\n"
 	"                         NAME is a region or a label\n"
 	"  -e, --event=EVENT      compare only this event or column; it may be repeated\n"
+	METRIC_OPTION_HELP
+	"      --higher=METRIC    a fall of this metric is the regression, as of IPC\n"
+	"      --lower=METRIC     a rise is, as of a miss ratio or your own formula\n"
 	"  -s, --status=N         the exit status N is normal for the command; any other\n"
 	"                         but 0 is a failure, and not comparable\n"
 	"      --region=NAME      compare only this region; it may be repeated\n"
@@ -47,8 +51,10 @@ static const char help[] =
 	"Examples:\n"
 	"  pmcpin diff -e instructions -t 0.1% old.json new.json\n"
 	"  pmcpin diff -t 1% -t 500 -t cycles=5% old.json new.json\n"
+	"  pmcpin diff -M IPC -e IPC -t 2% old.json new.json\n"
 	"  pmcpin diff -t cycles:p50=2% -t cycles:p99.9=5% old.csv new.csv\n"
 	"  pmcpin diff --warm-up 1000 -t tsc_ticks:p99@parse=10% old.trace new.trace\n";
+/* clang-format on */
 
 struct request {
 	struct tails tails; /* with the tolerances and the columns, for results too */
@@ -56,6 +62,11 @@ struct request {
 	bool json, html;
 	const char *output_name, *not_for_results, *only_for_results;
 	struct output output;
+	struct direction {
+		const char *metric;
+		bool higher;
+	} *directions;
+	unsigned int nr_directions;
 };
 
 static void take_tails_option(struct request *request)
@@ -90,6 +101,11 @@ static void parse_options(struct request *request, int argc, char **argv)
 			*APPEND(tails->tolerances, tails->nr_tolerances) = optarg;
 		} else if (option_is("event")) {
 			*APPEND(tails->columns, tails->nr_columns) = optarg;
+		} else if (option_is("metrics")) {
+			add_metric_option(&tails->metrics, optarg);
+		} else if (option_is("higher") || option_is("lower")) {
+			*APPEND(request->directions, request->nr_directions) =
+				(struct direction){ optarg, option_is("higher") };
 		} else if (option_is("status")) {
 			request->comparison.status = parse_number(optarg, 0, UINT8_MAX);
 			request->only_for_results = option_name;
@@ -126,6 +142,27 @@ static void check_output(const char *output, char **paths)
 		    file.st_ino == written.st_ino)
 			die("the comparison would replace %s, which it reads; give -o another name",
 			    printable(output));
+	}
+}
+
+static void direct_metrics(const struct request *request, const struct dataset *dataset)
+{
+	for (unsigned int i = 0; i < request->nr_directions && !dataset->sources->unusable; i++) {
+		const struct direction *direction = &request->directions[i];
+		struct column *column = find_column(dataset, direction->metric);
+
+		if (!column || !column->derived)
+			usage_error("--higher and --lower take a metric of -M, not '%s'",
+				    printable(direction->metric));
+		for (; column; column = column->self) {
+			column->higher_is_better = direction->higher;
+			column->undirected = false;
+		}
+	}
+	for (struct column *column = NULL; next_column(dataset, &column);) {
+		if (column->undirected)
+			die("perf does not say which way '%s' is better; name it with %s",
+			    printable(column->name), "--higher or --lower");
 	}
 }
 
@@ -168,8 +205,13 @@ static int diff_results(struct request *request, char **paths)
 			parse_tolerance(asked->tolerances[i]);
 	comparison->chosen = asked->columns;
 	comparison->nr_chosen = asked->nr_columns;
-	load_result(&comparison->old, paths[OLD]);
-	load_result(&comparison->new, paths[NEW]);
+	for (int i = 0; i < NR_SIDES; i++) {
+		struct dataset *dataset = i == OLD ? &comparison->old : &comparison->new;
+
+		load_result(dataset, paths[i]);
+		add_metrics(dataset, &asked->metrics);
+		direct_metrics(request, dataset);
+	}
 	compare(comparison);
 	return conclude_diff(print_output(&request->output, print_results, request),
 			     comparison->verdict, &comparison->problems);
@@ -185,6 +227,8 @@ static int diff_tails(struct request *request, char **paths)
 	if (tails->of_traces && tails->pool)
 		usage_error("--pool does not apply to traces, whose regions may nest");
 	load_sides(tails, paths);
+	for (int i = 0; i < NR_SIDES; i++)
+		direct_metrics(request, &tails->sides[i].dataset);
 	compare_tails(tails);
 	return conclude_diff(print_output(&request->output, request->json ? tails_as_json : print,
 					  tails),

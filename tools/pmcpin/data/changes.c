@@ -19,6 +19,36 @@ static double per_cent(const struct change *change)
 	return change->new < change->old ? -size : size;
 }
 
+static double metric_per_cent(const struct metric_change *change)
+{
+	return change->new == change->old ? 0 : 100 * (change->new - change->old) / change->old;
+}
+
+static void add_metric_row(struct table *table, const struct metric_change *change)
+{
+	table_cell(table, "%s%s", change->name,
+		   change->higher_is_better ? " (higher is better)" : "");
+	table_cells(table, STRINGS(exact_real(change->old).text, exact_real(change->new).text));
+	table_cell(table, "%+.7g", change->new - change->old);
+	if (isfinite(metric_per_cent(change)))
+		table_cell(table, "%+.3f%%", metric_per_cent(change));
+	else
+		table_cells(table, STRINGS(""));
+	table_cell(table, "%.7g", change->allowed);
+	table_cell(table, "%s", verdict_names[change->verdict]);
+}
+
+static void put_metric(struct json_object *object, const struct metric_change *change)
+{
+	put_text(object, "name", change->name);
+	put_text(object, "better", change->higher_is_better ? "higher" : "lower");
+	put_exact(object, "old", change->old);
+	put_exact(object, "new", change->new);
+	put_real(object, "percent", metric_per_cent(change), 6);
+	put_exact(object, "allowed", change->allowed);
+	put_text(object, "verdict", verdict_names[change->verdict]);
+}
+
 void print_changes(FILE *file, const struct comparison *comparison)
 {
 	struct table table = {};
@@ -40,6 +70,8 @@ void print_changes(FILE *file, const struct comparison *comparison)
 		table_cells(&table, STRINGS(with_commas(change->allowed).text,
 					    verdict_names[change->verdict]));
 	}
+	for (unsigned int i = 0; i < comparison->nr_metrics; i++)
+		add_metric_row(&table, &comparison->metrics[i]);
 	table_print(file, &table);
 	for (unsigned int i = 0; i < comparison->notes.nr; i++)
 		fprintf(file, "note: %s\n", comparison->notes.list[i].text);
@@ -63,6 +95,9 @@ void put_changes(struct json_object *document, const struct comparison *comparis
 		put_number(object, "allowed", change->allowed);
 		put_text(object, "verdict", verdict_names[change->verdict]);
 	}
+	array = put_array(document, "metrics");
+	for (unsigned int i = 0; i < comparison->nr_metrics; i++)
+		put_metric(put_object(array, NULL), &comparison->metrics[i]);
 	put_problems(document, "problems", &comparison->problems);
 	put_problems(document, "notes", &comparison->notes);
 }

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* What diff decides. The arithmetic is in integers, so that a count exactly at its limit passes. */
 #include <ctype.h>
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "comparison.h"
 
 #define DECIMALS	 6
-#define HUNDRED_PER_CENT 100000000 /* with those decimals */
+#define HUNDRED_PER_CENT 100000000	   /* with those decimals */
+#define ROUNDING	 (4 * DBL_EPSILON) /* of a metric */
 
 const char *const verdict_names[] = {
 	[WITHIN] = "within",
@@ -50,8 +53,11 @@ struct tolerance parse_tolerance(char *text)
 	char *end = strchr(amount, '\0');
 	struct tolerance tolerance = { .relative = end > amount && end[-1] == '%' };
 
-	if (equals == text || !parse_decimal(amount, end - tolerance.relative,
-					     tolerance.relative ? DECIMALS : 0, &tolerance.amount))
+	tolerance.fractional = equals && !tolerance.relative && strchr(amount, '.');
+	if (equals == text ||
+	    !parse_decimal(amount, end - tolerance.relative,
+			   tolerance.relative || tolerance.fractional ? DECIMALS : 0,
+			   &tolerance.amount))
 		usage_error("a tolerance looks like 0.5%%, 2000 or cycles=3%%, not '%s'", text);
 	if (equals) {
 		*equals = '\0';
@@ -66,32 +72,60 @@ static bool is_for(const struct tolerance *tolerance, const char *event)
 }
 
 /*
- * The change that is allowed from @old. An event's own tolerances replace the default ones.
- * Of two absolute or two relative ones the later holds, and of one of each the wider.
+ * The relative or the absolute tolerance of an event, or zeros. Its own replace the default ones,
+ * and of two of a kind the later holds.
  */
-static uint64_t allowance(const struct comparison *comparison, const char *event, uint64_t old)
+static struct tolerance tolerance_of(const struct comparison *comparison, const char *event,
+				     bool relative)
 {
-	unsigned __int128 relative = 0;
 	const struct tolerance *tolerances = comparison->tolerances;
 	unsigned int nr = comparison->nr_tolerances;
-	uint64_t absolute = 0;
+	struct tolerance found = {};
 	bool has_own = false;
 
 	for (unsigned int i = 0; i < nr; i++)
 		has_own |= is_for(&tolerances[i], event);
 	for (unsigned int i = 0; i < nr; i++) {
-		const struct tolerance *tolerance = &tolerances[i];
-
-		if (has_own ? !is_for(tolerance, event) : !!tolerance->event)
-			continue;
-		if (tolerance->relative)
-			relative = (unsigned __int128)old * tolerance->amount / HUNDRED_PER_CENT;
-		else
-			absolute = tolerance->amount;
+		if (tolerances[i].relative == relative &&
+		    (has_own ? is_for(&tolerances[i], event) : !tolerances[i].event))
+			found = tolerances[i];
 	}
+	return found;
+}
+
+/* The change that is allowed from @old: the wider of the two. */
+static uint64_t allowance(const struct comparison *comparison, const char *event, uint64_t old)
+{
+	unsigned __int128 relative = tolerance_of(comparison, event, true).amount;
+	struct tolerance absolute = tolerance_of(comparison, event, false);
+
+	if (absolute.fractional)
+		usage_error("a tolerance looks like 0.5%% or 2000 for a count, such as '%s'",
+			    event);
+	relative = relative * old / HUNDRED_PER_CENT;
 	if (relative > UINT64_MAX)
 		return UINT64_MAX;
-	return relative > absolute ? (uint64_t)relative : absolute;
+	return relative > absolute.amount ? (uint64_t)relative : absolute.amount;
+}
+
+/* The default amount is for counts, and would let any ratio pass. */
+static void compare_metrics(struct comparison *comparison, const struct column *old,
+			    const struct column *new)
+{
+	struct tolerance absolute = tolerance_of(comparison, old->name, false);
+	double share = (double)tolerance_of(comparison, old->name, true).amount / HUNDRED_PER_CENT;
+	struct metric_change change = { old->name, real_of(old, median_of(old)),
+					real_of(new, median_of(new)),
+					.higher_is_better = old->higher_is_better };
+	double amount = (double)absolute.amount / (absolute.fractional ? MILLION : 1);
+
+	change.allowed = fmax(share * change.old, absolute.event ? amount : 0);
+	if (fabs(change.new - change.old) > change.allowed + ROUNDING * change.old)
+		change.verdict =
+			(change.new > change.old) == old->higher_is_better ? IMPROVED : REGRESSED;
+	if (change.verdict > comparison->verdict)
+		comparison->verdict = change.verdict;
+	*APPEND(comparison->metrics, comparison->nr_metrics) = change;
 }
 
 static void compare_sources(struct comparison *comparison)
@@ -181,8 +215,8 @@ static const struct column *counterpart(struct comparison *comparison, const str
 	if (found && summarize(found).count)
 		return found;
 	add_problem(&comparison->problems, "missing",
-		    "count the same events, or choose some with -e", "%s has no count of '%s'",
-		    other->sources->name, column->name);
+		    "count the same events, or choose some with -e", "%s has no %s of '%s'",
+		    other->sources->name, column->derived ? "value" : "count", column->name);
 	return NULL;
 }
 
@@ -190,8 +224,8 @@ static const struct column *counterpart(struct comparison *comparison, const str
 static void check_name(const struct comparison *comparison, const char *name)
 {
 	if (name && !find(&comparison->old, name, 0) && !find(&comparison->new, name, 0))
-		die("neither result has the event '%s'; spell it as they do, such as '%s'", name,
-		    comparison->old.columns[0]->name);
+		die("neither result has the event '%s'; spell it as they do, such as '%s'%s", name,
+		    comparison->old.columns[0]->name, ", or give a metric to -M too");
 }
 
 static void compare_columns(struct comparison *comparison, const struct column *old,
@@ -205,6 +239,8 @@ static void compare_columns(struct comparison *comparison, const struct column *
 			    old->encoding, comparison->old.sources->name, new->encoding,
 			    comparison->new.sources->name);
 
+	if (old->derived)
+		return compare_metrics(comparison, old, new);
 	change.unit = old->unit;
 	change.allowed = allowance(comparison, old->name, change.old);
 	if (change.new > change.old && change.new - change.old > change.allowed)
@@ -256,5 +292,6 @@ void compare(struct comparison *comparison)
 	if (comparison->problems.nr) {
 		comparison->verdict = NOT_COMPARABLE;
 		comparison->nr_changes = 0;
+		comparison->nr_metrics = 0;
 	}
 }

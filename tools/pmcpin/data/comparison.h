@@ -10,11 +10,11 @@
 
 struct tolerance {
 	const char *event; /* NULL for the default */
-	bool relative;
-	uint64_t amount; /* a count, or if relative, millionths of a per cent */
+	bool relative, fractional;
+	uint64_t amount; /* a count; or if either is set, millionths of a per cent or of 1 */
 };
 
-/* [EVENT=]N or [EVENT=]N.N%, or a usage error. This cuts @text after the event. */
+/* [EVENT=]N, METRIC=N.N or [EVENT=]N.N%, or a usage error. This cuts @text after the event. */
 struct tolerance parse_tolerance(char *text);
 
 /* From best to worst. */
@@ -33,6 +33,13 @@ struct change {
 	enum verdict verdict;
 };
 
+struct metric_change {
+	const char *name;
+	double old, new, allowed;
+	bool higher_is_better;
+	enum verdict verdict;
+};
+
 struct comparison {
 	/* What is asked. */
 	struct dataset old, new;
@@ -45,7 +52,8 @@ struct comparison {
 	enum verdict verdict;
 	struct problems problems, notes;
 	struct change *changes;
-	unsigned int nr_changes;
+	struct metric_change *metrics;
+	unsigned int nr_changes, nr_metrics;
 };
 
 void compare(struct comparison *comparison);

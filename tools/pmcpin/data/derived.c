@@ -242,6 +242,25 @@ static double rounded(double value)
 	return value * scale < 1 ? value : round(value * scale) / scale;
 }
 
+/* So that diff compares only metrics of one formula, and of columns that it would compare. */
+static void describe(struct column *column, const struct recipe *recipe)
+{
+	char *text = printable(recipe->metric->text);
+
+	for (const struct operand *each = recipe->operands;
+	     each < recipe->operands + MAX_OPERANDS && each->column; each++) {
+		column->described_by = column->described_by ?: each->column->described_by;
+		if (each->scale == 1 && each->column->tsc_hz)
+			column->tsc_hz = each->column->tsc_hz;
+		if (!recipe->of_runs && each->column->encoding)
+			append(&text, "; ", "%s", each->column->encoding);
+	}
+	if (recipe->of_runs || column->described_by)
+		column->encoding = text;
+	else
+		free(text);
+}
+
 /* A self that is out of range, as a difference may be, is only missing. */
 static struct column *fill(struct dataset *dataset, const char *name, const struct recipe *recipe,
 			   uint32_t *nr_missing)
@@ -254,7 +273,7 @@ static struct column *fill(struct dataset *dataset, const char *name, const stru
 	column = add_column(dataset, name, MEASURE);
 	dataset->nr = nr;
 	column->derived = true;
-	column->encoding = printable(recipe->metric->text);
+	describe(column, recipe);
 	for (uint32_t row = 0; row < nr; row++) {
 		double value = value_in_row(recipe, row);
 		bool known = value >= 0 && value < (double)MAX_EXACT;

@@ -160,19 +160,21 @@ static wide_real allowance(const struct shift *shift, wide_real old)
 
 /* A relative tolerance is of the true old value, so it is taken of that one's bound. */
 static void judge(struct shift *shift, const struct estimate *old, const struct estimate *new,
-		  wide_real rounding)
+		  wide_real rounding, bool higher_is_better)
 {
 	wide_real slack = rounding * old->high;
+	wide_real rise = new->low - old->high, fall = old->low - new->high;
 
-	shift->least = new->low - old->high;
-	if (!isfinite(shift->least))
+	shift->least = higher_is_better ? -fall : rise;
+	if (!isfinite(shift->least) || !isfinite(slack))
 		shift->thin = true;
-	else if (shift->least > allowance(shift, old->high) + slack)
-		shift->verdict = REGRESSED;
-	else if (old->low - new->high > allowance(shift, old->low) + slack)
-		shift->verdict = IMPROVED;
+	else if (rise > allowance(shift, old->high) + slack)
+		shift->verdict = higher_is_better ? IMPROVED : REGRESSED;
+	else if (fall > allowance(shift, old->low) + slack)
+		shift->verdict = higher_is_better ? REGRESSED : IMPROVED;
 	else
-		shift->unproven = shift->change > shift->allowed + slack;
+		shift->unproven = (higher_is_better ? -shift->change : shift->change) >
+				  shift->allowed + slack;
 }
 
 /* Each percentile is estimated twice: for its own interval, and for that of the whole gate. */
@@ -203,7 +205,8 @@ static void estimate_shifts(const struct tails *tails, struct pairing *pairing)
 		if (shift->gated && !shift->thin)
 			judge(shift, &old[nr + i], &new[nr + i],
 			      was->has_fractions || is->has_fractions ? FRACTION_ROUNDING :
-									COUNT_ROUNDING);
+									COUNT_ROUNDING,
+			      was->higher_is_better);
 	}
 	free(old);
 	free(shares);

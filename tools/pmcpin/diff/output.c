@@ -169,6 +169,7 @@ static char *subject_of(const struct pairing *pairing)
 static void print_verdict(const struct printer *printer, const struct tails *tails)
 {
 	size_t nr_regressed = 0, nr_unproven = 0, nr_thin = 0;
+	bool falls = false;
 	char *text = NULL;
 
 	for (size_t n = 0; n < tails->nr_pairings; n++) {
@@ -178,12 +179,17 @@ static void print_verdict(const struct printer *printer, const struct tails *tai
 		for (const struct shift *shift = pairing->shifts; shift < end_of(pairing);
 		     shift++) {
 			nr_unproven += shift->unproven;
+			falls |= shift->unproven && shift->change < 0;
 			nr_thin += shift->gated && shift->thin;
 			if (shift->verdict == REGRESSED && nr_regressed++ < MAX_REGRESSIONS)
 				say(printer,
-				    "Regressed: %s of %s rose by at least %s, where the tolerance is %s.",
+				    "Regressed: %s of %s %s by at least %s, where the tolerance is %s.",
 				    percentile_name(shift->share).text, subject,
-				    amount_text(pairing, shift->least, false).text,
+				    shift->least < 0 ? "fell" : "rose",
+				    amount_text(pairing,
+						shift->least < 0 ? -shift->least : shift->least,
+						false)
+					    .text,
 				    amount_text(pairing, shift->allowed, false).text);
 		}
 	}
@@ -196,8 +202,8 @@ static void print_verdict(const struct printer *printer, const struct tails *tai
 		append(&text, ", ", "each judged by its %.5g%% interval",
 		       100 * gate_confidence(tails));
 	if (nr_unproven)
-		append(&text, ". ", "The samples do not prove %zu rise%s beyond the tolerance",
-		       nr_unproven, plural(nr_unproven));
+		append(&text, ". ", "The samples do not prove %zu %s%s beyond the tolerance",
+		       nr_unproven, falls ? "change" : "rise", plural(nr_unproven));
 	if (nr_thin)
 		append(&text, ". ", "%zu more %s too thin to judge", nr_thin,
 		       nr_thin == 1 ? "is" : "are");

@@ -164,6 +164,7 @@ bool names_group(const struct tails *tails, const char *name)
 void apply_rules(const struct tails *tails, const char *group, const char *column,
 		 struct shift *shift)
 {
+	const struct column *found = either_column(tails, column);
 	int best = -1;
 
 	for (const struct rule *rule = tails->rules; rule < tails->rules + tails->nr_tolerances;
@@ -173,6 +174,9 @@ void apply_rules(const struct tails *tails, const char *group, const char *colum
 		if (precision < best || (tails->names_percentiles && rule->share != shift->share) ||
 		    (rule->column && !is_same_column(tails, rule->column, column)) ||
 		    (rule->group && (!group || strcmp(rule->group, group) != 0)))
+			continue;
+		/* An amount that suits counts would let any ratio pass. */
+		if (found && found->derived && !rule->column && !rule->relative)
 			continue;
 		if (precision > best) {
 			shift->absolute = 0;

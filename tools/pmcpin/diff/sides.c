@@ -147,6 +147,10 @@ static void load_side(struct tails *tails, struct side *side, char **path)
 		load_trace(&side->trace, dataset, *path);
 	else
 		load_recordings(dataset, path, 1);
+	if (tails->of_traces)
+		add_trace_metrics(dataset, *path, &tails->metrics, false);
+	else
+		add_metrics(dataset, &tails->metrics);
 	side->name = tails->of_traces ? side->trace.folder.name : dataset->sources->name;
 	for (unsigned int i = 0; i < dataset->nr_notes; i++)
 		add_problem(&tails->notes, "file", NULL, "%s", dataset->notes[i]);
@@ -234,7 +238,7 @@ char *why_unlike(const struct tails *tails, const char *name)
 				   was && was->role != TEXT ? new->name : old->name, name);
 	was = total_of(&old->dataset, was);
 	is = total_of(&new->dataset, is);
-	if (!strcasecmp(was->name, "tsc_ticks") && old_hz && new_hz &&
+	if ((was->tsc_hz || !strcasecmp(was->name, "tsc_ticks")) && old_hz && new_hz &&
 	    MAX(old_hz, new_hz) - MIN(old_hz, new_hz) > old_hz / RATE_TOLERANCE)
 		return format_text("'%s' is of a TSC at %.3f GHz in %s, but at %.3f GHz in %s",
 				   name, (double)old_hz / 1e9, old->name, (double)new_hz / 1e9,

@@ -5,6 +5,7 @@
 
 #include "data/comparison.h"
 #include "data/confidence.h"
+#include "data/derived.h"
 #include "data/trace.h"
 #include "util/text.h"
 
@@ -58,6 +59,7 @@ struct tails {
 	bool of_traces, clean, partial, pool;
 	char decimal_mark;
 	uint32_t warm_up;
+	struct metrics metrics;
 	char **tolerances;
 	const char **columns, **groups; /* those to compare; all if there is none */
 	unsigned int nr_tolerances, nr_columns, nr_groups;
