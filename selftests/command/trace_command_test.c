@@ -107,6 +107,30 @@ TEST_F(command, a_full_disk_leaves_the_latest_entries)
 	EXPECT_EQ(2, json_count(printed, "regions.*", "{'count':2000}"));
 }
 
+TEST_F(command, threads_share_a_small_tmpfs_and_the_rest_are_counted)
+{
+	static const char job[] =
+		SH "rm -rf t; mount -t tmpfs -o size=%s none /dev/shm; " TRACE
+		   "marker-steps together=16; status=$?; umount /dev/shm; exit $status";
+
+	REQUIRE(in_test_machine(), "mounts a file system");
+	EXPECT_EQ(0, shell(job, "64m"));
+	EXPECT_TRUE(shows("16 threads, 640 markers kept, 0 entries lost"));
+	EXPECT_EQ(125, shell(job, "4k"));
+	EXPECT_TRUE(shows("16 threads are missing, as there was no room for a ring; lower"));
+}
+
+TEST_F(command, threads_that_start_as_another_user_are_counted)
+{
+	REQUIRE(in_test_machine(), "changes its user");
+	EXPECT_EQ(125, shell(SH TRACE "marker-steps pass=1 user=65534 pass=1 fork in-turn=2"));
+	EXPECT_TRUE(shows("1 thread, 8 markers kept"));
+	EXPECT_TRUE(shows("2 threads are missing, as the folder was not writable; call"));
+	EXPECT_EQ(0, shell(SH "PMCPIN_TRACE=/dev/shm/own marker-steps user=65534 in-turn=2\n"
+			      "pmcpin report /dev/shm/own; rm -r /dev/shm/own"));
+	EXPECT_TRUE(shows("40 passes in 2 threads"));
+}
+
 FIXTURE(reloaded) {
 };
 

@@ -65,6 +65,9 @@ static void take_step(const char *step, const char *text)
 		PMCPIN_BEGIN("a name that is \033[31mmuch too long for a terminal's column");
 	} else if (!strcmp(step, "end")) {
 		PMCPIN_END(0);
+	} else if (!strcmp(step, "user")) {
+		if (setuid(nr))
+			abort();
 	} else if (!strcmp(step, "say")) { /* the file comes with our pid in it */
 		dprintf(creat("partial", 0644), "%d\n", getpid());
 		rename("partial", text);

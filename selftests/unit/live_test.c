@@ -120,7 +120,18 @@ TEST_F(folder, a_reader_goes_on_where_a_killed_trace_stopped)
 				    "soon '[ 0$(cat t/*.ring 2>&- | wc -c) -gt 60000 ]'\n"
 				    "kill -KILL $!; wait; touch a; there b"));
 	EXPECT_WHOLE(3, 340);
-	EXPECT_EQ(0, shell(REMOVE_LIVE));
+	EXPECT_EQ(0, shell("cp -rL t kept && " REMOVE_LIVE));
+	ASSERT_EQ(0, shell(REPORT "--json kept 2>errors"));
+	EXPECT_TRUE(json_has(printed, "", "{'samples':340,'findings':[]}"));
+	/* With the link, and without. */
+	for (int i = 0; i < 2; i++) {
+		ASSERT_EQ(0, shell(REPORT "--json t 2>errors; rm -f t/live"));
+		EXPECT_TRUE(json_has(printed, "findings", "[{'cause':'incomplete'}]"));
+		EXPECT_TRUE(json_has(printed, "", "{'files':[{'state':'unknown'}],'open':[]}"));
+	}
+	ASSERT_EQ(0,
+		  shell(SH "rm -r t; " TRACE STEPS "pass=1; ln -s gone t/live; pmcpin report t"));
+	EXPECT_TRUE(shows("the trace is incomplete"));
 }
 
 TEST_F(folder, trace_tells_of_descendants_or_waits_for_them)
@@ -144,6 +155,18 @@ TEST_F(folder, trace_leaves_the_rings_if_it_cannot_write)
 	EXPECT_LT(0, found.flaws[LOSS_OVERWRITTEN]);
 	EXPECT_GE(8, labs(16000 - (long)(2 * found.passes + found.flaws[LOSS_OVERWRITTEN])));
 	EXPECT_EQ(0, shell(REMOVE_LIVE));
+}
+
+TEST_F(folder, threads_without_a_ring_are_counted)
+{
+	save("job", "(ulimit -f 8; " STEPS "in-turn=3); " STEPS "pass=1 say=a await=b");
+	EXPECT_EQ(125,
+		  shell(SH TRACE "sh job & there a; " WATCH "-n 1 t >lines; touch b; wait $!"));
+	EXPECT_TRUE(shows("run: pmcpin report t\npmcpin: 3 threads are missing, as there was no"));
+	shell("cat lines");
+	EXPECT_TRUE(json_has(printed, "problems", "[{'code':'no-ring'}]"));
+	ASSERT_EQ(0, shell(REPORT "--json t 2>errors"));
+	EXPECT_TRUE(json_has(printed, "findings", "[{'cause':'no-ring','samples':3}]"));
 }
 
 TEST_F(folder, trace_takes_more_threads_than_it_has_files)
@@ -315,12 +338,35 @@ TEST_F(folder, watch_shows_its_losses_and_flaws)
 	EXPECT_TRUE(json_has(printed, "problems", "[{'code':'unread'}]"));
 }
 
+TEST_F(folder, a_hung_thread_shows_with_its_time_and_its_kill)
+{
+	static const char job[] =
+		SH TRACE STEPS "pass=1 begin say=a await=never & there a; sleep .3\n"
+			       "pmcpin report --json t >report\n" WATCH
+			       "t >lines & pmcpin watch -I 20 t >text & there lines; there text\n"
+			       "kill -KILL $(cat a); wait";
+
+	ASSERT_EQ(0, shell(job));
+	shell("head -1 lines");
+	EXPECT_EQ(1, json_count(printed, "open.*", "*"));
+	EXPECT_LT(0.29, json_real(printed, "open.0.seconds"));
+	shell("tail -1 lines");
+	EXPECT_TRUE(json_has(printed, "", "{'open':[],'problems':[{'code':'killed'}]}"));
+	shell("cat text");
+	EXPECT_TRUE(shows("(marker-steps) has been in a name that is"));
+	EXPECT_TRUE(shows("1 thread was killed or called _exit() or exec, the last in a name"));
+	shell("cat report");
+	EXPECT_TRUE(shows("trace had -t"));
+	EXPECT_LT(0.29, (double)json_integer(printed, "open.0.regions.0.tsc_ticks") /
+				json_integer(printed, "tsc_hz"));
+}
+
 TEST_F(folder, watch_fits_a_terminal_and_appends_elsewhere)
 {
 	static const char job[] = SH RECORDER STEPS
-		"pass=1 begin say=a await=b & there a; w='pmcpin watch -I 10 -n 2 t'; $w >plain\n"
-		"for rows in 12 24; do\n"
-		"TERM=xterm script -qec \"stty cols 80 rows $rows; $w\" log >$rows </dev/null\n"
+		"pass=1 begin say=a await=b & there a; sleep .02; w='pmcpin watch -I 10 -n 2 t'; $w >plain\n"
+		"for size in 80:14 80:24 50:30; do rows=${size#*:}\n"
+		"TERM=xterm script -qec \"stty cols ${size%%:*} rows $rows; $w\" log >$rows </dev/null\n"
 		"done; $w --by cycles; echo status $?; touch b; wait";
 
 	ASSERT_EQ(0, shell(job));
@@ -328,12 +374,15 @@ TEST_F(folder, watch_fits_a_terminal_and_appends_elsewhere)
 	shell("cat plain");
 	EXPECT_EQ(4, times_printed("\\x1b[31mmuch too long for a terminal's column 0 0 - - - -\n"));
 	EXPECT_EQ(0, times_printed("\033"));
-	shell("cat 12");
+	shell("cat 14");
 	EXPECT_EQ(2, times_printed("\033[H"));
 	EXPECT_TRUE(shows("2 of 3 regions fit"));
-	EXPECT_GE(2 * 11, times_printed("\n"));
+	EXPECT_GE(2 * 13, times_printed("\n"));
 	shell("tr -d '\\r' <24 | awk 'length > 80 { print \"wide\" } 1'");
 	EXPECT_TRUE(shows("a name th..'s column 0"));
+	EXPECT_EQ(0, times_printed("wide"));
+	shell("sed 's/\r//; s/\033\\[[HJ]//g' 30 | awk 'length > 50 { print \"wide\" } 1'");
+	EXPECT_TRUE(shows("a name .. column 0 0 -\n"));
 	EXPECT_EQ(0, times_printed("wide"));
 }
 

@@ -76,6 +76,8 @@ TEST_F(markers, that_cannot_be_recorded_are_said_once_and_harm_nothing)
 	EXPECT_EQ(0, shell("ulimit -f 8; " MARKED "turns 3 2>&1"));
 	EXPECT_TRUE(shows("No space left"));
 	EXPECT_EQ(0, nr_rings());
+	EXPECT_EQ(2, shell("build/bin/pmcpin report $T/rings 2>&1"));
+	EXPECT_TRUE(shows("1 thread is missing, as there was no room for a ring; lower"));
 }
 
 TEST_F(markers, keep_the_time_when_the_events_are_malformed)
@@ -105,6 +107,7 @@ TEST_F_TIMEOUT(markers, of_finished_threads_take_bounded_room_and_spare_a_crash,
 	ASSERT_EQ(0, shell("umask 0; PMCPIN_ENTRIES=65536 " MARKED "threads 300"));
 	EXPECT_EQ(257, nr_rings());
 	EXPECT_TRUE(has_passes("parse", 1));
+	EXPECT_TRUE(json_has(printed, "findings.*", "{'cause':'deleted','samples':%d}", 301 - 257));
 	EXPECT_EQ(0, shell("test -e $T/rings/1-1-1.ring.kept"));
 	ASSERT_EQ(0, shell("du -sm $T/rings"));
 	EXPECT_GT(20, atol(printed));
@@ -124,6 +127,18 @@ TEST_F_TIMEOUT(markers, that_are_disabled_need_no_library_and_evaluate_their_tag
 		EXPECT_EQ(i, shell("test -e $T/rings") == 0);
 	}
 	EXPECT_TRUE(has_passes("thrown", 3) && has_passes("outer", 1));
+}
+
+TEST_F_TIMEOUT(markers, ask_for_a_string_literal, SECONDS)
+{
+	static const char job[] =
+		"echo 'void f(char *name) { PMCPIN_BEGIN(%s); }' | gcc -x%s" INCLUDES
+		"-include pmcpin/regions.h -fsyntax-only - 2>&1";
+
+	for (int i = 0; i < 4; i++) {
+		EXPECT_EQ(1, shell(job, i % 2 ? "name" : "__func__", i / 2 ? "c++" : "c"));
+		EXPECT_TRUE(shows(i == 2 ? "a string literal" : "must be a string literal"));
+	}
 }
 
 TEST_F_TIMEOUT(markers, in_a_plugin_with_its_own_library_keep_their_names, SECONDS)

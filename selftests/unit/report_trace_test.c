@@ -31,8 +31,13 @@ static bool blames(const char *region, int nr)
 
 TEST_F(folder, regions_have_total_and_self_figures)
 {
+	struct made_ring *other = new_ring(1, 2);
+
+	for (int i = 0; i < 100; i++)
+		message(other, i, 0);
+	write_ring(other, SAVED, "2.ring");
 	write_messages(100, SAVED);
-	ASSERT_EQ(0, shell("cp 1.ring 2.ring && " JSON "."));
+	ASSERT_EQ(0, shell(JSON "."));
 	EXPECT_TRUE(json_has(printed, "regions",
 			     "[{'name':'msg','count':200},{'name':'parse'},{'name':'book'}]"));
 	EXPECT_TRUE(json_has(printed, "regions.0.columns.*",
@@ -310,6 +315,7 @@ TEST_F(folder, mistakes_get_their_cure)
 		{ "empty", "empty has no rings; run a program" },
 		{ "bad", "no ring in bad can be read, as 1.ring is cut off" },
 		{ "2.ring", "cannot read 2.ring" },
+		{ "gone", "cannot read gone: No such file or directory; check the path" },
 		{ ". bad", "cannot be merged" },
 		{ "--span msg .", "--span takes two regions" },
 		{ "--span msg:boook .",
@@ -339,15 +345,18 @@ TEST_F(folder, mistakes_get_their_cure)
 /* A program's own ring and a saved one. Never write them again. */
 TEST_F(folder, version_1_stays_readable)
 {
-	ASSERT_EQ(0,
-		  shell("for kind in live saved; do gzip -dc %s-$kind-v1.ring.gz >$kind.ring; done",
-			"\"${PMCPIN%/build/*}\"/selftests/unit/data/regions"));
-	ASSERT_EQ(0, shell(JSON "."));
-	EXPECT_TRUE(json_has(printed, "regions.*", "{'name':'msg','count':6}"));
-	EXPECT_TRUE(json_has(printed, "regions.*.columns.*",
-			     "{'name':'instructions','min':307,'max':309,'self':{'max':7}}"));
-	EXPECT_TRUE(json_has(printed, "regions.0.columns.*", "{'name':'instructions','min':924}"));
-	EXPECT_TRUE(json_has(printed, "", "{'findings':[],'tsc_hz':2000000000}"));
+	for (int saved = 0; saved <= 1; saved++) {
+		ASSERT_EQ(0, shell("gzip -dc %s-%s-v1.ring.gz >1.ring",
+				   "\"${PMCPIN%/build/*}\"/selftests/unit/data/regions",
+				   saved ? "saved" : "live"));
+		ASSERT_EQ(0, shell(JSON "."));
+		EXPECT_TRUE(json_has(printed, "regions.*", "{'name':'msg','count':3}"));
+		EXPECT_TRUE(json_has(printed, "regions.*.columns.*", "{'name':'instructions',%s}",
+				     "'min':307,'max':309,'self':{'max':7}"));
+		EXPECT_TRUE(json_has(printed, "regions.0.columns.*",
+				     "{'name':'instructions','min':924}"));
+		EXPECT_TRUE(json_has(printed, "", "{'findings':[],'tsc_hz':2000000000}"));
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -199,8 +199,10 @@ TEST_F(folder, unbalanced_markers_are_counted)
 	for (int i = 0; i < MAX_DEPTH; i++)
 		begin(ring, "leak");
 	message(ring, 0, 0);
+	end(ring, 0);
 	read_back(ring, SAVED);
 	EXPECT_EQ(MAX_DEPTH, got.flaws[FLAW_TOO_DEEP]);
+	EXPECT_EQ(0, got.flaws[FLAW_PARTIAL]);
 	EXPECT_EQ(3, nr_exact());
 }
 

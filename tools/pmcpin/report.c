@@ -295,7 +295,8 @@ static bool is_of_trace(const struct request *request, char **paths, int nr)
 			die("%s is a trace, and cannot be merged; give one folder of rings",
 			    printable(paths[i]));
 	}
-	if (!found && request->only_for_trace && strcmp(*paths, "-") != 0 && access(*paths, F_OK))
+	if (!found && (request->only_for_trace || nr == 1) && strcmp(*paths, "-") != 0 &&
+	    access(*paths, F_OK))
 		die("cannot read %s: %s; check the path", printable(*paths), strerror(errno));
 	if (!found && request->only_for_trace)
 		usage_error("--%s applies only to a folder of rings", request->only_for_trace);

@@ -33,9 +33,10 @@ static const char help[] =
 	WAIT_HELP
 	"  -h, --help             show this\n"
 	"\n"
-	"The exit status is COMMAND's; or 125 if the trace could not be saved or COMMAND\n"
-	"left a process running, 126 if it cannot be run, and 127 if it is not found.\n"
-	"Entries that a full ring has lost are counted, and leave the status alone.\n"
+	"The exit status is COMMAND's; or 125 if the trace could not be saved, a thread\n"
+	"got no ring or COMMAND left a process running, 126 if it cannot be run, and 127\n"
+	"if it is not found. Entries that a full ring has lost are counted, and leave the\n"
+	"status alone.\n"
 	"\n"
 	"Examples:\n"
 	"  pmcpin trace -- ./feed && pmcpin report " DEFAULT_FOLDER "\n"
@@ -114,6 +115,8 @@ static void summarize(const struct trace *trace)
 	const struct drain *drain = &trace->drain;
 	uint64_t lost = 0;
 
+	if (!drain->nr_threads && drain->nr_missing)
+		return;
 	if (!drain->nr_threads)
 		return complain("no marker was recorded; see that the command passes one, %s",
 				likely_causes);

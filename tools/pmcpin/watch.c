@@ -18,7 +18,8 @@ static const char help[] =
 	"Show each region's rate, p50, p99, p99.9 and maximum while a program runs, for\n"
 	"the last interval and since watch began. DIR is that of pmcpin trace, or of\n"
 	"PMCPIN_TRACE. It waits for the program to start, and ends when that has ended.\n"
-	"A percentile is at most 0.4% too high, and a maximum is exact.\n"
+	"A percentile is at most 0.4% too high, and a maximum is exact. Regions that have\n"
+	"been open for longer than the interval are listed too.\n"
 	"\n"
 	"  -I, --interval=MS      show the figures every MS ms (default 1000)\n"
 	"  -n, --count=N          end after N intervals\n"
@@ -122,6 +123,7 @@ int watch_main(int argc, char **argv)
 	parse_request(&request, argc, argv);
 	/* So that a terminal gets a whole screen at once. */
 	setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
+	watcher.interval = request.interval;
 	begin_watching(&watcher, request.folder);
 	start = await_program(&watcher);
 	last = start;

@@ -5,11 +5,6 @@
 
 #include "regions.h"
 
-#ifndef MADV_POPULATE_READ /* Linux 5.14 */
-#define MADV_POPULATE_READ  22
-#define MADV_POPULATE_WRITE 23
-#endif
-
 #define LARGEST_PREFAULTED (16 << 20)
 
 /* Copies, since a site's object may be unloaded. Only added to, and without gaps. */

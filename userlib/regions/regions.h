@@ -5,11 +5,17 @@
 
 #include <limits.h>
 #include <pmcpin/regions.h>
+#include <sys/mman.h>
 
 #include "core/set.h"
 #include "layout.h"
 #include "measure/recorder.h"
 #include "util/trace_format.h"
+
+#ifndef MADV_POPULATE_READ /* Linux 5.14 */
+#define MADV_POPULATE_READ  22
+#define MADV_POPULATE_WRITE 23
+#endif
 
 /* What the marker reads. A fork wipes it, so the child sets itself up anew. */
 struct hot {
@@ -45,6 +51,10 @@ void pmcpin_number_site(struct pmcpin_site *site);
 void pmcpin_copy_names(struct writer *writer);
 /* Pages in what they will touch: their table, and the sites of the object at @address, if any. */
 void pmcpin_prefault_names(const void *address);
+
+/* missing.c. The first is for a program's start, when it can still open what pmcpin trace made. */
+void pmcpin_hold_missing(const char *folder);
+void pmcpin_count_missing(const char *folder, enum trace_missing why, uint64_t nr);
 
 /* ring_file.c. Map a new ring behind @hot, with a temporary name. It may have less capacity. */
 int pmcpin_ring_create(struct writer *writer, const char *folder, uint64_t capacity,

@@ -81,7 +81,7 @@ static void delete_oldest(const char *path)
 {
 	DIR *folder = opendir(path);
 	struct left_ring *rings = NULL, *more, ring;
-	uint64_t bytes = 0;
+	uint64_t bytes = 0, nr_deleted = 0;
 	size_t nr = 0;
 
 	if (!folder)
@@ -103,9 +103,11 @@ static void delete_oldest(const char *path)
 		qsort(rings, nr, sizeof(*rings), compare_u64);
 	for (size_t i = 0; i + 1 < nr && (nr - i > MOST_LEFT_RINGS || bytes > MOST_LEFT_BYTES);
 	     i++) {
-		unlinkat(dirfd(folder), rings[i].name, 0);
+		nr_deleted += !unlinkat(dirfd(folder), rings[i].name, 0);
 		bytes -= rings[i].size;
 	}
+	if (nr_deleted)
+		pmcpin_count_missing(path, MISSING_DELETED, nr_deleted);
 	free(rings);
 	closedir(folder);
 }
@@ -121,6 +123,34 @@ static uint64_t room_for_ring(const struct statfs *system)
 	return getrlimit(RLIMIT_FSIZE, &limit) ? room : MIN(room, limit.rlim_cur);
 }
 
+static uint64_t size_of_ring(uint64_t capacity, size_t stride)
+{
+	return sizeof(struct trace_header) + capacity * stride;
+}
+
+/*
+ * Threads that start at once all see the same free room. So a ring grows from the least capacity,
+ * and stops where it would have more than its share of what the others have left.
+ */
+static int allocate(int fd, uint64_t *capacity, size_t stride)
+{
+	uint64_t most = *capacity, size = size_of_ring(TRACE_MIN_CAPACITY, stride);
+	int err = posix_fallocate(fd, 0, (off_t)size);
+	struct statfs system;
+
+	for (*capacity = TRACE_MIN_CAPACITY; !err && *capacity < most; *capacity *= 2) {
+		uint64_t more = *capacity * stride;
+
+		if (!fstatfs(fd, &system) && system.f_blocks &&
+		    size + more > (size + system.f_bavail * system.f_bsize) / 4)
+			break;
+		if (posix_fallocate(fd, (off_t)size, (off_t)more))
+			return ftruncate(fd, (off_t)size) ? -errno : 0;
+		size += more;
+	}
+	return -err;
+}
+
 /* A forked child must not have the mapping, which keeps the lock. */
 static int map_ring(struct writer *writer, int fd)
 {
@@ -129,15 +159,12 @@ static int map_ring(struct writer *writer, int fd)
 	struct rlimit limit;
 	char *hot;
 
-	errno = flock(fd, LOCK_EX) ? errno : posix_fallocate(fd, 0, size);
-	hot = errno ? MAP_FAILED :
-		      mmap(NULL, AT_RING + size, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	hot = mmap(NULL, AT_RING + size, both, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (hot == MAP_FAILED)
 		return -errno;
 	writer->hot = (struct hot *)hot;
 	writer->ring = (struct trace_header *)(hot + AT_RING);
-	if (mmap(writer->ring, size, both, MAP_SHARED | MAP_FIXED | MAP_POPULATE, fd, 0) ==
-	    MAP_FAILED)
+	if (mmap(writer->ring, size, both, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED)
 		return -errno;
 	if (set >= 0 && mmap(hot + AT_PAGE, PAGE_BYTES, PROT_READ, MAP_SHARED | MAP_FIXED, set,
 			     0) == MAP_FAILED)
@@ -146,16 +173,22 @@ static int map_ring(struct writer *writer, int fd)
 	    madvise(hot + AT_PAGE, PAGE_BYTES + size, MADV_DONTFORK))
 		return -errno;
 	/* Against swapping, unless that would take from the program's own limit. */
-	if (!geteuid() || (!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur == RLIM_INFINITY))
-		mlock(hot, AT_RING + size);
+	if ((geteuid() && (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur != RLIM_INFINITY)) ||
+	    mlock(hot, AT_RING + size))
+		madvise(writer->ring, size, MADV_POPULATE_WRITE);
 	return 0;
 }
 
 static int fail(struct pmcpin_error *why, int err, const char *folder)
 {
+	const char *cure = "name a writable folder with room, best under /dev/shm";
+
+	if (err == ENOSPC)
+		cure = TRACE_CURE_NO_ROOM;
+	else if (err == EACCES)
+		cure = TRACE_CURE_DENIED;
 	return pmcpin_fail(why, err, PMCPIN_REASON_FILE, -1, "cannot keep a ring in %.*s: %s; %s",
-			   2 * MAX_SHOWN, folder, strerror(err),
-			   "name a writable folder with room, best under /dev/shm");
+			   2 * MAX_SHOWN, folder, strerror(err), cure);
 }
 
 int pmcpin_ring_create(struct writer *writer, const char *folder, uint64_t capacity,
@@ -164,19 +197,19 @@ int pmcpin_ring_create(struct writer *writer, const char *folder, uint64_t capac
 	uint32_t pid = getpid(), tid = syscall(SYS_gettid);
 	size_t stride = trace_stride(nr_counts);
 	struct trace_header *ring;
+	uint64_t room, now = __builtin_ia32_rdtsc();
 	struct statfs system;
-	uint64_t room;
 	int fd, err;
 
 	if (snprintf(writer->path, PATH_MAX, "%s/%u-%u-%llx" TRACE_SUFFIX PARTIAL, folder, pid, tid,
-		     __builtin_ia32_rdtsc()) >= PATH_MAX)
+		     (unsigned long long)now) >= PATH_MAX)
 		return fail(why, ENAMETOOLONG, folder);
 	if (mkdir(folder, 0755) && errno != EEXIST)
 		return fail(why, errno, folder);
 	delete_oldest(folder);
 	if (statfs(folder, &system))
 		return fail(why, errno, folder);
-	for (room = room_for_ring(&system); sizeof(*ring) + capacity * stride > room; capacity /= 2)
+	for (room = room_for_ring(&system); size_of_ring(capacity, stride) > room; capacity /= 2)
 		if (capacity == TRACE_MIN_CAPACITY)
 			return fail(why, ENOSPC, folder);
 
@@ -184,8 +217,9 @@ int pmcpin_ring_create(struct writer *writer, const char *folder, uint64_t capac
 	fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	if (fd < 0)
 		return fail(why, errno, folder);
-	writer->ring_size = sizeof(*ring) + capacity * stride;
-	err = map_ring(writer, fd);
+	err = flock(fd, LOCK_EX) ? -errno : allocate(fd, &capacity, stride);
+	writer->ring_size = size_of_ring(capacity, stride);
+	err = err ?: map_ring(writer, fd);
 	/* overlayfs maps the file below it, and not the one that has the lock. */
 	if (system.f_type == OVERLAYFS_SUPER_MAGIC)
 		writer->fd = fd;
@@ -207,6 +241,7 @@ int pmcpin_ring_create(struct writer *writer, const char *folder, uint64_t capac
 	ring->pid = pid;
 	ring->tid = tid;
 	ring->capacity = capacity;
+	ring->created = now;
 	prctl(PR_GET_NAME, ring->thread_name);
 	writer->hot->mask = capacity - 1;
 	writer->hot->stride = stride;

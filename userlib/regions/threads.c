@@ -54,7 +54,8 @@ static bool was_forked(void)
 /* The time is recorded whatever is wrong with the events. */
 static void open_set(struct writer *writer, struct pmcpin_error *why)
 {
-	snprintf(why->text, sizeof(why->text), "PMCPIN_EVENTS names no events");
+	snprintf(why->text, sizeof(why->text),
+		 "no events: trace had -t, or PMCPIN_EVENTS is unset");
 	if (!settings.events || pmcpin_open(&writer->set, settings.events, PMCPIN_OPTIONAL, why))
 		return;
 	for (unsigned int i = 0; i < pmcpin_count(writer->set); i++) {
@@ -118,15 +119,26 @@ static int start_writer(struct writer *writer, struct pmcpin_error *why)
 	return err;
 }
 
+static void go_without_ring(int err, const char *text)
+{
+	enum trace_missing why = err == -EACCES ? MISSING_DENIED : MISSING_FAILED;
+
+	complain(text);
+	pmcpin_count_missing(settings.folder, err == -ENOSPC ? MISSING_NO_ROOM : why, 1);
+}
+
 static void add_writer(void)
 {
 	struct pmcpin_error why = { .text = "there is no memory; free some" };
 	struct writer *writer = calloc(1, sizeof(*writer));
+	int err = -ENOMEM;
 
-	if (writer)
+	if (writer && !pthread_setspecific(exit_key, writer)) {
 		writer->fd = -1;
-	if (!writer || pthread_setspecific(exit_key, writer) || start_writer(writer, &why)) {
-		complain(why.text);
+		err = start_writer(writer, &why);
+	}
+	if (err) {
+		go_without_ring(err, why.text);
 		pmcpin_close(writer ? writer->set : NULL);
 		free(writer);
 		return;
@@ -144,7 +156,7 @@ static void add_writer_on_own_stack(void)
 				    MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
 
 	if (contexts == MAP_FAILED) {
-		complain("there is no memory; free some");
+		go_without_ring(-ENOMEM, "there is no memory; free some");
 		return;
 	}
 	getcontext(&contexts[0]);
@@ -299,6 +311,7 @@ static __attribute__((constructor(101))) void turn_on(void)
 	if (!settings.folder || pthread_key_create(&exit_key, at_thread_exit) ||
 	    pthread_atfork(NULL, NULL, in_forked_child))
 		return;
+	pmcpin_hold_missing(settings.folder);
 	settings.start = pmcpin_now();
 	settings.pid = getpid();
 	not_set_up = pmcpin_hot;

@@ -76,7 +76,8 @@ struct trace_header {
 	 * entries. The first is in ticks, and the others are by event.
 	 */
 	__aligned_u64 marker_cost[1 + PMCPIN_MAX_COUNTERS], pause_cost[1 + PMCPIN_MAX_COUNTERS];
-	char description[15416]; /* JSON, as the start of the recorder's */
+	char description[15408]; /* JSON, as the start of the recorder's */
+	__aligned_u64 created;	 /* the TSC, as in the file's first name */
 
 	/* The rest changes. */
 	__aligned_u64 head; /* the number of entries so far; it has its cache line */
@@ -85,10 +86,26 @@ struct trace_header {
 	uint32_t ended;		  /* 1 once the thread or the process has exited, with an audit */
 	uint32_t disturbed;	  /* what that found */
 	uint32_t disturbed_copy;  /* if saved, so that no one damaged byte can clear it */
-	uint32_t reserved[11];
+	uint32_t unfinished;	  /* if saved: 1 until all is, up to the writer's end */
+	uint32_t reserved[10];
 	/* From number 1 on, each padded with NULs to 4 bytes. Number 0 is a name without room. */
 	char names[TRACE_NAMES_SIZE];
 };
+
+/* Beside the rings, this file has a 64-bit count for each reason why a thread's ring is not. */
+#define TRACE_MISSING "missing"
+
+enum trace_missing {
+	MISSING_NO_ROOM, /* the file is empty if even it had none */
+	MISSING_DENIED,
+	MISSING_FAILED,
+	MISSING_DELETED, /* to make room; the others never had one */
+	NR_MISSING
+};
+
+#define TRACE_CURE_NO_ROOM "lower --entries or PMCPIN_ENTRIES, or enlarge /dev/shm"
+#define TRACE_CURE_DENIED \
+	"call PMCPIN_PREPARE() before changing user, or set PMCPIN_TRACE to that user's folder"
 
 static inline size_t trace_stride(uint32_t nr_counts)
 {

@@ -21,7 +21,9 @@ struct loader {
 	struct trace *trace;
 	struct column *rates;
 	uint64_t flaws[NR_FLAWS], nr_aged;
-	uint32_t nr_on_disk, nr_unaudited;
+	uint32_t nr_on_disk, nr_unaudited, nr_unfinished;
+	bool lost_live_folder;
+	struct missing missing;
 	uint32_t disturbed; /* PMCPIN_DISTURBED_* */
 
 	/* For the ring that is being read. */
@@ -213,13 +215,17 @@ static void read_passes(struct loader *loader, struct ring *ring, uint64_t now)
 	loader->nr_missing = 0;
 	walk_ring(&walk);
 	note_missing(loader, &walk, walk.last_tsc);
-	if (!ring->ended)
+	if (ring->unfinished)
+		thread->state = THREAD_UNKNOWN;
+	else if (!ring->ended)
 		thread->state = ring->alive ? THREAD_RUNNING : THREAD_KILLED;
+	thread->spoiled_from = walk.flaws[FLAW_TOO_DEEP] ? walk.first_tsc : 0;
 	thread->rootless = walk.rootless;
 	thread->last_tsc = walk.last_tsc;
-	if (thread->state == THREAD_RUNNING && is_flight_recorder && ring->next == ring->head)
+	if (thread->state == THREAD_RUNNING && walk.depth && is_up_to_date(ring))
 		thread->last_tsc = MAX(now, walk.last_tsc);
-	for (const struct pass *pass = walk.open; thread->nr_open < walk.depth; pass++)
+	for (const struct pass *pass = walk.open; !ring->unfinished && thread->nr_open < walk.depth;
+	     pass++)
 		*APPEND(thread->open, thread->nr_open) =
 			(struct open_pass){ region_of(loader, ring, pass->name), pass->tsc_start };
 
@@ -255,6 +261,7 @@ static const char *load_ring(struct loader *loader, const char *folder, const ch
 		note_costs(loader, ring.header);
 		loader->disturbed |= ring.disturbed;
 		loader->nr_on_disk += !!(ring.header->flags & TRACE_ON_DISK);
+		loader->nr_unfinished += ring.unfinished;
 		loader->nr_unaudited += !ring.ended && !strcmp(source->recorded_by, "module");
 	}
 	close_ring(&ring);
@@ -285,10 +292,26 @@ static void note_disturbances(const struct loader *loader)
 	free(problems.list);
 }
 
+/* pmcpin trace removes the link before the folder. Whole threads may have been in that. */
+static bool has_lost_live_folder(const char *folder)
+{
+	AUTO_FREE char *link = format_text("%s/" LIVE_FOLDER, folder);
+	struct stat file;
+
+	return stat(link, &file) && errno == ENOENT && !lstat(link, &file);
+}
+
 static void add_findings(const struct loader *loader)
 {
 	struct trace *trace = loader->trace;
 
+	find_missing_ends(trace);
+	find(trace, "incomplete", loader->nr_unfinished ?: loader->lost_live_folder,
+	     format_text("the trace is incomplete, as pmcpin trace stopped saving early; %s",
+			 "trace again, or keep the rest with cp -rL while DIR/live is there"));
+	for (int why = 0; why < NR_MISSING; why++)
+		find(trace, missing_name(why), loader->missing.nr[why],
+		     missing_text(why, loader->missing.nr[why]));
 	find(trace, flaw_name(LOSS_OVERWRITTEN), loader->nr_aged,
 	     format_text("a flight recorder keeps the latest entries, and %s older %s made room",
 			 with_commas(loader->nr_aged).text, loader->nr_aged == 1 ? "one" : "ones"));
@@ -302,7 +325,7 @@ static void add_findings(const struct loader *loader)
 			 with_commas(loader->nr_on_disk).text,
 			 loader->nr_on_disk == 1 ? " was" : "s were", "record under /dev/shm"));
 	find(trace, "unaudited", loader->nr_unaudited,
-	     format_text("the counts of %s thread%s that did not exit were not audited, %s",
+	     format_text("the counts of %s thread%s with no known exit were not audited, %s",
 			 with_commas(loader->nr_unaudited).text, plural(loader->nr_unaudited),
 			 "so another tool's write to the PMU may have gone unnoticed"));
 }
@@ -326,8 +349,9 @@ static void add_columns(struct trace *trace)
 }
 
 /* The names of the rings that @path stands for, and their *folder. */
-static char **rings_of(const struct source *given, char **folder)
+static char **rings_of(struct loader *loader, char **folder)
 {
+	const struct source *given = &loader->trace->folder;
 	const char *path = given->path, *slash = strrchr(path, '/');
 	struct stat file;
 	char **names;
@@ -342,10 +366,50 @@ static char **rings_of(const struct source *given, char **folder)
 	names = list_rings(path);
 	if (!names)
 		die("cannot read %s: %s; check the path", given->name, strerror(errno));
+	loader->missing = read_missing(path);
+	loader->lost_live_folder = has_lost_live_folder(path);
+	for (int why = 0; !*names && why < NR_MISSING; why++) {
+		if (loader->missing.nr[why])
+			die("%s has no rings: %s", given->name,
+			    missing_text(why, loader->missing.nr[why]));
+	}
 	if (!*names)
 		die("%s has no rings; run a program that passes a marker with %s", given->name,
 		    "pmcpin trace -o DIR, or with PMCPIN_TRACE=DIR");
 	return names;
+}
+
+/* For each ring, the one of its copies to read: a saved one, and then the longest. */
+static size_t *choose_copies(const char *folder, char **names, size_t nr)
+{
+	uint64_t *ranks = must(calloc(nr, sizeof(*ranks)));
+	size_t *best = must(calloc(nr, sizeof(*best)));
+	size_t *chosen = must(calloc(nr, sizeof(*chosen)));
+	struct groups rings;
+
+	init_groups(&rings, 2);
+	for (size_t i = 0; i < nr; i++) {
+		uint64_t keys[MAX_KEYS] = { 0, 1 + i }, rank = 1;
+		struct ring ring;
+
+		if (!open_ring(&ring, folder, names[i])) {
+			keys[0] = ring.identity;
+			keys[1] = 0;
+			rank += (uint64_t)!ring.header->capacity << 63 | (ring.head << 2 >> 2);
+			close_ring(&ring);
+		}
+		chosen[i] = add_to_group(&rings, keys, 0);
+		if (rank > ranks[chosen[i]]) {
+			ranks[chosen[i]] = rank;
+			best[chosen[i]] = i;
+		}
+	}
+	for (size_t i = 0; i < nr; i++)
+		chosen[i] = best[chosen[i]];
+	free_groups(&rings);
+	free(ranks);
+	free(best);
+	return chosen;
 }
 
 void load_trace(struct trace *trace, struct dataset *dataset, const char *path)
@@ -354,19 +418,26 @@ void load_trace(struct trace *trace, struct dataset *dataset, const char *path)
 	struct loader loader = { trace, .rates = add_column(&rates, "", MEASURE) };
 	AUTO_FREE char *folder = NULL;
 	const char *problem = NULL;
-	size_t nr = 0;
+	size_t nr = 0, *chosen;
 	char **names;
 
 	trace->dataset = dataset;
 	trace->folder = (struct source){ path, .name = printable(path) };
-	names = rings_of(&trace->folder, &folder);
+	names = rings_of(&loader, &folder);
 	while (names[nr])
 		nr++;
 	dataset->sources = must(calloc(nr, sizeof(*dataset->sources)));
 	trace->threads = must(calloc(nr, sizeof(*trace->threads)));
 	add_columns(trace);
 	loader.figures[0] = trace->ticks;
+	chosen = choose_copies(folder, names, nr);
 	for (size_t i = 0; i < nr; i++) {
+		if (chosen[i] != i) {
+			find(trace, "copy", 1,
+			     format_text("%s is the same ring as %s, and is left out", names[i],
+					 names[chosen[i]]));
+			continue;
+		}
 		problem = load_ring(&loader, folder, names[i]);
 		if (problem)
 			find(trace, "unreadable", 1,
@@ -380,4 +451,5 @@ void load_trace(struct trace *trace, struct dataset *dataset, const char *path)
 	dataset->tsc_hz = median_of(loader.rates);
 	free_dataset(&rates);
 	free_list(names);
+	free(chosen);
 }

@@ -14,11 +14,12 @@ enum thread_state {
 	THREAD_EXITED,
 	THREAD_KILLED, /* or it called _exit() or exec */
 	THREAD_RUNNING,
+	THREAD_UNKNOWN, /* its ring was not saved to the end */
 };
 
 static inline const char *state_name(enum thread_state state)
 {
-	static const char *const names[] = { "exited", "killed", "running" };
+	static const char *const names[] = { "exited", "killed", "running", "unknown" };
 
 	return names[state];
 }
@@ -37,6 +38,7 @@ struct thread {
 	uint64_t last_tsc;	/* the latest at which @open is known to have been open */
 	struct open_pass *open; /* outermost first */
 	uint32_t nr_open;
+	uint64_t spoiled_from; /* the TSC from which ENDs may have met the wrong BEGINs; or 0 */
 };
 
 /* What was subtracted for each marker. The threads measure it for themselves. */
@@ -96,6 +98,9 @@ bool is_trace(const char *path);
  * yet there may be no row.
  */
 void load_trace(struct trace *trace, struct dataset *dataset, const char *path);
+
+/* missing_ends.c, for that: set each thread's @spoiled_from, and add the findings. */
+void find_missing_ends(struct trace *trace);
 
 /* NO_REGION if there is none. The second dies then, with the names that @option could take. */
 uint32_t find_region(const struct trace *trace, const char *name);

@@ -38,7 +38,7 @@ void check_folder(const char *path)
 		closedir(folder);
 }
 
-/* What is left in it are the rings of threads that were killed while they were being set up. */
+/* Beside the counts, it has the rings of threads that were killed while being set up. */
 static void remove_live_folder(struct drain *drain)
 {
 	DIR *folder = opendir(drain->live);
@@ -66,8 +66,7 @@ static void give_up(struct drain *drain, int err)
 
 	complain("cannot write in '%s': %s; from now on, only the latest entries are kept", shown,
 		 strerror(err));
-	add_problem(&drain->problems, "unsaved",
-		    "trace again with room on the disk, and remove that",
+	add_problem(&drain->problems, "unsaved", "keep them with cp -rL, and then remove that",
 		    "the trace is incomplete, and '%s' links to its latest entries in %s", shown,
 		    drain->private);
 	drain->failed = true;
@@ -112,7 +111,7 @@ static bool take_ring(void *data, const char *name)
 void begin_drain(struct drain *drain)
 {
 	AUTO_FREE char *shown = printable(drain->folder);
-	bool has_private;
+	bool has_private, is_ready;
 	int err;
 
 	drain->made_folder = !mkdir(drain->folder, ACCESSPERMS);
@@ -128,15 +127,18 @@ void begin_drain(struct drain *drain)
 	drain->lock = has_private && !mkdir(drain->live, ACCESSPERMS) ?
 			      open(drain->live, O_RDONLY | O_CLOEXEC) :
 			      -1;
-	if (drain->lock >= 0 && !flock(drain->lock, LOCK_EX) && !symlink(drain->live, drain->link))
+	/* Later there may be no room for it, or the program may not be allowed to make it. */
+	err = drain->lock < 0 ? errno : write_missing(drain->live, (struct missing){});
+	is_ready = !err;
+	if (is_ready && !flock(drain->lock, LOCK_EX) && !symlink(drain->live, drain->link))
 		return;
-	err = errno;
+	err = err ?: errno;
 	if (has_private)
 		remove_live_folder(drain);
 	if (drain->made_folder)
 		rmdir(drain->folder);
-	if (drain->lock < 0)
-		die("cannot make a folder in " TMPFS ": %s; mount a writable tmpfs there",
+	if (!is_ready)
+		die("cannot make a folder in " TMPFS ": %s; mount a writable tmpfs with room there",
 		    strerror(err));
 	die("cannot make a link in '%s': %s; name another folder with -o", shown, strerror(err));
 }
@@ -193,10 +195,29 @@ bool drain_rings(struct drain *drain)
 	return !drain->failed && save_round(drain, false);
 }
 
+static void save_missing(struct drain *drain)
+{
+	struct missing missing = read_missing(drain->live);
+	int err = 0;
+
+	for (int why = 0; why < NR_MISSING; why++) {
+		AUTO_FREE char *text = missing_text(why, missing.nr[why]);
+
+		if (missing.nr[why])
+			add_problem(&drain->problems, missing_name(why), NULL, "%s", text);
+		drain->nr_missing += missing.nr[why];
+	}
+	if (drain->nr_missing && !drain->failed)
+		err = write_missing(drain->folder, missing);
+	if (err)
+		give_up(drain, err);
+}
+
 void end_drain(struct drain *drain, bool started)
 {
 	for (bool more = started; more && !drain->failed; more = drain->finder.nr_waiting)
 		save_round(drain, true);
+	save_missing(drain);
 	if (drain->failed)
 		return;
 	unlink(drain->link);

@@ -23,6 +23,7 @@ struct drain {
 	bool failed; /* so the rings are left where they are */
 
 	uint64_t nr_threads, nr_markers, nr_lost[NR_LOSSES];
+	uint64_t nr_missing;	 /* threads that got no ring */
 	uint64_t nr_uncounted;	 /* threads with time alone */
 	uint64_t least_capacity; /* of the rings that lost entries */
 	bool lacked_files;

@@ -119,8 +119,15 @@ static void skip_backlog(struct watched_thread *thread)
 
 static void drop_thread(struct watcher *watcher, struct watched_thread *thread)
 {
-	uint32_t pid = thread->ring.header->pid;
+	uint32_t pid = thread->ring.header->pid, depth = thread->walk.depth;
 
+	if (watcher->since != NOT_YET && !thread->ring.ended && !thread->ring.unfinished) {
+		uint32_t name = depth ? thread->walk.open[depth - 1].name : 0;
+
+		watcher->nr_killed++;
+		if (name)
+			watcher->killed_in = region_of(thread, name)->name;
+	}
 	if (!watcher->nr_pids || watcher->pids[watcher->nr_pids - 1] != pid) {
 		watcher->pids =
 			must(reallocarray(watcher->pids, watcher->nr_pids + 1, sizeof(pid)));
@@ -168,6 +175,14 @@ static bool has_file(const struct watcher *watcher, const char *name)
 	return !faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW);
 }
 
+static bool is_copy(const struct watcher *watcher, const struct ring *ring)
+{
+	for (size_t i = 0; !ring->alive && i < watcher->nr_threads; i++)
+		if (watcher->threads[i]->ring.identity == ring->identity)
+			return true;
+	return false;
+}
+
 static bool take_ring(void *data, const char *name)
 {
 	struct watcher *watcher = data;
@@ -183,8 +198,8 @@ static bool take_ring(void *data, const char *name)
 	problem = open_ring(&thread->ring, watcher->finder.folder, name);
 	if (!problem && !read_description(thread))
 		problem = "has a damaged description";
-	if (problem) {
-		if (!watcher->nr_unread++)
+	if (problem || is_copy(watcher, &thread->ring)) {
+		if (problem && !watcher->nr_unread++)
 			watcher->why_unread = format_text("%s %s", name, problem);
 		close_ring(&thread->ring);
 		free(thread);
@@ -300,6 +315,7 @@ uint64_t poll_threads(struct watcher *watcher)
 {
 	bool is_time = is_time_to_move();
 
+	watcher->polled = __builtin_ia32_rdtsc();
 	if (is_time)
 		move_away(watcher);
 	if (is_time || !watcher->nr_threads) {
@@ -310,7 +326,41 @@ uint64_t poll_threads(struct watcher *watcher)
 		return read_threads(watcher, false);
 	/* A last thread may have come and gone. */
 	read_threads(watcher, true);
-	return is_over(watcher) ? 0 : NS_PER_MS;
+	watcher->over = is_over(watcher);
+	return watcher->over ? 0 : NS_PER_MS;
+}
+
+static double seconds_between(const struct watched_thread *thread, uint64_t from, uint64_t to)
+{
+	return (double)(to - MIN(from, to)) * thread->ns_per_tick / NS_PER_SECOND;
+}
+
+size_t find_open_regions(const struct watcher *watcher, double seconds, struct open_region **list)
+{
+	size_t nr = 0;
+
+	for (size_t i = 0; i < 2 * watcher->nr_threads; i++) {
+		const struct watched_thread *thread = watcher->threads[i % watcher->nr_threads];
+		bool is_silent =
+			seconds_between(thread, thread->last_tsc, watcher->polled) > seconds;
+		bool is_first_round = i < watcher->nr_threads;
+		uint64_t until = thread->last_tsc;
+
+		if (!thread->walk.depth || is_silent != is_first_round)
+			continue;
+		if (is_silent && is_up_to_date(&thread->ring))
+			until = watcher->polled;
+		for (uint32_t depth = thread->walk.depth; depth--;) {
+			const struct pass *pass = &thread->walk.open[depth];
+			double open = seconds_between(thread, pass->tsc_start, until);
+
+			if (pass->name && open > seconds)
+				*APPEND(*list, nr) = (struct open_region){
+					thread->ring.header, thread->ring.names[pass->name], open
+				};
+		}
+	}
+	return nr;
 }
 
 void begin_interval(struct watcher *watcher)

@@ -22,6 +22,13 @@ struct watched_region {
 	size_t nr_columns; /* it may lack the watcher's last ones */
 };
 
+/* A region that has not ended. */
+struct open_region {
+	const struct trace_header *thread;
+	const char *name;
+	double seconds; /* at least */
+};
+
 /* Starts as zeros. */
 struct watcher {
 	struct finder finder;
@@ -29,10 +36,12 @@ struct watcher {
 	size_t nr_threads, most_threads;
 	uint32_t *pids; /* of finished threads, whose processes may start others */
 	size_t nr_pids;
-	uint64_t since; /* the TSC at our start */
-	bool traced;	/* pmcpin trace is saving the rings */
-	bool of_trace;	/* or it once was */
-	bool started;	/* a thread has run while we watched */
+	uint64_t since;	   /* the TSC at our start */
+	uint64_t interval; /* in nanoseconds; the caller sets it */
+	uint64_t polled;   /* and before the rings were last read */
+	bool traced;	   /* pmcpin trace is saving the rings */
+	bool of_trace;	   /* or it once was */
+	bool started;	   /* a thread has run while we watched */
 
 	char **columns; /* the time, and then the events */
 	size_t nr_columns;
@@ -42,6 +51,9 @@ struct watcher {
 	uint64_t nr_unread; /* rings */
 	char *why_unread;   /* for the first of them */
 	bool dropped_counts;
+	uint64_t nr_killed; /* threads, while we watched */
+	char *killed_in;    /* the region of the last that was in one */
+	bool over;
 };
 
 /* Pass over what @folder already has. It need not exist yet. */
@@ -51,6 +63,12 @@ void begin_watching(struct watcher *watcher, const char *folder);
 uint64_t poll_threads(struct watcher *watcher);
 
 void begin_interval(struct watcher *watcher);
+
+/*
+ * Those that have been open for over @seconds, each thread's innermost first. Threads that have
+ * passed no marker for so long come first. The caller frees *list.
+ */
+size_t find_open_regions(const struct watcher *watcher, double seconds, struct open_region **list);
 
 /* watcher_output.c. @seconds has the length of each period. */
 void print_watched_json(const struct watcher *watcher, const double *seconds);

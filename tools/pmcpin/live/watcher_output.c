@@ -13,7 +13,9 @@
 #define JSON_VERSION 1
 
 #define LAYOUT	      "%-*s %9s %9s %9s %9s %9s %9s"
+#define FIGURE_WIDTH  10
 #define FIGURES_WIDTH 60
+#define MAX_OPEN      4 /* threads, in text */
 
 static const struct {
 	const char *name;
@@ -30,6 +32,20 @@ static const struct log_histogram *histogram_of(const struct watched_region *reg
 
 static void find_notes(const struct watcher *watcher, struct problems *notes)
 {
+	struct missing missing = read_missing(watcher->finder.folder);
+
+	for (int why = 0; why < MISSING_DELETED; why++) {
+		AUTO_FREE char *text = missing_text(why, missing.nr[why]);
+
+		if (missing.nr[why])
+			add_problem(notes, missing_name(why), NULL, "%s", text);
+	}
+	if (watcher->over && watcher->nr_killed)
+		add_problem(notes, "killed", "the program is over, so run pmcpin report",
+			    "%s thread%s killed or called _exit() or exec%s%s",
+			    with_commas(watcher->nr_killed).text,
+			    watcher->nr_killed == 1 ? " was" : "s were",
+			    watcher->killed_in ? ", the last in " : "", watcher->killed_in ?: "");
 	if (watcher->nr_unread)
 		add_problem(notes, "unread", NULL, "%s ring%s cannot be read; %s",
 			    with_commas(watcher->nr_unread).text, plural(watcher->nr_unread),
@@ -92,6 +108,21 @@ static void put_period(struct json_object *object, const struct watcher *watcher
 	}
 }
 
+static void put_open(struct json_object *array, const struct watcher *watcher, double seconds)
+{
+	struct open_region *open = NULL;
+
+	for (size_t i = 0, nr = find_open_regions(watcher, seconds, &open); i < nr; i++) {
+		struct json_object *object = put_object(array, NULL);
+
+		put_number(object, "process", open[i].thread->pid);
+		put_number(object, "thread", open[i].thread->tid);
+		put_text(object, "name", open[i].name);
+		put_real(object, "seconds", open[i].seconds, 6);
+	}
+	free(open);
+}
+
 void print_watched_json(const struct watcher *watcher, const double *seconds)
 {
 	struct json_object *line = new_document(JSON_VERSION);
@@ -101,6 +132,7 @@ void print_watched_json(const struct watcher *watcher, const double *seconds)
 	put_real(line, "precision", 1.0 / NR_BUCKETS, 8);
 	put_period(put_object(line, "interval"), watcher, IN_INTERVAL, seconds[IN_INTERVAL]);
 	put_period(put_object(line, "total"), watcher, IN_TOTAL, seconds[IN_TOTAL]);
+	put_open(put_array(line, "open"), watcher, in_seconds(watcher->interval));
 	find_notes(watcher, &notes);
 	put_problems(line, "problems", &notes);
 	puts(must((void *)json_object_to_json_string_ext(line, JSON_C_TO_STRING_NOSLASHESCAPE)));
@@ -185,11 +217,36 @@ static size_t add_wrapped(char **lines, const char *sentence, size_t width)
 	return nr;
 }
 
+/* The outer ones of a thread have been open for longer still. */
+static void note_open(const struct watcher *watcher, struct problems *notes)
+{
+	struct open_region *open = NULL;
+	size_t nr = find_open_regions(watcher, in_seconds(watcher->interval), &open),
+	       nr_threads = 0;
+
+	for (size_t i = 0; i < nr; i++) {
+		bool has_outer = i + 1 < nr && open[i + 1].thread == open[i].thread;
+
+		if ((!i || open[i].thread != open[i - 1].thread) && nr_threads++ < MAX_OPEN)
+			add_problem(notes, "open", NULL,
+				    "Open: thread %u (%s) has been in %s for %.2f s%s%s",
+				    open[i].thread->tid, open[i].thread->thread_name, open[i].name,
+				    open[i].seconds, has_outer ? ", within " : "",
+				    has_outer ? open[i + 1].name : "");
+	}
+	if (nr_threads > MAX_OPEN)
+		add_problem(notes, "open", NULL,
+			    "Open: regions in %zu more threads; --json has all",
+			    nr_threads - MAX_OPEN);
+	free(open);
+}
+
 static size_t add_remarks(char **lines, const struct watcher *watcher, size_t width)
 {
 	struct problems notes = {};
 	size_t nr = 0;
 
+	note_open(watcher, &notes);
 	for (int flaw = 0; flaw < NR_FLAWS; flaw++) {
 		AUTO_FREE char *text = flaw_text(flaw, watcher->flaws[IN_TOTAL][flaw]);
 
@@ -202,6 +259,27 @@ static size_t add_remarks(char **lines, const struct watcher *watcher, size_t wi
 		nr += add_wrapped(lines, notes.list[i].text, width);
 	free_notes(&notes);
 	return nr;
+}
+
+/* A line loses whole figures, which are ASCII and all as wide. */
+static void print_cut(struct table *table, size_t width)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *file = must(open_memstream(&text, &size));
+
+	table_print(file, table);
+	if (fclose(file))
+		must(NULL);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;) {
+		size_t length = strlen(line), nr_characters = 0, cut = 0;
+
+		for (size_t i = 0; i < length; i++)
+			nr_characters += (line[i] & 0xc0) != 0x80;
+		while (nr_characters > width + cut && cut < FIGURES_WIDTH)
+			cut += FIGURE_WIDTH;
+		printf("%.*s\n", (int)(length - MIN(length, cut)), line);
+	}
 }
 
 void print_watched_tables(const struct watcher *watcher, const double *seconds, size_t column)
@@ -218,15 +296,19 @@ void print_watched_tables(const struct watcher *watcher, const double *seconds, 
 
 	if (redraw) {
 		ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-		width = MAX(size.ws_col ?: 80, FIGURES_WIDTH + 16);
+		width = size.ws_col ?: 80;
 		fputs("\033[H\033[J", stdout);
 	}
 	/* Each table has a blank line and a heading, and one more line is the cursor's. */
 	nr_lines = add_wrapped(&top, title, width) + add_remarks(&remarks, watcher, width) + 6;
 	if (size.ws_row && nr_lines + 2 * nr_rows > size.ws_row) {
-		nr_rows = (size.ws_row - MIN(size.ws_row, nr_lines + 1)) / 2;
-		append(&remarks, "", "%zu of %zu regions fit; enlarge the window, or use --json\n",
-		       nr_rows, watcher->nr_regions);
+		AUTO_FREE char *text = NULL;
+
+		nr_rows = (size.ws_row - MIN(size.ws_row, nr_lines + 1 + (width < FIGURES_WIDTH))) /
+			  2;
+		text = format_text("%zu of %zu regions fit; enlarge the window, or use --json",
+				   nr_rows, watcher->nr_regions);
+		add_wrapped(&remarks, text, width);
 	}
 	table_layout(&table, LAYOUT);
 	for (int period = 0; period < NR_PERIODS; period++) {
@@ -235,11 +317,12 @@ void print_watched_tables(const struct watcher *watcher, const double *seconds, 
 			   (seconds[period] < 1000) + (seconds[period] < 1), seconds[period]);
 		table_cells(&table, STRINGS("passes", "per s", "p50", "p99", "p99.9", "max"));
 		for (size_t i = 0; i < nr_rows; i++) {
-			name_cell(&table, watcher->regions[i]->name, width - FIGURES_WIDTH);
+			name_cell(&table, watcher->regions[i]->name,
+				  MAX(width, FIGURES_WIDTH + 16) - FIGURES_WIDTH);
 			add_row(&table, watcher->regions[i], column, period, seconds[period]);
 		}
 	}
 	fputs(top, stdout);
-	table_print(stdout, &table);
+	print_cut(&table, width);
 	printf("%s%s%s", remarks ? "\n" : "", remarks ?: "", redraw ? "" : "\n");
 }

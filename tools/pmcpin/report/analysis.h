@@ -22,6 +22,10 @@ enum {
 	DISTURBED = 1, /* it has a kernel entry, a context switch or a migration */
 	SLOW = 2,
 	MAYBE_DISTURBED = 4, /* none of those is above zero, but a cell for them is empty */
+	/* In a trace. */
+	INNER = 8,    /* a pass of its own region is around it */
+	SPOILED = 16, /* it is behind a missing END */
+	FIRST = 32,   /* of its region in its thread */
 };
 
 struct slow {

@@ -4,7 +4,8 @@
  * that exceed its median by most. Passes beyond a region's usual number there are all extra, so a
  * rare region is found, and so is one that ran too often.
  *
- * Each pass belongs to the innermost slow pass that holds it, which keeps the time linear.
+ * Each pass belongs to the innermost slow pass that holds it, which keeps the time linear. All
+ * levels of a recursion count as the outermost's path.
  */
 #include <sys/param.h>
 
@@ -33,8 +34,47 @@ struct search {
 	uint32_t nr_slow, nr_shares;
 	struct groups keys; /* of the shares: the slow pass and the path, sized by self figures */
 	struct share *shares;
-	uint32_t *nr_inside, *nr_slow_passes; /* by path: in a slow pass, and slow themselves */
+	struct path {
+		uint32_t folded;	/* the path that stands for it, and has the rest */
+		uint32_t nr, nr_inside; /* passes; and those in a slow pass */
+		uint32_t nr_usual;	/* neither slow nor inside a pass of their own region */
+	} *paths;
 };
+
+static uint32_t folded_outer(const struct search *search, uint32_t path)
+{
+	uint32_t outer = outer_path(search->trace, path);
+
+	return outer < path ? search->paths[outer].folded : outer;
+}
+
+static void fold_paths(struct search *search)
+{
+	const struct trace *trace = search->trace;
+	uint32_t *targets = NULL, nr_steps = 0;
+	struct groups steps;
+
+	init_groups(&steps, 2);
+	for (uint32_t path = 0; path < trace->paths.table.nr; path++) {
+		uint64_t keys[MAX_KEYS] = { folded_outer(search, path),
+					    region_of_path(trace, path) };
+		uint32_t step = add_to_group(&steps, keys, 0), same = keys[0];
+
+		if (step == nr_steps) {
+			while (same < path && region_of_path(trace, same) != keys[1])
+				same = folded_outer(search, same);
+			*APPEND(targets, nr_steps) = MIN(same, path);
+		}
+		search->paths[path].folded = targets[step];
+	}
+	free_groups(&steps);
+	free(targets);
+}
+
+static uint32_t path_at(const struct search *search, uint32_t row)
+{
+	return search->paths[value_at(&search->trace->path, row)].folded;
+}
 
 /* What a pass hands down to those inside it. */
 struct frame {
@@ -46,7 +86,7 @@ static void add_to_share(struct search *search, const struct frame *frame, uint3
 {
 	const struct cause *cause = &search->slow[frame->slow].cause;
 	const struct column *self = cause->column->self ?: cause->column;
-	uint64_t keys[MAX_KEYS] = { frame->slow, value_at(&search->trace->path, row) };
+	uint64_t keys[MAX_KEYS] = { frame->slow, path_at(search, row) };
 	struct share *share;
 	uint32_t index;
 
@@ -59,7 +99,7 @@ static void add_to_share(struct search *search, const struct frame *frame, uint3
 	if (value_at(self, row) > value_at(self, share->largest))
 		*share = (struct share){ share->nr, row, frame->tag };
 	share->nr++;
-	search->nr_inside[keys[1]]++;
+	search->paths[keys[1]].nr_inside++;
 }
 
 static uint32_t add_slow_pass(struct search *search, uint32_t row, uint32_t outer)
@@ -71,7 +111,6 @@ static uint32_t add_slow_pass(struct search *search, uint32_t row, uint32_t oute
 				       outer == NONE ? row : search->slow[outer].cause.outermost };
 
 	*APPEND(search->slow, search->nr_slow) = (struct slow_pass){ cause, .outer = outer };
-	search->nr_slow_passes[value_at(&trace->path, row)]++;
 	return search->nr_slow - 1;
 }
 
@@ -84,8 +123,12 @@ static void sweep(struct search *search, const struct source *source, struct fra
 	for (uint32_t row = source->first + source->nr; row-- > source->first;) {
 		struct frame frame = { value_at(trace->start, row), value_at(trace->end, row), 0,
 				       NONE };
-		uint32_t depth = value_at(trace->depth, row);
+		uint32_t depth = value_at(trace->depth, row),
+			 flags = search->report->whole.flags[row];
+		struct path *path = &search->paths[path_at(search, row)];
 
+		path->nr += !(flags & SPOILED);
+		path->nr_usual += !(flags & (SPOILED | INNER | SLOW));
 		while (nr_frames < depth)
 			frames[nr_frames++] = (struct frame){ .slow = NONE };
 		if (depth && frames[depth - 1].start <= frame.start &&
@@ -95,7 +138,7 @@ static void sweep(struct search *search, const struct source *source, struct fra
 		}
 		if (search->tagged[value_at(trace->region, row)])
 			frame.tag = value_at(trace->tag, row);
-		if (search->report->whole.flags[row] & SLOW)
+		if (flags & SLOW)
 			frame.slow = add_slow_pass(search, row, frame.slow);
 		if (frame.slow != NONE)
 			add_to_share(search, &frame, row);
@@ -108,13 +151,12 @@ static void sweep(struct search *search, const struct source *source, struct fra
 static uint64_t usual_number(const struct search *search, uint32_t path, uint32_t outer,
 			     uint32_t nr)
 {
-	uint64_t others = passes_of_path(search->trace, path) - search->nr_inside[path];
-	uint64_t outers = passes_of_path(search->trace, outer) - search->nr_slow_passes[outer];
+	uint64_t inside = search->paths[path].nr_inside, others = search->paths[path].nr - inside;
+	uint64_t outers = search->paths[outer].nr_usual;
 
-	if (path == outer || !outers)
+	if ((path == outer && nr == 1) || !outers)
 		return nr;
-	return MIN(nr, (others + (others > search->nr_inside[path] ? outers - 1 : outers / 2)) /
-			       outers);
+	return MIN(nr, (others + (others > inside ? outers - 1 : outers / 2)) / outers);
 }
 
 static void weigh_share(struct search *search, uint32_t index)
@@ -131,7 +173,7 @@ static void weigh_share(struct search *search, uint32_t index)
 	cause.tag = share->tag;
 	cause.self = value_at(size_column(&search->keys), index);
 	cause.usual = summary_of(region, cause.column->self ?: cause.column)->percentiles[P50] *
-		      usual_number(search, path, value_at(&trace->path, cause.pass), share->nr);
+		      usual_number(search, path, path_at(search, cause.pass), share->nr);
 	if (!best->nr_passes || extra_of(&cause) > extra_of(best))
 		*best = cause;
 }
@@ -146,8 +188,9 @@ static void keep_causes(struct search *search)
 		struct slow_pass *outer = slow->outer == NONE ? NULL : &search->slow[slow->outer];
 		uint64_t extra = extra_of(&slow->cause);
 
-		if (extra > slow->inner_extra || !slow->inner_extra)
+		if (extra > slow->inner_extra)
 			*APPEND(report->causes, report->nr_causes) = slow->cause;
+		report->nr_blameless += !extra && !slow->inner_extra;
 		if (outer && outer->cause.column == slow->cause.column)
 			outer->inner_extra = MAX(outer->inner_extra, MAX(extra, slow->inner_extra));
 	}
@@ -206,8 +249,8 @@ void find_causes(struct trace_report *report)
 	struct search search = { report, trace,
 				 .tagged = must(calloc(nr_regions(trace) + 1, sizeof(bool))) };
 
-	search.nr_inside = must(calloc(trace->paths.table.nr + 1, sizeof(uint32_t)));
-	search.nr_slow_passes = must(calloc(trace->paths.table.nr + 1, sizeof(uint32_t)));
+	search.paths = must(calloc(trace->paths.table.nr + 1, sizeof(*search.paths)));
+	fold_paths(&search);
 	init_groups(&search.keys, 2);
 	for (uint32_t row = 0; row < trace->dataset->nr; row++)
 		search.tagged[value_at(trace->region, row)] |= value_at(trace->tag, row) != 0;
@@ -222,7 +265,6 @@ void find_causes(struct trace_report *report)
 	free(search.tagged);
 	free(search.slow);
 	free(search.shares);
-	free(search.nr_inside);
-	free(search.nr_slow_passes);
+	free(search.paths);
 	free(frames);
 }

@@ -6,6 +6,9 @@
 
 #define MAX_TREE_DEPTH 16
 
+/* A marker has no fence, and the TSC may advance in steps, so this many markers' cost is noise. */
+#define NOISE_MARKERS 5
+
 static uint32_t longest_region(const struct trace_report *report)
 {
 	uint32_t longest = NO_REGION;
@@ -47,6 +50,90 @@ static void feature_region(struct trace_report *report)
 		region->of_all[columns[i]->index] = summarize_rows(columns[i], region->all);
 }
 
+/* Backward, a pass comes before those inside it. Returns how many are not to be judged. */
+static uint32_t flag_passes(struct trace_report *report, struct rows rows)
+{
+	const struct trace *trace = &report->trace;
+	const struct source *source = NULL;
+	uint64_t spoiled_from = 0, outer_start = 0;
+	uint32_t nr = 0;
+
+	for (uint32_t i = rows.nr; i--;) {
+		uint32_t row = rows.list[i];
+		uint64_t start = value_at(trace->start, row);
+		uint8_t *flags = &report->whole.flags[row];
+
+		if (!source || row < source->first) {
+			source = source_of(trace->dataset, row);
+			spoiled_from =
+				trace->threads[source - trace->dataset->sources].spoiled_from;
+			outer_start = UINT64_MAX;
+		}
+		if (spoiled_from && start >= spoiled_from)
+			*flags |= SPOILED;
+		else if (start > outer_start)
+			*flags |= INNER;
+		else
+			outer_start = start;
+		if (!i || rows.list[i - 1] < source->first)
+			*flags |= FIRST;
+		nr += !!(*flags & (SPOILED | INNER));
+		report->nr_spoiled += !!(*flags & SPOILED);
+	}
+	return nr;
+}
+
+static void pass_over_noise(const struct trace *trace, struct analysis *part)
+{
+	struct slow *slow = &part->slow;
+	const struct summary *summary = summary_of(part, slow->column);
+	uint64_t noise =
+		summary->percentiles[P50] + NOISE_MARKERS * trace->costs[slow->column->index].most;
+
+	while (slow->rows.nr && value_at(slow->column, slow->rows.list[slow->rows.nr - 1]) <= noise)
+		part->flags[slow->rows.list[--slow->rows.nr]] &= ~SLOW;
+	slow->above = MAX(slow->above, noise);
+	if (summary->percentiles[P99] <= noise)
+		slow->nr_frequent = 0;
+}
+
+/* The region's figures are of all its passes, but only the outermost of a recursion compare. */
+static void judge_region(struct trace_report *report, struct analysis *region,
+			 const struct choices *choices)
+{
+	struct analysis *part = region, *copy = NULL;
+
+	judge_part(region, &report->whole, choices);
+	if (flag_passes(report, region->all)) {
+		for (uint32_t i = 0; i < region->slow.rows.nr; i++)
+			region->flags[region->slow.rows.list[i]] &= ~SLOW;
+		free(region->slow.rows.list);
+		copy = must(malloc(sizeof(*copy)));
+		part = memcpy(copy, region, sizeof(*copy));
+		part->slow = (struct slow){};
+		part->all = flagged_rows(region, SPOILED | INNER, 0);
+		part->clean =
+			flagged_rows(part,
+				     part->knows_disturbances ? DISTURBED | MAYBE_DISTURBED : 0, 0);
+		for (struct column *column = NULL; next_column(&part->dataset, &column);) {
+			if (summary_of(part, column)->count)
+				part->of_all[column->index] = summarize_rows(column, part->all);
+		}
+		if (part->all.nr)
+			judge_part(part, &report->whole, choices);
+	}
+	if (part->slow.column && !part->slow.is_work && !choices->has_slow_above)
+		pass_over_noise(&report->trace, part);
+	if (!copy)
+		return;
+	region->slow = copy->slow;
+	if (copy->all.nr)
+		free(copy->worst.list);
+	free(copy->all.list);
+	free(copy->clean.list);
+	free(copy);
+}
+
 void analyze_trace(struct trace_report *report, const struct choices *choices)
 {
 	const struct trace *trace = &report->trace;
@@ -64,7 +151,7 @@ void analyze_trace(struct trace_report *report, const struct choices *choices)
 	analyze_parts(&report->whole, report->regions, nr, choices);
 	for (uint32_t i = 0; i < nr; i++) {
 		if (trace->passes[i].nr && (!choices->region || i == report->chosen))
-			judge_part(&report->regions[i], &report->whole, choices);
+			judge_region(report, &report->regions[i], choices);
 	}
 	find_causes(report);
 	feature_region(report);

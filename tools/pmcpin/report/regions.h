@@ -53,6 +53,8 @@ struct trace_report {
 	struct cause *causes; /* by culprit */
 	struct culprit *culprits; /* the one with the most extra work first */
 	uint32_t nr_causes, nr_culprits;
+	uint32_t nr_blameless; /* slow passes in which no region is above its usual */
+	uint32_t nr_spoiled;
 	struct span *spans;
 	unsigned int nr_spans;
 };

@@ -154,6 +154,49 @@ static void pair_tag(const struct pairing *pairing, const struct moment *first,
 	}
 }
 
+static int compare_by_process(const void *left, const void *right, void *process)
+{
+	const struct moment *a = left, *b = right;
+
+	return compare_numbers(value_at(process, a->row), value_at(process, b->row)) ?:
+		       compare_moments(a, b);
+}
+
+/* Instances of a program may each have their own tags: then each process begins and ends some. */
+static bool sort_instances(struct column *process, struct moment *first, size_t nr)
+{
+	bool is_one = true, are_instances = true, ends = true;
+
+	for (size_t i = 1; i < nr; i++)
+		is_one &= share(process, first, first + i);
+	if (is_one)
+		return false;
+	qsort_r(first, nr, sizeof(*first), compare_by_process, process);
+	for (const struct moment *at = first; at < first + nr; at++) {
+		if (at == first || !share(process, at - 1, at)) {
+			are_instances &= ends && at->begins;
+			ends = false;
+		}
+		ends |= !at->begins;
+	}
+	if (!are_instances || !ends)
+		qsort(first, nr, sizeof(*first), compare_moments);
+	return are_instances && ends;
+}
+
+static void pair_instances(const struct pairing *pairing, struct moment *first, struct moment *last)
+{
+	struct column *process = pairing->trace->process;
+	bool apart = sort_instances(process, first, last - first + 1);
+
+	for (struct moment *at = first; at <= last; at++) {
+		if (at == last || (apart && !share(process, at, at + 1))) {
+			pair_tag(pairing, first, at);
+			first = at + 1;
+		}
+	}
+}
+
 static void pair_passes(struct span *span, const struct trace *trace)
 {
 	struct rows begins = trace->passes[span->from], ends = trace->passes[span->to];
@@ -174,7 +217,7 @@ static void pair_passes(struct span *span, const struct trace *trace)
 	for (size_t first = 0, last = 0; last < nr; last++) {
 		if (last + 1 < nr && moments[last + 1].tag == moments[first].tag)
 			continue;
-		pair_tag(&pairing, moments + first, moments + last);
+		pair_instances(&pairing, moments + first, moments + last);
 		first = last + 1;
 	}
 	free(moments);

@@ -91,17 +91,59 @@ static void say_culprit(const struct printer *printer, const struct trace *trace
 	print_section(printer, NULL, text, NULL);
 }
 
+/* A first pass finds the caches cold, and pages missing. */
+static bool is_cold(const struct trace_report *report, const struct culprit *culprit)
+{
+	for (uint32_t i = 0; i < culprit->nr; i++) {
+		if (!(report->whole.flags[culprit->causes[i].row] & FIRST))
+			return false;
+	}
+	return !counts_work(culprit->causes->column);
+}
+
+static void say_culprits(const struct printer *printer, const struct trace_report *report)
+{
+	AUTO_FREE char *cold = NULL;
+	uint32_t nr = 0, nr_cold = 0;
+
+	for (uint32_t i = 0; i < report->nr_culprits; i++) {
+		const struct culprit *culprit = &report->culprits[i];
+
+		if (is_cold(report, culprit) && nr_cold++ < MAX_NAMED)
+			append(&cold, ", ", "%s", region_name(&report->trace, culprit->region));
+		else if (nr++ < MAX_NAMED)
+			say_culprit(printer, &report->trace, culprit);
+	}
+	if (nr > MAX_NAMED)
+		say(printer, "Slow: %u more regions; --json has all.", nr - MAX_NAMED);
+	if (cold)
+		say(printer, "Slow only in a thread's first pass: %s.", cold);
+	if (report->nr_blameless)
+		say(printer, "Slow: no region did more than usual in %s %s above the limit.",
+		    with_commas(report->nr_blameless).text, passes(report->nr_blameless));
+}
+
+static void say_frequent(const struct printer *printer, const char *name, const struct slow *slow)
+{
+	AUTO_FREE char *word = command_line((char *[]){ (char *)name, NULL });
+
+	say(printer,
+	    "Slow: no rare path in %s, but a gap in %s sets %s %s apart; to list them, add --region %s --slow-above %s",
+	    name, slow->column->name, with_commas(slow->nr_frequent).text,
+	    passes(slow->nr_frequent), word,
+	    value_text(slow->column, slow->frequent_above, false).text);
+}
+
 static void say_slow(const struct printer *printer, const struct trace_report *report)
 {
 	const struct trace *trace = &report->trace;
 	uint32_t nr_frequent = 0, nr_unjudged = 0;
 	bool is_work = true;
 
-	for (uint32_t i = 0; i < MIN(report->nr_culprits, MAX_NAMED); i++)
-		say_culprit(printer, trace, &report->culprits[i]);
-	if (report->nr_culprits > MAX_NAMED)
-		say(printer, "Slow: %u more regions; --json has all.",
-		    report->nr_culprits - MAX_NAMED);
+	if (report->nr_spoiled)
+		say(printer, "Unjudged: %s %s behind a missing END; see the note above.",
+		    with_commas(report->nr_spoiled).text, passes(report->nr_spoiled));
+	say_culprits(printer, report);
 	for (uint32_t i = 0; i < nr_regions(trace); i++) {
 		const struct slow *slow = &report->regions[i].slow;
 
@@ -112,14 +154,11 @@ static void say_slow(const struct printer *printer, const struct trace_report *r
 		/* Times have many gaps, which would crowd out a finding. */
 		if (slow->nr_frequent && (slow->is_work || !report->nr_causes) &&
 		    nr_frequent++ < MAX_NAMED)
-			say(printer,
-			    "Slow: no rare path in %s, but a gap in %s sets %s %s apart; --region and --slow-above %s list them.",
-			    region_name(trace, i), slow->column->name,
-			    with_commas(slow->nr_frequent).text, passes(slow->nr_frequent),
-			    value_text(slow->column, slow->frequent_above, false).text);
+			say_frequent(printer, region_name(trace, i), slow);
 	}
-	if (!report->nr_causes && !nr_frequent)
-		say(printer, "Slow: no pass stands out in its region.");
+	if (!report->nr_causes && !nr_frequent && !report->nr_blameless)
+		say(printer, "Slow: no %spass stands out in its region.",
+		    report->nr_spoiled ? "other " : "");
 	if (nr_unjudged)
 		say(printer, "Unjudged: %s %s, for missing counts or for kernel entries.",
 		    with_commas(nr_unjudged).text, passes(nr_unjudged));
@@ -152,7 +191,7 @@ static void say_open(const struct printer *printer, const struct trace *trace,
 
 static void say_ends(const struct printer *printer, const struct trace *trace)
 {
-	uint32_t nr_open = 0, nr_outside[THREAD_RUNNING + 1][2] = {};
+	uint32_t nr_open = 0, nr_outside[THREAD_UNKNOWN + 1][2] = {};
 
 	/* Those that did not exit come first. */
 	for (int exited = 0; exited <= 1; exited++) {
@@ -175,10 +214,10 @@ static void say_ends(const struct printer *printer, const struct trace *trace)
 		uint32_t nr = nr_outside[state][0] + nr_outside[state][1];
 
 		if (nr)
-			say(printer, "Open: no region in %s thread%s %s.%s", with_commas(nr).text,
-			    plural(nr),
-			    state == THREAD_KILLED ? "ended by a signal, _exit() or exec" :
-						     "still running",
+			say(printer, "%s: %s thread%s, outside any region.%s",
+			    state == THREAD_KILLED ? "Ended by a signal, _exit() or exec" :
+						     "Still running",
+			    with_commas(nr).text, plural(nr),
 			    nr_outside[state][1] ? " Older open regions are unknown." : "");
 	}
 }

@@ -188,8 +188,11 @@ static void print_span(const struct printer *printer, const struct trace *trace,
 	struct table table = {};
 
 	if (span->nr_ambiguous)
-		append(&text, " ", "Ambiguous, as a tag repeats or entries are missing: %s.",
-		       with_commas(span->nr_ambiguous).text);
+		append(&text, " ", "Ambiguous, as a tag repeats or entries are missing: %s; %s.",
+		       with_commas(span->nr_ambiguous).text, "make the tags unique");
+	if (span->nr_ambiguous && span->ticks.nr)
+		append(&text, " ", "The percentiles are of a %sperhaps biased part.",
+		       span->nr_ambiguous / 2 > span->ticks.nr ? "small, " : "");
 	table_heading(&table, LEFT, "latency");
 	add_summary_headings(&table);
 	table_cell(&table, "tsc_ticks");

@@ -55,6 +55,7 @@ char *flaw_text(unsigned int flaw, uint64_t nr)
 static void lose_track(struct walk *walk)
 {
 	walk->depth = 0;
+	walk->nr_too_deep = 0;
 	walk->pauses = 0;
 	walk->has_last = false;
 	walk->rootless = true;
@@ -74,6 +75,7 @@ static void begin_pass(struct walk *walk, const struct trace_entry *entry)
 
 	if (walk->depth == MAX_DEPTH) {
 		walk->flaws[FLAW_TOO_DEEP] += walk->depth;
+		walk->nr_too_deep += walk->depth;
 		walk->depth = 0;
 		walk->rootless = true;
 	}
@@ -110,6 +112,10 @@ static void end_pass(struct walk *walk, const struct trace_entry *entry)
 	const struct trace_header *header = walk->ring->header;
 	struct pass *pass;
 
+	if (!walk->depth && walk->nr_too_deep) {
+		walk->nr_too_deep--;
+		return;
+	}
 	if (!walk->depth) {
 		walk->flaws[walk->rootless || header->flags & TRACE_FORKED ? FLAW_PARTIAL :
 									     FLAW_UNPAIRED]++;

@@ -59,7 +59,8 @@ struct walk {
 	struct trace_entry *last, *held;
 	bool has_last, has_held, held_is_suspect, torn;
 	uint32_t pauses;
-	uint64_t nr_spoiled; /* steps between entries that gave no counts */
+	uint64_t nr_too_deep; /* passes around @open that were left out, and have yet to end */
+	uint64_t nr_spoiled;  /* steps between entries that gave no counts */
 	enum flaw why_spoiled;
 	uint64_t clock[MAX_FIGURES]; /* the sum of all steps, less the markers' cost */
 	uint64_t step[MAX_FIGURES], cost[MAX_FIGURES];

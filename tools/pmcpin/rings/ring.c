@@ -154,14 +154,16 @@ static void refresh_saved(struct ring *ring)
 
 void refresh_ring(struct ring *ring)
 {
-	uint32_t ended = 0, disturbed[2] = {};
+	uint32_t ended = 0, unfinished = 0, disturbed[2] = {};
 
 	if (!ring->alive)
 		return;
 	ring->alive = flock(ring->fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
 	read_at(ring, &ended, sizeof(ended), AT(ended));
 	read_at(ring, disturbed, sizeof(disturbed), AT(disturbed));
+	read_at(ring, &unfinished, sizeof(unfinished), AT(unfinished));
 	ring->ended = ended == 1;
+	ring->unfinished = unfinished && !ring->alive && !ring->header->capacity;
 	ring->disturbed |= disturbed[0] | disturbed[1];
 	(ring->header->capacity ? refresh_live : refresh_saved)(ring);
 }
@@ -193,20 +195,44 @@ static int open_in(const struct ring *ring, const char *subfolder)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-/* What the program's set found after pmcpin trace was killed may concern the saved part too. */
-static void look_ahead_in_live_folder(struct ring *ring)
+/* The state of the program's own ring, for a saved one. All is 0 if that is gone. */
+static struct ring look_in_live_folder(const struct ring *ring)
 {
 	struct ring rest = { .fd = open_in(ring, LIVE_FOLDER), .alive = true };
+	struct ring state = {};
 
 	if (rest.fd < 0)
-		return;
+		return state;
 	rest.header = must(calloc(1, sizeof(*rest.header)));
 	if (!read_header(rest.fd, rest.header)) {
 		rest.stride = trace_stride(rest.header->nr_counts);
 		refresh_ring(&rest);
-		ring->disturbed |= rest.disturbed;
+		state = (struct ring){ .alive = rest.alive,
+				       .disturbed = rest.disturbed,
+				       .head = rest.head };
 	}
 	close_ring(&rest);
+	return state;
+}
+
+bool is_up_to_date(const struct ring *ring)
+{
+	struct ring live;
+
+	if (!ring->alive || ring->header->capacity)
+		return ring->alive && ring->next == ring->head;
+	live = look_in_live_folder(ring);
+	return live.alive && live.head == ring->nr_written;
+}
+
+static uint64_t identity_of(struct trace_header *header)
+{
+	uint64_t capacity = header->capacity, hash;
+
+	header->capacity = 0;
+	hash = trace_header_hash(header);
+	header->capacity = capacity;
+	return hash << 32 ^ header->created;
 }
 
 const char *open_ring(struct ring *ring, const char *folder, const char *name)
@@ -234,9 +260,11 @@ const char *open_ring(struct ring *ring, const char *folder, const char *name)
 	}
 	ring->header->names_seal = 0;
 	ring->stride = trace_stride(ring->header->nr_counts);
+	ring->identity = identity_of(ring->header);
 	refresh_ring(ring);
+	/* What the set found after pmcpin trace was killed may concern the saved part too. */
 	if (!ring->alive && !ring->header->capacity)
-		look_ahead_in_live_folder(ring);
+		ring->disturbed |= look_in_live_folder(ring).disturbed;
 	return NULL;
 }
 

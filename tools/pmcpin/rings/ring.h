@@ -14,12 +14,14 @@ struct ring {
 	char *name;		     /* of its file */
 	struct trace_header *header; /* a copy; read @ended and @disturbed below */
 	size_t stride;
+	uint64_t identity;			/* which its copies share, saved or not */
 	const char *names[1 + TRACE_MAX_NAMES]; /* by number; the first is NULL */
 	uint32_t nr_names;
 
 	/* As of refresh_ring(). */
 	bool alive;	    /* there may be more to come */
 	bool ended;	    /* by an exit, and not by a signal, _exit() or an exec */
+	bool unfinished;    /* its saving stopped early, so how the thread went on is unknown */
 	uint32_t disturbed; /* the PMCPIN_DISTURBED_* that its set is known to have had at last */
 
 	int fd;
@@ -40,6 +42,9 @@ void close_ring(struct ring *ring);
 /* Take note of what has been written since the ring was opened, or since the last call. */
 void refresh_ring(struct ring *ring);
 
+/* Whether its thread lives, and has passed no marker that is yet to be read. */
+bool is_up_to_date(const struct ring *ring);
+
 /*
  * The next entries, @ring->stride apart, or 0 if there are no more until a refresh. Each is whole,
  * of a known kind and with a known name, or else has become a MARK_LOST. They last, and may be
@@ -51,6 +56,18 @@ static inline struct trace_entry *next_entry(const struct ring *ring, struct tra
 {
 	return (struct trace_entry *)((char *)entry + ring->stride);
 }
+
+/* missing.c: the counts by enum trace_missing. The second returns 0 or an errno. */
+struct missing {
+	uint64_t nr[NR_MISSING];
+};
+
+struct missing read_missing(const char *folder);
+int write_missing(const char *folder, struct missing missing);
+
+/* As flaw_name() and flaw_text(). */
+const char *missing_name(enum trace_missing why);
+char *missing_text(enum trace_missing why, uint64_t nr);
 
 /* saved_ring.c: the copy that pmcpin trace makes. */
 struct saved_ring {

@@ -29,10 +29,11 @@ int begin_saving(struct saved_ring *saved, const struct ring *ring, const char *
 
 	memcpy(header, ring->header, AT(head));
 	header->capacity = 0;
+	header->unfinished = 1;
 	header->check = trace_header_hash(header);
 	*saved = (struct saved_ring){ .fd = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 						 DEFFILEMODE) };
-	err = saved->fd < 0 ? errno : write_at(saved, header, AT(head), 0);
+	err = saved->fd < 0 ? errno : write_at(saved, header, AT(names), 0);
 	free(header);
 	if (saved->fd < 0)
 		return err;
@@ -80,14 +81,17 @@ int save_entries(struct saved_ring *saved, struct ring *ring)
 	const uint32_t disturbed[] = { ring->disturbed, ring->disturbed };
 	uint64_t before = saved->nr_entries;
 	struct trace_entry *entries;
-	uint32_t ended = ring->ended && !ring->alive;
+	uint32_t ended = ring->ended, finished = 0;
 	int err = 0;
 
 	for (size_t nr; !err && (nr = read_ring(ring, &entries));)
 		err = save_names(saved, ring->header) ?: append_entries(saved, ring, entries, nr);
 	if (err || (saved->nr_entries == before && ring->alive))
 		return err;
-	return write_at(saved, disturbed, sizeof(disturbed), AT(disturbed))			?:
-		       write_at(saved, &saved->nr_entries, sizeof(saved->nr_entries), AT(head)) ?:
-		       write_at(saved, &ended, sizeof(ended), AT(ended));
+	err = write_at(saved, disturbed, sizeof(disturbed), AT(disturbed)) ?:
+		      write_at(saved, &saved->nr_entries, sizeof(saved->nr_entries), AT(head));
+	if (err || ring->alive)
+		return err;
+	return write_at(saved, &ended, sizeof(ended), AT(ended)) ?:
+		       write_at(saved, &finished, sizeof(finished), AT(unfinished));
 }

@@ -64,8 +64,8 @@ int pmcpin_regions_prepare(void);
  * A name is a string literal. A tag is any number, such as the message's id, and belongs to the
  * region that ends.
  */
-#define PMCPIN_BEGIN(name)     PMCPIN_ASM_MARKER(PMCPIN_SITE_BEGIN, "" name, 0)
-#define PMCPIN_NEXT(name, tag) PMCPIN_ASM_MARKER(PMCPIN_SITE_NEXT, "" name, tag)
+#define PMCPIN_BEGIN(name)     PMCPIN_ASM_NAMED(PMCPIN_SITE_BEGIN, name, 0)
+#define PMCPIN_NEXT(name, tag) PMCPIN_ASM_NAMED(PMCPIN_SITE_NEXT, name, tag)
 #define PMCPIN_END(tag)	       PMCPIN_ASM_MARKER(PMCPIN_SITE_END, PMCPIN_ASM_NULL, tag)
 
 /* In C++, begin a region that ends with the block, even by an exception. The tag is taken now. */

@@ -65,15 +65,23 @@ extern __attribute__((__visibility__("default"))) const void *pmcpin_marker;
 #define PMCPIN_ASM_PREPARE ((void)pmcpin_regions_prepare())
 #define PMCPIN_ASM_MARKER(word, name, tag) \
 	__extension__({ \
-		static struct pmcpin_site pmcpin_site_ = { word, name }; \
+		static struct pmcpin_site pmcpin_site_ = { word, name /* a string literal */ }; \
 		PMCPIN_ASM_MARK(pmcpin_site_, PMCPIN_ASM_TAG(tag)); \
 	})
 #endif
+
+/* The assertion is for its message. Only a literal can follow "". */
+#define PMCPIN_ASM_NAMED(word, name, tag) \
+	__extension__({ \
+		PMCPIN_ASM_ASSERT(__builtin_constant_p(name), "a name must be a string literal"); \
+		PMCPIN_ASM_MARKER(word, "" name, tag); \
+	})
 /* clang-format on */
 
 #ifdef __cplusplus
 #include <pmcpin/regions_private.hpp>
 #else
+#define PMCPIN_ASM_ASSERT   _Static_assert
 #define PMCPIN_ASM_NULL	    0
 #define PMCPIN_ASM_TAG(tag) ((uint64_t)(tag))
 #endif

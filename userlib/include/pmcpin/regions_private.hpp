@@ -3,17 +3,18 @@
 #ifndef PMCPIN_REGIONS_PRIVATE_HPP
 #define PMCPIN_REGIONS_PRIVATE_HPP
 
+#define PMCPIN_ASM_ASSERT   static_assert
 #define PMCPIN_ASM_NULL	    nullptr
 #define PMCPIN_ASM_TAG(tag) static_cast<uint64_t>(tag)
 
 #ifdef PMCPIN_DISABLE
-#define PMCPIN_ASM_SCOPE(serial, name, tag) PMCPIN_ASM_MARKER(serial, "" name, tag)
+#define PMCPIN_ASM_SCOPE(serial, name, tag) PMCPIN_ASM_NAMED(serial, name, tag)
 #else
 #define PMCPIN_ASM_SCOPE(serial, name, tag) PMCPIN_ASM_NAMED_SCOPE(serial, name, tag)
 #define PMCPIN_ASM_NAMED_SCOPE(serial, name, tag)                         \
 	const ::pmcpin::region_end pmcpin_region_##serial(__extension__({ \
 		uint64_t pmcpin_scope_tag_ = PMCPIN_ASM_TAG(tag);         \
-		PMCPIN_ASM_MARKER(PMCPIN_SITE_BEGIN, "" name, 0);         \
+		PMCPIN_ASM_NAMED(PMCPIN_SITE_BEGIN, name, 0);             \
 		pmcpin_scope_tag_;                                        \
 	}))
 
