@@ -127,7 +127,7 @@ static int plan(struct pmcpin_bench *bench, const char *events, const char *path
 		bench->nr_events = 0;
 		bench->nr_passes = 0;
 		err = path ? add_lines(bench, text, path, &failure) :
-			     add_string(bench, events, &failure);
+			     add_string(bench, events ?: "", &failure);
 		if (!err && !bench->nr_events)
 			err = pmcpin_fail_empty_file(&failure, path);
 	}
