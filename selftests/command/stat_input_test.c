@@ -144,4 +144,35 @@ TEST_F(command, what_the_shell_reads_beside_a_background_job_is_not_its_input)
 	EXPECT_EQ(0, on_terminal(script, "a\nb\nc\n"));
 }
 
+TEST_F(command, two_commands_take_turns_and_get_the_same_input)
+{
+	EXPECT_EQ(0, shell(STAT "-r 4 -o /dev/null --vs \"printf '%%s' b\\ \" printf a"));
+	EXPECT_STREQ("ab b ab aab ", printed);
+	EXPECT_EQ(0, shell(MAKE_INPUT "cat in | " STAT "-o /dev/null --vs 'md5sum -' md5sum"));
+	EXPECT_TRUE(summed(2));
+}
+
+TEST_F(command, two_commands_are_compared)
+{
+	ASSERT_EQ(0, shell(MAKE_INPUT STAT "-r 4 -M 'twice=2*instructions' -j -o r %s >/dev/null",
+			   "--vs 'md5sum in in' md5sum in"));
+	ASSERT_TRUE(show_file("r"));
+	EXPECT_TRUE(json_has(printed, "vs", "{'command':['md5sum','in','in'],'complete':true}"));
+	EXPECT_EQ(2 * json_integer(printed, "vs.counters.0.value"),
+		  json_integer(printed, "vs.metrics.0.value"));
+	EXPECT_TRUE(json_has(printed, "comparison.counters.0",
+			     "{'old':%ld,'new':%ld,'verdict':'regressed'}", first_count(),
+			     (long)json_integer(printed, "vs.counters.0.value")));
+	EXPECT_EQ(1, shell("exec pmcpin diff -t 10%% r"));
+	EXPECT_EQ(0, shell("exec pmcpin diff -t 110%% r"));
+
+	EXPECT_EQ(0, shell(STAT "--vs 'md5sum in in' md5sum in 2>&1"));
+	EXPECT_TRUE(shows("unproven") && !times_printed("regressed\n"));
+	EXPECT_EQ(125, shell(STAT "--vs false true 2>&1"));
+	EXPECT_TRUE(shows("exited with 0, but that of --vs with 1"));
+	EXPECT_EQ(127, shell(STAT "--vs no-such-command true 2>&1"));
+	EXPECT_EQ(125, shell(STAT "--vs 'cat in | wc' true 2>&1"));
+	EXPECT_TRUE(shows("--vs starts no shell to read '|'"));
+}
+
 TEST_HARNESS_MAIN

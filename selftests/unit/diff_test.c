@@ -185,6 +185,43 @@ TEST(a_mistake_never_opens_the_gate)
 	};
 
 	check(_metadata, examples, ARRAY_SIZE(examples));
+	EXPECT_EQ(2, shell("build/bin/pmcpin diff " SAMPLE " 2>&1"));
+	EXPECT_TRUE(shows("two files, or one result of stat --vs"));
+}
+
+#define RESULT(median, runs)                                                                    \
+	"{\"version\":1,\"counters\":[{\"name\":\"n\",\"value\":" #median ",\"samples\":[" runs \
+	"]}]}"
+#define STEADY RESULT(100, "98,99,100,101,102")
+
+TEST(the_repeats_add_notes_and_change_no_verdict)
+{
+	static const struct {
+		const char *old, *new, *options;
+		int status;
+		const char *notes;
+	} cases[] = {
+		{ STEADY, RESULT(110, "108,109,110,111,112"), "", 1, "[]" },
+		{ STEADY, RESULT(110, "108,109,110,111,112"), "-t 9", 1, "[{'code':'overlap'}]" },
+		{ STEADY, RESULT(110, "108,109,110,111,112"), "-t 11", 0, "[{'code':'overlap'}]" },
+		{ STEADY, RESULT(110, "108,109,110,111,112"), "-t 13", 0, "[]" },
+		{ STEADY, RESULT(99, "97,98,99,100,101"), "", 0, "[{'code':'overlap'}]" },
+		{ STEADY, RESULT(90, "88,89,90,91,92"), "", 0, "[]" },
+		{ STEADY, RESULT(200, "200"), "", 1, "[{'code':'too-few'}]" },
+		{ STEADY, RESULT(100, "80,90,100,110,120"), "-t 50", 0, "[{'code':'spread'}]" },
+		{ STEADY, RESULT(100, "98,99,100,101,140"), "-t 50", 0, "[]" },
+		{ RESULT(5, "5,5,5"), RESULT(6, "6,6,6"), "", 1, "[]" },
+		{ RESULT(5, "4,5,5"), RESULT(6, "6,6,6"), "", 1, "[{'code':'too-few'}]" },
+		{ RESULT(5, "5"), RESULT(5, "null"), "", 0, "[]" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		EXPECT_EQ(cases[i].status,
+			  shell("echo '%s' | { echo '%s' | %s -j %s /dev/fd/3 -; } 3<&0",
+				cases[i].old, cases[i].new, "build/bin/pmcpin diff",
+				cases[i].options));
+		EXPECT_TRUE(json_has(printed, "notes", "%s", cases[i].notes));
+	}
 }
 
 TEST_HARNESS_MAIN

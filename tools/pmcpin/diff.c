@@ -13,9 +13,11 @@
 /* clang-format off */
 static const char help[] =
 	"usage: pmcpin diff [OPTION...] OLD-FILE NEW-FILE\n"
+	"       pmcpin diff [OPTION...] FILE\n"
 	"\n"
 	"Compare two results of pmcpin stat --json. A count that has risen by more than\n"
 	"its tolerance is a regression. One of the files may be -, for standard input.\n"
+	"A FILE of stat --vs has both results.\n"
 	"\n"
 	"Or compare the percentiles of two recordings, logs or traces, by label or by\n"
 	"region. A regression is then a rise beyond the tolerance that the confidence\n"
@@ -59,7 +61,8 @@ static const char help[] =
 struct request {
 	struct tails tails; /* with the tolerances and the columns, for results too */
 	struct comparison comparison;
-	bool json, html;
+	char *paths[NR_SIDES];
+	bool has_one_file, json, html;
 	const char *output_name, *not_for_results, *only_for_results;
 	struct output output;
 	struct direction {
@@ -119,9 +122,12 @@ static void parse_options(struct request *request, int argc, char **argv)
 	}
 	if (request->json && request->html)
 		usage_error("give only one of --json and --html");
-	if (argc - optind != 2)
+	if (argc - optind != 1 && argc - optind != 2)
 		usage_error("diff takes two files, not %d", argc - optind);
-	if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
+	request->paths[OLD] = argv[optind];
+	request->paths[NEW] = argv[argc - 1];
+	request->has_one_file = argc - optind == 1;
+	if (!request->has_one_file && !strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
 		usage_error("only one of the files can be standard input");
 }
 
@@ -205,10 +211,13 @@ static int diff_results(struct request *request, char **paths)
 			parse_tolerance(asked->tolerances[i]);
 	comparison->chosen = asked->columns;
 	comparison->nr_chosen = asked->nr_columns;
+	if (request->has_one_file)
+		load_both_results(&comparison->old, &comparison->new, paths[OLD]);
 	for (int i = 0; i < NR_SIDES; i++) {
 		struct dataset *dataset = i == OLD ? &comparison->old : &comparison->new;
 
-		load_result(dataset, paths[i]);
+		if (!request->has_one_file)
+			load_result(dataset, paths[i]);
 		add_metrics(dataset, &asked->metrics);
 		direct_metrics(request, dataset);
 	}
@@ -222,6 +231,8 @@ static int diff_tails(struct request *request, char **paths)
 	struct tails *tails = &request->tails;
 	typeof(tails_as_text) *print = request->html ? tails_as_html : tails_as_text;
 
+	if (request->has_one_file)
+		usage_error("diff takes two files, or one result of stat --vs");
 	if (request->only_for_results)
 		usage_error("--%s applies only to results of stat", request->only_for_results);
 	if (tails->of_traces && tails->pool)
@@ -241,9 +252,9 @@ int diff_main(int argc, char **argv)
 	enum kind kind;
 
 	parse_options(&request, argc, argv);
-	check_output(request.output_name, argv + optind);
+	check_output(request.output_name, request.paths);
 	prepare_output(&request.output, request.output_name);
-	kind = kind_of_both(argv + optind);
+	kind = kind_of_both(request.paths);
 	request.tails.of_traces = kind == TRACES;
-	return (kind == RESULTS ? diff_results : diff_tails)(&request, argv + optind);
+	return (kind == RESULTS ? diff_results : diff_tails)(&request, request.paths);
 }

@@ -39,6 +39,9 @@ static const char help[] =
 	"  -A, --per-cpu          with --cpus, also show each CPU's counts\n"
 	"  -I, --interval=MS      with --cpus, also show the counts of every MS ms\n"
 	"  -r, --repeat=N         run it N times, and show the median and the spread\n"
+	"      --vs=OTHER         take turns with the command OTHER, and compare the two;\n"
+	"                         it is split at spaces and may have quotes, but no shell\n"
+	"                         runs it\n"
 	"      --split            count more events than fit, by running it more often\n"
 	"      --backend=BACKEND  count with the module (the default), or through perf\n"
 	WAIT_HELP
@@ -60,6 +63,7 @@ static const char help[] =
 	"  pmcpin stat -- gzip -k big.log\n"
 	"  pmcpin stat -r 9 -e instructions,cycles:uk -- ./bench\n"
 	"  pmcpin stat -M IPC,branch_mpki -M 'stalls=cycles - instructions/4' -- ./bench\n"
+	"  pmcpin stat -r 9 --vs './bench-new input' -- ./bench-old input\n"
 	"  pmcpin stat --split -f events.txt --json -o new.json -- ./bench\n"
 	"  pmcpin stat --backend perf --json -o laptop.json -- ./bench\n"
 	"  pmcpin stat --cpus 2-3 -I 1000 -e instructions:uk,cycles:uk\n";
@@ -99,6 +103,7 @@ struct request {
 	struct cpus cpus;
 	bool topdown, split, all_cpus;
 	const char *output;
+	char **other; /* the command of --vs */
 };
 
 static const char *parse_separator(const char *text)
@@ -141,6 +146,10 @@ static void take_option(struct request *request, struct result *result)
 			NS_PER_MS * parse_number(optarg, MIN_INTERVAL, MAX_INTERVAL);
 	else if (option_is("repeat"))
 		result->repeats = parse_number(optarg, 1, MAX_REPEATS);
+	else if (option_is("vs") && request->other)
+		usage_error("--vs compares two commands, so give it once");
+	else if (option_is("vs"))
+		request->other = split_command(optarg);
 	else if (option_is("split"))
 		request->split = true;
 	else if (option_is("backend"))
@@ -166,6 +175,9 @@ static void check_request(const struct request *request, const struct result *re
 
 	if (request->delivery.json && request->delivery.separator)
 		usage_error("the result can be JSON or CSV, but not both");
+	if (request->other &&
+	    (request->delivery.separator || launch->interval || !*launch->command))
+		usage_error("--vs needs a first command, and goes with neither CSV nor --interval");
 	if (!whole_cpus && (launch->interval || result->per_cpu))
 		usage_error("--interval and --per-cpu need --cpus or -a");
 	if (!whole_cpus && !*launch->command)
@@ -246,13 +258,18 @@ int stat_main(int argc, char **argv)
 	/* The register has 8-bit shares of the whole count, so a difference soon says nothing. */
 	if (has_topdown(&result) && (request.launch.interval || result.per_cpu))
 		usage_error("topdown goes with neither --interval nor --per-cpu");
+	if (request.other)
+		plan_other(&result, request.other);
 
 	hold_signals();
 	/* A script's background job starts with SIGINT ignored. */
 	if (!*result.command)
 		hold_even_if_ignored(SIGINT);
-	if (run_series(&result, &request.launch, &request.delivery) &&
-	    !deliver_result(&request.delivery, &result))
+	if (!run_series(&result, &request.launch, &request.delivery))
+		return conclude(result.status, &result.problems);
+	if (result.other)
+		compare_commands(&result);
+	if (!deliver_result(&request.delivery, &result))
 		result.status = EXIT_UNMEASURED;
 	return conclude(result.status, &result.problems);
 }

@@ -11,6 +11,11 @@ static uint64_t distance(const struct change *change)
 	return change->new > change->old ? change->new - change->old : change->old - change->new;
 }
 
+static const char *verdict_of(const struct change *change)
+{
+	return change->unproven ? "unproven" : verdict_names[change->verdict];
+}
+
 /* Infinite for a rise from zero. */
 static double per_cent(const struct change *change)
 {
@@ -67,8 +72,7 @@ void print_changes(FILE *file, const struct comparison *comparison)
 			table_cell(&table, "%+.3f%%", per_cent(change));
 		else
 			table_cells(&table, STRINGS(""));
-		table_cells(&table, STRINGS(with_commas(change->allowed).text,
-					    verdict_names[change->verdict]));
+		table_cells(&table, STRINGS(with_commas(change->allowed).text, verdict_of(change)));
 	}
 	for (unsigned int i = 0; i < comparison->nr_metrics; i++)
 		add_metric_row(&table, &comparison->metrics[i]);
@@ -93,7 +97,7 @@ void put_changes(struct json_object *document, const struct comparison *comparis
 		put_number(object, "new", change->new);
 		put_real(object, "percent", per_cent(change), 6);
 		put_number(object, "allowed", change->allowed);
-		put_text(object, "verdict", verdict_names[change->verdict]);
+		put_text(object, "verdict", verdict_of(change));
 	}
 	array = put_array(document, "metrics");
 	for (unsigned int i = 0; i < comparison->nr_metrics; i++)

@@ -247,7 +247,9 @@ static void compare_columns(struct comparison *comparison, const struct column *
 		change.verdict = REGRESSED;
 	if (change.new < change.old && change.old - change.new > change.allowed)
 		change.verdict = IMPROVED;
-	if (change.verdict > comparison->verdict)
+	if (!check_repeats(&comparison->notes, old, new, change.verdict, (double)change.allowed))
+		change.unproven = comparison->needs_support;
+	if (!change.unproven && change.verdict > comparison->verdict)
 		comparison->verdict = change.verdict;
 	*APPEND(comparison->changes, comparison->nr_changes) = change;
 }

@@ -31,6 +31,7 @@ struct change {
 	const char *name, *unit; /* a plain count has no unit */
 	uint64_t old, new, allowed;
 	enum verdict verdict;
+	bool unproven; /* with @needs_support, in place of a verdict that has none */
 };
 
 struct metric_change {
@@ -47,6 +48,7 @@ struct comparison {
 	const char **chosen; /* the events to compare; all of them if there is none */
 	uint64_t status;     /* an exit status that is no failure, beside 0 */
 	unsigned int nr_tolerances, nr_chosen;
+	bool needs_support; /* a rise or a fall counts only if the repeats support it */
 
 	/* What compare() finds. There are no changes if there are problems. */
 	enum verdict verdict;
@@ -57,6 +59,10 @@ struct comparison {
 };
 
 void compare(struct comparison *comparison);
+
+/* repeats.c: add notes on the runs behind two medians. Returns whether they support @verdict. */
+bool check_repeats(struct problems *notes, const struct column *was, const struct column *is,
+		   enum verdict verdict, double allowed);
 
 /* changes.c: the table and the notes; and the members of diff's JSON. */
 void print_changes(FILE *file, const struct comparison *comparison);

@@ -45,7 +45,8 @@ struct column {
 	const struct source *described_by;
 	const struct source *undescribed_by; /* the first file that does not say */
 	char *encoding;
-	char *unit; /* of a count of stat that is a time */
+	char *unit;	     /* of a count of stat that is a time */
+	struct column *runs; /* of a median of stat: the counts behind it, or NULL */
 	uint64_t tsc_hz;
 	bool counts_kernel;
 	struct counted {
@@ -266,6 +267,9 @@ __attribute__((format(printf, 2, 3))) void add_note(struct dataset *dataset, con
 
 /* saved_result.c: the JSON of stat, as a column for each event and one row of medians. */
 void load_result(struct dataset *dataset, char *path);
+/* The same for a dataset with a source, which keeps @document; and both results of stat --vs. */
+void take_result(struct dataset *dataset, struct json_object *document);
+void load_both_results(struct dataset *old, struct dataset *new, char *path);
 
 /* recording.c: the recorder's CSV files, with their descriptions; or other tools' logs. */
 void load_recordings(struct dataset *dataset, char **paths, unsigned int nr);

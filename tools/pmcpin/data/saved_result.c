@@ -103,6 +103,21 @@ static const char *mode_member(const struct location *location, const char *key)
 	return json_object_get_string(member(location, key, json_type_boolean)) ?: UNKNOWN;
 }
 
+/* They give only notes, so any that are damaged are as good as none. */
+static struct column *read_runs(struct json_object *samples)
+{
+	struct column *runs;
+
+	for (size_t i = 0; i < length_of(samples); i++) {
+		if (!is_count(json_object_array_get_idx(samples, i)))
+			return NULL;
+	}
+	runs = must(calloc(1, sizeof(*runs)));
+	for (size_t i = 0; i < length_of(samples); i++)
+		append_value(runs, json_object_get_uint64(json_object_array_get_idx(samples, i)));
+	return runs;
+}
+
 static void read_counter(struct dataset *dataset, const struct location *location)
 {
 	AUTO_FREE char *name = text_of(required(location, "name", json_type_string));
@@ -113,6 +128,7 @@ static void read_counter(struct dataset *dataset, const struct location *locatio
 		damaged(location, "value", "is missing");
 	if (value)
 		append_value(column, json_object_get_uint64(value));
+	column->runs = read_runs(typed_member(location->object, "samples", json_type_array));
 	column->encoding =
 		format_text("config %s, aux %s, user %s, kernel %s",
 			    hex_member(location, "config").text, hex_member(location, "aux").text,
@@ -186,16 +202,12 @@ static char *why_unusable(const struct location *top)
 	return NULL;
 }
 
-void load_result(struct dataset *dataset, char *path)
+void take_result(struct dataset *dataset, struct json_object *document)
 {
-	struct source *source;
-	struct location top;
-	uint64_t version;
+	struct source *source = dataset->sources;
+	struct location top = { source->name, document, "" };
+	uint64_t version = json_object_get_uint64(required(&top, "version", json_type_int));
 
-	add_sources(dataset, &path, 1);
-	source = dataset->sources;
-	top = (struct location){ source->name, read_document(path, source->name), "" };
-	version = json_object_get_uint64(required(&top, "version", json_type_int));
 	if (version == RESULT_VERSION) {
 		read_counters(dataset, &top);
 		read_source(source, &top);
@@ -206,4 +218,26 @@ void load_result(struct dataset *dataset, char *path)
 					       source->name, version);
 	}
 	source->result = top.object;
+}
+
+void load_both_results(struct dataset *old, struct dataset *new, char *path)
+{
+	struct json_object *document, *other;
+
+	add_sources(old, &path, 1);
+	document = read_document(path, old->sources->name);
+	take_result(old, document);
+	other = typed_member(document, "vs", json_type_object);
+	if (new && !other)
+		usage_error("diff takes two files, or one result of stat --vs");
+	if (new) {
+		add_sources(new, &path, 1);
+		append(&new->sources->name, " ", "(--vs)");
+		take_result(new, other);
+	}
+}
+
+void load_result(struct dataset *dataset, char *path)
+{
+	load_both_results(dataset, NULL, path);
 }

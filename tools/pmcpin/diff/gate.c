@@ -64,9 +64,9 @@ static bool add_shifts(const struct tails *tails, struct pairing *pairing, const
 /* Returns false if there is nothing to compare. */
 static bool find_samples(struct tails *tails, struct pairing *pairing, const char *name, bool gated)
 {
-	struct samples *sides = pairing->sides;
 	AUTO_FREE char *scope = whose(tails, pairing->group);
 	char *unlike = why_unlike(tails, name);
+	struct samples *sides = pairing->sides;
 	int blank;
 
 	if (unlike) {

@@ -13,7 +13,9 @@ static bool deliver(struct delivery *delivery, const struct result *result, bool
 	FILE *memory = must(open_memstream(&text, &size));
 	bool written;
 
-	if (delivery->json)
+	if (result->other)
+		print_versus(memory, result, delivery->json);
+	else if (delivery->json)
 		print_json(memory, result);
 	else if (delivery->separator)
 		(totals ? print_csv : print_csv_intervals)(memory, result, delivery->separator);

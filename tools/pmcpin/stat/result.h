@@ -111,6 +111,9 @@ struct result {
 	struct column *interval_ends;	/* of @intervals, in nanoseconds from the start */
 	bool begun;			/* some intervals have been printed */
 	struct problems problems;	/* the result is complete if there are none */
+	/* With --vs: the other command's result; and their comparison, if both are complete. */
+	struct result *other;
+	const struct comparison *comparison;
 };
 
 /*
@@ -194,6 +197,19 @@ void check_topdown(struct result *result);
 void print_table(FILE *file, const struct result *result);
 void print_csv(FILE *file, const struct result *result, const char *separator);
 void print_json(FILE *file, const struct result *result);
+
+/* What print_json() writes. */
+struct json_object *result_document(const struct result *result);
+
+/* versus.c. The words of @text and a NULL, by a shell's rules for quotes; or die. */
+char **split_command(const char *text);
+
+/* Give a planned result its @other; and after the series, its @comparison or else a problem. */
+void plan_other(struct result *result, char **command);
+void compare_commands(struct result *result);
+
+/* Both results and their comparison. */
+void print_versus(FILE *file, const struct result *result, bool json);
 
 /* The intervals alone, while the counting goes on. */
 void print_table_intervals(FILE *file, const struct result *result);

@@ -156,7 +156,7 @@ static void put_scope(struct json_object *document, const struct result *result)
 	put_text(document, "core_types", types);
 }
 
-void print_json(FILE *file, const struct result *result)
+struct json_object *result_document(const struct result *result)
 {
 	struct json_object *document = new_document(RESULT_VERSION);
 	struct json_object *counters = put_array(document, "counters");
@@ -180,5 +180,10 @@ void print_json(FILE *file, const struct result *result)
 	put_text(document, "backend_reason", result->perf ?: "");
 	put_scope(document, result);
 	put_origin(document, result->cpu);
-	print_document(file, document);
+	return document;
+}
+
+void print_json(FILE *file, const struct result *result)
+{
+	print_document(file, result_document(result));
 }

@@ -22,7 +22,8 @@ struct series {
 	struct delivery *delivery;
 	struct launch launch;
 	unsigned int nr_runs;
-	struct inputs inputs; /* none for a single run */
+	bool is_paired;	       /* with that of another command */
+	struct inputs *inputs; /* none for a single run */
 
 	/* The present run has one set, or one for each CPU, with these events of the list. */
 	unsigned int subset[PMCPIN_MAX_EVENTS], nr_events;
@@ -181,7 +182,7 @@ static void check_run(const struct series *series, unsigned int run, const struc
 	if (!series->result->cpus)
 		find_unaccounted(&outcome->usage, &series->sets->totals, series->result->figures,
 				 series->launch.perf, problems);
-	if (series->nr_runs == 1)
+	if (series->nr_runs == 1 && !series->is_paired)
 		return;
 	if (interruption())
 		add_problem(problems, "interrupted", "let all of them finish",
@@ -291,10 +292,10 @@ static bool run_once(struct series *series, unsigned int run)
 	unsigned int group = run % result->nr_groups;
 
 	/* In this order, so that no feeder of a pipe inherits a set. */
-	if (rewind_inputs(&series->inputs, &result->problems) && open_sets(series, group) &&
+	if (rewind_inputs(series->inputs, &result->problems) && open_sets(series, group) &&
 	    !interruption())
 		count_command(series, group, &outcome);
-	check_inputs(&series->inputs, &result->problems);
+	check_inputs(series->inputs, &result->problems);
 	if (outcome.started) {
 		check_run(series, run, &outcome);
 		record_run(series, group, &outcome);
@@ -311,13 +312,57 @@ static bool run_once(struct series *series, unsigned int run)
 	return outcome.started;
 }
 
+/* A problem of either command ends both series, so both results have it. */
+static void share_problems(struct result *result)
+{
+	struct problems *own = &result->problems, *other = &result->other->problems;
+	unsigned int nr_own = own->nr;
+
+	for (unsigned int i = 0; i < other->nr; i++)
+		add_problem(own, other->list[i].code, NULL, "for --vs, %s", other->list[i].text);
+	for (unsigned int i = 0; i < nr_own; i++)
+		add_problem(other, own->list[i].code, NULL, "%s", own->list[i].text);
+}
+
+/* The Thue-Morse order, AB BA BA AB, favours neither under a drift or with a warm cache. */
+static bool run_pairs(struct series *series)
+{
+	struct series other = *series, *both[] = { series, &other };
+	struct result *result = series->result;
+
+	other.result = result->other;
+	other.launch.command = (char **)other.result->command;
+	other.launch.data = &other;
+	for (unsigned int i = 0; i < 2 * series->nr_runs; i++) {
+		unsigned int run = i / 2;
+		struct series *next = both[(i + __builtin_parity(run / result->nr_groups)) % 2];
+
+		if (result->problems.nr || other.result->problems.nr)
+			break;
+		if (!run_once(next, run) && !run) {
+			result->status = next->result->status;
+			share_problems(result);
+			return false;
+		}
+	}
+	if (!other.result->problems.nr)
+		check_topdown(result);
+	if (!result->problems.nr)
+		check_topdown(other.result);
+	share_problems(result);
+	return true;
+}
+
 bool run_series(struct result *result, const struct launch *launch, struct delivery *delivery)
 {
+	static struct inputs inputs;
 	struct series series = {
 		.result = result,
 		.delivery = delivery,
 		.launch = *launch,
 		.nr_runs = result->repeats * result->nr_groups,
+		.is_paired = result->other,
+		.inputs = &inputs,
 	};
 
 	series.launch.tick = tick;
@@ -333,8 +378,10 @@ bool run_series(struct result *result, const struct launch *launch, struct deliv
 		close_sets(&series);
 	}
 
-	if (series.nr_runs > 1)
-		find_inputs(&series.inputs);
+	if (series.nr_runs > 1 || series.is_paired)
+		find_inputs(&inputs);
+	if (series.is_paired)
+		return run_pairs(&series);
 	if (!run_once(&series, 0))
 		return false;
 	for (unsigned int run = 1; run < series.nr_runs && !result->problems.nr; run++)
