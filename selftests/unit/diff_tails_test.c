@@ -123,6 +123,7 @@ TEST_F(folder, nothing_doubtful_opens_the_gate)
 		{ "", "-t tsc_ticks:p50=10% a narrow", 0, "narrow has no description" },
 		{ "s/0x3c/0x13c/", "-t p50=10% a b", 2, "is encoded as" },
 		{ "s/0x3c/0x13c/", "-t tsc_ticks:p50=10% a b", 0, "so that is left out" },
+		{ "s/0x3c/0x13c/", "a b | grep -c 'is encoded as'", 0, "1\n" },
 		{ "s/Xeon/Atom/", "-t p50=10% a b", 2, "the CPU is Xeon in a, but Atom in b" },
 		{ "s/506e3/506f3/", "-t p50=10% a b", 2, "the CPU signature" },
 		{ "s/506e3/506e4/", "-t p50=10% a b", 0, "Note: the CPU signature" },

@@ -23,11 +23,13 @@ static void leave_out(struct tails *tails, bool gated, const char *code, const c
 {
 	struct problems *list = gated ? &tails->problems : &tails->notes;
 	unsigned int nr = 0;
+	bool is_new = true;
 
-	for (unsigned int i = 0; i < list->nr; i++)
-		nr += !strcmp(list->list[i].text, cause) ? MAX_PROBLEMS :
-							   !strcmp(list->list[i].code, code);
-	if (nr < MAX_PROBLEMS)
+	for (unsigned int i = 0; i < list->nr; i++) {
+		nr += !strcmp(list->list[i].code, code);
+		is_new &= strncmp(list->list[i].text, cause, strlen(cause)) != 0;
+	}
+	if (is_new && nr < MAX_PROBLEMS)
 		add_problem(list, code, NULL, "%s%s%s", cause,
 			    gated ? "; " : ", so that is left out", gated ? cure : "");
 	free(cause);
