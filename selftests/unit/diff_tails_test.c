@@ -68,7 +68,7 @@ TEST_F(folder, only_the_named_percentiles_decide)
 		  "p99.5 460 322 -138 -30.0% -138 to +2,540" },
 		{ "", "--pool -t cycles:k:p99.52=0 a b", 0, "0 unproven" },
 		{ "", "-t cpu/event=0x3c/:p95=0 a b", 0, "0 of 3 percentiles regressed" },
-		{ "", "-t cpu/event=0x3c/:p98=0 a b", 1, "each judged by its 96.667% interval" },
+		{ "", "-t cpu/event=0x3c/:p98=0 a b", 1, "each judged by its 96.67% interval" },
 		{ "", "--pool -t tsc_ticks:p50=0 a b", 0, "0 of 1 percentile regressed." },
 		{ "", "-t tsc_ticks:p50=9.9% a b", 1, "p50 of tsc_ticks in <cut> rose" },
 		{ "", "-t p50=10% a b", 0, "10 within" },

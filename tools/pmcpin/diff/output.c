@@ -199,8 +199,8 @@ static void print_verdict(const struct printer *printer, const struct tails *tai
 	       nr_regressed ? "fails" : "passes", nr_regressed, tails->nr_gated,
 	       plural(tails->nr_gated));
 	if (risk_of_bound(tails->nr_gated) < risk_of_bound(1))
-		append(&text, ", ", "each judged by its %.5g%% interval",
-		       100 * gate_confidence(tails));
+		append(&text, ", ", "each judged by its %.*g%% interval",
+		       4 + (int)log10((double)tails->nr_gated), 100 * gate_confidence(tails));
 	if (nr_unproven)
 		append(&text, ". ", "The samples do not prove %zu %s%s beyond the tolerance",
 		       nr_unproven, falls ? "change" : "rise", plural(nr_unproven));
