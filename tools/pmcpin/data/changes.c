@@ -6,6 +6,13 @@
 #include "util/text.h"
 #include "comparison.h"
 
+const char *const verdict_names[] = {
+	[WITHIN] = "within",
+	[IMPROVED] = "improved",
+	[REGRESSED] = "regressed",
+	[NOT_COMPARABLE] = "not-comparable",
+};
+
 static uint64_t distance(const struct change *change)
 {
 	return change->new > change->old ? change->new - change->old : change->old - change->new;

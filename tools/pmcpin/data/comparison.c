@@ -11,13 +11,6 @@
 #define HUNDRED_PER_CENT 100000000	   /* with those decimals */
 #define ROUNDING	 (4 * DBL_EPSILON) /* of a metric */
 
-const char *const verdict_names[] = {
-	[WITHIN] = "within",
-	[IMPROVED] = "improved",
-	[REGRESSED] = "regressed",
-	[NOT_COMPARABLE] = "not-comparable",
-};
-
 static bool append_digit(uint64_t *number, int digit)
 {
 	return !__builtin_mul_overflow(*number, 10, number) &&
