@@ -213,9 +213,10 @@ static void at_thread_exit(void *round)
 	if (!writer)
 		return;
 	lock_writers();
-	while (*link != writer)
+	while (*link && *link != writer)
 		link = &(*link)->next;
-	*link = writer->next;
+	if (*link)
+		*link = writer->next;
 	pthread_mutex_unlock(&mutex);
 	end_ring(writer);
 	pmcpin_ring_close(writer, true);

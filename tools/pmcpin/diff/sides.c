@@ -99,8 +99,8 @@ bool find_group(const struct side *side, const char *name, struct rows *rows)
 /* Any other finding, and so any of a later recorder, means that samples or counts are missing. */
 static bool loses_nothing(const char *cause)
 {
-	static const char *const causes[] = { "unchecked", "unaudited", "on-disk", "torn",
-					      "partial" };
+	static const char *const causes[] = { "unchecked", "unaudited", "on-disk",
+					      "torn",	   "partial",	"copy" };
 
 	for (size_t i = 0; cause && i < ARRAY_SIZE(causes); i++) {
 		if (!strcmp(cause, causes[i]))

@@ -41,7 +41,7 @@ void check_folder(const char *path)
 /* Beside the counts, it has the rings of threads that were killed while being set up. */
 static void remove_live_folder(struct drain *drain)
 {
-	DIR *folder = opendir(drain->live);
+	DIR *folder = drain->lock < 0 ? NULL : opendir(drain->live);
 
 	for (struct dirent *file; folder && (file = readdir(folder));)
 		if (!is_dots(file->d_name))

@@ -171,7 +171,7 @@ void judge_part(struct analysis *part, const struct analysis *whole, const struc
 static inline struct rows flagged_rows(const struct analysis *analysis, unsigned int mask,
 				       unsigned int flags)
 {
-	struct rows rows = { .list = must(calloc(analysis->all.nr, sizeof(uint32_t))) };
+	struct rows rows = { .list = must(calloc(analysis->all.nr + 1, sizeof(uint32_t))) };
 
 	for (uint32_t i = 0; i < analysis->all.nr; i++) {
 		if ((analysis->flags[row_at(analysis->all, i)] & mask) == flags)

@@ -51,7 +51,8 @@ static uint32_t folded_outer(const struct search *search, uint32_t path)
 static void fold_paths(struct search *search)
 {
 	const struct trace *trace = search->trace;
-	uint32_t *targets = NULL, nr_steps = 0;
+	uint32_t *targets = must(calloc(trace->paths.table.nr + 1, sizeof(*targets)));
+	uint32_t nr_steps = 0;
 	struct groups steps;
 
 	init_groups(&steps, 2);
@@ -63,7 +64,7 @@ static void fold_paths(struct search *search)
 		if (step == nr_steps) {
 			while (same < path && region_of_path(trace, same) != keys[1])
 				same = folded_outer(search, same);
-			*APPEND(targets, nr_steps) = MIN(same, path);
+			targets[nr_steps++] = MIN(same, path);
 		}
 		search->paths[path].folded = targets[step];
 	}
