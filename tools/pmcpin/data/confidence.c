@@ -26,9 +26,9 @@ static uint32_t low_rank(uint32_t count, uint32_t share, double risk)
 				   k * logl(p) + (n - k) * log1pl(-p));
 
 	/* The sample of rank k + 1 is too high if at most k are not above the percentile. */
-	for (double sum = term; sum <= risk && k < count; sum += term) {
+	for (double sum = term; sum <= risk && k < count; k++) {
 		term *= (n - k) / (k + 1.0) * p / (1 - p);
-		k++;
+		sum += term;
 	}
 	return k;
 }

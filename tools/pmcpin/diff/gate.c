@@ -59,7 +59,8 @@ static bool add_shifts(const struct tails *tails, struct pairing *pairing, const
 		if (usual || shift.gated)
 			*APPEND(pairing->shifts, pairing->nr_shifts) = shift;
 	}
-	qsort(pairing->shifts, pairing->nr_shifts, sizeof(*pairing->shifts), by_share);
+	if (pairing->shifts)
+		qsort(pairing->shifts, pairing->nr_shifts, sizeof(*pairing->shifts), by_share);
 	return any;
 }
 

@@ -8,6 +8,8 @@
 /* The TSC's rate is measured, so two files from one node differ a little. */
 #define RATE_TOLERANCE 100
 
+#define NR_WARM_UP_KEYS 3 /* the process, the thread and the region */
+
 #define ALIKE "measure both alike"
 
 static bool is_warm_up(struct groups *seen, const struct column *const *by, uint32_t row,
@@ -15,7 +17,7 @@ static bool is_warm_up(struct groups *seen, const struct column *const *by, uint
 {
 	uint64_t keys[MAX_KEYS] = {};
 
-	for (unsigned int i = 0; i < seen->nr_keys; i++)
+	for (unsigned int i = 0; i < NR_WARM_UP_KEYS; i++)
 		keys[i] = by[i] ? value_at(by[i], row) : 0;
 	row = add_to_group(seen, keys, 1);
 	return value_at(size_column(seen), row) <= warm_up;
@@ -61,7 +63,7 @@ static void choose_rows(struct tails *tails, struct side *side)
 		side->split = split;
 		side->by_text = must(calloc(split->nr_texts + 1, sizeof(*side->by_text)));
 	}
-	init_groups(&seen, ARRAY_SIZE(by));
+	init_groups(&seen, NR_WARM_UP_KEYS);
 	for (uint32_t row = 0; row < dataset->nr; row++) {
 		if (tails->warm_up && is_warm_up(&seen, by, row, tails->warm_up)) {
 			side->nr_warm_up++;
@@ -73,7 +75,7 @@ static void choose_rows(struct tails *tails, struct side *side)
 			*APPEND(side->kept.list, side->kept.nr) = row;
 		else
 			side->kept.nr++;
-		if (side->split && has_value(split, row)) {
+		if (split && side->by_text && has_value(split, row)) {
 			struct rows *rows = &side->by_text[value_at(split, row)];
 
 			*APPEND(rows->list, rows->nr) = row;

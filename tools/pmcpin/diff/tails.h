@@ -104,9 +104,9 @@ static inline struct short_text percentile_name(uint32_t share)
 	return name;
 }
 
-/* output.c */
-void tails_as_text(FILE *file, const void *tails);
-void tails_as_html(FILE *file, const void *tails);
-void tails_as_json(FILE *file, const void *tails);
+/* output.c. Each takes a struct tails. */
+void tails_as_text(FILE *file, const void *data);
+void tails_as_html(FILE *file, const void *data);
+void tails_as_json(FILE *file, const void *data);
 
 #endif /* DIFF_TAILS_H */

@@ -13,7 +13,7 @@ static const char *read_word(const char *at, char *word)
 
 	for (; *at && (quote || !strchr(" \t", *at)); at++) {
 		if (quote ? *at == quote : *at == '\'' || *at == '"')
-			quote = quote ? '\0' : *at;
+			quote = (char)(quote ? '\0' : *at);
 		else if (*at == '\\' && at[1] &&
 			 (!quote || (quote == '"' && strchr("\"\\$`", at[1]))))
 			*word++ = *++at;
