@@ -168,9 +168,12 @@ static bool overflow_while_stopped(void)
 {
 	const struct counter_registers *pmc0 = registers_of(PMCPIN_PMC(0));
 	uint64_t stopped = register_value(ISOLATED, pmc0->control);
+	uint64_t global = register_value(ISOLATED, registers()->global);
 
 	return !msr_change(ISOLATED, pmc0->count, RANGE - 1) &&
-	       !msr_change(ISOLATED, pmc0->control, pmc0->running) && action_work(NULL) &&
+	       !msr_change(ISOLATED, pmc0->control, pmc0->running) &&
+	       !msr_change(ISOLATED, registers()->global, global | pmc0->global) &&
+	       action_work(NULL) && !msr_change(ISOLATED, registers()->global, global) &&
 	       !msr_change(ISOLATED, pmc0->control, stopped) &&
 	       register_value(ISOLATED, registers()->status) & 1;
 }
@@ -249,7 +252,7 @@ TEST_F(command, isolated_cpu_is_interrupted_only_while_its_counters_go_unsaved)
 {
 	struct activity there, elsewhere;
 	struct pmcpin_set *set;
-	uint64_t calls;
+	uint64_t calls, works;
 
 	isolate(_metadata, "1");
 	elsewhere = watch(_metadata, 0);
@@ -272,13 +275,17 @@ TEST_F(command, isolated_cpu_is_interrupted_only_while_its_counters_go_unsaved)
 
 	/* The same for a whole CPU, whose counters no switch saves. */
 	ASSERT_EQ(0, pmcpin_close(set));
+	EXPECT_EQ(0, perf_read(there.works));
 	ASSERT_EQ(0, pmcpin_open_cpus(&set, "instructions", "1", PMCPIN_DETACHED, NULL));
+	/* On perfmon v6, the open has perf flush its dirty counters there. */
+	works = perf_read(there.works);
+	EXPECT_GE(cpu_perfmon_version() >= 6, works);
 	calls = perf_read(there.calls);
 	sleep(2);
 	EXPECT_LT(calls, perf_read(there.calls));
 
 	EXPECT_EQ(0, perf_read(there.timers));
-	EXPECT_EQ(0, perf_read(there.works));
+	EXPECT_EQ(works, perf_read(there.works));
 	EXPECT_LT(0, perf_read(elsewhere.timers));
 	EXPECT_LT(0, perf_read(elsewhere.works));
 }

@@ -67,7 +67,7 @@ FIXTURE_VARIANT_ADD(request, totals) {
 
 /* With no filter, it succeeds on any CPU. A snapshot does not, so lbr_test has those. */
 FIXTURE_VARIANT_ADD(request, branches) {
-		PMCPIN_IOC_BRANCHES,  sizeof(struct pmcpin_request), 0x33f,
+		PMCPIN_IOC_BRANCHES,  sizeof(struct pmcpin_request), 0x73f,
 		PMCPIN_STATE_STOPPED, .spares_page = true,
 	};
 
