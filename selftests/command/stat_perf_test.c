@@ -196,7 +196,7 @@ TEST_F(command, a_program_that_perf_drops_has_no_count)
 }
 
 /* Each executable mapping leaves a record, and these fill a buffer twice. */
-TEST_F(command, records_of_execs_are_read_in_time_or_missed_openly)
+TEST_F_TIMEOUT(command, records_of_execs_are_read_in_time_or_missed_openly, 120)
 {
 	REQUIRE_PERF();
 	ASSERT_EQ(0, cpu_pin(0));

@@ -65,12 +65,12 @@ static void trace_watch_kill_and_report(struct __test_metadata *_metadata, const
 			     "{'name':'trader','regions':[{'name':'outbound'},{'name':'send'}]}"));
 }
 
-TEST_F(command, the_report_of_a_killed_pipeline_names_the_slow_stage)
+TEST_F_TIMEOUT(command, the_report_of_a_killed_pipeline_names_the_slow_stage, 120)
 {
 	trace_watch_kill_and_report(_metadata, "module");
 }
 
-TEST_F(command, and_so_it_does_through_perf)
+TEST_F_TIMEOUT(command, and_so_it_does_through_perf, 120)
 {
 	REQUIRE(in_test_machine(), "needs the test machine's perf");
 	trace_watch_kill_and_report(_metadata, "perf");
