@@ -178,6 +178,30 @@ TEST(a_regression_in_the_tail_alone_is_caught)
 	EXPECT_LE(85, doublings);
 }
 
+static double rare_share;
+
+static uint64_t rarely_stalling(double share)
+{
+	return flat(share) * (share < 1 - rare_share ? 1 : 100);
+}
+
+/* However slow they are, too few slow samples beyond the percentile prove nothing. */
+TEST(a_regression_just_beyond_the_percentile_is_often_unproven)
+{
+	unsigned int caught[2] = {}, flagged[2] = {};
+
+	for (int trial = 0; trial < 200; trial++) {
+		rare_share = trial % 2 ? 0.002 : 0.0015;
+		draw(flat, rarely_stalling, 10000, 1);
+		caught[trial % 2] += regresses("p99.9=5%");
+		flagged[trial % 2] += tails.verdict == REGRESSED || tails.nr_unproven;
+	}
+	TH_LOG("caught in 100: %u and %u; with --strict %u and %u", caught[0], caught[1],
+	       flagged[0], flagged[1]);
+	EXPECT_TRUE(caught[0] >= 10 && caught[0] <= 40 && caught[1] >= 50 && caught[1] <= 85);
+	EXPECT_TRUE(flagged[0] >= 75 && flagged[1] >= 95);
+}
+
 /* The ranks are from exact sums of the binomial. */
 TEST(the_bounds_are_the_binomials)
 {

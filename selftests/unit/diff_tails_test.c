@@ -149,6 +149,90 @@ TEST_F(folder, nothing_doubtful_opens_the_gate)
 	check_diffs(_metadata, examples, ARRAY_SIZE(examples));
 }
 
+TEST_F(folder, a_tolerance_that_decides_nothing_or_is_misspelled_gets_its_cure)
+{
+	static const struct example examples[] = {
+		{ "", "-t tsc_ticks:p50=10% -t cycles:k=5% a b", 2, "give it a percentile too" },
+		{ "", "-e tsc_ticks -t tsc_ticks:p50=500% -t 'p50@<cut>=5%' a b", 2,
+		  "-t p50@<cut>=5% decides nothing" },
+		{ "", "-t tsc_ticks:99.9=5% a b", 2, "as in tsc_ticks:p99.9=5%" },
+		{ "", "-t cycles:k:max=5% a b", 2, "as in cycles:k:p99.9=5%" },
+		{ "", "-t tsc_ticks:p99,9=5% a b", 2, "has no percentile after its column" },
+		{ "", "-t p50=5%,p99=5% a b", 2, "give each its own -t" },
+		{ "", "-t p50=5,p99=5 a b", 2, "give each its own -t" },
+		{ "", "-t IPC:p1=5% a b", 2, "add -M IPC" },
+		{ "", "-t p50=1e-07 a a", 0, "The gate passes" },
+		{ "", "-t tsc_ticks:p99.9=5% a b", 2, "together with --pool" },
+		{ "", "--pool -t cycles:k:p99.52=0 a b", 0, "record more to settle that" },
+		{ "", "-j --pool -t cycles:k:p99.52=0 a b", 0, "{'unproven':1}", "" },
+		{ "", "--strict --pool -t cycles:k:p99.52=0 a b", 2, "is unproven; record more" },
+		{ "", "--strict a a", 0, "The gate passes" },
+		{ "", "--html -o page a b", 1, "The gate fails" },
+	};
+
+	record_both();
+	check_diffs(_metadata, examples, ARRAY_SIZE(examples));
+}
+
+/* 3,000 rows, of awk's expressions of i. */
+static int make_log(const char *name, const char *header, const char *row)
+{
+	static const char awk[] = "BEGIN { print \"%s\"; for (i = 0; i < 3000; i++) print %s }";
+	char program[200];
+
+	snprintf(program, sizeof(program), awk, header, row);
+	return shell("awk -v OFS=, '%s' >%s", program, name);
+}
+
+TEST_F(folder, no_regression_hides_in_another_tools_file)
+{
+	static const char *const logs[][3] = {
+		{ "fast", "IPC,rate", "2, 100" },
+		{ "dips", "IPC,rate", "i % 50 ? 2 : 0.2, i % 50 ? 100 : 10" },
+		{ "perf", "tma_ms,lat", "2, 100" },
+		{ "whole", "region,kind,lat", "i % 5 ? \"a\" : \"b\", i % 5, i % 5 ? 900 : 100" },
+		{ "part", "region,kind,lat", "i % 5 ? \"a\" : \"b\", i % 5, i % 5 ? 900 : 300" },
+		{ "full", "lat,n", "364, 5" },
+		{ "gaps", "lat,n", "i % 3 ? 364 : \"\", 5" },
+		{ "unit", "lat,n", "\"9250ns\", 5" },
+		{ "point", "lat,n", "4.384, 5" },
+		{ "early", "seq,timestamp,cpu_time", "i, 1700000000 + i, 5 + i % 2" },
+		{ "late", "seq,timestamp,cpu_time", "i + 9000, 1800000000 + i, 5 + i % 2" },
+		{ "slow", "seq,timestamp,cpu_time", "i, 1700000000 + i, 50 + i % 2" },
+	};
+	static const struct example examples[] = {
+		{ "", "-t 10% fast dips", 1, "p1 of IPC fell" },
+		{ "", "-e IPC dips fast", 0, "IPC (higher is better) p0.01" },
+		{ "", "-t IPC:p99=10% fast dips", 2, "good tail; gate IPC:p1\n" },
+		{ "", "-t p99=10% fast dips", 2, "good tail; gate IPC:p1\n" },
+		{ "", "-t p99=10% -t IPC:p10=0 fast dips", 0, "0 of 2 percentiles" },
+		{ "", "-e rate fast dips", 0, "The gate passes" },
+		{ "", "-e rate --higher rate fast dips", 1, "p1 of rate fell" },
+		{ "", "--higher rat fast dips", 2, "'rat' names no column" },
+		{ "", "perf perf", 2, "name it with --higher or --lower" },
+		{ "", "-e lat perf perf", 0, "The gate passes" },
+		{ "", "-t lat:p50=5% whole part", 1, "p50 of lat in b rose" },
+		{ "", "-g kind -t p50=5% whole part", 1, "The kind 0: 600 old" },
+		{ "", "--pool -t lat:p50=5% whole part", 0, "The gate passes" },
+		{ "", "-g type whole part", 2, "whole has no column 'type'" },
+		{ "", "-t lat:p90=5% full gaps", 2, "'lat' has 1,000 empty cells in gaps" },
+		{ "", "-t lat:p50=5% full gaps", 0, "no value of 'lat' in 1,000 of 3,000" },
+		{ "", "--partial full gaps", 0, "no value of 'lat' in 1,000 of 3,000" },
+		{ "", "unit unit", 2, "'9250ns' under 'lat' in unit has a unit; save bare" },
+		{ "", "-e n unit unit", 0, "The gate passes" },
+		{ "", "full point", 2, "give --decimal=." },
+		{ "", "--decimal . full point", 0, "improved" },
+		{ "", "early late", 0, "'timestamp' seems to be an id or a timestamp" },
+		{ "", "-e seq early late", 1, "p50 of seq rose" },
+		{ "", "early slow", 1, "p50 of cpu_time rose" },
+	};
+
+	ASSERT_EQ(0, shell("touch a.json"));
+	for (size_t i = 0; i < ARRAY_SIZE(logs); i++)
+		ASSERT_EQ(0, make_log(logs[i][0], logs[i][1], logs[i][2]));
+	check_diffs(_metadata, examples, ARRAY_SIZE(examples));
+}
+
 TEST_F(folder, logs_with_fractions_come_through_pipes)
 {
 	static const char both[] =

@@ -224,4 +224,22 @@ TEST(the_repeats_add_notes_and_change_no_verdict)
 	}
 }
 
+#define TIMED(ns)                                                    \
+	"\"version\":1,\"counters\":[{\"name\":\"n\",\"value\":1}]," \
+	"\"nanoseconds\":{\"elapsed\":{\"value\":" #ns "}}"
+
+TEST(the_time_of_two_commands_is_gated_if_it_is_named)
+{
+	static const char both[] =
+		"echo '{" TIMED(100) ",\"vs\":{" TIMED(200) "}}' | build/bin/pmcpin diff %s -";
+
+	EXPECT_EQ(0, shell(both, "-t 1%"));
+	EXPECT_TRUE(shows("not gated; to gate it, add -t duration_time="));
+	EXPECT_EQ(1, shell(both, "-t duration_time=5%"));
+	EXPECT_TRUE(shows("duration_time (ns) 100 200 +100 +100.000%% 5 regressed"));
+	EXPECT_EQ(1, shell(both, "-e duration_time"));
+	EXPECT_EQ(1, shell(both, "-e n -t duration_time=5%"));
+	EXPECT_EQ(0, shell(both, "-t duration_time=100%"));
+}
+
 TEST_HARNESS_MAIN

@@ -151,6 +151,8 @@ TEST_F(folder, list_shows_a_models_formulas_with_perfs_scale)
 	/* It depends on SMT. AMD's cores cannot count their last level. */
 	EXPECT_EQ(0, times_printed("\ntma_frontend_bound "));
 	EXPECT_EQ(1, shell("$PMCPIN list --metrics -m zen4 llc_m 2>&1"));
+	EXPECT_EQ(1, shell("$PMCPIN list -m zen4 l1d_mpki 2>&1"));
+	EXPECT_TRUE(shows("or --metrics"));
 }
 
 static struct result result;
@@ -197,6 +199,7 @@ TEST(braces_stay_together_where_they_fit)
 	EXPECT_NE(result.counts[3].group, result.counts[4].group);
 	plan("skylake", "{r01d1,r02d1,r04d1,r08d1,r10d1}:k", NULL);
 	EXPECT_EQ(2, result.nr_groups);
+	EXPECT_TRUE(result.parted_braces);
 }
 
 TEST(a_guest_serves_its_own_group_and_topdown_keeps_its_slots)
@@ -240,7 +243,9 @@ TEST_F(folder, stat_refuses_a_metric_with_the_cause)
 		{ "skylake", "l1d_mkpi", "no metric 'l1d_mkpi'; did you mean 'l1d_mpki'?" },
 		{ "zen4", "llc_mpki", "'llc_mpki' is not built in for amdzen4; " },
 		{ "skylake", "TopdownL1", "use pmcpin stat --topdown" },
-		{ "skylake", "a=cycles-instructions", "put spaces around the -" },
+		{ "skylake", "a=cycles-instructions", "'a': to subtract, put spaces around the -" },
+		{ "skylake", "x=Latency (ns)*1000", "in double quotes" },
+		{ "skylake", NULL, "'IPC' is a metric, not an event; write -M IPC" },
 		{ "skylake", "a=b+1,b=2*a", "'b' depends on itself at character 3" },
 		{ "skylake", "a=cycles,A=branches", "two metrics are named 'A'" },
 		{ "skylake", "a=2", "the metrics use no event" },
@@ -255,7 +260,10 @@ TEST_F(folder, stat_refuses_a_metric_with_the_cause)
 
 		if (!fork()) {
 			dup2(fileno(create("errors")), STDERR_FILENO);
-			plan(cases[i][0], NULL, cases[i][1]);
+			if (cases[i][1])
+				plan(cases[i][0], NULL, cases[i][1]);
+			else
+				plan(cases[i][0], "IPC", NULL);
 			_exit(0);
 		}
 		wait(&status);
@@ -269,12 +277,14 @@ TEST_F(folder, a_report_has_a_column_for_each_metric)
 {
 	static const char csv[] = "tsc_ticks,instructions,cycles\n9,10,30\n8,30,20\n7,5,0\n6,,4\n";
 	static const struct report_case cases[] = {
-		{ csv, "-j -M ipc", 0, "{'name':'ipc','count':2,'min':0.3333333,'max':1.5000000}",
+		{ csv, "-j -M ipc", 0, "{'name':'ipc','count':2,'min':0.3333333,'max':1.500000}",
 		  "columns.*" },
 		{ csv, "-M IPC", 0, "'IPC' has no value in 2 samples" },
 		{ csv, "-j -M 'x=2*ipc*cycles' --by x -n 1", 0, "[{'line':3}]", "worst" },
 		{ csv, "-M branch_mpki", 2, "needs 'branch-misses', which a.csv lacks; measure " },
 		{ csv, "-M 'x=cycles - instructions'", 2, "'x' is -10.000 in a.csv" },
+		{ csv, "-M IPC", 0, " 1.500000\n" },
+		{ csv, "--by CPI", 2, "add -M CPI" },
 		{ csv, "-M cycles=1", 2, "has the name of a column" },
 	};
 
@@ -329,6 +339,7 @@ TEST_F(folder, diff_gates_a_metric_of_results_in_its_own_direction)
 		{ "-M IPC -t 500 fast slow", 1, " 0 regressed" },
 		{ "-M CPI -e CPI -t cpi=0.5 fast slow", 0, " 0.5 within" },
 		{ "-M CPI -e CPI -t cpi=0.499999 fast slow", 1, " regressed" },
+		{ "-M CPI -e CPI -t cpi=1e-07 fast slow", 1, " 1e-07 regressed" },
 		{ "-M CPI -e CPI --higher cpi fast slow", 0, " improved" },
 		{ "-M s -e s fast slow", 1, "\ns 0.25 3 +2.75 " },
 		{ "-M s -e s fast apart", 2, "'s' is encoded as (a) in fast, but as (b) in " },

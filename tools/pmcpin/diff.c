@@ -31,16 +31,20 @@ static const char help[] =
 	"                         NAME is a region or a label\n"
 	"  -e, --event=EVENT      compare only this event or column; it may be repeated\n"
 	METRIC_OPTION_HELP
-	"      --higher=METRIC    a fall of this metric is the regression, as of IPC\n"
-	"      --lower=METRIC     a rise is, as of a miss ratio or your own formula\n"
+	"      --higher=COLUMN    a fall is the regression, as of IPC or a throughput\n"
+	"      --lower=COLUMN     a rise is, as of a miss ratio or your own formula\n"
 	"  -s, --status=N         the exit status N is normal for the command; any other\n"
 	"                         but 0 is a failure, and not comparable\n"
+	"  -g, --group=COLUMN     take the labels from this column (default label, or\n"
+	"                         else region)\n"
 	"      --region=NAME      compare only this region; it may be repeated\n"
 	"      --label=NAME       the same for a label\n"
 	"      --pool             compare all samples together, and no label by itself\n"
 	"      --warm-up=N        leave out each thread's first N samples of each region\n"
 	"      --clean            leave out the samples that are, or may be, disturbed\n"
-	"      --partial          compare what is left, although samples were lost\n"
+	"      --partial          compare what is left, although samples were lost or\n"
+	"                         cells are empty\n"
+	"      --strict           a rise that the samples do not prove is trouble\n"
 	"      --decimal=MARK     . or , starts a fraction, where a file leaves it open\n"
 	"  -j, --json             write JSON\n"
 	"      --html             write one page, with the percentile curves overlaid\n"
@@ -79,6 +83,10 @@ static void take_tails_option(struct request *request)
 	request->not_for_results = option_name;
 	if (option_is("region") || option_is("label"))
 		*APPEND(tails->groups, tails->nr_groups) = optarg;
+	else if (option_is("group"))
+		tails->group_by = optarg;
+	else if (option_is("strict"))
+		tails->strict = true;
 	else if (option_is("pool"))
 		tails->pool = true;
 	else if (option_is("warm-up"))
@@ -101,6 +109,7 @@ static void parse_options(struct request *request, int argc, char **argv)
 
 	while (next_option(argc, argv, help)) {
 		if (option_is("tolerance")) {
+			refuse_joined_tolerances(optarg);
 			*APPEND(tails->tolerances, tails->nr_tolerances) = optarg;
 		} else if (option_is("event")) {
 			*APPEND(tails->columns, tails->nr_columns) = optarg;
@@ -160,15 +169,37 @@ static void direct_metrics(const struct request *request, const struct dataset *
 		if (!column || !column->derived)
 			usage_error("--higher and --lower take a metric of -M, not '%s'",
 				    printable(direction->metric));
-		for (; column; column = column->self) {
-			column->higher_is_better = direction->higher;
-			column->undirected = false;
-		}
+		column->higher_is_better = direction->higher;
+		column->undirected = false;
 	}
 	for (struct column *column = NULL; next_column(dataset, &column);) {
 		if (column->undirected)
-			die("perf does not say which way '%s' is better; name it with %s",
-			    printable(column->name), "--higher or --lower");
+			refuse_undirected(column);
+	}
+}
+
+/* A file may have metrics among its columns, as what report --csv writes does. */
+static void direct_columns(const struct request *request, const struct dataset *dataset)
+{
+	for (struct column *column = NULL; next_column(dataset, &column);) {
+		bool self = !strncmp(column->name, SELF_PREFIX, strlen(SELF_PREFIX));
+		const char *name = column->name + (self ? strlen(SELF_PREFIX) : 0);
+
+		if (!column->derived && !column->encoding && column->role == MEASURE &&
+		    is_builtin(name)) {
+			column->derived = true;
+			column->higher_is_better = is_better_higher(name);
+			column->undirected = !has_direction(name);
+		}
+		for (unsigned int i = 0; i < request->nr_directions; i++) {
+			const struct direction *direction = &request->directions[i];
+
+			if (!strcasecmp(direction->metric, name) ||
+			    !strcasecmp(direction->metric, column->name)) {
+				column->higher_is_better = direction->higher;
+				column->undirected = false;
+			}
+		}
 	}
 }
 
@@ -198,6 +229,26 @@ static void print_results(FILE *file, const void *data)
 	}
 }
 
+/* Every result has the elapsed time, but it is gated only where it is an event, or is named. */
+static void take_time(struct comparison *comparison, bool has_one_file)
+{
+	bool chosen = false, named = false, counted = find_column(&comparison->old, ELAPSED);
+
+	for (unsigned int i = 0; i < comparison->nr_chosen; i++)
+		chosen |= !strcasecmp(comparison->chosen[i], ELAPSED);
+	for (unsigned int i = 0; i < comparison->nr_tolerances; i++)
+		named |= !strcasecmp(comparison->tolerances[i].event ?: "", ELAPSED);
+	if (named && !chosen && comparison->nr_chosen && (has_one_file || !counted))
+		*APPEND(comparison->chosen, comparison->nr_chosen) = ELAPSED;
+	if (named || chosen) {
+		add_elapsed(&comparison->old);
+		add_elapsed(&comparison->new);
+	} else if (has_one_file && (!counted || comparison->nr_chosen)) {
+		add_problem(&comparison->notes, "time", "to gate it, add -t " ELAPSED "=5%",
+			    "the elapsed time is not gated");
+	}
+}
+
 static int diff_results(struct request *request, char **paths)
 {
 	struct comparison *comparison = &request->comparison;
@@ -221,6 +272,7 @@ static int diff_results(struct request *request, char **paths)
 		add_metrics(dataset, &asked->metrics);
 		direct_metrics(request, dataset);
 	}
+	take_time(comparison, request->has_one_file);
 	compare(comparison);
 	return conclude_diff(print_output(&request->output, print_results, request),
 			     comparison->verdict, &comparison->problems);
@@ -230,6 +282,7 @@ static int diff_tails(struct request *request, char **paths)
 {
 	struct tails *tails = &request->tails;
 	typeof(tails_as_text) *print = request->html ? tails_as_html : tails_as_text;
+	bool written;
 
 	if (request->has_one_file)
 		usage_error("diff takes two files, or one result of stat --vs");
@@ -237,13 +290,18 @@ static int diff_tails(struct request *request, char **paths)
 		usage_error("--%s applies only to results of stat", request->only_for_results);
 	if (tails->of_traces && tails->pool)
 		usage_error("--pool does not apply to traces, whose regions may nest");
+	if (tails->group_by && tails->pool)
+		usage_error("give only one of --group and --pool");
 	load_sides(tails, paths);
+	for (unsigned int i = 0; i < request->nr_directions; i++)
+		check_column(tails, request->directions[i].metric);
 	for (int i = 0; i < NR_SIDES; i++)
-		direct_metrics(request, &tails->sides[i].dataset);
+		direct_columns(request, &tails->sides[i].dataset);
 	compare_tails(tails);
-	return conclude_diff(print_output(&request->output, request->json ? tails_as_json : print,
-					  tails),
-			     tails->verdict, &tails->problems);
+	written = print_output(&request->output, request->json ? tails_as_json : print, tails);
+	if (request->html && strcmp(request->output_name, "-") != 0)
+		verdict_as_text(stderr, tails);
+	return conclude_diff(written, tails->verdict, &tails->problems);
 }
 
 int diff_main(int argc, char **argv)

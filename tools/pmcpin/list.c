@@ -206,10 +206,11 @@ int list_main(int argc, char **argv)
 		print_document(stdout, listing.document);
 	if (listing.nr_shown)
 		return EXIT_SUCCESS;
-	complain("no %s matches; try a shorter pattern%s",
+	complain("no %s matches; try a shorter pattern%s%s",
 		 models	 ? "model" :
 		 metrics ? "metric" :
 			   "event",
+		 models || metrics ? "" : ", or --metrics",
 		 models || metrics || listing.verbose ? "" :
 							", or search the descriptions with -v");
 	return EXIT_FAILURE;

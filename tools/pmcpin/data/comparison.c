@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "util/text.h"
 #include "comparison.h"
 
 #define DECIMALS	 6
@@ -40,17 +41,41 @@ static bool parse_decimal(const char *text, const char *end, int decimals, uint6
 	return digits;
 }
 
+void refuse_joined_tolerances(const char *text)
+{
+	const char *first = strchr(text, '='), *comma = first ? strchr(first, ',') : NULL;
+
+	if (strstr(text, "%,") || (comma && strchr(comma, '=') && !strchr(text, '/')))
+		usage_error("'%s' is several tolerances; give each its own -t", printable(text));
+}
+
+void refuse_undirected(const struct column *metric)
+{
+	die("perf does not say which way '%s' is better; name it with --higher or --lower",
+	    printable(metric->name));
+}
+
+static bool parse_real(const char *text, double *real)
+{
+	char *end;
+
+	*real = strtod(text, &end);
+	return strspn(text, "0123456789.") && !text[strspn(text, "0123456789.e+-")] && !*end &&
+	       isfinite(*real);
+}
+
 struct tolerance parse_tolerance(char *text)
 {
 	char *equals = strrchr(text, '='), *amount = equals ? equals + 1 : text;
 	char *end = strchr(amount, '\0');
 	struct tolerance tolerance = { .relative = end > amount && end[-1] == '%' };
 
-	tolerance.fractional = equals && !tolerance.relative && strchr(amount, '.');
+	tolerance.fractional = equals && !tolerance.relative && strpbrk(amount, ".e");
 	if (equals == text ||
-	    !parse_decimal(amount, end - tolerance.relative,
-			   tolerance.relative || tolerance.fractional ? DECIMALS : 0,
-			   &tolerance.amount))
+	    !(tolerance.fractional ?
+		      parse_real(amount, &tolerance.real) :
+		      parse_decimal(amount, end - tolerance.relative,
+				    tolerance.relative ? DECIMALS : 0, &tolerance.amount)))
 		usage_error("a tolerance looks like 0.5%%, 2000 or cycles=3%%, not '%s'", text);
 	if (equals) {
 		*equals = '\0';
@@ -110,7 +135,7 @@ static void compare_metrics(struct comparison *comparison, const struct column *
 	struct metric_change change = { old->name, real_of(old, median_of(old)),
 					real_of(new, median_of(new)),
 					.higher_is_better = old->higher_is_better };
-	double amount = (double)absolute.amount / (absolute.fractional ? MILLION : 1);
+	double amount = absolute.fractional ? absolute.real : (double)absolute.amount;
 
 	change.allowed = fmax(share * change.old, absolute.event ? amount : 0);
 	if (fabs(change.new - change.old) > change.allowed + ROUNDING * change.old)

@@ -11,11 +11,16 @@
 struct tolerance {
 	const char *event; /* NULL for the default */
 	bool relative, fractional;
-	uint64_t amount; /* a count; or if either is set, millionths of a per cent or of 1 */
+	uint64_t amount; /* a count; or if @relative, millionths of a per cent */
+	double real;	 /* in place of that, if @fractional */
 };
 
 /* [EVENT=]N, METRIC=N.N or [EVENT=]N.N%, or a usage error. This cuts @text after the event. */
 struct tolerance parse_tolerance(char *text);
+
+/* The first dies of two tolerances with a comma between them. */
+void refuse_joined_tolerances(const char *text);
+__attribute__((noreturn)) void refuse_undirected(const struct column *metric);
 
 /* From best to worst. */
 enum verdict {

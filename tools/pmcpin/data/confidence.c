@@ -11,6 +11,8 @@
 
 #define NORMAL_97_5 1.96
 
+#define ABOVE_ANY 0x1p100 /* finite, so that a tolerance can be taken of it */
+
 bool is_thin(uint32_t count, uint32_t share)
 {
 	return (uint64_t)count * MIN(share, MILLION - share) / MILLION < MIN_BEYOND;
@@ -72,6 +74,31 @@ void estimate_percentiles(const struct samples *samples, const uint32_t *shares,
 			estimate->high = ranks[place] <= count ? number : INFINITY;
 	}
 	free(ranks);
+}
+
+/* The value of that rank, with @below cells of 0 before the samples, and huge ones after them. */
+static wide_real value_of_rank(const struct samples *samples, uint64_t rank, uint32_t below)
+{
+	uint64_t value = rank - below;
+
+	if (rank <= below)
+		return 0;
+	if (value > samples->summary.count)
+		return ABOVE_ANY;
+	select_ranks(samples->column, samples->rows, &samples->summary, 1, &value);
+	return number_of_value(samples->column, value);
+}
+
+void estimate_with_empty(const struct samples *samples, bool above, uint32_t share, double risk,
+			 struct estimate *estimate)
+{
+	uint32_t nr = samples->rows.nr, below = above ? 0 : nr_empty(samples);
+
+	*estimate = (struct estimate){
+		.low = value_of_rank(samples, low_rank(nr, share, risk), below),
+		.high = value_of_rank(samples, nr + 1ULL - low_rank(nr, MILLION - share, risk),
+				      below),
+	};
 }
 
 /* By the normal approximation, two-sided at 5%. Ties are left in the variance, which is safe. */

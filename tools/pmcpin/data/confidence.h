@@ -37,6 +37,15 @@ struct estimate {
 void estimate_percentiles(const struct samples *samples, const uint32_t *shares,
 			  const double *risks, unsigned int nr, struct estimate *estimates);
 
+static inline uint32_t nr_empty(const struct samples *samples)
+{
+	return samples->rows.nr - samples->summary.count;
+}
+
+/* The bounds alone, were the empty cells all @above the values, or else all below them. */
+void estimate_with_empty(const struct samples *samples, bool above, uint32_t share, double risk,
+			 struct estimate *estimate);
+
 /*
  * The risk for each bound of two estimates, so that the change between them has a 95% interval,
  * and @nr such changes together show a false rise with a chance of at most RISK. A false rise needs

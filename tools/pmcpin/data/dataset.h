@@ -15,6 +15,9 @@
 #define RESULT_VERSION 1   /* of the JSON of stat */
 #define MAX_COLUMNS    256 /* of recordings, in all of their files */
 
+/* Of a fraction. More would only lengthen the tables, which show every digit. */
+#define METRIC_DIGITS 7
+
 #define SELF_PREFIX "self_"
 
 enum role {
@@ -36,6 +39,7 @@ struct column {
 
 	/* With fractions, each value is the bits of a double; see fractions.c. */
 	bool has_fractions;
+	bool maybe_grouped;    /* all its cells are like 1.234, and only that says so */
 	bool on_steps;	       /* each is a whole number of steps */
 	double steps_per_unit; /* a power of ten; a step is to these what 1 is to a count */
 
@@ -270,6 +274,9 @@ void load_result(struct dataset *dataset, char *path);
 /* The same for a dataset with a source, which keeps @document; and both results of stat --vs. */
 void take_result(struct dataset *dataset, struct json_object *document);
 void load_both_results(struct dataset *old, struct dataset *new, char *path);
+/* Add a result's elapsed time as a column, unless it has that or lacks the time. */
+#define ELAPSED "duration_time"
+void add_elapsed(struct dataset *dataset);
 
 /* recording.c: the recorder's CSV files, with their descriptions; or other tools' logs. */
 void load_recordings(struct dataset *dataset, char **paths, unsigned int nr);

@@ -8,9 +8,6 @@
 #include "userlib/core/model.h"
 #include "util/text.h"
 
-/* Of a fraction. More would only lengthen the tables, which show every digit. */
-#define DIGITS 7
-
 /* The CPU that the files were measured on. */
 struct recorded_cpu {
 	struct pmcpin_cpu *cpu; /* NULL if it has no table */
@@ -237,7 +234,7 @@ static double rounded(double value)
 {
 	double scale = 1;
 
-	while (value * scale < pow(10, DIGITS - 1) && scale < 1e22)
+	while (value * scale < pow(10, METRIC_DIGITS - 1) && scale < 1e22)
 		scale *= 10;
 	return value * scale < 1 ? value : round(value * scale) / scale;
 }
@@ -311,7 +308,7 @@ static char *add_one(struct dataset *dataset, const struct recorded_cpu *origin,
 		return fault;
 
 	column = fill(dataset, metric->name, &recipe, &nr_missing);
-	column->higher_is_better = is_better_higher(metric);
+	column->higher_is_better = is_better_higher(metric->name);
 	column->undirected = has_no_direction(metric, tables);
 	if (nr_missing && !recipe.of_runs)
 		add_note(dataset, "'%s' has no value in %s sample%s, %s", metric->name,

@@ -70,12 +70,17 @@ int decimals_of(const struct column *column, uint64_t value)
 	int padded = column->on_steps ? (int)lround(log10(column->steps_per_unit)) : 0, digits = 0;
 	double real = real_of(column, value);
 	char text[32];
+	int exponent;
 
 	do
 		snprintf(text, sizeof(text), "%.*e", digits, real);
 	while (strtod(text, NULL) != real && ++digits < DBL_DECIMAL_DIG);
-	digits -= (int)strtol(strchr(text, 'e') + 1, NULL, 10);
-	return MAX(digits, padded <= MAX_PADDED ? padded : 0);
+	exponent = (int)strtol(strchr(text, 'e') + 1, NULL, 10);
+	padded = padded <= MAX_PADDED ? padded : 0;
+	/* Zeros past the digits that it was rounded to would claim more. */
+	if (column->derived)
+		padded = MAX(MIN(padded, METRIC_DIGITS - 1 - exponent), 0);
+	return MAX(digits - exponent, padded);
 }
 
 struct value_text value_text(const struct column *column, uint64_t value, bool commas)

@@ -332,6 +332,7 @@ static void check_doubtful(struct loader *loader, const struct field *field)
 	if (!given && mark == '.' && !field->has_both_doubts && field->nr_doubtful == nr &&
 	    column->has_fractions && !is_recorded(column) && loader->csv.separator != ';' &&
 	    (has_commas || !loader->has_cr)) {
+		field->column->maybe_grouped = true;
 		if (!has_commas)
 			add_note(loader->dataset,
 				 "%s: %s and the like under '%s' are fractions, not thousands",

@@ -220,6 +220,26 @@ void take_result(struct dataset *dataset, struct json_object *document)
 	source->result = top.object;
 }
 
+void add_elapsed(struct dataset *dataset)
+{
+	struct source *source = dataset->sources;
+	struct json_object *times = typed_member(source->result, "nanoseconds", json_type_object);
+	struct location location = { source->name, typed_member(times, "elapsed", json_type_object),
+				     " of \"elapsed\"" };
+	struct column *column;
+
+	if (!location.object || !dataset->nr || find_column(dataset, ELAPSED))
+		return;
+	/* A cell of the row that is there. */
+	dataset->nr--;
+	column = add_column(dataset, ELAPSED, MEASURE);
+	column->runs = read_runs(typed_member(location.object, "samples", json_type_array));
+	column->unit = format_text("ns");
+	column->encoding = format_text("unit ns");
+	append_value(column, json_object_get_uint64(required(&location, "value", json_type_int)));
+	end_row(dataset);
+}
+
 void load_both_results(struct dataset *old, struct dataset *new, char *path)
 {
 	struct json_object *document, *other;

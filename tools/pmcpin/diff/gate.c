@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The change of each percentile, and what it decides. */
+#include <ctype.h>
 #include <float.h>
 #include <math.h>
 
@@ -40,16 +41,18 @@ static int by_share(const void *a, const void *b)
 	return compare_numbers(((const struct shift *)a)->share, ((const struct shift *)b)->share);
 }
 
-/* The usual percentiles, and the others that are gated. Returns whether any is. */
+/* The usual percentiles of the bad tail, and the others that are gated. Returns whether any is. */
 static bool add_shifts(const struct tails *tails, struct pairing *pairing, const char *column)
 {
-	bool any = false;
+	bool any = false, mirrored = either_column(tails, column)->higher_is_better;
 
 	for (unsigned int i = 0; i < NR_PERCENTILES + tails->nr_tolerances; i++) {
 		bool usual = i < NR_PERCENTILES, is_new = true;
 		struct shift shift = { .share = usual ? percentile_shares[i] :
 							tails->rules[i - NR_PERCENTILES].share };
 
+		if (usual && mirrored)
+			shift.share = MILLION - shift.share;
 		for (unsigned int j = 0; j < pairing->nr_shifts; j++)
 			is_new &= pairing->shifts[j].share != shift.share;
 		if (!shift.share || !is_new)
@@ -64,14 +67,73 @@ static bool add_shifts(const struct tails *tails, struct pairing *pairing, const
 	return any;
 }
 
+/* Its first cell, such as 9250ns, has made it text. */
+static bool has_unit(const struct side *side, const struct column *column)
+{
+	const char *text, *unit;
+
+	if (!column || column->role != TEXT || !column->nr_texts || column == side->split ||
+	    !strcasecmp(column->name, "label") || !strcasecmp(column->name, "region"))
+		return false;
+	text = column->texts[0];
+	unit = text + strspn(text, "0123456789., ");
+	return isdigit((unsigned char)*text) && *unit && !strpbrk(unit, "0123456789");
+}
+
+/* Whether the cells of a column are other numbers than they seem. */
+static bool is_misread(struct tails *tails, const char *name, bool gated)
+{
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct side *side = &tails->sides[i];
+		const struct column *own = find_column(&side->dataset, name);
+		const struct column *other = find_column(&tails->sides[!i].dataset, name);
+
+		if (has_unit(side, own)) {
+			leave_out(tails, gated, "unit",
+				  "save bare numbers in one unit, or choose other columns with -e",
+				  format_text("'%.40s' under '%s' in %s has a unit", own->texts[0],
+					      name, side->name));
+			return true;
+		}
+		if (own && own->maybe_grouped && other && !other->has_fractions) {
+			leave_out(tails, gated, "grouped",
+				  "ungroup them, or give --decimal=. for fractions",
+				  format_text("'%s' has whole numbers in %s, but in %s %s", name,
+					      tails->sides[!i].name, side->name,
+					      "only such as 1.234, which may be thousands"));
+			return true;
+		}
+	}
+	return false;
+}
+
+static void note_empty_cells(struct tails *tails, const struct pairing *pairing, const char *scope)
+{
+	for (int i = 0; i < NR_SIDES; i++) {
+		const struct samples *side = &pairing->sides[i];
+
+		if (nr_empty(side) && (!pairing->group || tails->nested || tails->nr_groups))
+			add_problem(&tails->notes, "empty-cells", NULL,
+				    "%s has no value of '%s' in %s of %s samples%s",
+				    tails->sides[i].name, side->column->name,
+				    with_commas(nr_empty(side)).text,
+				    with_commas(side->rows.nr).text, scope);
+	}
+}
+
 /* Returns false if there is nothing to compare. */
 static bool find_samples(struct tails *tails, struct pairing *pairing, const char *name, bool gated)
 {
 	AUTO_FREE char *scope = whose(tails, pairing->group);
-	char *unlike = why_unlike(tails, name);
+	static const char for_regions[] = "run the same work, or choose with --region";
+	static const char for_labels[] = "run the same work, choose with --label, or give --pool";
 	struct samples *sides = pairing->sides;
+	char *unlike;
 	int blank;
 
+	if (is_misread(tails, name, gated))
+		return false;
+	unlike = why_unlike(tails, name);
 	if (unlike) {
 		leave_out(tails, gated, "unlike", "measure both alike, or choose columns with -e",
 			  unlike);
@@ -79,8 +141,7 @@ static bool find_samples(struct tails *tails, struct pairing *pairing, const cha
 	}
 	for (int i = 0; i < NR_SIDES; i++) {
 		if (!find_group(&tails->sides[i], pairing->group, &sides[i].rows)) {
-			leave_out(tails, gated, "missing",
-				  "run the same work, or choose with --region or --label",
+			leave_out(tails, gated, "missing", tails->nested ? for_regions : for_labels,
 				  format_text("%s has no %s '%s'", tails->sides[i].name,
 					      tails->group_word, pairing->group));
 			return false;
@@ -90,8 +151,10 @@ static bool find_samples(struct tails *tails, struct pairing *pairing, const cha
 	}
 	blank = !!sides[OLD].summary.count;
 	/* If all rows were left out of both, its percentiles are too thin. */
-	if (sides[blank].summary.count || !(sides[OLD].rows.nr || sides[NEW].rows.nr))
+	if (sides[blank].summary.count || !(sides[OLD].rows.nr || sides[NEW].rows.nr)) {
+		note_empty_cells(tails, pairing, scope);
 		return true;
+	}
 	/* The back end none leaves every event empty in both. */
 	leave_out(tails, gated && (sides[!blank].summary.count || names_column(tails, name)),
 		  "missing", "measure it in both, or choose columns with -e",
@@ -108,6 +171,8 @@ static void add_pairing(struct tails *tails, const char *group, const char *name
 		free(pairing.shifts);
 		return;
 	}
+	if (gated && pairing.sides[OLD].column->undirected)
+		refuse_undirected(pairing.sides[OLD].column);
 	for (struct shift *shift = pairing.shifts; shift < pairing.shifts + pairing.nr_shifts;
 	     shift++) {
 		for (int i = 0; i < NR_SIDES; i++)
@@ -127,8 +192,9 @@ static void add_group(struct tails *tails, const char *group)
 		for (struct column *column = NULL; next_column(dataset, &column);) {
 			const struct column *old =
 				find_column(&tails->sides[OLD].dataset, column->name);
-			bool usual = !tails->nr_columns && column->role == MEASURE &&
-				     !is_self(dataset, column);
+			bool usual =
+				!tails->nr_columns && !is_self(dataset, column) &&
+				(column->role == MEASURE || has_unit(&tails->sides[i], column));
 
 			if (i == NEW && old &&
 			    (old->role != TEXT || names_column(tails, old->name)))
@@ -144,7 +210,7 @@ static void add_groups(struct tails *tails)
 	struct rows rows;
 
 	/* Regions nest, so all their passes together mean nothing. */
-	if (strcmp(tails->group_word, "region") != 0 || tails->pool)
+	if (!tails->nested || tails->pool)
 		add_group(tails, NULL);
 	for (int i = 0; i < NR_SIDES; i++) {
 		const struct column *split = tails->sides[i].split;
@@ -180,6 +246,63 @@ static void judge(struct shift *shift, const struct estimate *old, const struct 
 				  shift->allowed + slack;
 }
 
+static wide_real rounding_of(const struct pairing *pairing)
+{
+	return pairing->sides[OLD].column->has_fractions ||
+			       pairing->sides[NEW].column->has_fractions ?
+		       FRACTION_ROUNDING :
+		       COUNT_ROUNDING;
+}
+
+/* Were the empty cells of one side above all of its values, and those of the other below. */
+static bool would_regress(const struct tails *tails, const struct pairing *pairing,
+			  const struct shift *shift, int higher_side)
+{
+	double risk = risk_of_bound(tails->nr_gated);
+	struct estimate old, new;
+
+	estimate_with_empty(&pairing->sides[OLD], higher_side == OLD, shift->share, risk, &old);
+	estimate_with_empty(&pairing->sides[NEW], higher_side == NEW, shift->share, risk, &new);
+	if (pairing->sides[OLD].column->higher_is_better)
+		return old.low - new.high >
+		       allowance(shift, old.low) + rounding_of(pairing) * old.low;
+	return new.low - old.high > allowance(shift, old.high) + rounding_of(pairing) * old.high;
+}
+
+/* A sample that timed out has no value, and may have been the worst. */
+static void check_empty_cells(struct tails *tails, const struct pairing *pairing,
+			      const struct shift *shift)
+{
+	const struct samples *sides = pairing->sides;
+	int more = nr_empty(&sides[NEW]) >= nr_empty(&sides[OLD]);
+	bool regressed = shift->verdict == REGRESSED;
+	AUTO_FREE char *scope = whose(tails, pairing->group);
+
+	if (tails->partial || !nr_empty(&sides[more]) ||
+	    regressed ==
+		    would_regress(tails, pairing, shift,
+				  regressed == sides[OLD].column->higher_is_better ? NEW : OLD))
+		return;
+	leave_out(tails, true, "empty-cells",
+		  "fill them in, as with the timeout, or give --partial to compare the rest",
+		  format_text("'%s'%s has %s empty cell%s in %s, enough to change its verdict",
+			      sides[more].column->name, scope,
+			      with_commas(nr_empty(&sides[more])).text,
+			      plural(nr_empty(&sides[more])), tails->sides[more].name));
+}
+
+static void count_unproven(struct tails *tails, const struct pairing *pairing, uint32_t share)
+{
+	AUTO_FREE char *scope = whose(tails, pairing->group);
+
+	tails->nr_unproven++;
+	if (tails->strict)
+		leave_out(tails, true, "unproven", "record more samples, or gate fewer percentiles",
+			  format_text("%s of '%s'%s is beyond its tolerance, but that is unproven",
+				      percentile_name(share).text, pairing->sides[OLD].column->name,
+				      scope));
+}
+
 /* Each percentile is estimated twice: for its own interval, and for that of the whole gate. */
 static void estimate_shifts(const struct tails *tails, struct pairing *pairing)
 {
@@ -206,9 +329,7 @@ static void estimate_shifts(const struct tails *tails, struct pairing *pairing)
 		shift->high = new[i].high - old[i].low;
 		shift->allowed = allowance(shift, from);
 		if (shift->gated && !shift->thin)
-			judge(shift, &old[nr + i], &new[nr + i],
-			      was->has_fractions || is->has_fractions ? FRACTION_ROUNDING :
-									COUNT_ROUNDING,
+			judge(shift, &old[nr + i], &new[nr + i], rounding_of(pairing),
 			      was->higher_is_better);
 	}
 	free(old);
@@ -229,6 +350,8 @@ static void refuse_thin(struct tails *tails, const struct pairing *pairing, uint
 				    pairing->group ? "only others (COLUMN:pN@NAME) or " : "") :
 			format_text("record more, or gate fewer percentiles");
 
+	if (pairing->group && !tails->nested)
+		append(&cure, ", ", "or compare all samples together with --pool");
 	leave_out(tails, true, "thin", cure,
 		  format_text("%s of '%s'%s is too thin, with %s sample%s in %s",
 			      percentile_name(share).text, pairing->sides[OLD].column->name, scope,
@@ -242,6 +365,8 @@ void compare_tails(struct tails *tails)
 	read_rules(tails);
 	if (!tails->problems.nr)
 		add_groups(tails);
+	if (!tails->problems.nr && tails->nr_pairings)
+		check_rules_used(tails);
 	for (size_t i = 0; i < tails->nr_pairings; i++) {
 		struct pairing *pairing = &tails->pairings[i];
 
@@ -252,6 +377,10 @@ void compare_tails(struct tails *tails)
 
 			if (shift->thin && shift->required)
 				refuse_thin(tails, pairing, shift->share);
+			if (shift->gated && !shift->thin)
+				check_empty_cells(tails, pairing, shift);
+			if (shift->unproven)
+				count_unproven(tails, pairing, shift->share);
 			decided |= shift->gated && !shift->thin;
 			if (shift->verdict > tails->verdict)
 				tails->verdict = shift->verdict;

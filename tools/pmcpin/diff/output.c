@@ -72,8 +72,14 @@ static void add_value(struct table *table, const struct column *column, uint64_t
 
 static void add_shift(struct table *table, const struct pairing *pairing, const struct shift *shift)
 {
-	table_cells(table, STRINGS(shift == pairing->shifts ? pairing->sides[OLD].column->name : "",
-				   percentile_name(shift->share).text));
+	const struct column *column = pairing->sides[OLD].column;
+
+	if (shift == pairing->shifts)
+		table_cell(table, "%s%s", column->name,
+			   column->higher_is_better ? " (higher is better)" : "");
+	else
+		table_cells(table, STRINGS(""));
+	table_cells(table, STRINGS(percentile_name(shift->share).text));
 	for (int i = 0; i < NR_SIDES; i++)
 		add_value(table, pairing->sides[i].column, shift->values[i]);
 	table_cell(table, "%s", amount_text(pairing, shift->change, true).text);
@@ -168,7 +174,7 @@ static char *subject_of(const struct pairing *pairing)
 
 static void print_verdict(const struct printer *printer, const struct tails *tails)
 {
-	size_t nr_regressed = 0, nr_unproven = 0, nr_thin = 0;
+	size_t nr_regressed = 0, nr_unproven = tails->nr_unproven, nr_thin = 0;
 	bool falls = false;
 	char *text = NULL;
 
@@ -178,7 +184,6 @@ static void print_verdict(const struct printer *printer, const struct tails *tai
 
 		for (const struct shift *shift = pairing->shifts; shift < end_of(pairing);
 		     shift++) {
-			nr_unproven += shift->unproven;
 			falls |= shift->unproven && shift->change < 0;
 			nr_thin += shift->gated && shift->thin;
 			if (shift->verdict == REGRESSED && nr_regressed++ < MAX_REGRESSIONS)
@@ -201,12 +206,13 @@ static void print_verdict(const struct printer *printer, const struct tails *tai
 	if (risk_of_bound(tails->nr_gated) < risk_of_bound(1))
 		append(&text, ", ", "each judged by its %.*g%% interval",
 		       4 + (int)log10((double)tails->nr_gated), 100 * gate_confidence(tails));
-	if (nr_unproven)
-		append(&text, ". ", "The samples do not prove %zu %s%s beyond the tolerance",
-		       nr_unproven, falls ? "change" : "rise", plural(nr_unproven));
 	if (nr_thin)
 		append(&text, ". ", "%zu more %s too thin to judge", nr_thin,
 		       nr_thin == 1 ? "is" : "are");
+	if (nr_unproven)
+		append(&text, ". ", "The samples do not prove %zu %s%s beyond the tolerance; %s",
+		       nr_unproven, falls ? "change" : "rise", plural(nr_unproven),
+		       "record more to settle that, or give --strict to fail on it");
 	append(&text, "", ".");
 	print_section(printer, NULL, text, NULL);
 }
@@ -223,6 +229,11 @@ void tails_as_text(FILE *file, const void *data)
 	print_groups(&printer, tails);
 	fputc('\n', file);
 	print_verdict(&printer, tails);
+}
+
+void verdict_as_text(FILE *file, const void *data)
+{
+	print_verdict(&(struct printer){ .file = file }, data);
 }
 
 /* 2 if it regressed, and 1 if it is gated. */
@@ -310,6 +321,7 @@ void tails_as_json(FILE *file, const void *data)
 		put_optional(object, "unknown", tails->clean, side->nr_unknown);
 	}
 	put_number(document, "gated", tails->nr_gated);
+	put_number(document, "unproven", tails->nr_unproven);
 	put_real(document, "gate_confidence", gate_confidence(tails), 9);
 	array = put_array(document, "groups");
 	for (size_t n = 0; n < tails->nr_pairings; n++) {
@@ -323,6 +335,8 @@ void tails_as_json(FILE *file, const void *data)
 		}
 		object = put_object(columns, NULL);
 		put_text(object, "name", pairing->sides[OLD].column->name);
+		put_text(object, "better",
+			 pairing->sides[OLD].column->higher_is_better ? "higher" : "lower");
 		put_number(object, "old_count", pairing->sides[OLD].summary.count);
 		put_number(object, "new_count", pairing->sides[NEW].summary.count);
 		shifts = put_array(object, "percentiles");

@@ -7,17 +7,17 @@
 #define MAX_NAMED 30
 #define DIGITS	  "0123456789"
 
-/* Digits with perhaps a point. Returns what follows them, or NULL. */
+/* Digits with perhaps a point and an exponent. Returns what follows them, or NULL. */
 static const char *read_decimal(const char *text, wide_real *number)
 {
-	size_t length = strspn(text, DIGITS ".");
+	size_t length = strspn(text, DIGITS ".") ? strspn(text, DIGITS ".eE+-") : 0;
 	char *end;
 
 	*number = strtold(text, &end);
 	return length && end == text + length && isfinite(*number) ? end : NULL;
 }
 
-static const struct column *either_column(const struct tails *tails, const char *name)
+const struct column *either_column(const struct tails *tails, const char *name)
 {
 	return find_column(&tails->sides[OLD].dataset, name) ?:
 		       find_column(&tails->sides[NEW].dataset, name);
@@ -25,14 +25,23 @@ static const struct column *either_column(const struct tails *tails, const char 
 
 static __attribute__((noreturn)) void refuse_column(const struct tails *tails, const char *name)
 {
+	AUTO_FREE char *bare = must(strndup(name, strcspn(name, ":@")));
 	char *names = NULL;
 
+	if (!either_column(tails, bare))
+		refuse_unasked_metric(bare);
 	for (struct column *column = NULL; next_column(&tails->sides[OLD].dataset, &column);) {
 		if (column->role == MEASURE)
 			append(&names, ", ", "%s", column->name);
 	}
 	die("'%s' names no column of either side; give one of: %s", printable(name),
 	    printable(names ?: "(none)"));
+}
+
+void check_column(const struct tails *tails, const char *name)
+{
+	if (!either_column(tails, name))
+		refuse_column(tails, name);
 }
 
 static void check_group(const struct tails *tails, const char *name)
@@ -75,6 +84,8 @@ static bool read_scope(struct rule *rule, const char *text)
 /* The longest name of a column that leaves a scope, or else no column. */
 static void read_target(const struct tails *tails, struct rule *rule, const char *target)
 {
+	const char *before_colon = NULL;
+
 	for (size_t length = strlen(target); length; length--) {
 		AUTO_FREE char *name = must(strndup(target, length));
 		const struct column *column = either_column(tails, name);
@@ -86,9 +97,17 @@ static void read_target(const struct tails *tails, struct rule *rule, const char
 			rule->column = column->name;
 			return;
 		}
+		/* Any other rest, as of cycles:k:p99, may be part of a column's name. */
+		if (*rest == ':' && !before_colon && !strchr(rest + 1, ':') &&
+		    rest[1 + strspn(rest + 1, "uk")])
+			before_colon = column->name;
 	}
-	if (!read_scope(rule, target))
-		refuse_column(tails, target);
+	if (read_scope(rule, target))
+		return;
+	if (before_colon)
+		usage_error("'%s' has no percentile after its column; write one as in %s:p99.9=5%%",
+			    printable(rule->text), printable(before_colon));
+	refuse_column(tails, target);
 }
 
 static struct rule read_rule(const struct tails *tails, char *text)
@@ -112,10 +131,8 @@ static struct rule read_rule(const struct tails *tails, char *text)
 
 void read_rules(struct tails *tails)
 {
-	for (unsigned int i = 0; i < tails->nr_columns; i++) {
-		if (!either_column(tails, tails->columns[i]))
-			refuse_column(tails, tails->columns[i]);
-	}
+	for (unsigned int i = 0; i < tails->nr_columns; i++)
+		check_column(tails, tails->columns[i]);
 	for (unsigned int i = 0; i < tails->nr_groups; i++)
 		check_group(tails, tails->groups[i]);
 	for (unsigned int nr = 0; nr < tails->nr_tolerances;) {
@@ -124,11 +141,25 @@ void read_rules(struct tails *tails)
 		*APPEND(tails->rules, nr) = rule;
 		tails->names_percentiles |= rule.share;
 	}
-	for (unsigned int i = 0; tails->names_percentiles && i < tails->nr_tolerances; i++) {
-		if (!tails->rules[i].share)
-			add_problem(&tails->notes, "unused", "give it a percentile too",
+}
+
+void check_rules_used(struct tails *tails)
+{
+	for (unsigned int i = 0; i < tails->nr_tolerances; i++) {
+		const struct rule *rule = &tails->rules[i];
+		bool plain = !rule->column && !rule->group && !rule->share;
+		struct problems *list = plain ? &tails->notes : &tails->problems;
+
+		if (rule->used)
+			continue;
+		if (tails->names_percentiles && !rule->share)
+			add_problem(list, "unused", "give it a percentile too",
 				    "-t %s decides nothing, as another -t names a percentile",
-				    tails->rules[i].text);
+				    rule->text);
+		else
+			add_problem(list, "unused", "name its column too, or leave it out",
+				    "-t %s decides nothing, as %s", rule->text,
+				    "no column is left that it suits");
 	}
 }
 
@@ -160,29 +191,53 @@ bool names_group(const struct tails *tails, const char *name)
 	return named;
 }
 
+static bool has_own_percentile(const struct tails *tails, const char *column)
+{
+	bool has = false;
+
+	for (unsigned int i = 0; i < tails->nr_tolerances; i++)
+		has |= tails->rules[i].share &&
+		       is_same_column(tails, tails->rules[i].column, column);
+	return has;
+}
+
+/* How much a rule names of this percentile, or -1 if it does not apply. */
+static int precision_of(const struct tails *tails, const struct rule *rule, const char *group,
+			const struct column *column, uint32_t share)
+{
+	if ((tails->names_percentiles && rule->share != share) ||
+	    (rule->column && !is_same_column(tails, rule->column, column->name)) ||
+	    (rule->group && (!group || strcmp(rule->group, group) != 0)))
+		return -1;
+	/* An amount that suits counts would let any ratio pass. */
+	if (column->derived && !rule->column && !rule->relative)
+		return -1;
+	if (!column->higher_is_better || rule->share <= MILLION / 2)
+		return 2 * !!rule->column + !!rule->group;
+	if (rule->column || !has_own_percentile(tails, column->name))
+		die("higher is better for '%s', so %s is its good tail; gate %s:%s",
+		    printable(column->name), percentile_name(share).text, printable(column->name),
+		    percentile_name(MILLION - share).text);
+	return -1;
+}
+
 /* The rules that name most replace the others. Of two of a kind, the later holds. */
 void apply_rules(const struct tails *tails, const char *group, const char *column,
 		 struct shift *shift)
 {
 	const struct column *found = either_column(tails, column);
+	struct rule *end = tails->rules + tails->nr_tolerances;
 	int best = -1;
 
-	for (const struct rule *rule = tails->rules; rule < tails->rules + tails->nr_tolerances;
-	     rule++) {
-		int precision = 2 * !!rule->column + !!rule->group;
+	for (const struct rule *rule = tails->rules; rule < end; rule++) {
+		int precision = precision_of(tails, rule, group, found, shift->share);
 
-		if (precision < best || (tails->names_percentiles && rule->share != shift->share) ||
-		    (rule->column && !is_same_column(tails, rule->column, column)) ||
-		    (rule->group && (!group || strcmp(rule->group, group) != 0)))
+		best = precision > best ? precision : best;
+	}
+	for (struct rule *rule = tails->rules; best >= 0 && rule < end; rule++) {
+		if (precision_of(tails, rule, group, found, shift->share) != best)
 			continue;
-		/* An amount that suits counts would let any ratio pass. */
-		if (found && found->derived && !rule->column && !rule->relative)
-			continue;
-		if (precision > best) {
-			shift->absolute = 0;
-			shift->per_cent = 0;
-		}
-		best = precision;
+		rule->used = true;
 		*(rule->relative ? &shift->per_cent : &shift->absolute) = rule->amount;
 	}
 	shift->gated = !tails->names_percentiles || best >= 0;

@@ -3,6 +3,7 @@
 #include <json-c/linkhash.h>
 #include <sys/param.h>
 
+#include "report/analysis.h"
 #include "tails.h"
 
 /* The TSC's rate is measured, so two files from one node differ a little. */
@@ -41,6 +42,33 @@ static bool is_clean(struct side *side, uint32_t row)
 	return known;
 }
 
+/* The labels, as text. Numbers that serve as labels are no measure. */
+static const struct column *find_labels(struct tails *tails, const struct side *side)
+{
+	struct column *column = find_column(&side->dataset, tails->group_by ?: "label"), *labels;
+
+	if (!column && tails->group_by)
+		die("%s has no column '%s'; give --group one that both files have", side->name,
+		    printable(tails->group_by));
+	column = column ?: find_column(&side->dataset, "region");
+	if (!column)
+		return NULL;
+	if (strcasecmp(column->name, "label") != 0)
+		tails->group_word = printable(column->name);
+	if (column->role == TEXT)
+		return column;
+	column->role = column->role == MEASURE ? IDENTITY : column->role;
+	labels = must(calloc(1, sizeof(*labels)));
+	for (uint32_t row = 0; row < column->nr; row++) {
+		struct value_text text = value_text(column, value_at(column, row), false);
+
+		append_value(labels, has_value(column, row) ? text_value(labels, text.text) : 0);
+		if (!has_value(column, row))
+			set_empty(labels, row);
+	}
+	return labels;
+}
+
 /* What report --csv makes of a trace has regions too. */
 static void choose_rows(struct tails *tails, struct side *side)
 {
@@ -53,12 +81,15 @@ static void choose_rows(struct tails *tails, struct side *side)
 	struct groups seen;
 
 	if (has_regions) {
+		if (tails->group_by && find_column(dataset, tails->group_by) != region)
+			usage_error("--group does not apply to traces, which go by region");
 		tails->group_word = "region";
+		tails->nested = true;
 		by[2] = region;
 	} else {
 		by[0] = NULL;
 	}
-	split = has_regions ? region : find_column(dataset, "label");
+	split = has_regions ? region : find_labels(tails, side);
 	if (split && !tails->pool) {
 		side->split = split;
 		side->by_text = must(calloc(split->nr_texts + 1, sizeof(*side->by_text)));
@@ -214,11 +245,34 @@ static void compare_backends(struct tails *tails)
 			    was, old->name, is, new->name);
 }
 
+/* Two runs differ in their ids and timestamps, and that is no regression. */
+static void set_identifiers_aside(struct tails *tails)
+{
+	for (int i = 0; i < NR_SIDES; i++) {
+		for (struct column *column = NULL;
+		     next_column(&tails->sides[i].dataset, &column);) {
+			struct column *other = find_column(&tails->sides[!i].dataset, column->name);
+
+			if (!is_identifier(column) || (other && !is_identifier(other)))
+				continue;
+			column->role = IDENTITY;
+			if (other)
+				other->role = IDENTITY;
+			if (!tails->nr_columns)
+				add_problem(&tails->notes, "identifier", NULL,
+					    "'%s' seems to be an id or a timestamp, so %s",
+					    column->name,
+					    "it is compared only if -e or -t names it");
+		}
+	}
+}
+
 void load_sides(struct tails *tails, char **paths)
 {
 	tails->group_word = "label";
 	for (int i = 0; i < NR_SIDES; i++)
 		load_side(tails, &tails->sides[i], &paths[i]);
+	set_identifiers_aside(tails);
 	compare_machines(tails);
 	compare_backends(tails);
 }

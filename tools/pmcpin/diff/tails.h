@@ -28,7 +28,7 @@ struct side {
 struct rule {
 	const char *text, *column, *group;
 	uint32_t share;
-	bool relative;
+	bool relative, used;
 	wide_real amount; /* if relative, in per cent */
 };
 
@@ -56,7 +56,8 @@ struct pairing {
 
 struct tails {
 	/* What is asked. */
-	bool of_traces, clean, partial, pool;
+	bool of_traces, clean, partial, pool, strict;
+	const char *group_by;
 	char decimal_mark;
 	uint32_t warm_up;
 	struct metrics metrics;
@@ -65,11 +66,12 @@ struct tails {
 	unsigned int nr_tolerances, nr_columns, nr_groups;
 
 	struct side sides[NR_SIDES];
-	const char *group_word; /* "region" or "label" */
+	const char *group_word; /* "region", "label" or the column of --group */
+	bool nested;		/* they are a trace's regions */
 	struct rule *rules;	/* one for each tolerance */
 	bool names_percentiles; /* some rule does */
 	struct pairing *pairings;
-	size_t nr_pairings, nr_gated;
+	size_t nr_pairings, nr_gated, nr_unproven;
 	enum verdict verdict;
 	struct problems problems, notes;
 };
@@ -83,14 +85,19 @@ char *why_unlike(const struct tails *tails, const char *name);
 /* Whether the side knows that region or label; and if so, its *rows. */
 bool find_group(const struct side *side, const char *name, struct rows *rows);
 
-/* rules.c. The first dies of a mistake, or of a name that neither side has. */
+/* rules.c. The first two die of a mistake, or of a name that neither side has. */
 void read_rules(struct tails *tails);
+void check_column(const struct tails *tails, const char *name);
+const struct column *either_column(const struct tails *tails, const char *name);
 bool names_column(const struct tails *tails, const char *name);
 bool names_group(const struct tails *tails, const char *name);
 
 /* Set the tolerances of a shift that has its share, and whether it is gated and required. */
 void apply_rules(const struct tails *tails, const char *group, const char *column,
 		 struct shift *shift);
+
+/* Once all shifts have theirs: a rule that decides nothing is a mistake. */
+void check_rules_used(struct tails *tails);
 
 /* gate.c: fill in the rest. */
 void compare_tails(struct tails *tails);
@@ -106,6 +113,7 @@ static inline struct short_text percentile_name(uint32_t share)
 
 /* output.c. Each takes a struct tails. */
 void tails_as_text(FILE *file, const void *data);
+void verdict_as_text(FILE *file, const void *data);
 void tails_as_html(FILE *file, const void *data);
 void tails_as_json(FILE *file, const void *data);
 

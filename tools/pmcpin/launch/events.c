@@ -63,7 +63,12 @@ static void take_bad_event(const struct pmcpin_bad_event *bad, void *context)
 		options->for_stat && !options->sampled ? software_figures(bad->text, length) : 0;
 	const char *fault = software_fault(options, figures, bad->text + length, bad->flags);
 
-	if (!figures) {
+	if (!figures && options->with_metrics && !bad->file && is_builtin(bad->text)) {
+		AUTO_FREE char *text = format_text("'%s' is a metric, not an event; write -M %s",
+						   bad->text, bad->text);
+
+		refuse(options, bad->text, bad->why->index, text);
+	} else if (!figures) {
 		refuse(options, bad->text, bad->why->index, bad->why->text);
 	} else if (fault) {
 		AUTO_FREE char *text =

@@ -49,10 +49,11 @@ static bool is_refused(const struct refusals *refusals, const char *name)
 
 static void explain(struct refusal *refusal, const struct metric *metric)
 {
-	AUTO_FREE char *text = format_text("metric '%s': %s", metric->name, refusal->text);
+	AUTO_FREE char *text = format_text("metric '%s':", metric->name);
 
 	if (!metric->builtin && strchr(refusal->name, '-'))
-		append(&text, " ", "(to subtract, put spaces around the -)");
+		append(&text, " ", "to subtract, put spaces around the -; otherwise:");
+	append(&text, " ", "%s", refusal->text);
 	free(refusal->text);
 	refusal->text = printable(text);
 }

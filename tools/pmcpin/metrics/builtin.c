@@ -56,6 +56,15 @@ const struct builtin *find_builtin(const struct tables *tables, const char *name
 	return row;
 }
 
+const struct builtin *find_any_builtin(const char *name)
+{
+	for (const struct builtin *row = builtins; row->name; row++) {
+		if (!strcasecmp(row->name, name))
+			return row;
+	}
+	return NULL;
+}
+
 void refuse_builtin(const struct tables *tables, const char *name)
 {
 	struct pmcpin_nearest nearest = { .typed = name };
@@ -71,13 +80,11 @@ void refuse_builtin(const struct tables *tables, const char *name)
 	    !strncasecmp(name, "pipelinel", strlen("pipelinel")) ||
 	    !strncasecmp(name, "tmal", strlen("tmal")))
 		die("there is no metric '%s'; use pmcpin stat --topdown", shown);
-	for (row = builtins; row->name; row++) {
-		if (!strcasecmp(row->name, name))
-			die("the metric '%s' is not built in for %s; %s", shown,
-			    tables->names[0] ?: "a CPU without a table",
-			    "see pmcpin list --metrics and stat --topdown, or write NAME=FORMULA");
-	}
-	for (row = NULL; (row = next_builtin(tables, row));)
+	if (find_any_builtin(name))
+		die("the metric '%s' is not built in for %s; %s", shown,
+		    tables->names[0] ?: "a CPU without a table",
+		    "see pmcpin list --metrics and stat --topdown, or write NAME=FORMULA");
+	while ((row = next_builtin(tables, row)))
 		pmcpin_try_spelling(&nearest, row->name);
 	if (*nearest.name)
 		die("there is no metric '%s'; did you mean '%s'?", shown, nearest.name);

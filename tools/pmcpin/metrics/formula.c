@@ -192,7 +192,8 @@ static bool parse_name(struct parser *p)
 		return taken;
 	}
 	if (!least && !is_word(name, length, "max"))
-		return fail(p, "has an unknown function", "use min or max, or add an operator");
+		return fail(p, "has an unknown function",
+			    "put a name in double quotes, use min or max, or add an operator");
 	p->at = after + 1;
 	return parse_arguments(p, least ? LEAST : GREATEST) && close_parenthesis(p);
 }

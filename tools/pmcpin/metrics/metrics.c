@@ -155,23 +155,44 @@ void resolve_metrics(struct metrics *metrics, const struct tables *tables)
 	}
 }
 
-bool is_better_higher(const struct metric *metric)
+bool is_builtin(const char *name)
 {
-	AUTO_FREE char *bare = without_modes(metric->name);
+	AUTO_FREE char *bare = without_modes(name);
+
+	return find_any_builtin(bare);
+}
+
+void refuse_unasked_metric(const char *name)
+{
+	if (is_builtin(name))
+		die("'%s' is a metric, which has no column unless asked for; add -M %s", name,
+		    name);
+}
+
+bool is_better_higher(const char *name)
+{
+	AUTO_FREE char *bare = without_modes(name);
 
 	return !strcasecmp(bare, "IPC");
 }
 
 /* perf does not say, and its metrics go both ways. */
-bool has_no_direction(const struct metric *metric, const struct tables *tables)
+bool has_direction(const char *name)
 {
 	static const char *const known[] = { "IPC", "CPI", "*_mpki", "*_miss_ratio",
 					     "*_miss_rate" };
-	AUTO_FREE char *bare = without_modes(metric->name);
+	AUTO_FREE char *bare = without_modes(name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		if (!fnmatch(known[i], bare, FNM_CASEFOLD))
-			return false;
+			return true;
 	}
-	return metric->builtin && find_builtin(tables, bare);
+	return false;
+}
+
+bool has_no_direction(const struct metric *metric, const struct tables *tables)
+{
+	AUTO_FREE char *bare = without_modes(metric->name);
+
+	return !has_direction(bare) && metric->builtin && find_builtin(tables, bare);
 }

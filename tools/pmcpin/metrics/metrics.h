@@ -64,8 +64,13 @@ struct tables tables_of(const struct pmcpin_cpu *cpu, uint32_t type);
 void resolve_metrics(struct metrics *metrics, const struct tables *tables);
 
 /* Which way a resolved metric gets better. A user's own is taken for a cost, as a count is. */
-bool is_better_higher(const struct metric *metric);
+bool is_better_higher(const char *name);
+bool has_direction(const char *name);
 bool has_no_direction(const struct metric *metric, const struct tables *tables);
+
+/* Whether some CPU has a metric of that name, which may have modes. The second dies if so. */
+bool is_builtin(const char *name);
+void refuse_unasked_metric(const char *name);
 
 /* saved.c: the file in a trace's folder. The path is for free(). Saving returns 0 or an errno. */
 char *metrics_path(const char *folder);
@@ -85,6 +90,7 @@ const struct builtin *next_builtin(const struct tables *tables, const struct bui
 
 /* In any case. NULL if there is none. */
 const struct builtin *find_builtin(const struct tables *tables, const char *name);
+const struct builtin *find_any_builtin(const char *name);
 
 /* Say why there is no such metric, and what may have been meant. */
 __attribute__((noreturn)) void refuse_builtin(const struct tables *tables, const char *name);

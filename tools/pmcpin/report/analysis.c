@@ -2,6 +2,7 @@
 /* The steps of a report, and the sorting of samples into clean and disturbed ones. */
 #include <sys/param.h>
 
+#include "metrics/metrics.h"
 #include "util/text.h"
 #include "analysis.h"
 
@@ -30,6 +31,8 @@ static const struct column *chosen_column(const struct analysis *analysis, const
 			die("'%s' is empty, as the back end of %s is none; give %s one of: %s",
 			    printable(name), source->name, option, printable(names ?: "(none)"));
 	}
+	if (!found)
+		refuse_unasked_metric(name);
 	die("there is no column '%s'%s; give %s one of: %s", printable(name),
 	    found ? " with numbers" : "", option, printable(names ?: "(none)"));
 }

@@ -189,6 +189,9 @@ bool counts_work(const struct column *column);
 /* Whether some samples would be slow by this column, were all of them clean. */
 bool has_gap(const struct analysis *analysis, const struct column *column);
 
+/* guess.c: whether it holds ids, sequence numbers or timestamps. */
+bool is_identifier(const struct column *column);
+
 /* The steps of analyze(), in guess.c, slow.c and tail.c. */
 const struct column *guess_column(struct analysis *analysis);
 const struct column *default_slow_column(const struct analysis *analysis);

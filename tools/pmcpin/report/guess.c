@@ -10,6 +10,7 @@
 #include "analysis.h"
 
 #define MIN_SAMPLES 8
+#define MIN_EPOCH   1e9 /* in seconds, and so in any finer unit */
 
 /* From the least likely to the most. */
 enum likelihood {
@@ -49,28 +50,49 @@ static bool has_word(const char *name, const char *words)
 }
 
 /* Nearly always up or nearly always down, since threads may write a little out of order. */
-static bool is_monotonic(const struct analysis *analysis, const struct column *column)
+static bool is_monotonic(const struct column *column)
 {
-	uint32_t count = summary_of(analysis, column)->count, rises = 0, falls = 0;
+	uint32_t count = 0, rises = 0, falls = 0;
 	uint64_t last = 0;
-	bool begun = false;
 
-	for (uint32_t row = 0; row < analysis->all.nr; row++) {
+	for (uint32_t row = 0; row < column->nr; row++) {
 		uint64_t value = value_at(column, row);
 
 		if (!has_value(column, row))
 			continue;
-		rises += begun && value > last;
-		falls += begun && value < last;
+		rises += count && value > last;
+		falls += count && value < last;
 		last = value;
-		begun = true;
+		count++;
 	}
 	return count >= MIN_SAMPLES && (rises <= falls / 10 || falls <= rises / 10);
 }
 
+/* A gate must not lose a measure, such as cpu_time or a sorted one, so this takes more evidence. */
+bool is_identifier(const struct column *column)
+{
+	const char *name = column->name, *last = strrchr(name, '_');
+	AUTO_FREE char *whole = format_text(" %s ", name);
+	struct summary summary;
+	double min, max;
+
+	if (column->role != MEASURE || column->derived || column->encoding ||
+	    has_word(name, durations) || strcasestr(name, "tsc_ticks"))
+		return false;
+	if (strcasestr(ids, whole) || strcasestr(stamps, whole) || !strcasecmp(last ?: "", "_id"))
+		return true;
+	if (!is_monotonic(column))
+		return false;
+	summary = summarize(column);
+	min = real_of(column, summary.min);
+	max = real_of(column, summary.max);
+	return min < max && (has_word(name, ids) || has_word(name, stamps) ||
+			     (min >= MIN_EPOCH && max - min < min / 100) ||
+			     (min <= 1 && max - min + 1 == summary.count));
+}
+
 /* A column that the file is sorted by runs one way too, but its slow samples still stand out. */
-static enum likelihood likelihood_of(const struct analysis *analysis, const struct column *column,
-				     bool has_slow)
+static enum likelihood likelihood_of(const struct column *column, bool has_slow)
 {
 	const char *name = column->first->name;
 
@@ -80,8 +102,7 @@ static enum likelihood likelihood_of(const struct analysis *analysis, const stru
 		return ANY_MEASURE;
 	if (has_word(name, durations))
 		return DURATION;
-	if (has_word(name, ids) || has_word(name, stamps) ||
-	    (!has_slow && is_monotonic(analysis, column)))
+	if (has_word(name, ids) || has_word(name, stamps) || (!has_slow && is_monotonic(column)))
 		return IDENTIFIER;
 	return has_word(name, times) ? TIME : ANY_MEASURE;
 }
@@ -102,7 +123,7 @@ const struct column *guess_column(struct analysis *analysis)
 		if (!summary_of(analysis, column)->count)
 			continue;
 		has_slow = column->role == MEASURE && !column->derived && has_gap(analysis, column);
-		likelihood = likelihood_of(analysis, column, has_slow);
+		likelihood = likelihood_of(column, has_slow);
 		if (has_slow && likelihood > IDENTIFIER)
 			slow = column;
 		if (best && likelihood < best_likelihood)

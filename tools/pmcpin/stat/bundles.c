@@ -175,6 +175,8 @@ static struct bundle *find_bundles(const struct planner *planner, const struct m
 		} while (i < nr_events && braces && pmcpin_list_braces(planner->list, i) == braces);
 		if (braces && bundle.nr && can_place(planner, &bundle, ecx, NULL))
 			*APPEND(bundles, (*nr)) = bundle;
+		else if (braces && bundle.nr)
+			planner->result->parted_braces = true;
 	}
 	for (unsigned int i = 0; i < metrics->nr; i++)
 		*APPEND(bundles, (*nr)) = bundle_of(planner, metrics, &metrics->list[i]);

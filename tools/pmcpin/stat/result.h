@@ -89,6 +89,7 @@ struct result {
 	const struct cpus *cpus;     /* the whole CPUs that are counted, or NULL */
 	const struct cpus *affinity; /* that we gave the command, or NULL */
 	bool per_cpu;
+	bool parted_braces;	 /* some have more events than fit in one run */
 	unsigned int detail;	 /* how often -d was given */
 	unsigned int figures;	 /* of all the software events */
 	struct refusals skipped; /* the events that were left out */

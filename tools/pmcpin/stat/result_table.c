@@ -193,6 +193,9 @@ void print_table(FILE *file, const struct result *result)
 	fputc('\n', file);
 
 	print_skipped(file, &result->skipped);
+	if (result->parted_braces)
+		fputs("Some braces have more events than fit in one run, so they were split.\n",
+		      file);
 	if (result->signal)
 		fprintf(file, "The command was killed by signal %d (%s).\n", result->signal,
 			strsignal(result->signal));

@@ -89,22 +89,11 @@ void plan_other(struct result *result, char **command)
 /* By way of its JSON, so that the rules are those of diff. */
 static void take_side(struct dataset *dataset, const struct result *result, char *name)
 {
-	struct column *elapsed;
-
 	add_sources(dataset, &name, 1);
 	take_result(dataset, result_document(result));
 	free(dataset->sources->command);
 	dataset->sources->command = NULL;
-	if (find_column(dataset, "duration_time"))
-		return;
-	/* A cell of the row that is there. */
-	dataset->nr--;
-	elapsed = add_column(dataset, "duration_time", MEASURE);
-	elapsed->runs = result->times[TIME_ELAPSED];
-	elapsed->unit = format_text("ns");
-	elapsed->encoding = format_text("unit ns");
-	append_value(elapsed, median_of(elapsed->runs));
-	end_row(dataset);
+	add_elapsed(dataset);
 }
 
 void compare_commands(struct result *result)
