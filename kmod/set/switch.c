@@ -133,12 +133,20 @@ static __always_inline void overwrite(struct pmcpin_cpu *cpu, struct pmcpin_cont
 	cpu->left_on = 0;
 }
 
+/* A host that is short of counters drops one for good, if two sets' are on for a moment. */
+static __always_inline bool may_overwrite(const struct pmcpin_cpu *cpu,
+					  const struct pmcpin_program *program)
+{
+	return cpu->left_on && program->stays_on &&
+	       (cpu->left_on == program->counters || !READ_ONCE(pmcpin_backing.varies));
+}
+
 static noinline void load(struct pmcpin_cpu *cpu, struct pmcpin_context *context)
 {
 	trace_pmcpin_load(context);
 	if (!pmcpin_is_plain(context))
 		load_any(cpu, context);
-	else if (cpu->left_on && context->program->stays_on)
+	else if (may_overwrite(cpu, context->program))
 		overwrite(cpu, context);
 	else
 		write_registers(cpu, context, true);

@@ -62,6 +62,7 @@ TEST(event_for_the_other_type_of_core_is_refused_with_its_cpus)
 
 	REQUIRE(machine_is("alderlake"), "needs the test machine's alderlake");
 	setenv("PMCPIN_BACKEND", "perf", true);
+	ASSERT_EQ(0, cpus_choose(0));
 	ASSERT_EQ(0, cpu_pin(1));
 	EXPECT_EQ(-EBUSY, pmcpin_open(&set, "cpu_core/instructions/", PMCPIN_OPTIONAL, &why));
 	EXPECT_NE(NULL, strstr(why.text, "another type; run: taskset -c 0"))

@@ -104,9 +104,9 @@ static void *count_in_turns(void *plan)
 	struct pmcpin_set *set;
 	bool right = !plan_open(plan, &set, 0);
 
-	for (int i = 0; right && i < 4; i++) {
+	for (int i = 0; right && i < 16; i++) {
 		usleep(1000);
-		right = !cpu_pin(i / 2) && plan_is_counting(plan) && totals_count(set, plan);
+		right = !cpu_pin(i / 2 % 2) && plan_is_counting(plan) && totals_count(set, plan);
 	}
 	return right && !pmcpin_close(set) ? plan : NULL;
 }

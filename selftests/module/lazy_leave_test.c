@@ -294,7 +294,8 @@ TEST_F(lazy, global_control_that_is_cleared_meanwhile_is_reported_at_the_next_sl
 	const volatile struct pmcpin_page *page = device_map(self->fd);
 
 	REQUIRE_DISRUPTIVE();
-	REQUIRE(registers()->global, "needs a global control");
+	if (!registers()->global)
+		SKIP(return, "needs a global control");
 	leave_lazily(_metadata, self);
 	ASSERT_TRUE(register_update(sleepy, registers()->global, UINT64_MAX, 0));
 	peer_work(self->owner, TURNS);

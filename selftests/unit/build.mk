@@ -47,7 +47,7 @@ build/unit/marker-steps: selftests/helpers/marker-steps.c $(STATIC)
 build/unit/live_test: | build/unit/marker-steps
 
 # They compile the module's tables.
-build/unit/cpu_models_test build/unit/verdict_test: private USER_CC += -iquote kmod
+build/unit/cpu_models_test build/unit/aux_values_test: private USER_CC += -iquote kmod
 
 build/unit/%: selftests/unit/%.py
 	@mkdir -p $(@D)

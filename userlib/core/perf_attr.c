@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* From an event to what perf_event_open() takes, and from its refusals to sentences. */
-#include <cpuid.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
@@ -10,6 +9,7 @@
 
 #include "cpulist.h"
 #include "device.h"
+#include "cpuid.h"
 #include "perf_attr.h"
 #include "util/input.h"
 
@@ -150,7 +150,8 @@ int pmcpin_perf_check(const struct pmcpin_group *group, int index, struct pmcpin
 	const struct pmcpin_counter *counter = &group->counters[index];
 	const char *name = pmcpin_group_name(group, index);
 	uint64_t config = pmcpin_perf_config(counter);
-	unsigned int eax = 0, absent = 0, ecx, edx, bit = 0;
+	struct pmcpin_leaf perfmon = checked_cpuid(0xa, 0);
+	unsigned int bit = 0;
 	char *model;
 	bool unknown;
 
@@ -158,8 +159,7 @@ int pmcpin_perf_check(const struct pmcpin_group *group, int index, struct pmcpin
 		return pmcpin_fail_bits(why, index, name, counter->config, allowed);
 	while (bit < LENGTH(architectural) && architectural[bit] != config)
 		bit++;
-	__get_cpuid(0xa, &eax, &absent, &ecx, &edx);
-	if (bit < LENGTH(architectural) && bit < eax >> 24 && absent >> bit & 1)
+	if (bit < LENGTH(architectural) && bit < perfmon.eax >> 24 && perfmon.ebx >> bit & 1)
 		return pmcpin_fail_reason(why, EOPNOTSUPP, PMCPIN_REASON_ABSENT, index, name);
 	if ((bit < LENGTH(architectural) || counter->ecx == PMCPIN_FIXED(2)) && !counter->aux)
 		return 0;
