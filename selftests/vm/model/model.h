@@ -317,6 +317,8 @@ FIXTURE_SETUP(model)
 	if (cpu->vendor)
 		ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
 	/* On a busy host an NMI can take so long that perf would drop samples. */
+	/* Linux lowers it after slow NMIs, such as an earlier program's on a busy host. */
+	ASSERT_EQ(0, setting_change("/proc/sys/kernel/perf_event_max_sample_rate", "100000"));
 	ASSERT_EQ(0, setting_change("/proc/sys/kernel/perf_cpu_time_max_percent", "0"));
 }
 
