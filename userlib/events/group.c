@@ -46,7 +46,7 @@ void pmcpin_group_name_only(struct pmcpin_group *group, const struct pmcpin_entr
 int pmcpin_group_parse_leniently(struct pmcpin_group **group, const struct pmcpin_cpu *cpu,
 				 const char *text, size_t length, struct pmcpin_error *why)
 {
-	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS];
+	struct pmcpin_entry entries[PMCPIN_MAX_COUNTERS] = {};
 	struct pmcpin_output out = { .cpu = cpu, .entries = entries, .lenient = true };
 	int err = parse_into(group, &out, text, length, why);
 

@@ -16,7 +16,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 NOTICE = """\
 /*
- * Made by generate.py; do not edit. The names, formulas and units that it does not
+ * Made by generate_builtin.py; do not edit. The names, formulas and units that it does not
  * have itself are from Linux's tools/perf/pmu-events, where Intel, AMD and the perf
  * developers put them. docs/metrics.md says under which terms.
  */
