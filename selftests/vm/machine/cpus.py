@@ -12,6 +12,11 @@ class Cpu:
     qemu_args: tuple[str, ...]
     append: str
 
+    def options(self, seed: int | None) -> list[str]:
+        """QEMU's. A seed after the name of the PMU's model makes that noisy."""
+        return [f"{word}:{seed}" if seed and "pmu-model=" in word else word
+                for word in self.qemu_args]
+
 
 def _qemu_cpu(base: str, pmu_model: str) -> tuple[str, ...]:
     # check=off drops the warning for each feature of `base` that TCG lacks.

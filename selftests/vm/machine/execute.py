@@ -33,7 +33,8 @@ class Run(NamedTuple):
 
 
 def label(job: Job) -> str:
-    return f"{job.kernel}/{job.cpu}{'/nested' if job.nested else ''}"
+    return f"{job.kernel}/{job.cpu}{'/nested' if job.nested else ''}" + (
+        "/noisy" if job.noisy else "")
 
 
 def within(program: str, cases: list[Case]) -> list[Case]:
@@ -64,7 +65,7 @@ def in_guest(job: Job, number: int, qemu: str | None) -> Run:
         ["env", *env, *taskset, "sh", "-c", SCRIPT, "sh", *job.programs],
         cpu=job.cpu, kernel=job.kernel, smp=job.smp, copy=job.copy, append=job.append,
         load=job.load, timeout=job.timeout * SLOWDOWN.get(job.kernel, 1), qemu=qemu,
-        nested=job.nested, icount=job.icount)
+        nested=job.nested, icount=job.icount, noisy=job.noisy)
     log = LOGS / f"{number:02}-{job.kernel}-{job.cpu}.log"
     output, errors = bytearray(), bytearray()
     with log.open("wb", buffering=0) as file:

@@ -61,6 +61,8 @@ class Guest:
     node: bool = False  # Debian with its own kernel; nothing of ours is there, or loaded
     nested: bool = False  # under KVM, on a host that has the CPU and the kernel
     icount: bool = False  # the guest's clocks follow its instructions, and not the host's time
+    noisy: bool = False  # the PMU is as inexact as silicon, and the tests take it for that
+    seed: int = 1  # of that noise
 
 
 class Outcome(NamedTuple):
@@ -76,6 +78,8 @@ def check(guest: Guest) -> None:
     if guest.qemu and not shutil.which(guest.qemu):
         raise Error(f"{guest.qemu} is not a program; give --qemu the path of "
                     f"a {emulator.BINARY}")
+    if guest.noisy and guest.kvm:
+        raise Error("with --kvm the PMU is the host's, and has its own noise; leave out --noisy")
     if guest.kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
         raise Error("/dev/kvm is not available; join the group kvm, or leave "
                     "out --kvm")
@@ -93,7 +97,8 @@ def check(guest: Guest) -> None:
 
 
 def settings(guest: Guest) -> str:
-    return (f"export PMCPIN_TEST_MACHINE={'kvm' if guest.kvm else guest.cpu}\n"
+    variable = "PMCPIN_TEST_NOISY" if guest.noisy else "PMCPIN_TEST_MACHINE"
+    return (f"export {variable}={'kvm' if guest.kvm else guest.cpu}\n"
             f"load={'yes' if guest.load else ''}\n"
             f"folder={shlex.quote(os.getcwd())}\n"
             f"set -- {shlex.join(guest.command)}\n")
@@ -112,7 +117,8 @@ def qemu_options(guest: Guest, firmware: Path, image: Path, initramfs: str) -> l
         # Under KVM, Linux leaves its watchdog off unless it is asked.
         cpu_args, append = ["-accel", "kvm", "-cpu", "host,pmu=on"], "nmi_watchdog=1"
     else:
-        cpu_args = [*(ICOUNT_ARGS if guest.icount else TCG_ARGS), *cpu.qemu_args]
+        cpu_args = [*(ICOUNT_ARGS if guest.icount else TCG_ARGS),
+                    *cpu.options(guest.seed if guest.noisy else None)]
         append = f"tsc_early_khz={ICOUNT_TSC_KHZ if guest.icount else tsc.khz()}"
         # An older kernel lets pti=on outrank nopti, wherever they stand.
         if "nopti" not in guest.append.split():
@@ -142,9 +148,10 @@ def write_nested(file: IO[bytes], guest: Guest, copies: list[Path]) -> None:
     kernel = kernels.get(Guest.kernel)
     options = qemu_options(inner, Path("/guest"), Path("/guest/vmlinuz"), "/guest/initramfs")
     outer = replace(guest, command=["kvm-host", "/guest/qemu", *options], load=False)
+    named_host = "" if guest.noisy else f"export PMCPIN_TEST_HOST={guest.cpu}\n"
     with tempfile.NamedTemporaryFile() as initramfs:
         rootfs.write(initramfs, kernel, {"/usr/bin/on-host": host.VM / "on-host"}, copies,
-                     f"export PMCPIN_TEST_HOST={guest.cpu}\n{settings(inner)}")
+                     named_host + settings(inner))
         rootfs.write_host(file, kernels.get(guest.kernel), {
             "/guest": emulator.firmware(), "/guest/qemu": qemu_binary(guest),
             "/guest/vmlinuz": kernel.image, "/guest/initramfs": Path(initramfs.name),

@@ -36,6 +36,7 @@ class Job:
     taskset: str = ""  # a mask that confines the programs
     nested: bool = False  # the kernel and the CPU are those of KVM's host
     icount: bool = False  # the guest's clocks follow its instructions
+    noisy: bool = False  # the PMU is inexact, and the programs judge it as they would silicon
     claims: bool = True  # the programs named here are not ORDINARY
 
 
@@ -213,6 +214,7 @@ SUITES = {
              "recorder32", "microbench", "microbench32"),
         model("skylake"),
         model("zen4"),
+        Job("6.12", "sapphirerapids", tests("model_noise"), noisy=True),
         some("6.12", "alderlake", "geometry", "hybrid", "stat_hybrid", "measure_hybrid",
              "backend_machine", "stat_topdown"),
         shared_command("6.12", "alderlake"),
@@ -270,6 +272,7 @@ SUITES = {
         *(model(cpu, "latest") for cpu in (*MAIN_CPUS, "narrow")),
         *(Job("6.12", cpu, ("model_pebs_test",), load=False, append="nopti")
           for cpu in ("haswell", "skylake")),
+        *(Job("6.12", cpu, tests("model_noise"), noisy=True) for cpu in MAIN_CPUS),
         *other_models("6.12"),
         *other_models("latest"),
         *(long_form(kernel, "unload_test", "PMCPIN_TEST_CYCLES", 200) for kernel in KERNELS),

@@ -20,6 +20,11 @@
 #include "lib/tally.h"
 #include "model_machines.h"
 
+/* It names the model. A test of the noisy one has another. */
+#ifndef MACHINE_VARIABLE
+#define MACHINE_VARIABLE "PMCPIN_TEST_MACHINE"
+#endif
+
 #define PAGE	     4096
 #define COUNTER_MASK ((1ULL << 48) - 1)
 #define MAX_COUNTERS 16
@@ -304,9 +309,9 @@ FIXTURE(model) {
 
 FIXTURE_SETUP(model)
 {
-	const char *name = getenv("PMCPIN_TEST_MACHINE");
+	const char *name = getenv(MACHINE_VARIABLE);
 
-	REQUIRE_EMULATED();
+	REQUIRE(name && strcmp(name, "kvm"), "needs the emulated PMU, and " MACHINE_VARIABLE);
 	for (size_t i = 0; i < ARRAY_SIZE(machines); i++) {
 		if (!strcmp(machines[i].name, name))
 			machine = &machines[i];
@@ -316,8 +321,7 @@ FIXTURE_SETUP(model)
 
 	if (cpu->vendor)
 		ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
-	/* On a busy host an NMI can take so long that perf would drop samples. */
-	/* Linux lowers it after slow NMIs, such as an earlier program's on a busy host. */
+	/* Linux lowers the rate after slow NMIs, as on a busy host, and then drops samples. */
 	ASSERT_EQ(0, setting_change("/proc/sys/kernel/perf_event_max_sample_rate", "100000"));
 	ASSERT_EQ(0, setting_change("/proc/sys/kernel/perf_cpu_time_max_percent", "0"));
 }

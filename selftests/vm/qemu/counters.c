@@ -24,6 +24,7 @@ uint64_t pmu_total(const struct pmu *pmu, const struct pmu_event *event, unsigne
 			continue;
 		for (int kind = 0; kind < PMU_NR_CLASSES; kind++)
 			total += event->weight[kind] * state->retired[ring][kind];
+		total += event->stall * pmu->noise.stalls[ring];
 	}
 	return total;
 }
@@ -48,16 +49,22 @@ void pmu_program(struct pmu *pmu, unsigned int index, const struct pmu_event *ev
 		 unsigned int times, uint64_t select)
 {
 	struct pmu_counter *counter = &pmu->counters[index];
+	bool was_enabled = counter->enabled;
 
 	counter->enabled = (select & SELECT_ENABLE) && (pmu->global_ctrl & BIT_ULL(index)) &&
 			   !pmu->model->dead &&
 			   !(pmu->model->dead_fixed && index >= PMU_FIRST_FIXED);
 	for (int kind = 0; kind < PMU_NR_CLASSES; kind++)
 		counter->event.weight[kind] = event ? event->weight[kind] * times : 0;
+	counter->event.stall = event && pmu->noise.on ? event->stall * times : 0;
 	counter->rings = (select & SELECT_OS ? BIT(PMU_KERNEL) : 0) |
 			 (select & SELECT_USR ? BIT(PMU_USER) : 0);
 	counter->interrupts = select & SELECT_INT;
 	pmu_advance(pmu, counter);
+	if (counter->enabled)
+		counter->skid.events = 0;
+	else if (was_enabled && pmu->noise.on)
+		pmu_noise_stopped(pmu, counter);
 }
 
 /* Returns false if @value has bits above the counter's width. */
@@ -66,11 +73,12 @@ bool pmu_write_counter(struct pmu *pmu, unsigned int index, uint64_t value)
 	if (value & ~PMU_COUNTER_MASK)
 		return false;
 	pmu->counters[index].value = value;
+	pmu->counters[index].skid.events = 0;
 	pmu_pebs_loaded(pmu, index);
 	return true;
 }
 
-void pmu_raise_pmi(struct pmu *pmu)
+void pmu_deliver_pmi(struct pmu *pmu)
 {
 	DeviceState *apic = env_archcpu(pmu_env(pmu))->apic_state;
 
@@ -78,6 +86,14 @@ void pmu_raise_pmi(struct pmu *pmu)
 	pmu_lbr_freeze(pmu);
 	if (apic && apic_deliver_pmi(apic, pmu->model->vendor->pmi_masks_lvt))
 		pmu_env(pmu)->pmu.tally.pmis++;
+}
+
+void pmu_raise_pmi(struct pmu *pmu)
+{
+	if (pmu->noise.on)
+		pmu_noise_delay_pmi(pmu);
+	else
+		pmu_deliver_pmi(pmu);
 }
 
 /* The sibling is another host thread, and adds this up when it next looks. */
@@ -100,11 +116,14 @@ static bool catch_up_counter(struct pmu *pmu, unsigned int index)
 		leak(pmu, index, count);
 	if (qatomic_read(&counter->leaked))
 		count += qatomic_xchg(&counter->leaked, 0);
-	if (!counter->enabled)
-		return false;
-
-	if (count)
+	if (!counter->enabled) {
+		if (!counter->skid.events)
+			return false;
+		count = pmu_noise_skid(pmu, counter);
+	} else if (count) {
+		counter->skid.moved = true;
 		pmu->pebs.due |= pmu->pebs.armed & pmu->pebs.sampling & BIT_ULL(index);
+	}
 	counter->value += count;
 	if (counter->value <= PMU_COUNTER_MASK)
 		return false;
@@ -121,6 +140,8 @@ void pmu_catch_up(struct pmu *pmu)
 	uint64_t overflows = 0;
 	bool pmi = false;
 
+	if (pmu->noise.on)
+		pmu_noise_stall(pmu);
 	pmu_catch_up_metrics(pmu);
 	for (uint64_t bits = pmu_counter_bits(pmu); bits; bits &= bits - 1) {
 		if (catch_up_counter(pmu, ctz64(bits)))
@@ -136,6 +157,9 @@ void pmu_catch_up(struct pmu *pmu)
 
 		if (counter->reload_on & overflows)
 			counter->value = deposit64(PMU_COUNTER_MASK, 0, 32, counter->reload);
+		/* Skid may arm a counter, but only an instruction makes a record. */
+		if (!counter->enabled)
+			pmu->pebs.due &= ~BIT_ULL(i);
 		pmi |= counter->interrupts && (overflows & BIT_ULL(i));
 	}
 	if (pmi)
@@ -149,7 +173,7 @@ static unsigned int largest_step(const struct pmu_event *event)
 
 	for (int kind = PMU_INSN + 1; kind < PMU_NR_CLASSES; kind++)
 		branch = MAX(branch, event->weight[kind]);
-	return event->weight[PMU_INSN] + branch;
+	return event->weight[PMU_INSN] + branch + event->stall * PMU_MAX_STALL;
 }
 
 /*
@@ -186,8 +210,12 @@ void pmu_set_deadlines(struct pmu *pmu)
 	uint64_t exact = reload_causes(pmu) | pmu->pebs.sampling;
 	uint64_t armed = pmu->pebs.armed & pmu->pebs.sampling;
 
-	for (int ring = 0; ring < PMU_NR_RINGS; ring++)
+	for (int ring = 0; ring < PMU_NR_RINGS; ring++) {
 		state->deadline[ring] = UINT64_MAX;
+		if (pmu->noise.pmi_at)
+			state->deadline[ring] =
+				state->retired[ring][PMU_INSN] + pmu_noise_pmi_distance(pmu);
+	}
 
 	for (uint64_t bits = pmu_counter_bits(pmu); bits; bits &= bits - 1) {
 		unsigned int i = ctz64(bits);

@@ -77,10 +77,12 @@ static const struct pmu_event cycles = {
 		[PMU_CALL] = 1,
 		[PMU_RETURN] = 1,
 	},
+	.stall = 1,
 };
 
 static const struct pmu_event reference_cycles = {
 	.weight = { [PMU_INSN] = 2 },
+	.stall = 1,
 };
 
 static const struct pmu_event pending_misses = {
@@ -116,6 +118,7 @@ static const struct pmu_event slots = {
 		[PMU_CALL] = 18,
 		[PMU_RETURN] = 18,
 	},
+	.stall = 4,
 };
 
 static const struct pmu_event retiring = {
@@ -138,6 +141,7 @@ static const struct pmu_event frontend_bound = {
 
 static const struct pmu_event backend_bound = {
 	.weight = { [PMU_INSN] = 3, [PMU_CALL] = 12, [PMU_RETURN] = 12 },
+	.stall = 4,
 };
 
 /* Level 2: a part of each of those four, in the same order. */
@@ -166,6 +170,7 @@ static const struct pmu_event memory_bound = {
 		[PMU_CALL] = 8,
 		[PMU_RETURN] = 8,
 	},
+	.stall = 4,
 };
 
 /* Of the fetch latency: slots that the metrics give the front end, though a flush emptied them. */
@@ -202,6 +207,7 @@ static const struct pmu_event gracemont_backend = {
 		[PMU_CALL] = -1,
 		[PMU_RETURN] = -1,
 	},
+	.stall = 5,
 };
 
 static const struct pmu_event skymont_backend = {
@@ -212,6 +218,7 @@ static const struct pmu_event skymont_backend = {
 		[PMU_CALL] = 2,
 		[PMU_RETURN] = 2,
 	},
+	.stall = 8,
 };
 
 static const struct pmu_event zen4_backend = {
@@ -220,6 +227,7 @@ static const struct pmu_event zen4_backend = {
 		[PMU_COND_TAKEN] = -2,
 		[PMU_COND_NOT_TAKEN] = -8,
 	},
+	.stall = 6,
 };
 
 const struct pmu_event *const pmu_fixed_events[] = {

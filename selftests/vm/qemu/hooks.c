@@ -54,14 +54,22 @@ static void set_edx_eax(CPUX86State *env, uint64_t value)
 }
 
 /*
+ * The property pmu-model is NAME, or NAME:SEED for the noisy mode.
+ *
  * QEMU has zeroed the state. If the reset is an INIT, which leaves a real PMU
  * alone, QEMU puts the old state back afterwards.
  */
 void pmu_reset(X86CPU *cpu)
 {
-	const char *name = cpu->pmu_model ?: "none";
+	g_autofree char *name = g_strdup(cpu->pmu_model ?: "none");
+	char *seed = strchr(name, ':');
 	struct pmu *pmu = pmu_of(&cpu->env);
 
+	if (seed) {
+		*seed++ = '\0';
+		pmu->noise.on = true;
+		pmu->noise.random = (uint64_t)g_str_hash(seed) << 16 | CPU(cpu)->cpu_index;
+	}
 	pmu->model = pmu_find_model(name);
 	if (!pmu->model) {
 		error_report("there is no PMU model named '%s'", name);
@@ -185,6 +193,9 @@ enum pmu_access pmu_wrmsr(CPUX86State *env, uint64_t value)
 		return PMU_ACCESS_FAULT;
 	if (pmu->model->crowded)
 		crowd_out(pmu);
+	/* For the skid of a counter that this has stopped. */
+	if (pmu->noise.on)
+		pmu_catch_up(pmu);
 	set_watches(pmu);
 	pmu_set_deadlines(pmu);
 	return PMU_ACCESS_DONE;
@@ -212,6 +223,10 @@ void pmu_interrupted(CPUX86State *env, uint64_t from, int from_cpl, bool debug_e
 	if (debug_exception)
 		pmu_lbr_debug_exception(pmu_of(env));
 	pmu_lbr_record(pmu_of(env), insn, from, env->eip);
+	/* An INT has been counted already. Only an exception has an index. */
+	if (pmu_of(env)->noise.on && from_cpl &&
+	    !(env_cpu(env)->exception_index >= 0 && env->exception_is_int))
+		pmu_noise_interrupted(pmu_of(env));
 }
 
 /* Every halt stands for a deep C-state. */
@@ -237,6 +252,12 @@ void helper_pmu_retired(CPUX86State *env, uint32_t bits, target_ulong ip, target
 /* Called from the start of a block once its ring's deadline has passed. */
 void helper_pmu_deadline(CPUX86State *env)
 {
-	pmu_catch_up(pmu_of(env));
-	pmu_set_deadlines(pmu_of(env));
+	struct pmu *pmu = pmu_of(env);
+
+	pmu_catch_up(pmu);
+	if (pmu->noise.pmi_at && !pmu_noise_pmi_distance(pmu)) {
+		pmu->noise.pmi_at = 0;
+		pmu_deliver_pmi(pmu);
+	}
+	pmu_set_deadlines(pmu);
 }

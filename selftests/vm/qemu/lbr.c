@@ -112,6 +112,8 @@ static uint64_t cycles_since_last(struct pmu *pmu)
 {
 	uint64_t last = pmu->lbr.clock;
 
+	if (pmu->noise.on)
+		pmu_noise_stall(pmu);
 	pmu->lbr.clock = pmu_cycles(pmu);
 	return MIN(pmu->lbr.clock - last, INFO_CYCLES);
 }

@@ -10,6 +10,7 @@ i386_system_ss.add(when: 'CONFIG_TCG', if_true: files(
   'lbr.c',
   'lbr_msrs.c',
   'models.c',
+  'noise.c',
   'pebs.c',
   'pebs_events.c',
   'pebs_record.c',

@@ -43,10 +43,14 @@
  * struct pmu_event - something that can be counted
  * @weight: what one retirement of each class adds to the count; a branch is also an
  *          instruction, and the sum of its two weights is never negative
+ * @stall: what each cycle of stall adds; there are none without noise
  */
 struct pmu_event {
 	int16_t weight[PMU_NR_CLASSES];
+	int16_t stall;
 };
+
+#define PMU_MAX_STALL 2 /* cycles for one instruction */
 
 /* Intel's auxiliary registers. */
 enum pmu_aux {
@@ -95,6 +99,11 @@ struct pmu_encoding {
  * @reload: Intel's CFG_C: the low half of the value that it then takes
  * @extended: AMD: the next counter is set to Merge, and holds bits 63:48
  * @merged: AMD: it was so already when @select was written
+ * @skid: with noise, what is yet to reach the counter since it was stopped
+ * @skid.moved: it has counted something since it was started
+ * @skid.events: how much
+ * @skid.accesses: how many more accesses to the PMU come first
+ * @skid.stopped_at: the total of user instructions at the stop
  */
 struct pmu_counter {
 	uint64_t select;
@@ -110,6 +119,28 @@ struct pmu_counter {
 	uint32_t reload;
 	bool extended;
 	bool merged;
+	struct {
+		bool moved;
+		uint8_t events;
+		uint8_t accesses;
+		uint64_t stopped_at;
+	} skid;
+};
+
+/**
+ * struct pmu_noise - the noisy mode
+ * @on: the model's name came with a seed
+ * @random: the generator's state
+ * @stalls: the cycles that each ring has lost since reset
+ * @stalled_at: each ring's total of instructions when that was last added to
+ * @pmi_at: unless zero, a PMI arrives once both rings' instructions add up to this
+ */
+struct pmu_noise {
+	bool on;
+	uint64_t random;
+	uint64_t stalls[PMU_NR_RINGS];
+	uint64_t stalled_at[PMU_NR_RINGS];
+	uint64_t pmi_at;
 };
 
 /**
@@ -126,6 +157,7 @@ struct pmu_counter {
  * @ls_cfg: AMD's load-store configuration
  * @lbr: the branch stack
  * @pebs: precise sampling
+ * @noise: see there
  * @cr4_reads: a tally, kept by translated code
  *
  * Only the vCPU's own thread uses this, except for &pmu_counter.leaked, and for
@@ -144,6 +176,7 @@ struct pmu {
 	uint64_t ls_cfg;
 	struct pmu_lbr lbr;
 	struct pmu_pebs pebs;
+	struct pmu_noise noise;
 	uint32_t cr4_reads;
 };
 
@@ -276,6 +309,14 @@ void pmu_catch_up_metrics(struct pmu *pmu);
 uint64_t pmu_read_metrics(const struct pmu *pmu);
 void pmu_write_metrics(struct pmu *pmu, uint64_t value);
 
+/* noise.c */
+void pmu_noise_stall(struct pmu *pmu);
+void pmu_noise_interrupted(struct pmu *pmu);
+void pmu_noise_stopped(struct pmu *pmu, struct pmu_counter *counter);
+unsigned int pmu_noise_skid(struct pmu *pmu, struct pmu_counter *counter);
+void pmu_noise_delay_pmi(struct pmu *pmu);
+uint64_t pmu_noise_pmi_distance(const struct pmu *pmu);
+
 /* intel.c */
 void pmu_intel_transaction(struct pmu *pmu);
 
@@ -288,6 +329,7 @@ uint64_t pmu_advance(const struct pmu *pmu, struct pmu_counter *counter);
 void pmu_program(struct pmu *pmu, unsigned int index, const struct pmu_event *event,
 		 unsigned int times, uint64_t select);
 bool pmu_write_counter(struct pmu *pmu, unsigned int index, uint64_t value);
+void pmu_deliver_pmi(struct pmu *pmu);
 void pmu_raise_pmi(struct pmu *pmu);
 void pmu_catch_up(struct pmu *pmu);
 void pmu_set_deadlines(struct pmu *pmu);
