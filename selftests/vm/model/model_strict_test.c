@@ -125,6 +125,7 @@ TEST_F(model, legacy_addresses_reach_the_same_counter)
 TEST_F(model, reserved_bits_fault)
 {
 	uint64_t field = cpu->core == FUTURE ? 0xf | 1ULL << 33 : 0xf, fields = 0;
+	uint64_t count_bits = cpu->narrow || cpu->vendor == AMD ? ~0ULL : COUNTER_MASK;
 	uint64_t select_bits = cpu->select_bits;
 
 	REQUIRE_PMU();
@@ -137,7 +138,7 @@ TEST_F(model, reserved_bits_fault)
 	for (int i = 0; i < MAX_COUNTERS; i++) {
 		if (has_general(i)) {
 			EXPECT_EQ(select_bits, writable_bits(select_msr(i)));
-			EXPECT_EQ(cpu->narrow ? ~0ULL : COUNTER_MASK, writable_bits(count_msr(i)));
+			EXPECT_EQ(count_bits, writable_bits(count_msr(i)));
 		}
 		if (has_fixed(i)) {
 			EXPECT_EQ(COUNTER_MASK, writable_bits(FIXED_COUNT + i));
@@ -149,6 +150,16 @@ TEST_F(model, reserved_bits_fault)
 		EXPECT_EQ(0, writable_bits(cpu->status));
 	}
 	EXPECT_EQ(fields, writable_bits(FIXED_CTRL));
+}
+
+TEST_F(model, amd_drops_the_bits_above_a_counter)
+{
+	REQUIRE(cpu->vendor == AMD, "needs AMD's counters");
+
+	ASSERT_TRUE(write_msr(count_msr(1), 7));
+	EXPECT_TRUE(write_msr(count_msr(0), 0xabcd123456789abc));
+	EXPECT_EQ(0x123456789abc, msr_value(count_msr(0)));
+	EXPECT_EQ(7, msr_value(count_msr(1)));
 }
 
 TEST_F(model, refused_write_changes_nothing)

@@ -227,8 +227,9 @@ static bool amd_write_msr(struct pmu *pmu, uint32_t msr, uint64_t value)
 	}
 	if (index < 0)
 		return has_global_registers(pmu) && write_global(pmu, msr, value);
+	/* Unlike Intel's, a counter ignores the bits above its width. */
 	if (is_count)
-		return pmu_write_counter(pmu, index, value);
+		return pmu_write_counter(pmu, index, value & PMU_COUNTER_MASK);
 	if (value & ~SELECT_VALID)
 		return false;
 
