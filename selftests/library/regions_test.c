@@ -155,6 +155,7 @@ TEST_F(command, a_tools_write_to_a_selector_takes_every_count)
 	FILE *program;
 
 	REQUIRE_DISRUPTIVE();
+	ASSERT_TRUE(registers_preserve(0));
 	program = popen(TRACED "PMCPIN_EVENTS=branches@pmc0 taskset 1 marked waits 5 >out", "w");
 	ASSERT_TRUE(EVENTUALLY(!shell("grep -q waiting out 2>/dev/null")));
 	ASSERT_TRUE(register_update(0, registers_of(PMCPIN_PMC(0))->control, 0xff, 0x3c));

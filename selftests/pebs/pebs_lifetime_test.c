@@ -356,6 +356,8 @@ TEST_F_TIMEOUT(pebs, counter_that_perf_zeroes_is_reported, SLOW)
 	ASSERT_TRUE(registers_use_by_perf());
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_TRUE(sampler_run(&sampler, 1000, &change, 1));
+	/* At 2 each kernel entry pauses the counters, and so may delay a record. */
+	ASSERT_EQ(0, setting_change(SYSFS_RDPMC, "1"));
 	if (pmcpin_read(sampler.set, &count, 1))
 		expect_report(_metadata, &sampler, PMCPIN_DISTURBED_COUNTER);
 	else
