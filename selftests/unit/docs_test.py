@@ -3,9 +3,13 @@
 """The README and the manual against the code. docs/maintaining.md has the conventions."""
 
 import ast
+import csv
+import errno
+import os
 import re
 import subprocess
 import sys
+import tempfile
 import textwrap
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +30,7 @@ PRELUDES = {"c": "selftests/unit/data/docs.h", "c++": "selftests/unit/data/docs.
 STRICT = "-Wall -Wextra -Werror -Iuapi -Iuserlib/include -S -o /dev/null"
 UNFINISHED = "-Wno-unused-variable -Wno-unused-but-set-variable"  # a fragment's results
 SHELL = ("sh", "")
+RECIPES = ("rust", "python")
 DATA = ("text", "ini", "cmake")
 
 
@@ -132,7 +137,7 @@ class Code(Case):
 
     def test_no_block_escapes(self):
         self.assert_none(f"{block}: no check knows the tag '{block.tag}'" for block in blocks()
-                         if block.tag not in (*COMPILERS, *SHELL, "python", *DATA))
+                         if block.tag not in (*COMPILERS, *SHELL, *RECIPES, *DATA))
         self.assert_none(f"{block}: this looks like C, so tag it c or c++"
                          for block in blocks(*SHELL, *DATA)
                          if re.search(r"^#include|\);\s*(/[*/].*)?$", block.text, re.M))
@@ -140,6 +145,54 @@ class Code(Case):
                          for page in PAGES
                          for found in re.findall(r"(?:```|~~~|<pre|\n\n(?: {4}|\t)).*",
                                                  prose(page)))
+
+
+class Recipes(Case):
+    """Each is built and run by the commands in its first line, with Debian's own tools."""
+
+    def sh(self, command, **variables):
+        env = {"PATH": f"{TOP}/build/bin:/usr/bin:/bin", "PKG_CONFIG_PATH": self.folder,
+               "LD_LIBRARY_PATH": TOP / "build/lib", "TMPDIR": self.folder, **variables}
+        return subprocess.run(command, shell=True, cwd=self.folder, env=env, text=True,
+                              capture_output=True)
+
+    def built(self, kind):
+        """For each language, the command that runs its recipe of that kind."""
+        found = [block for block in blocks(*RECIPES) if f" {kind}." in block.text.split("\n")[0]]
+        self.assertEqual(RECIPES, tuple(block.tag for block in found))
+        for block in found:
+            self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+            *builds, command = block.text.split("\n")[0].lstrip("/# ").split(" && ")
+            (self.folder / f"{kind}.{'rs' if block.tag == 'rust' else 'py'}").write_text(block.text)
+            (self.folder / "pmcpin.pc").write_text(
+                source("packaging/pmcpin.pc.in").replace("@LIBDIR@", f"{TOP}/build/lib"))
+            for build in map(self.sh, builds):
+                self.assertEqual((0, ""), (build.returncode, build.stderr), block)
+            yield block.tag, command
+
+    def test_they_count_or_say_why_not(self):
+        for language, command in self.built("count"):
+            for backend, said in (("none", os.strerror(errno.ENODATA)), ("wrong", "'wrong'")):
+                run = self.sh(command, PMCPIN_BACKEND=backend)
+                self.assertEqual((1, ""), (run.returncode, run.stdout), run.stderr)
+                self.assertIn(said, run.stderr)
+            if self.sh("pmcpin stat --backend perf -e instructions true").returncode:
+                print(f"# note: this host has no PMU for perf, so {language} counted nothing")
+                continue
+            run = self.sh(command, PMCPIN_BACKEND="perf")
+            self.assertEqual(0, run.returncode, run.stderr)
+            # Rust's work is 1,000 nops, and Python's 1,000 additions.
+            self.assertIn(int(run.stdout.split()[0]),
+                          range(500, 1500) if language == "rust" else range(10_000, 1_000_000))
+
+    def test_their_markers_are_traced(self):
+        for _, command in self.built("mark"):
+            run = self.sh(f"{command} >/dev/null && pmcpin report --csv pmcpin.trace")
+            self.assertEqual(0, run.returncode, run.stderr)
+            self.assertEqual([(region, str(tag), "0") for tag in range(1, 101)
+                              for region in ("parse", "send")],
+                             [(row["region"], row["tag"], row["depth"])
+                              for row in csv.DictReader(run.stdout.splitlines())])
 
 
 class Links(Case):
