@@ -131,18 +131,20 @@ static void region(void *failed)
 	*(int *)failed |= PAPI_hl_region_begin("empty") | PAPI_hl_region_end("empty");
 }
 
-/* NONE turns the regions off, and they then return an error. */
 static void measure_region(struct cost *cost, unsigned int nr, const char *folder)
 {
-	char list[128] = "NONE", *end = list;
+	char list[128], *end = list;
 	int failed = 0;
 
+	/* With no events, or unknown ones, PAPI 7.0 counts its default ones. */
+	if (!nr)
+		return no_figure(cost, "its regions cannot be turned off");
 	for (unsigned int i = 0; i < nr; i++)
 		end += sprintf(end, "%s%s", i ? "," : "", names[i]);
 	setenv("PAPI_EVENTS", list, 1);
 	setenv("PAPI_OUTPUT_DIRECTORY", folder, 1);
 	measure(cost, region, &failed);
-	if (nr && failed)
+	if (failed)
 		no_figure(cost, "its regions fail; PAPI must know the CPU, and have perf_event");
 }
 
