@@ -137,8 +137,10 @@ static void measure_region(struct cost *cost, unsigned int nr, const char *folde
 	int failed = 0;
 
 	/* With no events, or unknown ones, PAPI 7.0 counts its default ones. */
-	if (!nr)
-		return no_figure(cost, "its regions cannot be turned off");
+	if (!nr) {
+		no_figure(cost, "its regions cannot be turned off");
+		return;
+	}
 	for (unsigned int i = 0; i < nr; i++)
 		end += sprintf(end, "%s%s", i ? "," : "", names[i]);
 	setenv("PAPI_EVENTS", list, 1);
