@@ -247,12 +247,21 @@ static void set_delay(struct store *store, struct pmcpin_pmc *pmc, u64 delay, u3
 	pmc->delay = delay;
 }
 
+/* Ask after reading the counter: events may skid past its stop, and overflow it only then. */
+static bool has_overflowed(const struct store *store, unsigned int bit)
+{
+	u64 status = native_read_msr(pmcpin_pmu.status_msr);
+
+	barrier();
+	return (status | READ_ONCE(store->overflowed)) & BIT_ULL(bit);
+}
+
 /*
  * Adds up a sampling counter, and leaves it with a value that can be restored and that makes
  * up for any earlier delay. Returns false if somebody has written to it.
  */
 static bool account(struct store *store, const struct pmcpin_context *context,
-		    struct pmcpin_pmc *pmc, u64 overflowed)
+		    struct pmcpin_pmc *pmc)
 {
 	const struct pmcpin_assignment *given = &context->set->page->counters[pmc - context->pmcs];
 	unsigned int bit = bit_of(pmc), sign = pmc->counter->kept_width - 1;
@@ -260,11 +269,11 @@ static bool account(struct store *store, const struct pmcpin_context *context,
 	s64 base = sign_extend64(given->base, sign), loaded = sign_extend64(pmc->raw, sign);
 	s64 now = sign_extend64(pmcpin_core_read(pmc->ecx), sign), next, due;
 	bool distributed = -base == given->period;
-	bool waiting = waits(distributed, records ? base : loaded);
-	s64 left = waiting - now; /* the events up to the next record */
+	/* The events up to the next record. */
+	s64 left = waits(distributed, records ? base : loaded) - now;
 	s64 count = waits(distributed, loaded) - loaded - left + records * given->period;
 
-	if (count < 0 || now < base || (now >= 0 && !(overflowed & BIT_ULL(bit)))) {
+	if (count < 0 || now < base || (now >= 0 && !has_overflowed(store, bit))) {
 		rewrite(pmc, base);
 		return false;
 	}
@@ -274,16 +283,13 @@ static bool account(struct store *store, const struct pmcpin_context *context,
 	next = value_for(due, base, distributed,
 			 context->program->sampling.long_period & BIT_ULL(bit));
 	set_delay(store, pmc, waits(distributed, next) - next - due, given->period);
-	/* It has to act the same whether or not it is written again before it starts. */
-	if (next != now || waits(distributed, next) != waiting)
-		rewrite(pmc, next);
-	else
-		pmc->raw = now & pmc->counter->mask;
+	/* Even if it read the same: skid that takes it past zero with PEBS off would not arm it. */
+	rewrite(pmc, next);
 	return true;
 }
 
-/* Returns the global status, and clears our bits in that register. */
-static u64 acknowledge(struct store *store)
+/* Clears our bits of the global status. */
+static void acknowledge(struct store *store)
 {
 	bool nmi_pending = READ_ONCE(store->nmi_pending);
 	u64 status, ours;
@@ -298,7 +304,6 @@ static u64 acknowledge(struct store *store)
 	ours = status & (STATUS_THRESHOLD | store->decoder.counters);
 	if (ours)
 		native_write_msr(pmcpin_pmu.ack_msr, ours);
-	return status;
 }
 
 /* Also adds up the sampling counters. */
@@ -307,20 +312,16 @@ void pmcpin_store_stop(struct pmcpin_context *context)
 	const struct pmcpin_pebs_counters *sampling = &context->program->sampling;
 	struct store *store = this_cpu_ptr(&stores);
 	u32 disturbed = 0;
-	u64 status;
 
 	WARN_ON_ONCE(store->state != STORE_RUNNING);
 	set_state(store, STORE_CHANGING);
 	if (exchange(MSR_IA32_PEBS_ENABLE, 0) != sampling->enable)
 		disturbed |= PMCPIN_DISTURBED_SELECTOR;
 	drain(store);
-	status = acknowledge(store);
-	status |= READ_ONCE(store->overflowed);
-
 	for (struct pmcpin_pmc *pmc = context->first; pmc != context->end; pmc++)
-		if (sampling->counters & BIT_ULL(bit_of(pmc)) &&
-		    !account(store, context, pmc, status))
+		if (sampling->counters & BIT_ULL(bit_of(pmc)) && !account(store, context, pmc))
 			disturbed |= PMCPIN_DISTURBED_COUNTER;
+	acknowledge(store);
 	if (store->decoder.bad_record)
 		disturbed |= PMCPIN_DISTURBED_COUNTER;
 	set_state(store, STORE_IDLE);

@@ -133,6 +133,26 @@ TEST_F(command, samples_that_skid_into_the_kernel_fail_nothing)
 	EXPECT_LT(0, json_integer(printed, "events.0.skidded"));
 }
 
+/* ptrace stops the counter twice in each system call, so some stops come close to an overflow. */
+TEST_F(command, the_shortest_period_loses_nothing)
+{
+	static const char *const commands[] = {
+		"--follow=ptrace dd if=/dev/zero of=/dev/null bs=1 count=1000",
+		/* The ring has to last while record does not run. */
+		"sh -c 'kill -STOP $PPID; known-loop; kill -CONT $PPID'",
+	};
+
+	REQUIRE_SAMPLING();
+	REQUIRE(!geteuid(), "needs root");
+	for (unsigned int i = 0; i < ARRAY_SIZE(commands); i++) {
+		EXPECT_EQ(0, shell("exec pmcpin record -e branches -c 128 %s 2>&1", commands[i]))
+		TH_LOG("%s", printed);
+		ASSERT_EQ(0, shell(REPORT " --json"));
+		EXPECT_TRUE(json_has(printed, "", "{'complete':true,'events':[{'lost':0}]}"));
+		EXPECT_LT(i ? PMCPIN_DEFAULT_RING : 100, json_integer(printed, "events.0.samples"));
+	}
+}
+
 TEST_F(command, a_traced_command_gets_its_signals_and_gives_its_status)
 {
 	REQUIRE_SAMPLING();

@@ -24,8 +24,8 @@ static const char help[] =
 	"  -c, --period=N[,N...]  sample every N events (default " DEFAULT_PERIOD "); give\n"
 	"                         one for all or one for each, where 0 only counts\n"
 	"  -o, --output=FILE      write to FILE (default " DEFAULT_OUTPUT ")\n"
-	"      --ring=N           hold N samples, a power of two (default 16384); the\n"
-	"                         ring is emptied every 10 ms\n"
+	"      --ring=N           hold N samples, a power of two (default 16384, or\n"
+	"                         more for a short period); it is emptied every 10 ms\n"
 	"      --follow=METHOD    learn what COMMAND maps by perf, by ptrace, or none\n"
 	"                         (default: perf if it is allowed, else ptrace)\n"
 	WAIT_HELP

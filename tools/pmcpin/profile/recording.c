@@ -15,6 +15,9 @@
 #define BATCH_INTERVAL (10 * NS_PER_MS)
 #define ADAPTIVE_PEBS  4 /* the format from Ice Lake on, where any event can sample */
 
+/* A ring that spans this many events lasts for a batch that is late, at a core's full speed. */
+#define RING_EVENTS (1U << 26)
+
 const char *const follow_method_names[] = { "auto", "perf", "ptrace", "none" };
 
 static const struct pmcpin_event *event_at(const struct recording *recording, unsigned int i)
@@ -153,6 +156,36 @@ static void thread_changed(void *data, pid_t tid, int status)
 	handle_tracee(&(struct tracer){ &recording->spaces, collect, recording }, tid, status);
 }
 
+static uint32_t capacity_for_periods(const struct recording *recording)
+{
+	uint32_t capacity = PMCPIN_DEFAULT_RING, samples = 0;
+
+	for (unsigned int i = 0; i < recording->nr_events; i++) {
+		if (recording->periods[i] >= MAX(pmcpin_cpu_info(recording->cpu)->pebs.min_period, 1))
+			samples = MAX(samples, RING_EVENTS / recording->periods[i]);
+	}
+	while (capacity < samples)
+		capacity *= 2;
+	return capacity;
+}
+
+/* Without --ring, the ring is as large as the periods need and ulimit -l allows. */
+static int open_set(struct recording *recording, struct pmcpin_error *why)
+{
+	uint32_t given = recording->sampling.capacity;
+
+	for (uint32_t capacity = capacity_for_periods(recording);; capacity /= 2) {
+		bool larger = !given && capacity > PMCPIN_DEFAULT_RING;
+		int err;
+
+		recording->sampling.capacity = larger ? capacity : given;
+		err = open_launch_set(&recording->set, recording->list, recording->subset,
+				      recording->nr_events, &recording->launch, why);
+		if (err != -ENOMEM || !larger)
+			return err;
+	}
+}
+
 bool open_recording(struct recording *recording)
 {
 	struct launch *launch = &recording->launch;
@@ -164,8 +197,7 @@ bool open_recording(struct recording *recording)
 	recording->sampling.nr_periods = recording->nr_events;
 	recording->sampling.periods = recording->periods;
 	launch->sampling = &recording->sampling;
-	if (open_launch_set(&recording->set, recording->list, recording->subset,
-			    recording->nr_events, launch, &why)) {
+	if (open_set(recording, &why)) {
 		complain_of_refusal(&why);
 		return false;
 	}
