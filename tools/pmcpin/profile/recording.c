@@ -158,14 +158,16 @@ static void thread_changed(void *data, pid_t tid, int status)
 
 static uint32_t capacity_for_periods(const struct recording *recording)
 {
-	uint32_t capacity = PMCPIN_DEFAULT_RING, samples = 0;
+	uint32_t least = pmcpin_cpu_info(recording->cpu)->pebs.min_period;
+	uint32_t capacity = PMCPIN_DEFAULT_RING;
 
-	for (unsigned int i = 0; i < recording->nr_events; i++) {
-		if (recording->periods[i] >= MAX(pmcpin_cpu_info(recording->cpu)->pebs.min_period, 1))
-			samples = MAX(samples, RING_EVENTS / recording->periods[i]);
+	/* A period that the module will refuse gets no more. */
+	for (unsigned int i = 0; least && i < recording->nr_events; i++) {
+		uint32_t period = recording->periods[i];
+
+		while (period >= least && capacity < RING_EVENTS / period)
+			capacity *= 2;
 	}
-	while (capacity < samples)
-		capacity *= 2;
 	return capacity;
 }
 
