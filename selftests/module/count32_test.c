@@ -73,6 +73,20 @@ static MEASURED int count_from_reset(struct pmcpin_set *set, unsigned long turns
 	return error ?: pmcpin_read(set, values, PMCPIN_MAX_COUNTERS);
 }
 
+/* With a low preset, a switch sends later reads of wide counters down a longer path. */
+static int count_unswitched(struct pmcpin_set *set, unsigned long turns, uint64_t *values)
+{
+	const volatile struct pmcpin_page *page = pmcpin_page(set);
+
+	for (int tries = 0; tries < 100; tries++) {
+		int error = count_from_reset(set, turns, values);
+
+		if (error || !page->long_run || page->counters[0].width <= 32)
+			return error;
+	}
+	return -EAGAIN;
+}
+
 /* Each register starts just below a multiple of 2^32. */
 TEST_F(compat, library_carries_into_the_high_half)
 {
@@ -84,8 +98,8 @@ TEST_F(compat, library_carries_into_the_high_half)
 		self->plan.counters[i].preset = (5ULL << 32) - TURNS;
 	}
 	ASSERT_EQ(0, plan_open(&self->plan, &set, 0));
-	ASSERT_EQ(0, count_from_reset(set, 0, overhead));
-	ASSERT_EQ(0, count_from_reset(set, TURNS, values));
+	ASSERT_EQ(0, count_unswitched(set, 0, overhead));
+	ASSERT_EQ(0, count_unswitched(set, TURNS, values));
 	for (unsigned int i = 0; i < self->plan.nr; i++)
 		EXPECT_TRUE(count_is_turns(self->plan.events[i], TURNS, values[i] - overhead[i]));
 
