@@ -42,15 +42,15 @@ def cell(runs: list[Run]) -> str:
 
 
 def matrix(runs: list[Run]) -> Iterator[str]:
-    """A row for each kernel and a column for each CPU."""
+    """A row for each CPU, with and without noise, and a column for each kernel."""
     grid = collections.defaultdict(list)
     for run in runs:
         if run.job:
-            grid[run.job.kernel, run.job.cpu].append(run)
+            grid[run.job.kernel, run.job.cpu + (", noisy" if run.job.noisy else "")].append(run)
     kernels = list(dict.fromkeys(kernel for kernel, _ in grid))
     cpus = list(dict.fromkeys(cpu for _, cpu in grid))
-    rows = [["pass/fail/skip", *cpus]]
-    rows += [[kernel, *(cell(grid[kernel, cpu]) for cpu in cpus)] for kernel in kernels]
+    rows = [["pass/fail/skip", *kernels]]
+    rows += [[cpu, *(cell(grid[kernel, cpu]) for kernel in kernels)] for cpu in sorted(cpus)]
     widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
         yield "  ".join(text.ljust(width) for text, width in zip(row, widths)).rstrip()
