@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pmcpin info and pmcpin check, on a node that can count. */
+#include <cpuid.h>
 #include <pmcpin.h>
 
 #include "kselftest_harness.h"
@@ -9,7 +10,6 @@
 #include "lib/perf.h"
 #include "lib/printed.h"
 #include "lib/settings.h"
-#include "lib/tally.h"
 
 /* 12 steps on each CPU, of 20,000 turns each. */
 #define INSTRUCTIONS (12 * (20000 * 4 + 9))
@@ -74,12 +74,13 @@ static unsigned int check_type(struct __test_metadata *_metadata,
 	return 3 * (cpus + (cpus > 1)) * (__builtin_popcount(general) + __builtin_popcount(fixed));
 }
 
-/* The emulated CPU gives itself away, also where no variable says what it is. */
-static bool has_tallies(void)
+/* Unless it is noisy, the emulated CPU does so also where no variable says what it is. */
+static bool names_the_emulator(void)
 {
-	struct tally start = tally_now();
+	unsigned int eax, name[3];
 
-	return tally_since(&start).user;
+	__cpuid(0x40000000, eax, name[0], name[1], name[2]);
+	return !memcmp(name, "TCG", 3);
 }
 
 TEST_F(node, check_counts_on_every_counter_of_every_cpu)
@@ -90,7 +91,7 @@ TEST_F(node, check_counts_on_every_counter_of_every_cpu)
 	ASSERT_EQ(0, cpu_pin(0));
 	ASSERT_EQ(0, shell("pmcpin check --json"));
 	EXPECT_TRUE(json_has(printed, "counting", "{'ok':true,'error':null,'exact':%s}",
-			     has_tallies() ? "true" : "false"));
+			     names_the_emulator() ? "true" : "false"));
 
 	/* Its sets may have shown that some counters are withheld. */
 	ASSERT_EQ(0, device_info(&self->info));

@@ -13,8 +13,11 @@ class Cpu:
     append: str
 
     def options(self, seed: int | None) -> list[str]:
-        """QEMU's. A seed after the name of the PMU's model makes that noisy."""
-        return [f"{word}:{seed}" if seed and "pmu-model=" in word else word
+        """QEMU's. A seed after the name of the PMU's model makes that noisy.
+
+        CPUID then does not name the emulator, on which pmcpin check would allow no error.
+        """
+        return [f"{word}:{seed},tcg-cpuid=off" if seed and "pmu-model=" in word else word
                 for word in self.qemu_args]
 
 
