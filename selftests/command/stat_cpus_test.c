@@ -19,15 +19,18 @@ static long value_on(int cpu)
 	return csv_value(label);
 }
 
-TEST_F(command, a_cpu_counts_what_runs_there_and_nothing_else)
+static bool counts_one_loop_of_three(struct __test_metadata *_metadata, int cpu)
 {
-	const int cpu = cpu_number(1);
-
-	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
-	prepare(_metadata);
 	EXPECT_EQ(3,
 		  shell(CSV "-C %d sh -c 'known-loop; known-loop; " LOOP_ON "; exit 3'", cpu, cpu));
-	EXPECT_TRUE(about_loops(csv_value("instructions"), 1));
+	return about_loops_alone(csv_value("instructions"), 1);
+}
+
+TEST_F(command, a_cpu_counts_what_runs_there_and_nothing_else)
+{
+	prepare(_metadata);
+	REQUIRE_IDLE_CPU(1);
+	EXPECT_TRUE(IN_SOME_TRY(counts_one_loop_of_three(_metadata, cpu_number(1))));
 	EXPECT_EQ(0, device_nr_sets());
 }
 
@@ -192,7 +195,7 @@ TEST_F(command, a_total_survives_hotplug)
 	const int cpu = cpu_number(1);
 
 	prepare(_metadata);
-	REQUIRE_DISRUPTIVE();
+	REQUIRE_HOTPLUG(cpu);
 	/* So that the teardown brings it back. */
 	ASSERT_EQ(0, online_change(cpu, true));
 	ASSERT_EQ(0, shell("export F=/sys/devices/system/cpu/cpu%d/online; " CSV

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* -M in stat and trace. known-loop has 20,000,004 instructions, and 10,000,001 branches. */
 #include "lib/command.h"
+#include "lib/perf.h"
 
 #define PLAIN "exec pmcpin stat -j -o - "
 #define SHARE "-M 'share=branches/(instructions - 2)' "
@@ -11,11 +12,6 @@
 	"while [ $i -lt $n ]; do known-loop; i=$((i + 1)); done; "      \
 	"while [ $i -lt $((200 - 60 * n)) ]; do i=$((i + 1)); done'"
 
-static void prepare(struct __test_metadata *_metadata)
-{
-	REQUIRE(in_test_machine(), "needs the exact counts of the emulated PMU");
-}
-
 static double sample(const char *array, int index, int run)
 {
 	if (!strcmp(array, "counters"))
@@ -25,7 +21,7 @@ static double sample(const char *array, int index, int run)
 
 TEST_F(command, a_metric_adds_each_event_once_and_is_exact)
 {
-	prepare(_metadata);
+	REQUIRE_EMULATED();
 	ASSERT_EQ(0, shell(PLAIN "-e branch-instructions " SHARE "-M ipc,CPI -M '%s' known-loop",
 			   "rest = branches - instructions, most=max(share, IPC, -1)*4"));
 	EXPECT_TRUE(json_has(printed, "counters", "[{'name':'branch-instructions'},%s",
@@ -48,7 +44,6 @@ TEST_F(command, a_division_by_zero_or_a_missing_count_gives_no_value)
 	static const char metrics[] =
 		"--skip-unsupported -M 'a=1/(1/(cycles - cycles)),b=min(1, no_such_event)' true";
 
-	prepare(_metadata);
 	ASSERT_EQ(0, shell(PLAIN "%s", metrics));
 	EXPECT_EQ(2, json_count(printed, "metrics.*", "{'value':null,'samples':[null]}"));
 	EXPECT_TRUE(json_has(printed, "skipped", "[{'name':'no_such_event'}]"));
@@ -62,7 +57,6 @@ TEST_F(command, repeats_give_the_median_of_each_runs_value)
 {
 	double values[3], median;
 
-	prepare(_metadata);
 	ASSERT_EQ(0, shell(PLAIN "-r 3 " SHARE UNEVEN));
 	median = json_real(printed, "metrics.0.value");
 	for (int run = 0; run < 3; run++) {
@@ -81,7 +75,7 @@ TEST_F(command, a_formulas_events_share_a_run_though_one_is_counted_twice)
 	static const char events[] = "branches@pmc0,branch-misses@pmc0,instructions@pmc1";
 	static const char *const backends[] = { "module", "perf" };
 
-	prepare(_metadata);
+	REQUIRE_PERF();
 	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
 		ASSERT_EQ(0, shell("rm -rf once; " PLAIN "--backend %s --split -e %s -M '%s,%s' %s",
 				   backends[i], events, "a=branches/instructions",
@@ -100,7 +94,7 @@ TEST_F(command, a_formulas_events_share_a_run_though_one_is_counted_twice)
 
 TEST_F(command, instructions_ride_along_on_their_fixed_counter)
 {
-	prepare(_metadata);
+	REQUIRE_EMULATED();
 	REQUIRE(device_core().fixed & 1, "needs fixed counters");
 	ASSERT_EQ(0, shell(JSON "--split -e branches@pmc0,branches@pmc0 known-loop"));
 	EXPECT_TRUE(json_has(printed, "counters", "[{'samples':[20000004]},%1$s,%1$s]",
@@ -112,7 +106,7 @@ TEST_F(command, whole_cpus_have_metrics_for_each_cpu_and_interval)
 {
 	const int cpu = cpu_number(0);
 
-	prepare(_metadata);
+	REQUIRE(!geteuid() && nr_cpus() > 1, "needs root and two CPUs");
 	ASSERT_EQ(0, shell(PLAIN "-C %d,%d -A -I 20 -M 'twice=2*instructions' %s", cpu,
 			   cpu_number(1), "sh -c 'known-loop; sleep 0.1'"));
 	EXPECT_EQ(2 * first_count(), json_integer(printed, "metrics.0.value"));
@@ -129,7 +123,7 @@ TEST_F(command, whole_cpus_have_metrics_for_each_cpu_and_interval)
 
 TEST_F(command, a_likwid_group_is_counted_with_its_metrics)
 {
-	prepare(_metadata);
+	REQUIRE_EMULATED();
 	ASSERT_EQ(0, shell("printf '%s%s' | pmcpin stat -j -o - -f - known-loop",
 			   "EVENTSET\nPMC0 instructions\nPMC1 branches\nPWR0 PWR_PKG_ENERGY\n",
 			   "METRICS\nOthers [ops] PMC0-PMC1\nPower [W] PWR0/time\n"));
@@ -139,7 +133,7 @@ TEST_F(command, a_likwid_group_is_counted_with_its_metrics)
 
 TEST_F(command, a_trace_remembers_its_metrics_for_the_report)
 {
-	prepare(_metadata);
+	REQUIRE_EMULATED();
 	ASSERT_EQ(0, shell("pmcpin trace -o t -e r00c0 -M 'eighth=instructions/8,CPI' %s 2>&1",
 			   "pmcpin-pipeline 200"));
 	ASSERT_EQ(0, shell("pmcpin report --csv t 2>notes >passes; head -1 passes"));

@@ -44,7 +44,7 @@ TEST_F(held, branches_are_recorded_beside_perfs)
 	for (unsigned int cpu = 0; cpu < 2; cpu++)
 		rings[cpu] = perf_map_ring(perf_open_cpu(&attr, cpu_number(cpu)));
 	/* An older perf does not know the CPU's stack. */
-	REQUIRE(rings[PERFS] || !(machine_is("zen4") || machine_is("lunarlake")),
+	REQUIRE(rings[PERFS] || (emulated() && !machine_is("zen4") && !machine_is("lunarlake")),
 		"needs a kernel whose perf records branches here");
 	ASSERT_TRUE(rings[PERFS] && rings[OURS]);
 	ASSERT_LE(0, perf_open_attr(&attr));

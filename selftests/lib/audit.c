@@ -63,6 +63,12 @@ static bool marks_agree(struct mark before, struct mark after)
 	return false;
 }
 
+static bool loop_is_counted(uint32_t ecx)
+{
+	return count_is_turns(general_event(EVENT_INSTRUCTIONS), TURNS,
+			      (uint32_t)(count_turns(ecx, TURNS) - count_turns(ecx, 0)));
+}
+
 /* The tallies are the CPU's, so across a switch only the loop shows what a thread should count. */
 static bool audit(struct pmcpin_set *set, bool whole, struct errand *errand)
 {
@@ -79,6 +85,11 @@ static bool audit(struct pmcpin_set *set, bool whole, struct errand *errand)
 		struct mark after;
 
 		usleep(NAP);
+		if (!emulated()) {
+			exact = whole ? IN_SOME_TRY(loop_is_counted(user)) : loop_is_counted(user);
+			interrupted = true;
+			continue;
+		}
 		before = whole ? before : mark_now(set);
 		count = count_turns(user, TURNS) - count_turns(user, 0);
 		after = mark_now(set);
@@ -89,7 +100,7 @@ static bool audit(struct pmcpin_set *set, bool whole, struct errand *errand)
 		exact &= whole || count_is_turns(general_event(EVENT_INSTRUCTIONS), TURNS, count);
 	}
 	pthread_join(thread, &done);
-	if (pmcpin_page(set)->disturbed || tally_now().pmis != pmis) {
+	if (pmcpin_page(set)->disturbed || (emulated() && tally_now().pmis != pmis)) {
 		fprintf(stderr, "# the set is marked %#x, and %u PMIs came\n",
 			pmcpin_page(set)->disturbed, tally_now().pmis - pmis);
 		exact = false;

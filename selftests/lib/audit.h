@@ -8,6 +8,7 @@
 /*
  * Pins the caller to @cpu, where a set counts user and kernel instructions while a thread on
  * the next CPU does @action. Whether that succeeds, both counts are exact and no PMI comes.
+ * Silicon has no tallies, so there it goes by the user instructions of a known loop.
  */
 bool audit_thread(unsigned int cpu, bool (*action)(void *), void *argument);
 bool audit_whole_cpu(unsigned int cpu, bool (*action)(void *), void *argument);

@@ -77,15 +77,25 @@ bool has_problem(const char *code)
 	return json_has(printed, "problems.*.code", "'%s'", code);
 }
 
-bool about_loops(double count, long loops)
+static bool is_of_loops(double count, long loops, bool alone)
 {
 	long known = loops * KNOWN_LOOP;
 
 	if (count >= known - (emulated() ? 0 : known / 100 + SILICON_SLACK) &&
-	    (count < known + KNOWN_LOOP / 2 || !in_test_machine()))
+	    (count < known + KNOWN_LOOP / 2 || !alone))
 		return true;
 	ksft_print_msg("the count is %.0f, which is not that of %ld loops\n", count, loops);
 	return false;
+}
+
+bool about_loops(double count, long loops)
+{
+	return is_of_loops(count, loops, in_test_machine());
+}
+
+bool about_loops_alone(double count, long loops)
+{
+	return is_of_loops(count, loops, true);
 }
 
 double csv_cell(const char *event, unsigned int skip, enum column column)

@@ -33,6 +33,9 @@ bool has_problem(const char *code);
  */
 bool about_loops(double count, long loops);
 
+/* The same, with the upper limit everywhere. */
+bool about_loops_alone(double count, long loops);
+
 enum column {
 	CSV_VALUE = 0,
 	CSV_RATIO = 7,

@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <linux/pmcpin.h>
+#include <stdio.h>
 #include <sys/sysinfo.h>
 
 #include "cpus.h"
@@ -10,6 +11,9 @@
 
 #define CPUID_7_EDX_HYBRID (1U << 15)
 #define CPUID_1A_CORE	   0x40
+
+#define MAX_TRIES 6
+#define PAUSE	  50000 /* microseconds: several ticks, and enough for whoever reads the log */
 
 static cpu_set_t allowed;
 
@@ -113,6 +117,45 @@ int cpus_drop_first(void)
 {
 	CPU_CLR(cpu_number(0), &allowed);
 	return cpu_unpin();
+}
+
+static unsigned long user_ticks(int cpu)
+{
+	FILE *file = fopen("/proc/stat", "re");
+	unsigned long user, nice, ticks = 0;
+	char line[256];
+	int number;
+
+	/* The first line is their sum. */
+	for (bool first = true; file && fgets(line, sizeof(line), file); first = false) {
+		if (!first && sscanf(line, "cpu%d %lu %lu", &number, &user, &nice) == 3 &&
+		    number == cpu)
+			ticks = user + nice;
+	}
+	if (file)
+		fclose(file);
+	return ticks;
+}
+
+bool cpu_is_idle(unsigned int index)
+{
+	for (int tries = 0; !in_test_machine() && tries < MAX_TRIES; tries++) {
+		unsigned long before = user_ticks(cpu_number(index));
+
+		usleep(PAUSE);
+		if (user_ticks(cpu_number(index)) == before)
+			return true;
+	}
+	return in_test_machine();
+}
+
+bool may_try_again(unsigned int tries)
+{
+	if (in_test_machine() || tries == MAX_TRIES)
+		return false;
+	fprintf(stderr, "# try %u failed, perhaps because another program ran there\n", tries);
+	usleep(PAUSE);
+	return true;
 }
 
 void cpu_hog(void)

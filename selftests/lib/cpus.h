@@ -7,6 +7,7 @@
 #define SELFTESTS_CPUS_H
 
 #include <sched.h>
+#include <unistd.h>
 
 #include "machine.h"
 
@@ -34,6 +35,33 @@ int cpus_choose(unsigned int type);
 
 /* From now on, leave out the CPU that had the index 0. */
 int cpus_drop_first(void);
+
+/* Whether other programs leave a CPU alone for a while. The test machine has none. */
+bool cpu_is_idle(unsigned int index);
+
+#define REQUIRE_IDLE_CPU(index)                                                              \
+	do {                                                                                 \
+		const unsigned int index_ = (index);                                         \
+		REQUIRE(in_test_machine() || !geteuid(), "needs root");                      \
+		REQUIRE(cpu_is_idle(index_), "other programs keep CPU %d busy; use taskset", \
+			cpu_number(index_));                                                 \
+	} while (0)
+
+bool may_try_again(unsigned int tries);
+
+/*
+ * For a check of a whole CPU's counts. On a real node another program may come there at any
+ * time, so it gets a few tries; a fault of the module or the CPU would spoil them all.
+ */
+#define IN_SOME_TRY(condition)                              \
+	({                                                  \
+		unsigned int tries_ = 0;                    \
+		bool met_;                                  \
+		do {                                        \
+			met_ = (condition);                 \
+		} while (!met_ && may_try_again(++tries_)); \
+		met_;                                       \
+	})
 
 /* If the machine may be disrupted, run in real time, so that few switches hide a fault. */
 void cpu_hog(void);

@@ -2,6 +2,7 @@
 #include <cpuid.h>
 #include <inttypes.h>
 #include <linux/pmcpin.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "cpus.h"
@@ -70,7 +71,7 @@ static const struct event fixed[] = {
 	{ "retiring", 0x02c2, 52, 60, true },
 };
 
-const struct event flops_event = { "floating-point operations", 0xff03, 44, 46 };
+const struct event flops_event = { "floating-point operations", 0x0f03, 44, 46 };
 
 static bool is_intel(void)
 {
@@ -125,7 +126,7 @@ struct event aux_event(uint64_t config, uint64_t aux)
 static bool count_within(const struct event *event, uint64_t low, uint64_t high, uint64_t seen)
 {
 	if (!emulated()) {
-		uint64_t tolerance = low / 100 + SILICON_SLACK;
+		uint64_t tolerance = low / 100 * (1 + event->percent) + SILICON_SLACK;
 
 		if (event->timed) {
 			low = low > 0;
@@ -137,8 +138,9 @@ static bool count_within(const struct event *event, uint64_t low, uint64_t high,
 	}
 	if (low <= seen && seen <= high)
 		return true;
-	fprintf(stderr, "# %s: counted %" PRIu64 ", expected %" PRIu64 " to %" PRIu64 "\n",
-		event->name, seen, low, high);
+	fprintf(stderr,
+		"# %s (%#" PRIx64 "): counted %" PRId64 ", expected %" PRIu64 " to %" PRIu64 "\n",
+		event->name, event->config, seen, low, high);
 	return false;
 }
 
@@ -160,4 +162,22 @@ bool count_is_about(const struct event *event, uint64_t expected, uint64_t seen)
 bool count_is_about_turns(const struct event *event, uint64_t turns, uint64_t seen)
 {
 	return count_is_about(event, turns * event->per_turn, seen);
+}
+
+bool cpu_count_is_about(const struct event *event, uint64_t expected, uint64_t seen)
+{
+	if (in_test_machine())
+		return count_is_about(event, expected, seen);
+	return count_within(event, expected, expected + OTHER_PROGRAMS, seen);
+}
+
+void note_figure(const char *format, ...)
+{
+	va_list arguments;
+	char text[512];
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "# %s%s\n", emulated() ? "" : "note: ", text);
 }

@@ -8,6 +8,7 @@
 #include "module.h"
 #include "observer.h"
 #include "perf.h"
+#include "rdpmc.h"
 #include "registers.h"
 #include "settings.h"
 #include "span.h"
@@ -24,14 +25,18 @@ FIXTURE(held) {
 
 FIXTURE_SETUP(held)
 {
-	REQUIRE(in_test_machine(), "needs the test machine");
-	REQUIRE(!machine_is("haswell-smt"), "needs CPUs that can be held apart");
-	ASSERT_EQ(2, nr_cpus());
+	REQUIRE_DEVICE();
+	REQUIRE_MODULE_FILE();
+	REQUIRE_MSRS();
+	REQUIRE_RDPMC_CLOSED();
+	REQUIRE_TWO_CPUS();
+	REQUIRE(!(device_core().features & PMCPIN_CORE_SIBLING),
+		"needs CPUs that can be held apart");
 	ASSERT_EQ(0, cpu_pin(OURS));
 	ASSERT_EQ(0, module_unload());
 	/* perf then means to zero each counter when a process with a mapped event comes. */
 	ASSERT_TRUE(registers_use_by_perf());
-	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "1"));
+	ASSERT_TRUE(watchdog_change("1"));
 	ASSERT_EQ(0, module_hold(1U << OURS));
 	ASSERT_EQ(0, plan_all(&self->span.plan, 0));
 }

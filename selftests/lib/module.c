@@ -40,9 +40,10 @@ int module_load(const char *parameters)
 
 int module_hold(unsigned int cpus)
 {
-	char parameters[PARAMETERS_SIZE] = "lbr=1 pebs=1 cpus=";
 	int error = module_is_loaded() ? module_unload() : 0;
+	char parameters[2 * PARAMETERS_SIZE];
 
+	sprintf(parameters, "%scpus=", first_parameters);
 	for (; cpus; cpus &= cpus - 1)
 		sprintf(strchr(parameters, '\0'), "%d,", cpu_number(__builtin_ctz(cpus)));
 	return error ?: module_load(parameters);

@@ -17,7 +17,7 @@ bool module_is_loaded(void);
 int module_load(const char *parameters);
 int module_unload(void);
 
-/* Load it anew, with lbr=1 and pebs=1, to hold these CPUs: a bit for each index of cpus.h. */
+/* Load it anew, as it was but to hold these CPUs: a bit for each index of cpus.h. */
 int module_hold(unsigned int cpus);
 
 /* module_load(), and the last line that the module logged meanwhile, or "". */

@@ -73,14 +73,24 @@ enum pmcpin_state state_of(int fd)
 	return state;
 }
 
-bool work_is_counted(int fd, const struct plan *plan, struct peer *peer)
+bool counts_other_programs(int fd)
+{
+	const volatile struct pmcpin_page *page = in_test_machine() ? NULL : device_map(fd);
+	bool whole = page && page->flags & PMCPIN_WHOLE_CPU;
+
+	if (page)
+		device_unmap(page);
+	return whole;
+}
+
+static bool is_counted(int fd, const struct plan *plan, struct peer *peer)
 {
 	struct pmcpin_totals first = totals_of(fd), second, third;
 	bool counted = true;
 
-	peer_work(peer, 0);
+	peer_work_for(peer, plan->events[0], 0);
 	second = totals_of(fd);
-	peer_work(peer, TURNS);
+	peer_work_for(peer, plan->events[0], TURNS);
 	third = totals_of(fd);
 
 	for (unsigned int i = 0; i < plan->nr; i++) {
@@ -92,12 +102,23 @@ bool work_is_counted(int fd, const struct plan *plan, struct peer *peer)
 	return counted;
 }
 
-bool work_is_ignored(int fd, struct peer *peer)
+bool work_is_counted(int fd, const struct plan *plan, struct peer *peer)
+{
+	return counts_other_programs(fd) ? IN_SOME_TRY(is_counted(fd, plan, peer)) :
+					   is_counted(fd, plan, peer);
+}
+
+static bool is_ignored(int fd, struct peer *peer)
 {
 	struct pmcpin_totals before = totals_of(fd);
 
 	peer_work(peer, TURNS);
 	return totals_are(fd, &before);
+}
+
+bool work_is_ignored(int fd, struct peer *peer)
+{
+	return counts_other_programs(fd) ? IN_SOME_TRY(is_ignored(fd, peer)) : is_ignored(fd, peer);
 }
 
 bool totals_are(int fd, const struct pmcpin_totals *earlier)

@@ -15,7 +15,13 @@ struct pmcpin_totals totals_of(int fd);
 uint32_t disturbance_of(int fd); /* PMCPIN_DISTURBED_*, where totals_of() would fail */
 enum pmcpin_state state_of(int fd);
 
-/* Whether work by @peer adds its exact counts to the totals, or adds nothing at all. */
+/* Whether it is a whole-CPU set on a real node. */
+bool counts_other_programs(int fd);
+
+/*
+ * Whether work by @peer adds its exact counts to the totals, or adds nothing at all. For a set
+ * that counts other programs, that is in some try.
+ */
 bool work_is_counted(int fd, const struct plan *plan, struct peer *peer);
 bool work_is_ignored(int fd, struct peer *peer);
 

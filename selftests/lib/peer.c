@@ -182,6 +182,21 @@ void peer_work(struct peer *peer, unsigned long turns)
 	peer_run(peer, work, peer->words);
 }
 
+static long other_work(void *argument)
+{
+	const long *words = argument;
+
+	((typeof(workload) *)words[1])(words[0]);
+	return 0;
+}
+
+void peer_work_for(struct peer *peer, const struct event *event, unsigned long turns)
+{
+	peer->words[0] = turns;
+	peer->words[1] = (long)event->work;
+	peer_run(peer, event->work ? other_work : work, peer->words);
+}
+
 static long has_grant(void *unused)
 {
 	return !rdpmc_faults(PMCPIN_PMC(0));

@@ -39,6 +39,7 @@ int peer_attach(struct peer *peer, int fd);
 int peer_pin(struct peer *peer, unsigned int cpu); /* as cpu_pin() */
 
 void peer_work(struct peer *peer, unsigned long turns);
+void peer_work_for(struct peer *peer, const struct event *event, unsigned long turns);
 bool peer_has_grant(struct peer *peer);
 bool peer_is_counting(struct peer *peer, const struct plan *plan); /* by bare reads */
 

@@ -36,6 +36,18 @@ int perf_open_cpu(struct perf_event_attr *attr, int cpu)
 	return open_for(attr, -1, cpu);
 }
 
+bool perf_describes(const char *file, char *text, size_t size)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), PERF_DEVICES "cpu%s/%s",
+		 !access(PERF_DEVICES "cpu", F_OK) ? "" :
+		 cpu_type() == PMCPIN_CPU_ATOM	   ? "_atom" :
+						     "_core",
+		 file);
+	return !setting_read(path, text, size);
+}
+
 struct perf_event_attr perf_attr(const struct event *event)
 {
 	struct perf_event_attr attr = {
@@ -46,8 +58,7 @@ struct perf_event_attr perf_attr(const struct event *event)
 	};
 	char type[16];
 
-	if (cpu_type() == PMCPIN_CPU_ATOM &&
-	    !setting_read(PERF_DEVICES "cpu_atom/type", type, sizeof(type)))
+	if (cpu_type() == PMCPIN_CPU_ATOM && perf_describes("type", type, sizeof(type)))
 		attr.type = strtoul(type, NULL, 10);
 	return attr;
 }
@@ -66,17 +77,51 @@ uint64_t perf_read(int fd)
 	return read(fd, &count, sizeof(count)) == sizeof(count) ? count : UINT64_MAX;
 }
 
-static MEASURED uint64_t measure(int fd, unsigned long turns)
+static MEASURED uint64_t measure(int fd, typeof(workload) *work, unsigned long turns)
 {
 	uint64_t before = perf_read(fd);
 
-	workload(turns);
+	work(turns);
 	return perf_read(fd) - before;
 }
 
 uint64_t perf_measure(int fd, unsigned long turns)
 {
-	return measure(fd, turns) - measure(fd, 0);
+	return measure(fd, workload, turns) - measure(fd, workload, 0);
+}
+
+bool perf_counts_work(int fd, const struct event *event)
+{
+	return count_is_turns(event, TURNS, perf_measure(fd, TURNS));
+}
+
+bool perf_calibrate(struct event *event, uint64_t aux)
+{
+	struct perf_event_attr attr = perf_attr(event);
+	struct event strict = *event;
+	bool steady = true;
+	int64_t count;
+	int fd;
+
+	attr.config1 = aux;
+	fd = perf_open_attr(&attr);
+	if (fd < 0) {
+		note_figure("perf refuses %s: %s", event->name, strerror(-fd));
+		return false;
+	}
+	/* So that a later count does not fail for being as far off as these. */
+	strict.percent /= 2;
+	event->work(TURNS);
+	for (int run = 0; run < 3; run++) {
+		count = measure(fd, event->work, TURNS) - measure(fd, event->work, 0);
+		if (!run)
+			strict.per_turn = (count + TURNS / 2) / TURNS;
+		steady &= strict.per_turn && count_is_turns(&strict, TURNS, count);
+	}
+	close(fd);
+	event->per_turn = strict.per_turn;
+	fprintf(stderr, "# perf counts %.3f %s in a turn\n", (double)count / TURNS, event->name);
+	return steady;
 }
 
 bool perf_is_counting(void)

@@ -17,6 +17,9 @@ int perf_open(const struct event *event); /* pinned, in user mode, on this type 
 /* The attributes of perf_open(). */
 struct perf_event_attr perf_attr(const struct event *event);
 
+/* Read a file of sysfs about this type of core, such as "caps/pmu_name". Whether it exists. */
+bool perf_describes(const char *file, char *text, size_t size);
+
 /* This one counts every thread on a CPU. @cpu is the kernel's number. */
 int perf_open_cpu(struct perf_event_attr *attr, int cpu);
 
@@ -25,6 +28,15 @@ uint64_t perf_read(int fd);
 
 /* What @fd counts for workload(@turns), less the cost of reading it. */
 uint64_t perf_measure(int fd, unsigned long turns);
+
+/* Whether that is what @event should count. */
+bool perf_counts_work(int fd, const struct event *event);
+
+/*
+ * Have perf find what @event counts in a turn of its work, with @aux in its auxiliary register.
+ * Whether that is a whole number of events, again and again. No set may exist.
+ */
+bool perf_calibrate(struct event *event, uint64_t aux);
 
 /* Whether perf can open a hardware event now, and counts a workload with it. */
 bool perf_is_counting(void);

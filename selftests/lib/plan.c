@@ -85,13 +85,27 @@ MEASURED uint64_t count_turns(uint32_t ecx, unsigned long turns)
 	return raw_rdpmc(ecx) - before;
 }
 
+void plan_work(const struct plan *plan, unsigned long turns)
+{
+	(plan->events[0]->work ?: workload)(turns);
+}
+
+static MEASURED uint64_t count_work(const struct plan *plan, uint32_t ecx, unsigned long turns)
+{
+	uint64_t before = raw_rdpmc(ecx);
+
+	plan_work(plan, turns);
+	return raw_rdpmc(ecx) - before;
+}
+
 bool plan_is_counting(const struct plan *plan)
 {
 	bool counting = plan->nr;
 
 	for (unsigned int i = 0; i < plan->nr; i++) {
 		uint32_t ecx = plan->counters[i].ecx;
-		uint64_t count = (count_turns(ecx, TURNS) - count_turns(ecx, 0)) & plan->masks[i];
+		uint64_t count =
+			(count_work(plan, ecx, TURNS) - count_work(plan, ecx, 0)) & plan->masks[i];
 
 		if (!count_is_turns(plan->events[i], TURNS, count)) {
 			fprintf(stderr, "# that was on counter %#x\n", ecx);
@@ -104,10 +118,15 @@ bool plan_is_counting(const struct plan *plan)
 bool plan_has_counted(const struct plan *plan, int fd, unsigned long turns)
 {
 	struct pmcpin_totals now = totals_of(fd);
-	bool right = true;
+	bool right = true, others = counts_other_programs(fd);
 
-	for (unsigned int i = 0; i < plan->nr; i++)
-		right &= count_is_about_turns(plan->events[i], turns, now.values[i]);
+	for (unsigned int i = 0; i < plan->nr; i++) {
+		const struct event *event = plan->events[i];
+
+		right &= (others ? cpu_count_is_about :
+				   count_is_about)(event, (uint64_t)turns * event->per_turn,
+						   now.values[i]);
+	}
 	return right;
 }
 

@@ -36,10 +36,13 @@ void plan_add_general(struct plan *plan, unsigned int n, const struct event *eve
 /* Have each event name a type of core, in place of taking the caller's. */
 void plan_name_type(struct plan *plan, unsigned int type);
 
+/* Run what the plan's events count. They all have the same work. */
+void plan_work(const struct plan *plan, unsigned long turns);
+
 /* Whether bare reads by this thread count a workload on each counter. Faults without a grant. */
 bool plan_is_counting(const struct plan *plan);
 
-/* Whether the totals of the set in @fd are about those of @turns. */
+/* Whether the totals of the set in @fd are about those of @turns; see cpu_count_is_about(). */
 bool plan_has_counted(const struct plan *plan, int fd, unsigned long turns);
 
 /* Open a plan through the library, and log the error if there is one. */

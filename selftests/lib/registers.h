@@ -15,6 +15,12 @@
 #define REQUIRE_MSRS() \
 	REQUIRE(in_test_machine() || !access("/dev/cpu/0/msr", R_OK), "needs root and msr.ko")
 
+#define REQUIRE_MSR_WRITES()          \
+	do {                          \
+		REQUIRE_DISRUPTIVE(); \
+		REQUIRE_MSRS();       \
+	} while (0)
+
 #define MAX_REGISTERS 64
 
 /* One counter. A fixed one shares its control with the others. */

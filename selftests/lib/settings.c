@@ -11,6 +11,7 @@
 #include "settings.h"
 
 #define MAX_CHANGES 256
+#define ONLINE	    "/sys/devices/system/cpu/cpu%d/online"
 
 /* Some bytes of a file. An MSR is the 8 bytes at its number in the CPU's device. */
 struct value {
@@ -119,6 +120,11 @@ int setting_change(const char *path, const char *text)
 	return change(file_place(path), text, strlen(text));
 }
 
+bool watchdog_change(const char *text)
+{
+	return !setting_change(NMI_WATCHDOG, text) || !in_test_machine();
+}
+
 int msr_read(int cpu, uint32_t msr, uint64_t *value)
 {
 	struct value found = msr_place(cpu, msr);
@@ -137,8 +143,16 @@ int online_change(int cpu, bool online)
 {
 	char path[64];
 
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/online", cpu);
+	snprintf(path, sizeof(path), ONLINE, cpu);
 	return setting_change(path, online ? "1" : "0");
+}
+
+bool can_go_offline(int cpu)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), ONLINE, cpu);
+	return !access(path, W_OK);
 }
 
 /* These files do not read as they are written, so they stay out of the journal. */

@@ -23,8 +23,21 @@ int setting_change(const char *path, const char *text);
 int msr_read(int cpu, uint32_t msr, uint64_t *value);
 int msr_change(int cpu, uint32_t msr, uint64_t value);
 
+/* Whether the NMI watchdog is set to @text, or else this is a real node that has none. */
+bool watchdog_change(const char *text);
+
 /* Take the CPU with the kernel's number @cpu offline, or bring it back. */
 int online_change(int cpu, bool online);
+
+bool can_go_offline(int cpu);
+
+#define REQUIRE_HOTPLUG(cpu)                                                            \
+	do {                                                                            \
+		REQUIRE_DISRUPTIVE();                                                   \
+		REQUIRE(in_test_machine() || can_go_offline(cpu), "needs CPU hotplug"); \
+	} while (0)
+
+#define REQUIRE_SUSPEND() REQUIRE(in_test_machine(), "suspends only the test machine")
 
 /* Suspend to RAM. Only the test machine is sure to be woken. */
 int suspend_machine(void);

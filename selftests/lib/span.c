@@ -16,7 +16,7 @@
 #include "span.h"
 #include "workload.h"
 
-#define TURNS	   2000
+#define TURNS	   (SPAN_TURNS / 2)
 #define EXEC_TURNS 1000000 /* far more than the dynamic loader does */
 
 static const struct call no_call = { SYS_getppid };
@@ -54,7 +54,7 @@ bool span_open(struct span *span, unsigned int cpu, uint64_t flags)
 
 bool span_stop(struct span *span)
 {
-	workload(TURNS);
+	plan_work(&span->plan, TURNS);
 	span->stopped = true;
 	return succeeded("stop", pmcpin_stop(span->set)) &&
 	       succeeded("read", pmcpin_read(span->set, span->at_stop, PMCPIN_MAX_COUNTERS));
@@ -75,12 +75,12 @@ static MEASURED unsigned long measure(const struct plan *plan, const struct call
 
 	for (unsigned int i = 0; i < plan->nr; i++)
 		counts[i] = raw_rdpmc(plan->counters[i].ecx);
-	workload(TURNS);
+	plan_work(plan, TURNS);
 	scene->begun = true;
 	scene->result = make_call(call);
 	do {
 		raw_rdpmc(plan->counters[0].ecx);
-		workload(TURNS);
+		plan_work(plan, TURNS);
 	} while (++rounds < scene->rounds);
 	for (unsigned int i = 0; i < plan->nr; i++)
 		counts[i] = (raw_rdpmc(plan->counters[i].ecx) - counts[i]) & plan->masks[i];
@@ -205,7 +205,7 @@ static bool stood_still(struct span *span)
 	const struct plan *plan = &span->plan;
 	bool exact = read_stopped(span, still) && succeeded("start", pmcpin_start(span->set));
 
-	workload(TURNS);
+	plan_work(plan, TURNS);
 	exact = exact && succeeded("stop", pmcpin_stop(span->set)) && read_stopped(span, later);
 	for (unsigned int i = 0; exact && i < plan->nr; i++)
 		exact = count_is(plan->events[i], span->at_stop[i], still[i]) &&

@@ -7,6 +7,9 @@
 
 #include "plan.h"
 
+/* The work of a span, unless another thread acts while the owner runs. */
+#define SPAN_TURNS 4000
+
 /* Who does the action. */
 enum actor {
 	BY_OWNER,

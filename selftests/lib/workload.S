@@ -62,6 +62,53 @@ workload_hooked:
 	jmp	1b
 2:	ret
 	.size	workload_hooked, . - workload_hooked
+
+/* Pages apart and at different offsets, so that no prefetcher gets there first. */
+#define STRIDE	(2 * 4096 + 512)
+#define LINE(n)	lines + (n) * STRIDE(%rip)
+
+	.local	lines
+	.comm	lines, 4 * STRIDE, 64
+
+	.globl	workload_misses
+	.type	workload_misses, @function
+workload_misses:
+	/* Until they are written, all are in the page of zeros. */
+	.irp	n, 0, 1, 2, 3
+	mov	%edi, LINE(\n)
+	.endr
+1:	sub	$1, %rdi
+	jc	2f
+	mfence
+	.irp	n, 0, 1, 2, 3
+	clflush	LINE(\n)
+	.endr
+	mfence
+	lfence
+	.irp	n, 0, 1, 2
+	mov	LINE(\n), %eax
+	.endr
+	mov	%edi, LINE(3)
+	jmp	1b
+2:	mfence
+	ret
+	.size	workload_misses, . - workload_misses
+
+	.globl	workload_flops
+	.type	workload_flops, @function
+workload_flops:
+	vzeroall
+	call	workload
+1:	sub	$1, %rdi
+	jc	2f
+	.irp	n, 1, 2, 3, 4, 5, 6
+	vaddps	%ymm0, %ymm0, %ymm\n
+	vmulps	%ymm0, %ymm0, %ymm7
+	.endr
+	jmp	1b
+2:	vzeroupper
+	ret
+	.size	workload_flops, . - workload_flops
 #endif
 
 	.section .note.GNU-stack, "", @progbits

@@ -20,6 +20,12 @@ void workload(unsigned long turns);
 
 #ifdef __x86_64__
 
+/* Each turn, 3 loads and 1 store miss every cache. */
+void workload_misses(unsigned long turns);
+
+/* workload(), and in each turn 96 floating-point operations at more than 15 a cycle. Needs AVX. */
+void workload_flops(unsigned long turns);
+
 /* A system call, and the hook for the round after it. The list must be a ring. */
 struct hook {
 	long number;

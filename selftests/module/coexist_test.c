@@ -6,6 +6,7 @@
 #include "lib/device.h"
 #include "lib/module.h"
 #include "lib/observer.h"
+#include "lib/rdpmc.h"
 #include "lib/refusal.h"
 #include "lib/settings.h"
 
@@ -29,10 +30,15 @@ FIXTURE_VARIANT_ADD(coexist, on_held_cpus) { true };
 
 FIXTURE_SETUP(coexist)
 {
-	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
+	REQUIRE_DEVICE();
+	REQUIRE_RDPMC_CLOSED();
 	REQUIRE_TWO_CPUS();
+	REQUIRE_IDLE_CPU(COUNTED);
 	if (variant->held) {
-		ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "1"));
+		REQUIRE_MODULE_FILE();
+		REQUIRE(in_test_machine() || !(device_core().features & PMCPIN_CORE_SIBLING),
+			"needs CPUs that can be held apart");
+		ASSERT_TRUE(watchdog_change("1"));
 		ASSERT_EQ(0, module_hold(1U << THREADS | 1U << COUNTED));
 	}
 	ASSERT_EQ(0, cpu_pin(THREADS));

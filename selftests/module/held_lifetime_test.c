@@ -63,6 +63,7 @@ TEST_F_TIMEOUT(held, bad_value_is_refused_with_its_cure, SLOW)
 	char absent[16], offline[16], isolated[32];
 	const char *const values[] = { "some", "1-0", "-1", "1-", "0,x", "99999999999", absent };
 
+	REQUIRE(in_test_machine(), "needs the test machine's CPUs");
 	snprintf(absent, sizeof(absent), "0,%d", get_nprocs_conf());
 	snprintf(offline, sizeof(offline), "%d", cpu_number(OURS));
 	ASSERT_EQ(0, module_unload());
@@ -87,7 +88,7 @@ TEST_F_TIMEOUT(held, events_of_the_cpu_pause_and_resume, SLOW)
 	int fds[4];
 
 	/* Two are older than the load, and of each two one is pinned. */
-	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
+	ASSERT_TRUE(watchdog_change("0"));
 	ASSERT_EQ(0, module_unload());
 	for (unsigned int i = 0; i < ARRAY_SIZE(fds); i++) {
 		if (i == 2)
@@ -102,7 +103,7 @@ TEST_F_TIMEOUT(held, events_of_the_cpu_pause_and_resume, SLOW)
 	}
 	ASSERT_EQ(0, module_unload());
 	for (unsigned int i = 0; i < ARRAY_SIZE(fds); i++)
-		EXPECT_TRUE(count_is_turns(branches, TURNS, perf_measure(fds[i], TURNS)));
+		EXPECT_TRUE(IN_SOME_TRY(perf_counts_work(fds[i], branches)));
 }
 
 /* A trial event that took a counter for a moment would leave one of these in error. */
@@ -111,7 +112,7 @@ TEST_F_TIMEOUT(held, running_task_with_pinned_events_on_every_counter_loses_none
 	struct peer *task = peer_new(NULL, PEER_THREAD);
 	struct perf_events events;
 
-	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
+	ASSERT_TRUE(watchdog_change("0"));
 	ASSERT_EQ(0, cpu_pin(PERFS));
 	peer_run(task, registers_fill_by_perf, &events);
 	peer_keep_running(task);
@@ -139,6 +140,7 @@ static void expect_still_shared(struct __test_metadata *_metadata, struct span *
 
 TEST_F_TIMEOUT(held, cpu_is_still_ours_after_hotplug, SLOW)
 {
+	REQUIRE_HOTPLUG(cpu_number(OURS));
 	ASSERT_TRUE(span_open(&self->span, OURS, 0));
 	ASSERT_EQ(0, online_change(cpu_number(OURS), false));
 	EXPECT_EQ(PMCPIN_DISTURBED_NOT_HELD, pmcpin_page(self->span.set)->disturbed);
@@ -150,6 +152,7 @@ TEST_F_TIMEOUT(held, cpu_is_still_ours_after_hotplug, SLOW)
 
 TEST_F_TIMEOUT(held, cpu_is_still_ours_after_suspend, SLOW)
 {
+	REQUIRE_SUSPEND();
 	ASSERT_TRUE(span_open(&self->span, OURS, 0));
 	ASSERT_EQ(0, suspend_machine());
 	expect_still_shared(_metadata, &self->span);
@@ -158,6 +161,7 @@ TEST_F_TIMEOUT(held, cpu_is_still_ours_after_suspend, SLOW)
 /* Here the boot CPU is ours, and the other one goes. */
 TEST_F_TIMEOUT(held, other_cpu_is_still_perfs_after_hotplug_and_suspend, SLOW)
 {
+	REQUIRE_SUSPEND();
 	ASSERT_EQ(0, module_hold(1U << 0));
 	ASSERT_TRUE(span_open(&self->span, 0, 0));
 	ASSERT_EQ(0, online_change(cpu_number(1), false));
@@ -172,6 +176,7 @@ TEST_F_TIMEOUT(held, other_cpu_is_still_perfs_after_hotplug_and_suspend, SLOW)
 
 TEST_F_TIMEOUT(held, cpu_may_be_offline_at_the_load_or_the_unload, SLOW)
 {
+	REQUIRE_HOTPLUG(cpu_number(OURS));
 	ASSERT_EQ(0, module_unload());
 	ASSERT_EQ(0, online_change(cpu_number(OURS), false));
 	ASSERT_EQ(0, module_load("cpus=all"));

@@ -52,19 +52,27 @@ static bool perf_record_samples_its_cpus(void *unused)
 	       !unlink(RECORDING) && shows("[%03d]", cpu_number(PERFS)) && !times_printed(ours);
 }
 
+#define REQUIRE_PERF_TOOL() \
+	REQUIRE(in_test_machine() || !shell("perf --version 2>&1"), "needs perf on the PATH")
+
+/* What a real node's perf prints depends on its version, so there it only has to run. */
 static bool run_perf(void *unused)
 {
+	if (!in_test_machine())
+		return !shell("perf stat -a -e instructions,branches,cycles sleep 0.5 2>&1");
 	return perf_stat_is_exact(NULL) && perf_stat_counts_its_cpus(NULL) &&
 	       perf_record_samples_its_cpus(NULL);
 }
 
 TEST_F_TIMEOUT(held, thread_is_exact_beside_perf_stat_and_record, SLOW)
 {
+	REQUIRE_PERF_TOOL();
 	EXPECT_TRUE(audit_thread(OURS, run_perf, NULL));
 }
 
 TEST_F_TIMEOUT(held, whole_cpu_is_exact_beside_perf_stat_and_record, SLOW)
 {
+	REQUIRE_PERF_TOOL();
 	EXPECT_TRUE(audit_whole_cpu(OURS, run_perf, NULL));
 }
 
@@ -73,6 +81,8 @@ TEST_F(held, every_counter_is_exact_while_events_come_and_go)
 	ASSERT_TRUE(span_open(&self->span, OURS, 0));
 	ASSERT_TRUE(span_action(&self->span, WHILE_ASLEEP, action_starved_events, (void *)OURS));
 	EXPECT_TRUE(span_is_exact(&self->span));
+	note_figure("with cpus=, %lu instructions for %lu while perf's events came and went",
+		    self->span.seen[0], self->span.expected[0]);
 	ASSERT_TRUE(span_stop(&self->span));
 	ASSERT_TRUE(span_action(&self->span, WHILE_ASLEEP, action_starved_events, (void *)OURS));
 	EXPECT_TRUE(span_is_exact(&self->span));
@@ -91,11 +101,15 @@ TEST_F(held, whole_cpu_is_exact_when_a_process_with_a_mapped_event_visits)
 {
 	const struct plan *plan = &self->span.plan;
 	struct peer *visitor;
+	bool granted;
 	int fd;
 
+	REQUIRE_IDLE_CPU(OURS);
 	ASSERT_EQ(0, cpu_pin(PERFS));
 	visitor = peer_new(NULL, PEER_PROCESS);
-	ASSERT_TRUE(peer_run(visitor, map_an_event, NULL));
+	granted = peer_run(visitor, map_an_event, NULL);
+	REQUIRE(granted || in_test_machine(), "needs perf's rdpmc setting to be 1");
+	ASSERT_TRUE(granted);
 	fd = detached_cpu_set(plan, 0, 1U << OURS);
 	ASSERT_EQ(0, peer_pin(visitor, OURS));
 	peer_work(visitor, TURNS);
@@ -118,6 +132,7 @@ TEST_F(held, own_events_for_each_type_of_core_count_only_elsewhere)
 		fds[i] = perf_open(events[i]);
 		ASSERT_LE(0, fds[i]);
 	}
+	REQUIRE(in_test_machine() || ours == cpu_number(OURS), "needs the first CPUs of a type");
 	ASSERT_EQ(ours, cpu_number(OURS));
 	EXPECT_TRUE(audit_whole_cpu(OURS, action_work, NULL));
 	ASSERT_TRUE(span_open(&self->span, OURS, 0));
@@ -148,6 +163,7 @@ TEST_F_TIMEOUT(held, watchdog_fires_elsewhere_and_on_ours_after_the_unload, SLOW
 {
 	char state[16];
 
+	REQUIRE_EMULATED();
 	/* A busy host would soon pass for a soft lockup. */
 	ASSERT_EQ(0, setting_change("/proc/sys/kernel/soft_watchdog", "0"));
 	ASSERT_EQ(0, setting_change("/proc/sys/kernel/watchdog_thresh", "1"));
@@ -217,6 +233,9 @@ TEST_F(held, nmi_after_an_overflow_draws_no_warning)
 	EXPECT_TRUE(plan_is_counting(&span->plan));
 	EXPECT_EQ(0, disturbance_of(pmcpin_fd(span->set)));
 
+	/* A real node's log may be long, and have older warnings. */
+	if (!in_test_machine())
+		return;
 	ASSERT_EQ(0, shell("dmesg"));
 	EXPECT_TRUE(shows("NMI backtrace for cpu %d\n", cpu_number(OURS)));
 	EXPECT_EQ(0, times_printed("] WARNING: "));
@@ -278,7 +297,7 @@ TEST_F(held, stray_thread_is_marked_and_touches_no_register)
 	struct snapshot found;
 
 	/* Its counter would not stand still. */
-	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
+	ASSERT_TRUE(watchdog_change("0"));
 	ASSERT_EQ(0, cpu_pin(PERFS));
 	ASSERT_TRUE(registers_use_by_perf());
 	ASSERT_TRUE(registers_save(PERFS, &found));
@@ -338,8 +357,10 @@ static void open_and_close(const struct plan *plan)
 /* Without a global control, each selector is written to start and to stop instead. */
 TEST_F(held, reopening_four_events_writes_few_msrs)
 {
-	uint32_t writes = least_cost(open_and_close, &self->span.plan).wrmsrs;
+	uint32_t writes;
 
+	REQUIRE_EMULATED();
+	writes = least_cost(open_and_close, &self->span.plan).wrmsrs;
 	TH_LOG("%u writes", writes);
 	EXPECT_LT(0, writes);
 	EXPECT_GE(device_has(PMCPIN_FEATURE_GLOBAL_CONTROL) ? 6 : 12, writes);
@@ -374,6 +395,7 @@ TEST_F(held, switch_costs_what_it_does_without_sharing)
 	struct perf_event_attr dummy = { PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
 	struct tally costs[2];
 
+	REQUIRE_EMULATED();
 	/* perf's hooks stay in the scheduler for a second after a task's last event. */
 	ASSERT_LE(0, perf_open_attr(&dummy));
 	for (int alone = 0; alone < 2; alone++) {

@@ -294,7 +294,7 @@ TEST_F(hybrid, whole_cpus_give_the_type_or_must_agree_with_it)
 	struct peer *worker = peer_new(NULL, PEER_THREAD);
 	int fd;
 
-	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
+	REQUIRE_IDLE_CPU(self->other.cpu);
 	ASSERT_EQ(0, peer_pin(worker, self->other.cpu));
 	fd = detached_cpu_set(plan, 0, 1U << self->other.cpu);
 	EXPECT_TRUE(work_is_counted(fd, plan, worker));
@@ -311,7 +311,8 @@ TEST_F(hybrid, whole_cpus_of_both_types_each_count_their_events)
 	struct plan both = both_sides(self);
 	int fd;
 
-	REQUIRE(in_test_machine(), "needs CPUs on which no other program runs");
+	REQUIRE_IDLE_CPU(self->own.cpu);
+	REQUIRE_IDLE_CPU(self->other.cpu);
 	fd = detached_cpu_set(&both, PMCPIN_NO_RDPMC, 1U << self->own.cpu | 1U << self->other.cpu);
 	ASSERT_EQ(0, cpu_pin(nr_cpus() - 1));
 	ASSERT_LT(MAX(self->own.cpu, self->other.cpu), nr_cpus() - 1) TH_LOG("needs a third CPU");

@@ -20,6 +20,9 @@
 #define TURNS 10000
 #define SLOW  120 /* seconds: stopping every CPU takes long on a busy host */
 
+/* On silicon a count may go on a little after a stop. A visitor's code would add far more. */
+#define MAX_SKID (emulated() ? 0 : 8)
+
 /* With this argument the program only tries rdpmc. */
 #define PROBE "--probe"
 
@@ -95,7 +98,7 @@ static void expect_owner_unharmed(struct __test_metadata *_metadata, FIXTURE_DAT
 static void expect_settled(struct __test_metadata *_metadata, FIXTURE_DATA(lazy) * self)
 {
 	EXPECT_FALSE(is_on(&self->plan));
-	EXPECT_EQ(self->left, first_count(&self->plan));
+	EXPECT_GE(MAX_SKID, first_count(&self->plan) - self->left);
 	expect_owner_unharmed(_metadata, self);
 }
 
@@ -123,7 +126,7 @@ TEST_F(lazy, kernel_threads_count_nothing_and_pass_the_duty_on)
 	leave_lazily(_metadata, self);
 	/* Reading it runs a worker on every CPU. */
 	ASSERT_EQ(0, setting_read("/proc/sys/vm/stat_refresh", text, sizeof(text)));
-	EXPECT_EQ(self->left, first_count(&self->plan));
+	EXPECT_GE(MAX_SKID, first_count(&self->plan) - self->left);
 	EXPECT_FALSE(peer_has_grant(self->visitor));
 	expect_settled(_metadata, self);
 }
@@ -326,7 +329,7 @@ TEST_F(lazy, end_of_the_lease_stops_a_cpu_that_the_thread_has_left)
 
 TEST_F_TIMEOUT(lazy, hotplug_settles, SLOW)
 {
-	REQUIRE(in_test_machine(), "takes a CPU offline only in the test machine");
+	REQUIRE_HOTPLUG(cpu_number(sleepy));
 	leave_lazily(_metadata, self);
 	ASSERT_EQ(0, online_change(cpu_number(sleepy), false));
 	ASSERT_EQ(0, online_change(cpu_number(sleepy), true));
@@ -339,7 +342,7 @@ TEST_F_TIMEOUT(lazy, hotplug_settles, SLOW)
 /* The thread that suspends comes to the boot CPU in the kernel, and its CR4 goes to the others. */
 TEST_F_TIMEOUT(lazy, suspend_settles, SLOW)
 {
-	REQUIRE(in_test_machine(), "suspends only the test machine");
+	REQUIRE_SUSPEND();
 	move_to(_metadata, self, 0);
 	leave_lazily(_metadata, self);
 	ASSERT_EQ(0, suspend_machine());

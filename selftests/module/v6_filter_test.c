@@ -53,6 +53,8 @@ TEST_F(starve, counts_stay_exact_while_events_come_and_go)
 {
 	ASSERT_TRUE(span_open(&self->span, 0, 0));
 	expect_exact_beside_perf(_metadata, &self->span);
+	note_figure("on perfmon v6, %lu instructions for %lu while perf's events came and went",
+		    self->span.seen[0], self->span.expected[0]);
 }
 
 TEST_F(starve, stopped_counts_stand_still_while_events_come_and_go)
@@ -68,7 +70,7 @@ TEST_F(starve, whole_cpu_stays_exact_while_events_come_and_go)
 	int fd = detached_cpu_set(&self->span.plan, 0, 1U << 1);
 	struct pmcpin_totals stopped;
 
-	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
+	REQUIRE_IDLE_CPU(1);
 	ASSERT_EQ(0, peer_pin(worker, 1));
 	EXPECT_TRUE(action_starved_events((void *)1));
 	EXPECT_TRUE(work_is_counted(fd, &self->span.plan, worker));
@@ -127,7 +129,7 @@ TEST_F(starve, events_of_a_cpu_pause_and_resume)
 	const struct event *branches = general_event(EVENT_BRANCHES);
 	int fds[4];
 
-	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
+	REQUIRE_IDLE_CPU(1);
 	ASSERT_EQ(0, cpu_pin(1));
 	for (unsigned int i = 0; i < ARRAY_SIZE(fds); i++) {
 		if (i == 2)
@@ -140,7 +142,7 @@ TEST_F(starve, events_of_a_cpu_pause_and_resume)
 		EXPECT_EQ(0, perf_measure(fds[i], TURNS));
 	ASSERT_EQ(0, pmcpin_close(self->span.set));
 	for (unsigned int i = 0; i < ARRAY_SIZE(fds); i++)
-		EXPECT_TRUE(count_is_turns(branches, TURNS, perf_measure(fds[i], TURNS)));
+		EXPECT_TRUE(IN_SOME_TRY(perf_counts_work(fds[i], branches)));
 }
 
 TEST_F(starve, running_task_with_pinned_events_on_every_counter_loses_none)
@@ -188,6 +190,7 @@ static void expect_still_held(struct __test_metadata *_metadata, struct span *sp
 
 TEST_F_TIMEOUT(starve, cpu_that_comes_online_is_held, SLOW)
 {
+	REQUIRE_HOTPLUG(cpu_number(1));
 	ASSERT_EQ(0, online_change(cpu_number(1), false));
 	ASSERT_TRUE(span_open(&self->span, 0, 0));
 	ASSERT_EQ(0, online_change(cpu_number(1), true));
@@ -200,7 +203,7 @@ TEST_F_TIMEOUT(starve, cpu_that_comes_online_is_held, SLOW)
 
 TEST_F_TIMEOUT(starve, cpus_are_held_after_suspend, SLOW)
 {
-	REQUIRE(in_test_machine(), "suspends only the test machine");
+	REQUIRE_SUSPEND();
 	ASSERT_TRUE(span_open(&self->span, 0, 0));
 	ASSERT_EQ(0, suspend_machine());
 	expect_still_held(_metadata, &self->span);

@@ -13,7 +13,7 @@
 
 #define TURNS 10000
 
-/* The test stays on one CPU. On the other, no program runs but the worker. */
+/* The test stays on one CPU. On the other, hardly any program runs but the worker. */
 enum {
 	HERE,
 	THERE
@@ -28,8 +28,9 @@ FIXTURE(whole_cpu) {
 
 FIXTURE_SETUP(whole_cpu)
 {
-	REQUIRE(in_test_machine(), "needs a CPU on which no other program runs");
+	REQUIRE_DEVICE();
 	REQUIRE_TWO_CPUS();
+	REQUIRE_IDLE_CPU(THERE);
 	ASSERT_EQ(0, cpu_pin(HERE));
 	ASSERT_EQ(0, plan_all(&self->plan, 0));
 	self->worker = peer_new(NULL, PEER_THREAD);

@@ -36,11 +36,14 @@ TEST_F(whole_cpu, totals_are_added_up_unasked)
 	const unsigned int last = self->plan.nr - 1, steps = 3;
 	uint32_t msr = registers_of(self->plan.counters[last].ecx)->count;
 	struct pmcpin_totals totals;
+	struct event written = *self->plan.events[last];
 	char usual[16];
 	int fd;
 
+	REQUIRE_MSR_WRITES();
 	ASSERT_EQ(0, setting_read(HARVEST, usual, sizeof(usual)));
-	EXPECT_STREQ("600", usual);
+	if (in_test_machine())
+		EXPECT_STREQ("600", usual);
 	ASSERT_EQ(0, setting_change(HARVEST, "1"));
 	ASSERT_TRUE(registers_preserve(THERE));
 
@@ -53,7 +56,8 @@ TEST_F(whole_cpu, totals_are_added_up_unasked)
 			sleep(2);
 	}
 	totals = totals_of(fd);
-	EXPECT_TRUE(count_is_about(self->plan.events[last], steps * STEP, totals.values[last]));
+	written.timed = false;
+	EXPECT_TRUE(count_is_about(&written, steps * STEP, totals.values[last]));
 }
 
 TEST_F_TIMEOUT(whole_cpu, totals_survive_hotplug, SLOW)
@@ -63,6 +67,8 @@ TEST_F_TIMEOUT(whole_cpu, totals_survive_hotplug, SLOW)
 	cpu_set_t gone = cpu_only(THERE);
 	struct pmcpin_totals none = { 0 };
 
+	REQUIRE_MSRS();
+	REQUIRE_HOTPLUG(cpu_number(THERE));
 	peer_work(self->worker, TURNS);
 	ASSERT_EQ(0, online_change(cpu_number(THERE), false));
 	EXPECT_TRUE(plan_has_counted(&self->plan, fd, TURNS));
@@ -96,6 +102,7 @@ TEST_F_TIMEOUT(whole_cpu, thread_whose_cpu_goes_offline_is_told, SLOW)
 {
 	int fd = detached_cpu_set(&self->plan, 0, ON(THERE));
 
+	REQUIRE_HOTPLUG(cpu_number(THERE));
 	ASSERT_EQ(0, peer_attach(self->worker, fd));
 	ASSERT_EQ(0, online_change(cpu_number(THERE), false));
 	EXPECT_TRUE(peer_has_grant(self->worker));
@@ -104,7 +111,7 @@ TEST_F_TIMEOUT(whole_cpu, thread_whose_cpu_goes_offline_is_told, SLOW)
 	ASSERT_EQ(0, online_change(cpu_number(THERE), true));
 	ASSERT_EQ(0, peer_pin(self->worker, THERE));
 	ASSERT_EQ(0, peer_request(self->worker, fd, PMCPIN_IOC_RESET));
-	EXPECT_TRUE(peer_is_counting(self->worker, &self->plan));
+	EXPECT_TRUE(IN_SOME_TRY(peer_is_counting(self->worker, &self->plan)));
 	EXPECT_TRUE(work_is_counted(fd, &self->plan, self->worker));
 }
 
@@ -118,6 +125,7 @@ TEST_F_TIMEOUT(whole_cpu, totals_and_bare_reads_survive_suspend, SLOW)
 	struct pmcpin_totals before;
 	uint64_t count;
 
+	REQUIRE_SUSPEND();
 	peer_work(self->worker, TURNS);
 	ASSERT_EQ(0, device_attach(here));
 	before = totals_of(here);
@@ -148,6 +156,7 @@ TEST_F(whole_cpu, write_by_a_tool_is_reported_until_a_reset)
 	const struct counter_registers *first = registers_of(self->plan.counters[0].ecx);
 	int fd;
 
+	REQUIRE_MSR_WRITES();
 	ASSERT_TRUE(registers_preserve(THERE));
 	fd = detached_cpu_set(&self->plan, 0, ON(THERE));
 	expect_reported(_metadata, self, fd, first->count, 0, PMCPIN_DISTURBED_COUNTER);
@@ -163,6 +172,7 @@ TEST_F(whole_cpu, counter_that_firmware_runs_there_is_reported_and_then_refused)
 	const struct counter_registers *first = registers_of(self->plan.counters[0].ecx);
 	const cpu_set_t cpus = cpu_mask(ON(HERE) | ON(THERE));
 
+	REQUIRE_MSR_WRITES();
 	ASSERT_TRUE(register_update(THERE, first->control, first->field, first->running));
 	/* There even the first set looks at every CPU. */
 	if (!device_has(PMCPIN_FEATURE_STARVES_PERF)) {
@@ -185,6 +195,7 @@ TEST_F_TIMEOUT(whole_cpu, zeroing_by_perf_is_reported, SLOW)
 {
 	int fd;
 
+	REQUIRE_DISRUPTIVE();
 	ASSERT_EQ(0, cpu_pin(THERE));
 	ASSERT_TRUE(registers_use_by_perf());
 	ASSERT_EQ(0, cpu_pin(HERE));

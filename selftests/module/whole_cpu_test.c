@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A whole-CPU set counts all that runs on its CPUs, and the thread that attaches reads its own. */
 #include <sys/param.h>
+#include <sys/sysinfo.h>
 
 #include "lib/bystander.h"
 #include "lib/perf.h"
@@ -11,6 +12,10 @@
 #include "whole_cpu.h"
 
 #define SAMPLES 50
+#define CALLS	20 /* few enough to fit between two ticks */
+
+/* The kernel does not take quite the same way each time, on the model either. */
+#define KERNEL_PERCENT 5
 
 static int open_on(struct pmcpin_set **set, const char *events, unsigned int cpu, uint64_t flags)
 {
@@ -30,6 +35,7 @@ TEST_F(whole_cpu, every_task_is_counted_from_configure_on)
 	struct peer *process = peer_new(self->worker, PEER_PROCESS);
 	int fd;
 
+	REQUIRE_RDPMC_CLOSED();
 	peer_work(self->worker, TURNS);
 	fd = detached_cpu_set(&self->plan, 0, ON(THERE));
 	peer_work(self->worker, TURNS);
@@ -44,12 +50,62 @@ TEST_F(whole_cpu, every_task_is_counted_from_configure_on)
 	EXPECT_TRUE(work_is_ignored(fd, process));
 }
 
-TEST_F(whole_cpu, totals_add_up_the_cpus_and_own_totals_do_not)
+/* The least over some runs, since interrupts and other programs only add to it. */
+static MEASURED uint64_t least_count(uint64_t (*read_count)(int fd), int fd, unsigned long calls)
 {
-	int fd = detached_cpu_set(&self->plan, PMCPIN_STOPPED, ON(HERE) | ON(THERE));
-	struct pmcpin_totals all, own;
+	const struct hook call = { SYS_getppid, { 0 }, &call };
+	uint64_t least = UINT64_MAX;
 
-	ASSERT_EQ(0, peer_attach(self->worker, fd));
+	for (int i = 0; i < SAMPLES; i++) {
+		uint64_t before = read_count(fd), count;
+
+		workload_hooked(calls, 500, &call);
+		count = read_count(fd) - before;
+		least = MIN(least, count);
+	}
+	return least;
+}
+
+static uint64_t first_total(int fd)
+{
+	return totals_of(fd).values[0];
+}
+
+TEST_F(whole_cpu, each_mode_counts_as_perf_does)
+{
+	self->plan.nr = 1;
+	for (int kernel = 0; kernel < 2; kernel++) {
+		struct perf_event_attr attr = perf_attr(self->plan.events[0]);
+		int64_t by_perf, ours;
+		int fd;
+
+		attr.exclude_user = kernel;
+		attr.exclude_kernel = !kernel;
+		fd = perf_open_cpu(&attr, cpu_number(HERE));
+		REQUIRE(fd != -EPERM || in_test_machine(), "lockdown forbids counting kernel mode");
+		ASSERT_LE(0, fd);
+		by_perf = least_count(perf_read, fd, CALLS) - least_count(perf_read, fd, 0);
+		close(fd);
+
+		self->plan.counters[0].flags = kernel ? PMCPIN_COUNT_KERNEL : PMCPIN_COUNT_USER;
+		fd = detached_cpu_set(&self->plan, 0, ON(HERE));
+		ours = least_count(first_total, fd, CALLS) - least_count(first_total, fd, 0);
+		close(fd);
+
+		note_figure("a whole CPU counts %ld %s instructions, and perf %ld", ours,
+			    kernel ? "kernel" : "user", by_perf);
+		ASSERT_LT(CALLS, by_perf);
+		EXPECT_TRUE(kernel ? labs(ours - by_perf) <= by_perf * KERNEL_PERCENT / 100 :
+				     count_is(self->plan.events[0], by_perf, ours));
+	}
+}
+
+static bool totals_add_up(struct __test_metadata *_metadata, FIXTURE_DATA(whole_cpu) * self, int fd)
+{
+	struct pmcpin_totals all, own;
+	bool right = true;
+
+	ASSERT_EQ(0, peer_request(self->worker, fd, PMCPIN_IOC_RESET));
 	ASSERT_EQ(0, peer_request(self->worker, fd, PMCPIN_IOC_START));
 	peer_work(self->worker, 100 * TURNS);
 	workload(200 * TURNS);
@@ -60,11 +116,23 @@ TEST_F(whole_cpu, totals_add_up_the_cpus_and_own_totals_do_not)
 	ASSERT_EQ(0, peer_syscall(self->worker, SYS_ioctl, fd, PMCPIN_IOC_TOTALS, (long)&own));
 	for (unsigned int i = 0; i < self->plan.nr; i++) {
 		const struct event *event = self->plan.events[i];
+		uint64_t unit = 100 * TURNS * event->per_turn, here = all.values[i] - own.values[i];
 
-		EXPECT_TRUE(count_is_about_turns(event, 100 * TURNS, own.values[i]));
+		right &= count_is_about_turns(event, 100 * TURNS, own.values[i]);
 		/* This CPU also polls for the worker. */
-		EXPECT_EQ(2, (all.values[i] - own.values[i]) / (100 * TURNS * event->per_turn));
+		if (here / unit != 2)
+			right &= count_is(event, 2 * unit, here);
 	}
+	return right;
+}
+
+TEST_F(whole_cpu, totals_add_up_the_cpus_and_own_totals_do_not)
+{
+	int fd = detached_cpu_set(&self->plan, PMCPIN_STOPPED, ON(HERE) | ON(THERE));
+
+	REQUIRE_IDLE_CPU(HERE);
+	ASSERT_EQ(0, peer_attach(self->worker, fd));
+	EXPECT_TRUE(IN_SOME_TRY(totals_add_up(_metadata, self, fd)));
 }
 
 TEST_F(whole_cpu, anybody_controls_it_until_a_thread_attaches)
@@ -92,6 +160,7 @@ TEST_F(whole_cpu, it_outlives_its_thread)
 	int fd = detached_cpu_set(&self->plan, 0, ON(THERE));
 	struct peer *owner = peer_new(self->worker, PEER_THREAD);
 
+	REQUIRE_RDPMC_CLOSED();
 	ASSERT_EQ(0, peer_attach(owner, fd));
 	peer_exit(owner, 0);
 	EXPECT_TRUE(work_is_counted(fd, &self->plan, self->worker));
@@ -104,11 +173,12 @@ TEST_F(whole_cpu, attached_thread_alone_reads_bare)
 {
 	int fd = detached_cpu_set(&self->plan, 0, ON(HERE));
 
+	REQUIRE_RDPMC_CLOSED();
 	EXPECT_TRUE(rdpmc_faults(PMCPIN_PMC(0)));
 	ASSERT_EQ(0, device_attach(fd));
-	EXPECT_TRUE(plan_is_counting(&self->plan));
+	EXPECT_TRUE(IN_SOME_TRY(plan_is_counting(&self->plan)));
 	EXPECT_TRUE(bystanders_fault(HERE));
-	EXPECT_TRUE(plan_is_counting(&self->plan));
+	EXPECT_TRUE(IN_SOME_TRY(plan_is_counting(&self->plan)));
 	EXPECT_EQ(-EINVAL, device_change(fd, self->plan.counters, 1));
 	EXPECT_EQ(0, disturbance_of(fd));
 
@@ -125,25 +195,39 @@ static bool reads_about(struct pmcpin_set *set, unsigned long turns)
 	       count_is_about_turns(general_event(EVENT_BRANCHES), turns, total);
 }
 
-TEST_F(whole_cpu, checked_read_sees_other_threads_and_follows_stop_and_reset)
+static bool counts_from_a_reset(struct pmcpin_set *set)
+{
+	int error = pmcpin_reset(set);
+
+	workload(TURNS);
+	return !error && reads_about(set, TURNS);
+}
+
+static bool reads_follow(struct __test_metadata *_metadata)
 {
 	struct pmcpin_set *set;
+	bool right;
 
-	/* So that nothing is left for a thread's first start. */
-	ASSERT_TRUE(bystander_does(HERE, action_work, NULL));
 	ASSERT_EQ(0, open_on(&set, "branches", HERE, 0));
 	ASSERT_TRUE(bystander_does(HERE, action_work, NULL));
-	EXPECT_TRUE(reads_about(set, TURNS));
+	right = reads_about(set, TURNS);
 
 	ASSERT_EQ(0, pmcpin_stop(set));
 	workload(TURNS);
-	EXPECT_TRUE(reads_about(set, TURNS));
+	right &= reads_about(set, TURNS);
 	ASSERT_EQ(0, pmcpin_start(set));
 	workload(TURNS);
-	EXPECT_TRUE(reads_about(set, 2 * TURNS));
-	ASSERT_EQ(0, pmcpin_reset(set));
-	workload(TURNS);
-	EXPECT_TRUE(reads_about(set, TURNS));
+	right &= reads_about(set, 2 * TURNS);
+	right &= counts_from_a_reset(set);
+	return !pmcpin_close(set) && right;
+}
+
+TEST_F(whole_cpu, checked_read_sees_other_threads_and_follows_stop_and_reset)
+{
+	REQUIRE_IDLE_CPU(HERE);
+	/* So that nothing is left for a thread's first start. */
+	ASSERT_TRUE(bystander_does(HERE, action_work, NULL));
+	EXPECT_TRUE(IN_SOME_TRY(reads_follow(_metadata)));
 }
 
 TEST_F(whole_cpu, thread_that_runs_elsewhere_is_told_and_does_not_fault)
@@ -160,9 +244,7 @@ TEST_F(whole_cpu, thread_that_runs_elsewhere_is_told_and_does_not_fault)
 
 	ASSERT_EQ(0, cpu_pin(HERE));
 	EXPECT_EQ(-EIO, pmcpin_read(set, &count, 1));
-	ASSERT_EQ(0, pmcpin_reset(set));
-	workload(TURNS);
-	EXPECT_TRUE(reads_about(set, TURNS));
+	EXPECT_TRUE(IN_SOME_TRY(counts_from_a_reset(set)));
 }
 
 TEST_F(whole_cpu, another_of_its_cpus_is_elsewhere_too)
@@ -242,6 +324,7 @@ TEST_F(whole_cpu, absent_cpus_are_refused)
 	const int absent = CPU_SETSIZE - 1;
 	cpu_set_t cpus = cpu_only(HERE);
 
+	REQUIRE(get_nprocs_conf() <= absent, "needs fewer than %d CPUs", CPU_SETSIZE);
 	EXPECT_TRUE(is_refused(&self->plan, cpu_mask(0), 0, -EINVAL, PMCPIN_REASON_NO_CPU, -1));
 	CPU_SET(absent, &cpus);
 	EXPECT_TRUE(is_refused(&self->plan, cpus, 0, -EINVAL, PMCPIN_REASON_NO_CPU, absent));
@@ -263,7 +346,7 @@ TEST_F(whole_cpu, thread_must_be_confined_to_one_of_them)
 	EXPECT_EQ(PMCPIN_REASON_NOT_CONFINED, attach.reason);
 	ASSERT_EQ(0, cpu_pin(THERE));
 	ASSERT_EQ(0, device_attach(fd));
-	EXPECT_TRUE(plan_is_counting(&self->plan));
+	EXPECT_TRUE(IN_SOME_TRY(plan_is_counting(&self->plan)));
 }
 
 TEST_F(whole_cpu, sets_share_the_machine_but_not_a_cpu)
@@ -281,7 +364,7 @@ TEST_F(whole_cpu, sets_share_the_machine_but_not_a_cpu)
 	EXPECT_EQ(2, info.nr_cpu_sets);
 
 	ASSERT_EQ(0, device_attach(here));
-	EXPECT_TRUE(plan_is_counting(&other));
+	EXPECT_TRUE(IN_SOME_TRY(plan_is_counting(&other)));
 	close(here);
 	EXPECT_TRUE(work_is_counted(there, &self->plan, self->worker));
 	close(there);
@@ -293,6 +376,7 @@ TEST_F(whole_cpu, perf_is_kept_off_and_gets_its_registers_back)
 	struct snapshot found;
 	int fd;
 
+	REQUIRE_MSRS();
 	ASSERT_TRUE(registers_use_by_perf());
 	/* There the first such set has perf zero the counters that it has used. */
 	if (device_has(PMCPIN_FEATURE_STARVES_PERF))
