@@ -78,22 +78,40 @@ static bool is_always(const struct pmcpin_bench_result *result, int64_t count)
 	return false;
 }
 
+/* On silicon an SMI, which no tally shows, may spoil a run. Without a fence it promises nothing. */
+static bool is_counted(const struct pmcpin_bench_result *result, int64_t count, unsigned int fence)
+{
+	return (!emulated() && (result->median == count || fence == PMCPIN_FENCE_NONE)) ||
+	       is_always(result, count);
+}
+
 TEST_F(bench, twenty_nops_are_twenty_instructions)
 {
-	uint64_t overheads[PMCPIN_FENCE_SERIALIZE + 1];
+	static const char *const fences[] = {
+		[PMCPIN_FENCE_NONE] = "no fence",
+		[PMCPIN_FENCE_LFENCE] = "lfence",
+		[PMCPIN_FENCE_SERIALIZE] = "cpuid",
+	};
+	uint64_t overheads[ARRAY_SIZE(fences)];
 
-	REQUIRE_EMULATED();
-	ASSERT_EQ(NR_WAYS, nr_ways);
+	/* A real node may lack a compiler. */
+	ASSERT_TRUE(nr_ways == NR_WAYS || (nr_ways && !in_test_machine()));
 	for (unsigned int fence = 0; fence < ARRAY_SIZE(overheads); fence++) {
 		pmcpin_bench_free(self->bench);
 		NEW("instructions,branches", .fence = fence, .runs = RUNS);
 		for (unsigned int i = 0; i < 2 * nr_ways; i++) {
 			(i % 2 ? ways[i / 2].as_block : ways[i / 2].as_function)(self->bench);
-			EXPECT_TRUE(is_always(RESULT(0), 20) && is_always(RESULT(1), 0))
+			EXPECT_TRUE(is_counted(RESULT(0), 20, fence) &&
+				    is_counted(RESULT(1), 0, fence))
 			TH_LOG("%s, fence %u, block %u", ways[i / 2].name, fence, i % 2);
 		}
 		overheads[fence] = RESULT(0)->overhead;
+		note_figure("with %s, twenty nops are %d to %d instructions, in the median %d",
+			    fences[fence], (int)RESULT(0)->minimum, (int)RESULT(0)->maximum,
+			    (int)RESULT(0)->median);
 	}
+	if (!emulated())
+		return;
 	/* Two fences lie between the reads: lfence each, then mov and cpuid too. */
 	EXPECT_EQ(overheads[PMCPIN_FENCE_NONE] + 2, overheads[PMCPIN_FENCE_LFENCE]);
 	EXPECT_EQ(overheads[PMCPIN_FENCE_NONE] + 6, overheads[PMCPIN_FENCE_SERIALIZE]);
@@ -102,7 +120,7 @@ TEST_F(bench, twenty_nops_are_twenty_instructions)
 /* A real PMU may not count them exactly, but the variables must come through there too. */
 TEST_F_TIMEOUT(bench, variables_from_outside_stay_in_their_registers, 120)
 {
-	ASSERT_EQ(NR_WAYS, nr_builds);
+	ASSERT_TRUE(nr_builds == NR_WAYS || (nr_builds && !in_test_machine()));
 	for (unsigned int fence = 0; fence <= PMCPIN_FENCE_SERIALIZE; fence++) {
 		pmcpin_bench_free(self->bench);
 		NEW("instructions", .fence = fence, .runs = 3, .warm_up = 1);

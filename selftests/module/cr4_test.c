@@ -3,6 +3,7 @@
  * The grant while the kernel recomputes or reloads CR4. Each of these defeats a simpler
  * scheme; sysfs_rdpmc_test and hotplug_test have the rest of them.
  */
+#include <linux/hw_breakpoint.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -18,6 +19,7 @@
 
 #define SCHEDSTATS "/proc/sys/kernel/sched_schedstats"
 #define MAX_FREES  40
+#define STORES	   20
 #define SLOW	   120 /* seconds */
 
 FIXTURE(cr4) {
@@ -48,6 +50,38 @@ TEST_F(cr4, siblings_and_children_gain_nothing)
 	ASSERT_TRUE(span_action(&self->span, WHILE_ASLEEP, action_work, NULL));
 	expect_grant_to_owner_alone(_metadata, &self->span);
 	EXPECT_TRUE(bystanders_fault(1));
+}
+
+/*
+ * CR4.DE, which marks the grant as ours, is meant for the debug registers. If it did not read back,
+ * the grant would pass for the kernel's and stay on for the next thread.
+ */
+TEST_F(cr4, marker_reads_back_and_leaves_watchpoints_alone)
+{
+	static volatile long watched;
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_BREAKPOINT,
+		.bp_type = HW_BREAKPOINT_W,
+		.bp_addr = (uintptr_t)&watched,
+		.bp_len = sizeof(watched),
+		.exclude_kernel = 1,
+	};
+	unsigned int revoked = 0;
+	int fd;
+
+	REQUIRE_PERF();
+	fd = perf_open_attr(&attr);
+	REQUIRE(fd >= 0 || in_test_machine(), "needs a debug register: %s", strerror(-fd));
+	for (int i = 0; i < STORES; i++) {
+		watched = i;
+		EXPECT_FALSE(rdpmc_faults(PMCPIN_PMC(0)));
+		revoked += bystanders_fault(0);
+	}
+	note_figure("with CR4.DE, a watchpoint saw %ld of %d stores, and %u of %d grants ended",
+		    perf_read(fd), STORES, revoked, STORES);
+	EXPECT_EQ(STORES, perf_read(fd));
+	EXPECT_EQ(STORES, revoked);
+	EXPECT_TRUE(plan_is_counting(&self->span.plan));
 }
 
 /* Patching the kernel's text goes through an address space of its own. */

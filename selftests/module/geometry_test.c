@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* INFO describes each emulated PMU as it is. Every counter that it lists counts, and no other. */
+/* INFO describes each PMU as it is. Every counter that it lists counts, and no other. */
+#include <sys/syscall.h>
+
 #include "kselftest_harness.h"
 #include "lib/cpus.h"
 #include "lib/device.h"
 #include "lib/observer.h"
+#include "lib/perf.h"
 #include "lib/rdpmc.h"
 #include "lib/refusal.h"
 #include "lib/registers.h"
+#include "lib/settings.h"
 
 #define FULL   PMCPIN_FEATURE_FULL_WIDTH
 #define GLOBAL PMCPIN_FEATURE_GLOBAL_CONTROL
@@ -81,6 +85,54 @@ TEST_F(geometry, info_agrees_with_the_model)
 		EXPECT_EQ(core->fixed ? 48 : 0, core->fixed_width);
 		EXPECT_EQ(0, core->general_withheld);
 		EXPECT_EQ(0, core->fixed_withheld);
+	}
+}
+
+/* perf refuses a group that could never be on the PMU at once. */
+static unsigned int nr_general_by_perf(void)
+{
+	struct perf_event_attr attr = perf_attr(general_event(EVENT_BRANCHES));
+	int fds[PMCPIN_MAX_COUNTERS];
+	unsigned int nr;
+
+	attr.size = sizeof(attr);
+	attr.pinned = 0;
+	for (nr = 0; nr < ARRAY_SIZE(fds); nr++) {
+		attr.disabled = !nr;
+		fds[nr] = syscall(SYS_perf_event_open, &attr, 0, -1, nr ? fds[0] : -1, 0);
+		if (fds[nr] < 0)
+			break;
+	}
+	for (unsigned int i = nr; i--;)
+		close(fds[i]);
+	return nr;
+}
+
+/* An older perf may know less. What the module has beyond that, the next test makes count. */
+TEST_F(geometry, module_finds_all_that_perf_does)
+{
+	REQUIRE_PERF();
+	for (unsigned int i = 0; i < self->info.nr_core_types; i++) {
+		const struct pmcpin_core_info *core = &self->info.cores[i];
+		unsigned int ours = __builtin_popcount(core->general), perfs;
+		bool slots = core->fixed & 1U << 3;
+		char name[64];
+
+		ASSERT_EQ(0, cpus_choose(core->type));
+		perfs = nr_general_by_perf();
+		perf_describes("caps/pmu_name", name, sizeof(name));
+		note_figure("%s: family %u, model %#x, perfmon %u, general %#x, fixed %#x",
+			    pmcpin_core_type_name(core->type), self->info.family, self->info.model,
+			    self->info.pmu_version, core->general, core->fixed);
+		note_figure("perf calls it '%s', and has %u general counters", name, perfs);
+		EXPECT_LT(0, perfs);
+		EXPECT_LE(perfs, ours + !!(core->features & PMCPIN_CORE_TSX));
+		if (perf_describes("format/offcore_rsp", name, sizeof(name)))
+			EXPECT_TRUE(core->features & PMCPIN_CORE_AUX);
+		if (slots && perf_describes("events/topdown-retiring", name, sizeof(name)))
+			EXPECT_TRUE(core->features & PMCPIN_CORE_TOPDOWN_1);
+		if (slots && perf_describes("events/topdown-heavy-ops", name, sizeof(name)))
+			EXPECT_TRUE(core->features & PMCPIN_CORE_TOPDOWN_2);
 	}
 }
 
