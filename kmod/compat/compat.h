@@ -19,20 +19,32 @@
 #include <asm/cpuid/api.h>
 #endif
 
-#ifndef HAVE_MSR_U64
+#ifndef HAVE_WRITE_MSR_U64
 static __always_inline void compat_write_msr(u32 msr, u64 value)
 {
 	native_write_msr(msr, lower_32_bits(value), upper_32_bits(value));
 }
 
 #define native_write_msr compat_write_msr
-#define rdmsrq_safe	 rdmsrl_safe
-#define wrmsrq_safe	 wrmsrl_safe
+#endif
+
+#ifndef HAVE_RDMSRQ_SAFE
+#define rdmsrq_safe rdmsrl_safe
+#endif
+
+#ifndef HAVE_WRMSRQ_SAFE
+#define wrmsrq_safe wrmsrl_safe
+#endif
+
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_STATUS
+#define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS 0xc0000300
 #endif
 
 #ifndef MSR_AMD64_PERF_CNTR_GLOBAL_CTL
-#define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS     0xc0000300
-#define MSR_AMD64_PERF_CNTR_GLOBAL_CTL	      0xc0000301
+#define MSR_AMD64_PERF_CNTR_GLOBAL_CTL 0xc0000301
+#endif
+
+#ifndef MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR
 #define MSR_AMD64_PERF_CNTR_GLOBAL_STATUS_CLR 0xc0000302
 #endif
 

@@ -1,17 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each section compiles only against a kernel that has the newer interface. */
+/*
+ * Each section compiles only against a kernel that has the newer interface. It tries that one
+ * alone, even if Linux changed several in one release, because vendors backport them singly.
+ */
 
 #ifdef PROBE_CPUID_API
 #include <asm/cpuid/api.h>
 #endif
 
-#ifdef PROBE_MSR_U64
+#ifdef PROBE_WRITE_MSR_U64
+#include <asm/msr.h>
+
+static void __maybe_unused probe(u64 value)
+{
+	native_write_msr(0, value);
+}
+#endif
+
+#ifdef PROBE_RDMSRQ_SAFE
 #include <asm/msr.h>
 
 static int __maybe_unused probe(u64 *value)
 {
-	native_write_msr(0, *value);
 	return rdmsrq_safe(0, value);
+}
+#endif
+
+#ifdef PROBE_WRMSRQ_SAFE
+#include <asm/msr.h>
+
+static int __maybe_unused probe(u64 value)
+{
+	return wrmsrq_safe(0, value);
 }
 #endif
 
