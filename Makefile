@@ -39,6 +39,7 @@ make deb               Debian packages, in build/deb
 make dist              a tarball of the source, in build
 make test-native       the selftests on this machine's own PMU, with the module loaded;
                        KSELFTEST_DIR=LINUX/tools/testing/selftests avoids a download
+make selftests-archive static selftests and pmcpin, with a script that runs them on any node
 make clean             remove build/
 endef
 
@@ -52,6 +53,7 @@ include man/build.mk
 include selftests/unit/build.mk
 include packaging/install.mk
 include packaging/dist.mk
+include selftests/archive/build.mk
 
 all: library $(COMMAND) $(EXAMPLES)
 
@@ -100,9 +102,20 @@ renew-abi:
 	@.ci/install-packages lint
 	@.ci/abi --renew
 
+# Where distributions put the kernel's source. Their packages of headers have no harness.
+KERNEL_TREES ?= $(KDIR) /lib/modules/$(KVERSION)/source /usr/src/linux /usr/src/linux-* \
+	/usr/src/kernels/*
+DEBIAN_KEYRING ?= /usr/share/keyrings/debian-archive-keyring.gpg
+installed_harness = $(dir $(firstword \
+	$(wildcard $(KERNEL_TREES:=/tools/testing/selftests/kselftest_harness.h))))
+fetched_harness = $(shell test -f $(DEBIAN_KEYRING) && command -v apt-get >/dev/null && \
+	selftests/vm/provide kselftest)
+
 # Fetched at most once, and only by a recipe that needs it.
-KSELFTEST = $(eval KSELFTEST := $(abspath $(or $(KSELFTEST_DIR), \
-	$(shell selftests/vm/provide kselftest))))$(KSELFTEST)
+KSELFTEST = $(eval KSELFTEST := $(abspath $(or $(KSELFTEST_DIR),$(installed_harness), \
+	$(fetched_harness),$(error the selftests need Linux's kselftest harness; unpack the source \
+	of any Linux from 5.10 on, and give KSELFTEST_DIR=LINUX/tools/testing/selftests))))$(KSELFTEST)
+HARNESS = -Iselftests/compat -isystem '$(KSELFTEST)'
 SELFTESTS = -C selftests KSELFTEST_DIR='$(KSELFTEST)'
 
 selftests: library

@@ -12,9 +12,11 @@
 #   lbr/sample.c           likewise, for recorder_branches_test
 #   helpers/hot/plugin.c   built twice, for helpers/hot-spots.c to load
 #   stress/fuzz/, soak/    the parts of fuzz_test and soak_test
+#   compat/                makes every kernel's harness act alike; tests get it by the harness's name
 #   bench/                 pmcpin-bench; cost_test shares all but its main() and PAPI
 #
-# All programs go into one folder, so no two may have the same name.
+# All programs go into one folder, so no two may have the same name. PORTABLE=1 links them
+# statically, for archive/, and leaves out those that can run only in the test machine or dynamically.
 
 ifeq ($(wildcard $(KSELFTEST_DIR)/lib.mk),)
 $(error there is no lib.mk in KSELFTEST_DIR; set it to a kernel's tools/testing/selftests)
@@ -43,15 +45,15 @@ HELPERS := $(notdir $(basename $(wildcard helpers/*.c)))
 OTHERS := known-loop three-of pmcpin-bench $(if $(C32_TESTS),anywhere32 marked32)
 
 TESTS := $(sort $(C_TESTS) $(C32_TESTS) $(CXX_TESTS) $(STATIC_TESTS))
+ifdef PORTABLE
+TESTS := $(filter-out model_% google_% valgrind_test,$(TESTS))
+endif
 TEST_GEN_PROGS := $(TESTS)
 TEST_GEN_PROGS_EXTENDED := $(HELPERS) $(OTHERS)
 PLUGINS := first_plugin.so second_plugin.so
-TEST_GEN_FILES := libpmcpin.so.0 $(PLUGINS)
+TEST_GEN_FILES := $(if $(PORTABLE),,libpmcpin.so.0) $(PLUGINS)
 EXTRA_CLEAN := $(OUTPUT)/objects $(OUTPUT)/programs
 OVERRIDE_TARGETS := 1
-
-# The runner looks for settings only inside the kernel's tree.
-export kselftest_override_timeout := $(shell sed -n 's/^timeout=//p' settings)
 
 # lib.mk adds to CFLAGS. The library must not see that, or it would be built anew.
 TOP := $(if $(filter environment,$(origin CFLAGS)),CFLAGS='$(CFLAGS)') $(MAKE) -s -C ..
@@ -61,6 +63,10 @@ include ../record.mk
 
 # Older versions of lib.mk lack this. C++ compilers define it themselves.
 override CFLAGS += -D_GNU_SOURCE=
+
+# The runner looks for settings only inside the kernel's tree, and old ones take no override.
+RUN_TESTS = BASE_DIR='$(selfdir)'; . '$(selfdir)/kselftest/runner.sh'; \
+	kselftest_default_timeout=$(shell sed -n 's/^timeout=//p' settings); run_many $(1)
 
 # As lib.mk's, but without rsync, which a node may lack.
 INSTALL_SINGLE_RULE = $(if $(INSTALL_LIST),mkdir -p '$(INSTALL_PATH)' && cp $(INSTALL_LIST) '$(INSTALL_PATH)')
@@ -76,12 +82,19 @@ SUPPORT32 := $(SUPPORT:%=$(OBJ)/32/%.o)
 
 PAPI := $(shell $(CC) -E -xc -include papi.h /dev/null >/dev/null 2>&1 && echo -lpapi)
 
-FLAGS := -O2 -g -Wall -pthread -I. -I../uapi -I../userlib/include \
+FLAGS := -O2 -g -Wall -pthread -I. -Icompat -I../uapi -I../userlib/include \
 	-isystem $(KSELFTEST_DIR) -MMD -MP $(if $(PAPI),-DHAVE_PAPI) $(CPPFLAGS)
 # Bound at start-up, so that the loader never runs inside a measurement.
 LINK = -pthread $(LDFLAGS) $(filter %.o,$^) $(filter %.a %.so.0,$^) \
 	$(if $(filter %/json.a,$^),$(JSON_C)) -Wl,-z,now,-rpath,'$$ORIGIN' -o $@
 JSON_C := -Wl,--push-state,--as-needed -ljson-c -Wl,--pop-state
+LIBPMCPIN := $(OUTPUT)/libpmcpin.so.0
+
+ifdef PORTABLE
+LIBPMCPIN := $(LIBRARY)/libpmcpin.a
+LINK += -static $(if $(filter %_test,$@),-Xlinker --strip-debug)
+PAPI += $(if $(PAPI),-lpfm)
+endif
 
 all: $(OUTPUT)/programs
 
@@ -117,10 +130,10 @@ $(OBJ)/32/%.o: % $(OBJ)/flags
 $(OBJ)/64/json.a: $(NEED_JSON_C:%=$(OBJ)/64/%.o)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(C_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.c.o $(SUPPORT64) $(OUTPUT)/libpmcpin.so.0
+$(C_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.c.o $(SUPPORT64) $(LIBPMCPIN)
 	$(CC) $(LINK)
 
-$(CXX_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.cc.o $(SUPPORT64) $(OUTPUT)/libpmcpin.so.0
+$(CXX_TESTS:%=$(OUTPUT)/%): $(OUTPUT)/%: $(OBJ)/64/%.cc.o $(SUPPORT64) $(LIBPMCPIN)
 	$(CXX) $(LINK) $(if $(filter google_%,$*),-lbenchmark)
 
 $(OUTPUT)/google_benchmark_static_test: $(OBJ)/64/google_benchmark_test.cc.o $(SUPPORT64) \
@@ -194,7 +207,7 @@ $(OBJ)/64/orderbook_branches_test.c.o: private FLAGS += \
 	-DCALL_LINE=$(call line_of,recentre.book) -DRECENTRE_LINE=$(call line_of,void recentre)
 
 $(PLUGINS:%=$(OUTPUT)/%): $(OUTPUT)/%.so: helpers/hot/plugin.c helpers/hot/spin.h $(OBJ)/flags
-	$(CC) -O2 -g -shared -fPIC -Wl,--build-id -DNAME=$* $(LDFLAGS) $< -o $@
+	$(CC) -O2 -g -shared -nostdlib -fPIC -Wl,--build-id -DNAME=$* $(LDFLAGS) $< -o $@
 
 $(OUTPUT)/hot-spots: private LINK += -Wl,--build-id -ldl
 
@@ -210,7 +223,7 @@ $(OUTPUT)/cost_test: $(BENCH)
 $(OUTPUT)/model_lbr_test $(OUTPUT)/model_pebs_test: $(OBJ)/64/vm/model/model_loops.S.o
 
 $(OUTPUT)/pmcpin-bench: $(OBJ)/64/bench/main.c.o $(OBJ)/64/bench/with_papi.c.o $(BENCH) \
-			$(SUPPORT64) $(OUTPUT)/libpmcpin.so.0
+			$(SUPPORT64) $(LIBPMCPIN)
 	$(CC) $(LINK) $(PAPI)
 
 $(OUTPUT)/known-loop: vm/loop.S

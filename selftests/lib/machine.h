@@ -32,9 +32,9 @@ bool disruptive(void);
 #define REQUIRE(condition, ...)                             \
 	do {                                                \
 		if (!(condition)) {                         \
-			if (__test_passed(_metadata))       \
+			if (!test_state->failed)            \
 				SKIP((void)0, __VA_ARGS__); \
-			longjmp(_metadata->env, 1);         \
+			test_leave();                       \
 		}                                           \
 	} while (0)
 

@@ -12,7 +12,7 @@ $(UNIT_SUPPORT): build/unit/%.o: selftests/lib/%.c selftests/lib/%.h
 	$(USER_CC) -c $< -o $@
 
 UNIT_CC = $(USER_CC) -Wno-missing-field-initializers -Wno-sign-compare -pthread \
-	-iquote userlib -isystem '$(KSELFTEST)' $(LDFLAGS)
+	-iquote userlib $(HARNESS) $(LDFLAGS)
 
 build/unit/%: selftests/unit/%.c $(UNIT_SUPPORT) $(STATIC)
 	@mkdir -p $(@D)

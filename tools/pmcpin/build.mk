@@ -45,6 +45,6 @@ $(addprefix build/unit/,result_test follow_test profile_test functions_test live
 		$(filter-out %/main.o,$(COMMAND_OBJECTS)) $(STATIC)
 	@mkdir -p $(@D)
 	$(COMMAND_CC) -Wno-missing-field-initializers -Wno-sign-compare \
-		-isystem '$(KSELFTEST)' $(LDFLAGS) $(filter %.c %.o %.a,$^) $(COMMAND_LIBS) -o $@
+		$(HARNESS) $(LDFLAGS) $(filter %.c %.o %.a,$^) $(COMMAND_LIBS) -o $@
 
 -include $(wildcard $(COMMAND_OBJECTS:.o=.d))

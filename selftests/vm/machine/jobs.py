@@ -19,7 +19,8 @@ INSTALL_TEST = "install_test"
 # Those of the runner's own tests, in selftests/vm/tests, that "quick" leaves out, with the
 # kernels to build for them beforehand.
 SLOW_RUNNER_TESTS = {"boot_test": ("6.12", "5.10"), "failure_test": KERNELS,
-                     "kernels_test": KERNELS, "terminal_test": KERNELS, INSTALL_TEST: ()}
+                     "kernels_test": KERNELS, "terminal_test": KERNELS, "archive_test": ("6.12",),
+                     "backport_test": ("6.12",), "kselftest_test": (), INSTALL_TEST: ()}
 
 
 @dataclass(frozen=True)

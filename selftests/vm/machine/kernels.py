@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from . import cache, debian, debug_kernel, toolchain
+from . import cache, debian, debug_kernel, linux_source, toolchain
 from .host import require
 
 # Each is whatever the suite's linux-image-FLAVOUR currently depends on.
@@ -72,6 +72,13 @@ def packages(name: str) -> list[Path]:
     suite, flavour = STOCK[name]
     return debian.packages(suite, f"linux-image-{flavour}",
                            f"linux-headers-{flavour}", follow=PARTS)
+
+
+def kselftest(name: str) -> Path:
+    """The folder of this kernel's harness."""
+    require("kernel", name, STOCK)
+    version = re.findall(r"_(\d+\.\d+)", packages(name)[0].name)[0]
+    return linux_source.kselftest((STOCK[name][0], version))
 
 
 def kvm_modules(name: str) -> Path:
