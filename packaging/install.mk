@@ -9,6 +9,12 @@ UDEVDIR ?= $(SYSTEMDIR)/udev/rules.d
 UNITDIR ?= $(SYSTEMDIR)/systemd/system
 TESTDIR ?= $(PREFIX)/libexec/pmcpin
 SOURCEDIR := /usr/src/pmcpin-$(VERSION)
+LDCONFIG ?= /sbin/ldconfig
+
+# Root has the system find a library in /usr/local. In a private folder, programs get an rpath.
+AS_ROOT := $(if $(DESTDIR),,$(filter 0,$(shell id -u)))
+PUBLISHED := $(and $(AS_ROOT),$(filter /usr/local/lib%,$(LIBDIR)))
+RPATH := $(if $(DESTDIR)$(PUBLISHED)$(filter /usr/lib% /lib%,$(LIBDIR)),, -Wl,-rpath,$${libdir})
 
 .PHONY: install install-userland install-library install-source install-system
 .PHONY: install-selftests uninstall spare-sources
@@ -43,7 +49,7 @@ install:
 # $(call fill_in,TEMPLATE,FOLDER)
 fill_in = sed -e '/^\# SPDX/d; s|@VERSION@|$(VERSION)|; s|@SONAME@|$(SONAME)|' \
 	-e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|' \
-	-e 's|@INCLUDEDIR@|$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)|' \
+	-e 's|@INCLUDEDIR@|$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)|; s|@RPATH@|$(RPATH)|' \
 	-e "s|@TO_INCLUDEDIR@|$$(realpath -ms --relative-to='$(LIBDIR)' '$(INCLUDEDIR)')|" \
 	packaging/$(1).in | install -D -m 644 /dev/stdin '$(DESTDIR)$(2)/$(1)'
 
@@ -61,7 +67,8 @@ install-library: library
 	@$(call fill_in,pmcpin.pc,$(LIBDIR)/pkgconfig)
 	@$(call fill_in,pmcpin-config.cmake,$(LIBDIR)/cmake/pmcpin)
 	@$(call fill_in,pmcpin-config-version.cmake,$(LIBDIR)/cmake/pmcpin)
-	@test -n '$(DESTDIR)' || test "$$(id -u)" != 0 || /sbin/ldconfig
+	$(if $(AS_ROOT),@$(LDCONFIG))
+	$(if $(PUBLISHED),$(call node,publish '$(LIBDIR)'))
 
 # DKMS looks in /usr/src, whatever the prefix.
 install-source:
@@ -98,6 +105,7 @@ uninstall:
 	$(call erase,$(BINDIR),pmcpin)
 	$(call erase,$(INCLUDEDIR),pmcpin.h pmcpin.hpp pmcpin/*.h* linux/pmcpin.h linux/pmcpin/*.h)
 	$(call erase,$(LIBDIR),libpmcpin.a libpmcpin.so* pkgconfig/pmcpin.pc cmake/pmcpin/*.cmake)
+	$(if $(PUBLISHED),$(call node,withdraw '$(LIBDIR)'))
 	$(call erase,$(MANDIR),man?/pmcpin[._-]* man?/libpmcpin.*)
 	$(call erase,$(PREFIX)/share,bash-completion/completions/pmcpin)
 	$(call erase,$(UDEVDIR),60-pmcpin.rules)

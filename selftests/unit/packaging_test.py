@@ -91,10 +91,17 @@ class Install(Scratch):
 
         self.sh(f"g++ {PROGRAM} $({ask} --cflags --libs) -o $T/shared")
         self.assertRegex(self.sh("objdump -p $T/shared"), "NEEDED +libpmcpin.so.0")
+        self.assertNotRegex(self.sh("objdump -p $T/shared"), "RPATH|RUNPATH")
         self.assertEqual(self.sh("LD_LIBRARY_PATH=$T/opt/p/lib $T/shared"), VERSION)
 
         self.sh(f"gcc -static {PROGRAM} $({ask} --static --cflags --libs) -o $T/static")
         self.assertEqual(self.sh("$T/static"), VERSION)
+
+    def test_a_program_finds_the_library_in_a_private_prefix(self):
+        self.sh("make -s install-library PREFIX=$T/p LDCONFIG=true")
+        flags = "$(PKG_CONFIG_PATH=$T/p/lib/pkgconfig pkg-config --cflags --libs pmcpin)"
+        self.assertEqual(self.sh(f"gcc {PROGRAM} {flags} -o $T/user && $T/user"), VERSION)
+        self.assertIn(f"{self.root}/p/lib/libpmcpin.so.0", self.sh("ldd $T/user"))
 
     def test_cmake_builds_a_program(self):
         self.sh("make -s install-library DESTDIR=$T PREFIX=/p LIBDIR=/p/lib/x86_64-linux-gnu")
