@@ -7,17 +7,16 @@ from typing import IO
 
 
 class Archive:
-    """Entries belong to root by default. A later entry replaces an earlier one."""
+    """Entries belong to root. A later entry replaces an earlier one."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.file = file
 
-    def add(self, path: PurePath, mode: int, data: bytes, uid: int = 0, gid: int = 0,
-            mtime: int = 0) -> None:
+    def add(self, path: PurePath, mode: int, data: bytes) -> None:
         name = bytes(path).lstrip(b"/") + b"\0"
         # inode, mode, uid, gid, links, mtime, size, four device numbers,
         # the name's size and a checksum
-        fields = (0, mode, uid, gid, 1, mtime, len(data), 0, 0, 0, 0, len(name), 0)
+        fields = (0, mode, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(name), 0)
         header = b"070701" + b"".join(b"%08x" % field for field in fields)
         for part in header + name, data:
             self.file.write(part)

@@ -59,6 +59,7 @@ class Guest:
     qemu: str | None = None
     kvm: bool = False
     node: bool = False  # Debian with its own kernel; nothing of ours is there, or loaded
+    disk: Path | None = None  # from node.new_disk(): it is kept, and boots the kernel above
     nested: bool = False  # under KVM, on a host that has the CPU and the kernel
     icount: bool = False  # the guest's clocks follow its instructions, and not the host's time
     noisy: bool = False  # the PMU is as inexact as silicon, and the tests take it for that
@@ -130,11 +131,12 @@ def qemu_options(guest: Guest, firmware: Path, image: Path, initramfs: str) -> l
     if guest.node or guest.nested:
         cpu_args += node.QEMU_ARGS
     if guest.node:
+        cpu_args += node.drive(guest.disk)
         append += f" {node.KERNEL_ARGS}"
     return [*cpu_args, "-L", str(firmware), "-machine", "pc", "-nodefaults",
             "-no-user-config", "-nic", "none", "-display", "none",
             "-no-reboot", "-smp", str(guest.smp),
-            "-m", node.MEMORY if guest.node else memory,
+            "-m", memory,
             "-kernel", str(image), "-initrd", initramfs,
             "-append", f"{kernel_args} {append} {guest.append}",
             "-mon", "chardev=monitor,mode=control",
@@ -163,8 +165,8 @@ def write_initramfs(file: IO[bytes], guest: Guest) -> Path:
     """Return the kernel's image that goes with it."""
     copies = rootfs.copy_paths(guest.copy)
     if guest.node:
-        node.write(file, copies, settings(guest))
-        return node.image()
+        return node.write(file, guest.kernel if guest.disk else node.KERNEL, copies,
+                          settings(guest))
 
     kernel = kernels.get(guest.kernel)
     if guest.nested:

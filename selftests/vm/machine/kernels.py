@@ -81,8 +81,8 @@ def kselftest(name: str) -> Path:
     return linux_source.kselftest((STOCK[name][0], version))
 
 
-def kvm_modules(name: str) -> Path:
-    """A folder with kvm-amd.ko and all that it needs, named in the order of loading."""
+def modules(name: str, purpose: str, *wanted: str) -> Path:
+    """A folder with these modules and all that they need, named in the order of loading."""
     debs = [deb for deb in packages(name) if re.match("linux-(image|binary|modules)-", deb.name)]
 
     def fill(folder: Path) -> None:
@@ -96,13 +96,18 @@ def kvm_modules(name: str) -> Path:
             found.setdefault(module, data)
 
         debian.unpack(debs, folder / "root")
-        add("kvm-amd")
+        for module in wanted:
+            add(module)
         shutil.rmtree(folder / "root")
-        (folder / "kvm").mkdir()
+        (folder / purpose).mkdir()
         for index, (module, data) in enumerate(found.items()):
-            (folder / f"kvm/{index:02}-{module}.ko").write_bytes(data)
+            (folder / f"{purpose}/{index:02}-{module}.ko").write_bytes(data)
 
-    return cache.entry(f"kvm-{name}", [deb.name for deb in debs], fill) / "kvm"
+    return cache.entry(f"{purpose}-{name}", [deb.name for deb in debs], fill) / purpose
+
+
+def kvm_modules(name: str) -> Path:
+    return modules(name, "kvm", "kvm-amd")
 
 
 def get(name: str) -> Kernel:

@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guest as a Debian node: systemd, DKMS and a compiler, but nothing of pmcpin."""
 
+import io
 import os
-import shutil
-import stat
-import tarfile
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO
 
-from . import cache, cpio, debian, host
-from .rootfs import Tree
+from . import cache, debian, host, kernels, rootfs
 
 SUITE = "bookworm"
-MEMORY = "4G"  # half of it may hold files
+KERNEL = "6.1"
+DISK_MODULES = ("ata_piix", "sd_mod", "crc32c_generic", "ext4")
 
 # With these features, Linux and libc copy with "rep movsb", which QEMU does byte by byte.
 QEMU_ARGS = ("-global", "x86_64-cpu.erms=off", "-global", "x86_64-cpu.fsrm=off")
@@ -24,7 +22,7 @@ KERNEL_ARGS = " ".join((
 # There is no network, so what apt would fetch later is here already.
 PACKAGES = (
     "systemd-sysv", "udev", "dbus", "sudo", "procps", "man-db", "bash-completion",
-    "openssl", "linux-image-amd64", "linux-headers-amd64",
+    "openssl", "ccache",
     # For "make install"
     "dkms", "gcc", "git", "libc6-dev", "libdw-dev", "libjson-c-dev", "pkgconf",
     "zlib1g-dev",
@@ -33,7 +31,7 @@ PACKAGES = (
     # For the headers of Linux 6.12
     "pahole")
 
-# The machine needs no driver, and depmod would read them all at each turn of DKMS.
+# The initramfs has the disk's drivers, and depmod would read them all at each turn of DKMS.
 NO_DRIVERS = ("path-exclude=*/lib/modules/*/kernel/*.ko*",)
 NO_DOCUMENTS = tuple(f"path-exclude=/usr/share/{name}/*"
                      for name in ("doc", "info", "locale", "man"))
@@ -49,13 +47,27 @@ TasksMax=infinity
 """
 
 
+# In place of Debian's initramfs, which the emulator would take minutes to make.
+INIT = b"""\
+#!/bin/sh -e
+mount -t devtmpfs devtmpfs /dev
+for module in /lib/modules/*.ko; do insmod $module; done
+until [ -b /dev/sda ]; do sleep 0.1; done
+mount -t ext4 -o noatime /dev/sda /root
+cd /root
+cpio -idu </files.cpio
+exec switch_root /root /sbin/init
+"""
+
+
 def bootstrap(tarball: Path) -> None:
-    host.install_packages("node")
     options = "\n".join(NO_DRIVERS)
     host.call(
         "making a Debian root file system", "mmdebstrap", "--variant=apt", "--arch=amd64",
         f"--mode={'root' if os.getuid() == 0 else 'fakechroot'}",
         f"--include={','.join(PACKAGES)}",
+        *(f"--include={deb}" for deb in kernels.packages(KERNEL)),
+        "--hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount",
         *(f"--dpkgopt={option}" for option in NO_DRIVERS + NO_DOCUMENTS),
         # Packages that are installed in the guest keep their documents.
         f"--customize-hook=echo '{options}' >\"$1\"/etc/dpkg/dpkg.cfg.d/99mmdebstrap",
@@ -63,47 +75,35 @@ def bootstrap(tarball: Path) -> None:
         env={"INITRD": "No"}, cure=debian.CURE)
 
 
-def convert(tarball: Path, folder: Path) -> None:
-    """Write root.cpio, and take the kernel out. The kernel makes the devices."""
-    with tarfile.open(tarball) as tar, open(folder / "root.cpio", "wb") as file:
-        archive = cpio.Archive(file)
-        for member in tar:
-            kind: int
-            if member.isdir():
-                kind, data = stat.S_IFDIR, b""
-            elif member.issym():
-                kind, data = stat.S_IFLNK, os.fsencode(member.linkname)
-            elif content := tar.extractfile(member):
-                kind, data = stat.S_IFREG, content.read()
-            else:
-                continue
-            path = PurePath(member.name)
-            archive.add(path, kind | member.mode, data, member.uid, member.gid, int(member.mtime))
-            if path.match("boot/vmlinuz-*"):
-                (folder / "vmlinuz").write_bytes(data)
-        archive.finish()
-
-
 def base() -> Path:
+    """Return a folder with the node's disk, and with the same files in root/."""
     def fill(folder: Path) -> None:
-        tarball = folder / "root.tar"
-        bootstrap(tarball)
-        convert(tarball, folder)
-        tarball.unlink()
+        host.install_packages("node")
+        bootstrap(folder / "root.tar")
+        host.call("making the node's disk", "fakeroot", "sh", "-ec",
+                  "mkdir root; tar -xf root.tar --numeric-owner -C root; rm root.tar; "
+                  "/sbin/mke2fs -q -t ext4 -O ^has_journal,^metadata_csum -d root disk 3G",
+                  cwd=folder)
 
-    return cache.entry("node", (SUITE, PACKAGES, NO_DRIVERS, NO_DOCUMENTS), fill)
+    debs = [deb.name for deb in kernels.packages(KERNEL)]
+    return cache.entry("node", (SUITE, debs, PACKAGES, NO_DRIVERS, NO_DOCUMENTS), fill)
 
 
-def image() -> Path:
-    return base() / "vmlinuz"
+def new_disk(path: Path) -> Path:
+    host.call("copying the node's disk", "cp", "--sparse=always", base() / "disk", path)
+    return path
 
 
-def write(file: IO[bytes], copies: list[Path], settings: str) -> None:
-    """Write a whole initramfs, which stays the root. Copies come without their libraries."""
-    with open(base() / "root.cpio", "rb") as source:
-        shutil.copyfileobj(source, file)
+def drive(disk: Path | None) -> list[str]:
+    """Without a disk of the caller's, what the guest writes is lost."""
+    name = str(disk or base() / "disk").replace(",", ",,")
+    return ["-drive", f"file={name},format=raw,cache=unsafe,snapshot={'off' if disk else 'on'}"]
 
-    tree = Tree(file)
+
+def files(copies: list[Path], settings: str) -> bytes:
+    """What a boot adds to the disk. Copies come without their libraries."""
+    file = io.BytesIO()
+    tree = rootfs.Tree(file)
     for path in copies:
         tree.copy(path, path)
     tree.copy(host.VM / "run-command", Path("/usr/sbin/run-command"))
@@ -114,6 +114,17 @@ def write(file: IO[bytes], copies: list[Path], settings: str) -> None:
     tree.write("/etc/systemd/system/run-command.service", UNIT)
     tree.archive.add_link(Path("/etc/systemd/system/multi-user.target.wants/run-command.service"),
                           Path("../run-command.service"))
-    tree.archive.add_link(Path("/init"), Path("sbin/init"))
+    tree.archive.finish()
+    return file.getvalue()
+
+
+def write(file: IO[bytes], kernel: str, copies: list[Path], settings: str) -> Path:
+    """Write an initramfs that boots the disk, and return the kernel's image."""
+    file.write(rootfs.base(set()).read_bytes())
+    tree = rootfs.Tree(file)
+    tree.copy(kernels.modules(kernel, "disk", *DISK_MODULES), Path("/lib/modules"))
+    tree.archive.add_file(Path("/files.cpio"), files(copies, settings), 0o644)
+    tree.archive.add_file(Path("/init"), INIT, 0o755)
     tree.archive.finish()
     file.flush()
+    return kernels.get(kernel).image
