@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Loops whose topdown shares the model fixes, and the fixture of the tests that run them. */
+/*
+ * Two loops, and the fixture of the tests that run them. The model fixes their topdown shares.
+ * On silicon, perf measures them before each test.
+ */
 #ifndef SELFTESTS_TOPDOWN_H
 #define SELFTESTS_TOPDOWN_H
+
+#include <math.h>
 
 #include "kselftest_harness.h"
 #include "lib/bystander.h"
 #include "lib/cpus.h"
 #include "lib/device.h"
 #include "lib/observer.h"
+#include "lib/perf_group.h"
 #include "lib/rdpmc.h"
 #include "lib/refusal.h"
 #include "lib/registers.h"
@@ -16,21 +22,26 @@
 
 #define SLOTS	   100000000 /* of a stretch of work; what surrounds it is lost in the rounding */
 #define NR_METRICS 8
+#define NR_LEVEL_1 4
 #define WHOLE	   255
 
 /* A loop, the slots of a turn, and how many of them each byte of the metrics stands for. */
 struct loop {
 	void (*run)(unsigned long turns);
-	unsigned int slots, parts[NR_METRICS];
+	double slots, parts[NR_METRICS];
 };
 
+/* On silicon it waits for the multiplier, and the other loop for the front end. */
 static inline void spin(unsigned long turns)
 {
-	asm volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+	asm volatile("1: imul %%eax, %%eax; dec %0; jnz 1b" : "+r"(turns) : : "eax", "cc");
 }
 
-static const struct loop calling = { workload, 266, { 52, 47, 68, 99, 23, 25, 48, 54 } };
-static const struct loop spinning = { spin, 28, { 8, 4, 10, 6, 2, 1, 7, 3 } };
+static struct loop calling = { workload, 266, { 52, 47, 68, 99, 23, 25, 48, 54 } };
+static struct loop spinning = { spin, 38, { 12, 5, 12, 9, 3, 1, 8, 4 } };
+
+/* Ice Lake has only level 1, and so half of the bytes. */
+static unsigned int level;
 
 static const struct pmcpin_counter both[] = { { PMCPIN_SLOTS }, { PMCPIN_METRICS } };
 
@@ -44,7 +55,7 @@ static inline long stretch(void *argument)
 
 static inline double share(const struct loop *loop, unsigned int byte)
 {
-	return (double)loop->parts[byte] / loop->slots;
+	return loop->parts[byte] / loop->slots;
 }
 
 static inline bool is_near(double seen, double expected, double tolerance)
@@ -55,18 +66,77 @@ static inline bool is_near(double seen, double expected, double tolerance)
 	return false;
 }
 
+/* That the slots of a stretch may be off by, as a fraction. */
+static inline double slots_tolerance(void)
+{
+	return emulated() ? 0.01 : SLOTS_TOLERANCE;
+}
+
+/* What silicon adds to the error of a share. Slots beyond the stretches' may be in any share. */
+static inline double share_tolerance(double slots, double stretches)
+{
+	double others = 1 - stretches * SLOTS / slots;
+
+	return emulated() ? 0 : SHARE_TOLERANCE + (others > 0 ? others : 0);
+}
+
 /* Whether a sample is that of so many stretches of each loop. Each restore rounds the shares. */
 static inline bool is_mixture(struct pmcpin_topdown_sample sample, unsigned int calls,
 			      unsigned int spins)
 {
-	bool right = is_near((double)sample.slots / SLOTS, calls + spins, 0.01);
+	unsigned int nr = calls + spins;
+	bool right = is_near((double)sample.slots / SLOTS, nr,
+			     slots_tolerance() * (emulated() ? 1 : nr));
 
-	for (unsigned int i = 0; i < NR_METRICS; i++) {
+	for (unsigned int i = 0; i < level * NR_LEVEL_1; i++) {
 		double sum = calls * share(&calling, i) + spins * share(&spinning, i);
 
-		right &= is_near(sample.metrics >> 8 * i & 0xff, WHOLE * sum / (calls + spins), 2);
+		right &= is_near(sample.metrics >> 8 * i & 0xff, WHOLE * sum / nr,
+				 2 + WHOLE * share_tolerance(sample.slots, nr));
 	}
+	if (!right)
+		fprintf(stderr,
+			"# %u stretches of calls and %u of spins gave %llu slots and %#018llx\n",
+			calls, spins, (unsigned long long)sample.slots,
+			(unsigned long long)sample.metrics);
 	return right;
+}
+
+static inline bool loops_agree(const struct loop *a, const struct loop *b)
+{
+	bool agree = fabs(a->slots - b->slots) < a->slots * SLOTS_TOLERANCE / 2;
+
+	for (unsigned int i = 0; i < NR_METRICS; i++)
+		agree = agree && fabs(share(a, i) - share(b, i)) < SHARE_TOLERANCE / 2;
+	return agree;
+}
+
+/* perf has a pseudo-event for the slots, and one for each byte. */
+static inline void ask_perf(struct __test_metadata *_metadata, struct loop *loop)
+{
+	const unsigned long turns = 500000;
+	uint64_t configs[NR_METRICS + 2] = { 0x0400 };
+	double counts[NR_METRICS + 1] = { 0 };
+	struct loop before = { 0 };
+
+	for (unsigned int i = 0; i < level * NR_LEVEL_1; i++)
+		configs[1 + i] = 0x8000 | i << 8;
+	for (int run = 0; run < REFEREE_RUNS; run++) {
+		int error = perf_count_call(configs, loop->run, turns, counts);
+
+		REQUIRE(!error, "needs perf's topdown events as the referee: %s", strerror(-error));
+		loop->slots = counts[0] / turns;
+		for (unsigned int i = 0; i < NR_METRICS; i++)
+			loop->parts[i] = counts[1 + i] / turns;
+		if (run)
+			ksft_print_msg("perf: %.1f slots a turn; %.3f, %.3f, %.3f, %.3f\n",
+				       loop->slots, share(loop, 0), share(loop, 1), share(loop, 2),
+				       share(loop, 3));
+		if (run && loops_agree(loop, &before))
+			return;
+		before = *loop;
+	}
+	REQUIRE(false, "needs a quiet core: perf's own runs disagree");
 }
 
 static inline struct pmcpin_topdown_sample total_sample(int fd)
@@ -84,10 +154,16 @@ FIXTURE(topdown) {
 
 FIXTURE_SETUP(topdown)
 {
-	REQUIRE_EMULATED();
-	REQUIRE(device_core().features & PMCPIN_CORE_TOPDOWN_2, "needs the metrics register");
+	REQUIRE_DEVICE();
+	REQUIRE(device_core().features & PMCPIN_CORE_TOPDOWN_1, "needs the metrics register");
+	REQUIRE_TWO_CPUS();
 	ASSERT_EQ(0, cpu_pin(0));
 	self->flags = cpu_type() ? PMCPIN_NO_RDPMC : 0;
+	level = emulated() || device_core().features & PMCPIN_CORE_TOPDOWN_2 ? 2 : 1;
+	if (!emulated()) {
+		ask_perf(_metadata, &calling);
+		ask_perf(_metadata, &spinning);
+	}
 }
 
 FIXTURE_TEARDOWN_PARENT(topdown)

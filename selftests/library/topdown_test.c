@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The slots and their shares belong to a thread, and decode to what the model makes of its code. */
+/* The slots and their shares belong to a thread, and decode to what is known of its code. */
 #include "topdown.h"
 
 TEST_F(topdown, registers_start_from_one_slot_and_no_shares)
@@ -8,7 +8,7 @@ TEST_F(topdown, registers_start_from_one_slot_and_no_shares)
 
 	open_topdown(_metadata, self, PMCPIN_STOPPED);
 	page = pmcpin_page(self->set);
-	EXPECT_EQ(2, pmcpin_topdown_level(self->set));
+	EXPECT_EQ(level, pmcpin_topdown_level(self->set));
 	EXPECT_EQ(1, page->counters[0].stopped);
 	EXPECT_EQ(0, page->counters[1].stopped);
 	EXPECT_EQ(0, total_sample(pmcpin_fd(self->set)).metrics);
@@ -56,6 +56,8 @@ TEST_F(topdown, bare_sample_of_a_disturbed_set_is_refused)
 	struct pmcpin_error why;
 
 	REQUIRE(!self->flags, "a hybrid has no bare reads of topdown");
+	REQUIRE_MSRS();
+	REQUIRE_DISRUPTIVE();
 	ASSERT_TRUE(registers_preserve(0));
 	open_topdown(_metadata, self, 0);
 	stretch((void *)&calling);
@@ -103,20 +105,24 @@ TEST_F(topdown, decoder_finds_both_levels_of_a_region)
 	before = sample_now(self);
 	stretch((void *)&calling);
 	after = sample_now(self);
-	ASSERT_EQ(0, pmcpin_topdown_decode(&result, &before, &after, 2, &why))
+	ASSERT_EQ(0, pmcpin_topdown_decode(&result, &before, &after, level, &why))
 	TH_LOG("%s", why.text);
 
-	EXPECT_TRUE(is_near(result.slots, SLOTS, SLOTS / 100));
-	ASSERT_EQ(PMCPIN_NR_SHARES, result.nr_shares);
+	EXPECT_TRUE(is_near(result.slots, SLOTS, SLOTS * slots_tolerance()));
+	ASSERT_EQ(level == 2 ? PMCPIN_NR_SHARES : NR_LEVEL_1, result.nr_shares);
 	for (unsigned int i = 0; i < 4; i++) {
 		const double whole = share(&calling, i), part = share(&calling, 4 + i);
 		const double expected[] = { whole, part, whole - part };
 		const unsigned int where[] = { i, 4 + 2 * i, 5 + 2 * i };
 
-		for (unsigned int n = 0; n < 3; n++) {
+		for (unsigned int n = 0; n < 2 * level - 1; n++) {
+			/* The last is a difference of two shares. */
+			double tolerance = (1 + n / 2) * share_tolerance(result.slots, 1);
+
 			EXPECT_TRUE(is_near(result.shares[where[n]], expected[n],
-					    result.errors[where[n]]));
-			EXPECT_TRUE(is_near(result.errors[where[n]], 0, 0.03));
+					    result.errors[where[n]] + tolerance))
+			TH_LOG("in %s", pmcpin_share_name(where[n]));
+			EXPECT_TRUE(is_near(result.errors[where[n]], 0, emulated() ? 0.03 : 0.04));
 		}
 	}
 }
@@ -150,8 +156,10 @@ TEST_F(topdown, totals_weigh_each_thread_by_its_slots)
 TEST_F(topdown, totals_weigh_each_whole_cpu_by_its_slots)
 {
 	struct plan plan = { .nr = 2, .counters = { both[0], both[1] } };
-	int fd = detached_cpu_set(&plan, self->flags, 0x3);
+	int fd;
 
+	REQUIRE(!geteuid(), "needs root");
+	fd = detached_cpu_set(&plan, self->flags, 0x3);
 	ASSERT_EQ(0, cpu_pin(1));
 	stretch((void *)&spinning);
 	ASSERT_EQ(0, cpu_pin(0));
