@@ -4,6 +4,7 @@
 #include "node/identity.h"
 #include "node/known_loop.h"
 #include "node/probe.h"
+#include "node/sampled_loop.h"
 #include "node/sharing.h"
 #include "node/sysroot.h"
 #include "subcommands.h"
@@ -13,13 +14,14 @@ static const char help[] =
 	"usage: pmcpin check [-C LIST] [--json] [--sysroot DIR]\n\n"
 	"Is this node fit to measure on? Look at its settings, and give a fix for each that\n"
 	"is in the way or adds noise. Then count a known loop on every counter of every CPU,\n"
-	"across switches and migrations. No setting is changed.\n\n"
+	"across switches and migrations. If the module was loaded with pebs=1, sample one too.\n"
+	"No setting is changed.\n\n"
 	"  -C, --cpus=LIST        count on and advise for these CPUs only, such as 0-3,8\n"
 	"  -j, --json             print JSON, with every count\n"
 	"      --sysroot=DIR      advise on a copy of a node's /proc and /sys; count nothing\n"
 	"  -h, --help             show this\n\n"
-	"The exit status is 1 if counting is wrong or impossible, and 2 for a mistake in the\n"
-	"arguments. Otherwise it is 0, whatever the advice.\n\n"
+	"The exit status is 1 if counting is wrong or impossible or sampling is wrong, and 2\n"
+	"for a mistake in the arguments. Otherwise it is 0, whatever the advice.\n\n"
 	"Examples:\n"
 	"  sudo pmcpin check                 as root, it sees every process\n"
 	"  pmcpin check --cpus 2-3,6\n"
@@ -112,7 +114,7 @@ int check_main(int argc, char **argv)
 	const struct loop_results *results;
 	struct cpus advised = { 0 }, counted;
 	struct json_object *document = NULL;
-	bool live = true;
+	bool live = true, sampled;
 	struct pmcpin_info info;
 
 	while (next_option(argc, argv, help)) {
@@ -136,7 +138,8 @@ int check_main(int argc, char **argv)
 		      live && !pmcpin_info(&info, sizeof(info), NULL) ? &info : NULL);
 	results = live ? count_known_loop(&counted) : NULL;
 	show_counting(document, results);
+	sampled = check_sampling(document, results);
 	if (document)
 		print_document(stdout, document);
-	return results && results->error[0] ? EXIT_FAILURE : EXIT_SUCCESS;
+	return !sampled || (results && results->error[0]) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
