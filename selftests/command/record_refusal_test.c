@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* pmcpin record and pmcpin info say why they cannot sample, on any CPU. */
+/* pmcpin record, info and check say why they cannot sample, on any CPU. */
 #include "lib/command.h"
 
 TEST_F(command, the_reason_reaches_the_user)
@@ -14,6 +14,7 @@ TEST_F(command, the_reason_reaches_the_user)
 		[PMCPIN_REASON_NO_PEBS] = "no PEBS with full-width counters",
 	};
 	struct pmcpin_info info;
+	bool silent;
 
 	ASSERT_EQ(0, pmcpin_info(&info, sizeof(info), NULL));
 	ksft_print_msg("expecting: %s\n", words[info.pebs.reason]);
@@ -25,6 +26,16 @@ TEST_F(command, the_reason_reaches_the_user)
 
 	ASSERT_EQ(0, shell("exec pmcpin info"));
 	EXPECT_TRUE(shows("%s", info.pebs.reason ? words[info.pebs.reason] : "Sampling: PEBS"));
+	if (!info.pebs.reason)
+		return;
+	shell("pmcpin check -C %d | grep '^Nothing was sampled: '", cpu_number(0));
+	silent = info.pebs.reason == PMCPIN_REASON_PEBS_OFF ||
+		 info.pebs.reason == PMCPIN_REASON_PEBS_AMD;
+	EXPECT_EQ(!silent, times_printed(words[info.pebs.reason]));
+	shell("exec pmcpin check --json -C %d", cpu_number(0));
+	EXPECT_TRUE(json_has(printed, "sampling", "{'ok':null,'runs':[]}"));
+	EXPECT_NE(NULL,
+		  strstr(json_string(printed, "sampling.not_sampled"), words[info.pebs.reason]));
 }
 
 TEST_HARNESS_MAIN

@@ -6,11 +6,17 @@
 
 #include "helpers/hot/spin.h"
 #include "lib/command.h"
+#include "lib/core_table.h"
 #include "lib/eventually.h"
+#include "lib/perf_group.h"
+#include "lib/sampler.h"
 
 #define RECORD	 "exec pmcpin record -e branches -c 1009 "
 #define REPORT	 "exec pmcpin report -n 1000 pmcpin.data"
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
+
+/* A real node's dynamic loader may take this many while it replaces a plugin. */
+#define LOADER_SAMPLES 20
 
 /* On the model that the suites run this on, a lack of PEBS is a failure. */
 #define REQUIRE_SAMPLING()                                             \
@@ -34,7 +40,7 @@ static bool has(long expected, const char *words)
 {
 	long found = samples_at(words);
 
-	if (found == expected || found == expected - 1)
+	if (found == expected - 1 || records_are(expected, HOT_PERIOD, TURN_CYCLES, found))
 		return true;
 	ksft_print_msg("%s: %ld samples, not %ld, in:\n%.3000s\n", words, found, expected, printed);
 	return false;
@@ -58,10 +64,14 @@ static void check_hot_spots(struct __test_metadata *_metadata, bool traced)
 	first = samples_at("first_plugin first_plugin.so ");
 	second = samples_at("second_plugin second_plugin.so ");
 	unknown = samples_at("(unknown) (unknown) ");
-	EXPECT_GE(IN_FIRST_PLUGIN, first);
-	EXPECT_GE(IN_SECOND_PLUGIN, second);
-	EXPECT_LE(IN_FIRST_PLUGIN + IN_SECOND_PLUGIN - 2, first + second + unknown);
-	EXPECT_GE(traced ? 0 : IN_FIRST_PLUGIN + IN_SECOND_PLUGIN + 2, unknown);
+	/* On silicon, interrupts count as branches too. */
+	EXPECT_GE(IN_FIRST_PLUGIN + !emulated(), first);
+	EXPECT_GE(IN_SECOND_PLUGIN + !emulated(), second);
+	EXPECT_LE(fewest_records(IN_FIRST_PLUGIN + IN_SECOND_PLUGIN - 2, HOT_PERIOD, TURN_CYCLES),
+		  first + second + unknown);
+	EXPECT_GE(traced ? 0 :
+			   IN_FIRST_PLUGIN + IN_SECOND_PLUGIN + (emulated() ? 2 : LOADER_SAMPLES),
+		  unknown);
 }
 
 TEST_F(command, samples_have_the_names_of_their_time)
@@ -71,6 +81,56 @@ TEST_F(command, samples_have_the_names_of_their_time)
 	ASSERT_EQ(0, shell(RECORD "hot-spots 2>&1"));
 	EXPECT_EQ(0, times_printed("ptrace"));
 	check_hot_spots(_metadata, false);
+	/* In the test machine, the next test has this. */
+	if (in_test_machine())
+		return;
+	ASSERT_EQ(0, shell(RECORD "--follow ptrace hot-spots 2>&1"));
+	check_hot_spots(_metadata, true);
+}
+
+/* Nothing sets the pace of known-loop: silicon may take two of its branches in a cycle. */
+TEST_F(command, samples_and_total_follow_from_perfs_count)
+{
+	const uint64_t branches[] = { general_event(EVENT_BRANCHES)->config, 0 };
+	const uint32_t period = 100003;
+	double perfs;
+	int error;
+
+	REQUIRE_SAMPLING();
+	error = perf_count_program(branches, "known-loop", NULL, &perfs);
+	REQUIRE(!error || emulated(), "needs perf as the referee: %s", strerror(-error));
+	ASSERT_EQ(0, shell("exec pmcpin record -e branches known-loop 2>&1")) TH_LOG("%s", printed);
+	ASSERT_EQ(0, shell(REPORT " --json"));
+	EXPECT_TRUE(json_has(printed, "", "{'complete':true,'events':[{'period':%u}]}", period));
+	EXPECT_TRUE(records_are(perfs / period, period, 0.5,
+				json_integer(printed, "events.0.samples")));
+	EXPECT_TRUE(sampled_total_is(perfs, period, 0.5, SILICON_SLACK,
+				     json_integer(printed, "events.0.total")));
+	EXPECT_EQ(1, json_count_like(printed, "events.0.functions.*.binary", "*/known-loop"));
+}
+
+/* The module's reloads rest on this: which event makes a record, on each sort of counter. */
+TEST_F(command, check_finds_the_records_a_period_apart)
+{
+	int nr_runs;
+
+	REQUIRE_SAMPLING();
+	REQUIRE(emulated() || sampled_config(SAMPLED_BRANCHES), "needs a table of events");
+	EXPECT_EQ(0, shell("exec pmcpin check -C %d", cpu_number(0)));
+	EXPECT_TRUE(shows("\nSampling works: "));
+	for (char *line = strstr(printed, "A known loop, sampled"); line && *line;)
+		line += printf("# %.*s\n", (int)strcspn(line, "\n"), line) - 2;
+
+	EXPECT_EQ(0, shell("exec pmcpin check --json -C %d", cpu_number(0)));
+	EXPECT_TRUE(json_has(printed, "sampling", "{'ok':true,'not_sampled':null,'error':null}"));
+	EXPECT_EQ(__builtin_popcount(device_core().general_sampling &
+				     ~device_core().general_withheld),
+		  json_count(printed, "sampling.runs.*", "{'event':'branches','loop':'spaced'}"));
+	nr_runs = json_count(printed, "sampling.runs.*", "*");
+	EXPECT_LE(nr_runs * 70, json_sum(printed, "sampling.runs.*.differences.*.records"));
+	for (int i = 0; emulated() && i < nr_runs; i++)
+		EXPECT_EQ(json_integer(printed, "sampling.runs.%d.counted", i),
+			  json_integer(printed, "sampling.runs.%d.total", i));
 }
 
 TEST_F(command, an_ordinary_user_needs_no_perf)
@@ -105,6 +165,28 @@ TEST_F(command, data_is_ranked_by_latency)
 	EXPECT_TRUE(shows("r8203: not sampled"));
 }
 
+/* Each load follows a flush of its line. Silicon times only some loads, chosen at random. */
+TEST_F(command, flushed_data_is_slow_and_comes_from_memory)
+{
+	const char *row = "events.0.data.0", *kind = core_is(ATOMS) ? "uops" : "trans";
+	const char *periods = core_is(GOLDEN_COVES) ? ",r8203 -c 131,0" : " -c 131";
+
+	REQUIRE_SAMPLING();
+	REQUIRE(!core_is(EARLY_ATOMS), "this core does not time loads");
+	ASSERT_EQ(0, shell("pmcpin record -e mem_%s_retired.load_latency_gt_32%s %s", kind, periods,
+			   "hot-spots load 2>&1"))
+	TH_LOG("%s", printed);
+	ASSERT_EQ(0, shell(REPORT " --json"));
+	EXPECT_TRUE(json_has(printed, "events.0.data.*", "{'variable':'table','offset':192}"));
+	EXPECT_TRUE(json_has(printed, "events.0.data.*", "{'variable':'table','offset':128}"));
+	EXPECT_LT(32 * json_integer(printed, "%s.samples", row),
+		  json_integer(printed, "%s.latency_sum", row));
+	/* Format 6 has sources without a name on some CPUs. */
+	EXPECT_LT(0, json_count_like(printed, "events.0.sources.*.source", "*RAM") +
+			     json_count_like(printed, "events.0.sources.*.source", "0x*"))
+	TH_LOG("first is %s", json_string(printed, "events.0.sources.0.source"));
+}
+
 TEST_F(command, what_is_missing_is_told_twice)
 {
 	REQUIRE_SAMPLING();
@@ -120,17 +202,21 @@ TEST_F(command, what_is_missing_is_told_twice)
 TEST_F(command, samples_that_skid_into_the_kernel_fail_nothing)
 {
 	REQUIRE_SAMPLING();
-	REQUIRE(emulated() && device_pebs().format >= 4, "needs the model's skid of cycles");
-	EXPECT_EQ(0, shell("exec pmcpin record -c 257 --ring 65536 %s 2>&1 >/dev/null",
-			   "find /sys/devices/system"));
+	REQUIRE(device_pebs().format >= 4, "before Ice Lake, cycles cannot be sampled as such");
+	/* On silicon one cache miss outlasts a short period, and there may be no skid. */
+	EXPECT_EQ(0, shell("exec pmcpin record -c %d --ring 65536 %s 2>&1 >/dev/null",
+			   emulated() ? 257 : 10007, "find /sys/devices/system"));
 	EXPECT_EQ(0, times_printed("lost")) TH_LOG("%s", printed);
 	ASSERT_EQ(0, shell(REPORT));
-	EXPECT_LT(0, number_after("; 0 lost; "));
-	EXPECT_TRUE(shows(" skidded into the kernel; about "));
+	EXPECT_TRUE(shows("; 0 lost; ") && shows("; about "));
+	if (emulated()) {
+		EXPECT_LT(0, number_after("; 0 lost; "));
+		EXPECT_TRUE(shows(" skidded into the kernel; about "));
+	}
 	EXPECT_EQ(0, times_printed("Warning") + times_printed("0xffff"));
 	ASSERT_EQ(0, shell(REPORT " --json"));
 	EXPECT_TRUE(json_has(printed, "", "{'complete':true,'events':[{'approximate':true}]}"));
-	EXPECT_LT(0, json_integer(printed, "events.0.skidded"));
+	EXPECT_LT(0, json_integer(printed, emulated() ? "events.0.skidded" : "events.0.samples"));
 }
 
 /* ptrace stops the counter twice in each system call, so some stops come close to an overflow. */
@@ -222,13 +308,14 @@ TEST_F(command, a_failure_leaves_the_last_file_alone)
 TEST_F(command, info_says_which_counters_sample)
 {
 	REQUIRE_SAMPLING();
-	REQUIRE(emulated() && device_pebs().format == 4, "needs the model's Golden Cove");
 	ASSERT_EQ(0, shell("exec pmcpin info"));
-	EXPECT_TRUE(shows("Sampling: PEBS format 4, periods from 128"));
-	EXPECT_TRUE(shows("Counters: pmc0-pmc7,fixed0-fixed2"));
+	EXPECT_TRUE(shows("Sampling: PEBS format %u, periods from 128", device_pebs().format));
+	EXPECT_TRUE(shows("Counters: pmc0%s",
+			  machine_is("sapphirerapids") ? "-pmc7,fixed0-fixed2" : ""));
 	ASSERT_EQ(0, shell("exec pmcpin info --json"));
 	EXPECT_TRUE(json_has(printed, "pmu.sampling",
-			     "{'unavailable':null,'format':4,'min_period':128}"));
+			     "{'unavailable':null,'format':%u,'min_period':128}",
+			     device_pebs().format));
 }
 
 TEST_HARNESS_MAIN

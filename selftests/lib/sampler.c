@@ -1,21 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "cpus.h"
-#include "events.h"
+#include "core_table.h"
 #include "sampler.h"
 
-#define CONDITIONAL 4 /* for general_event() */
-
 /* The instructions of steps_run() from a system call to the loop, and on to the end of the next. */
-#define BEFORE_LOOP 7
+#define BEFORE_LOOP 8
 #define AFTER_LOOP  10
 
 /* A counter that is about to record at a pause is an event late. The next pause makes up for it. */
 #define MAX_SLIP 2
+
+/* On silicon, the instructions of a step that are outside the loop; nearly all are loads there. */
+#define OUTSIDE_LOOP (BEFORE_LOOP + AFTER_LOOP)
+#define END_BYTES    3
 
 #define COMPLAIN(format, ...) (fprintf(stderr, "# " format "\n", __VA_ARGS__), false)
 
@@ -34,6 +37,45 @@ void run_turns(unsigned long turns)
 static unsigned int per_turn(const struct trail *trail)
 {
 	return trail->event == SAMPLED_INSTRUCTIONS ? 2 * SITES : SITES;
+}
+
+static double cycles_apart(const struct trail *trail)
+{
+	return (double)SITE_CYCLES * SITES / per_turn(trail);
+}
+
+uint64_t fewest_records(uint64_t nr, uint32_t period, double cycles)
+{
+	return emulated() ? nr : (double)nr * period / (period + SHADOW_CYCLES / cycles + 1);
+}
+
+bool records_are(uint64_t nr, uint32_t period, double cycles, uint64_t seen)
+{
+	uint64_t fewest = fewest_records(nr, period, cycles);
+	uint64_t most = emulated() ? nr : nr + nr * (1 + STOP_SKID) / period + 1;
+
+	return (fewest <= seen && seen <= most) ||
+	       COMPLAIN("%" PRIu64 " records of period %u, and not %" PRIu64 " to %" PRIu64, seen,
+			period, fewest, most);
+}
+
+static bool total_within(uint64_t events, uint32_t period, double cycles, uint64_t more,
+			 uint64_t seen)
+{
+	uint64_t records = events / period + 1;
+	double least = emulated() ? events : events - records * (SHADOW_CYCLES / cycles);
+	uint64_t most = emulated() ? events : events + records + more;
+
+	return (least <= seen && seen <= most) ||
+	       COMPLAIN("the total of %" PRIu64 " events is %" PRIu64 ", and not %.0f to %" PRIu64
+			": %+.2f for each period of %u",
+			events, seen, least, most, ((double)seen - events) / records, period);
+}
+
+bool sampled_total_is(uint64_t events, uint32_t period, double cycles, uint64_t pauses,
+		      uint64_t seen)
+{
+	return total_within(events, period, cycles, pauses * STOP_SKID, seen);
 }
 
 int trail_place(const struct trail *trail, uint64_t ip)
@@ -66,21 +108,32 @@ static bool has_right_access(const struct trail *trail, const struct pmcpin_pebs
 	       record->source == (sourced ? sources[lion][site % 4] : 0);
 }
 
+static bool is_outside_loop(const struct trail *trail, uint64_t ip)
+{
+	return trail->event != SAMPLED_BRANCHES && ip >= (uintptr_t)steps_run &&
+	       ip < (uintptr_t)steps_end + END_BYTES &&
+	       ip - (uintptr_t)steps_loop >= SITES * SITE_BYTES;
+}
+
 bool trail_follow(struct trail *trail, const struct pmcpin_pebs_record *record)
 {
 	uint64_t event = ++trail->records * trail->period - trail->lead - 1;
 	int place = trail_place(trail, record->ip), due = event % per_turn(trail);
 	unsigned int slip = (place + per_turn(trail) - due) % per_turn(trail);
 
-	if (place < 0 || slip > MAX_SLIP)
-		return COMPLAIN("record %" PRIu64 " of period %u is at %#llx, place %d and not %d",
-				trail->records, trail->period, record->ip, place, due);
+	if (!emulated() && is_outside_loop(trail, record->ip))
+		return true;
+	if (place < 0 || (emulated() && slip > MAX_SLIP))
+		return COMPLAIN("record %" PRIu64
+				" of period %u is at %#llx, place %d of %p, not %d",
+				trail->records, trail->period, record->ip, place, steps_loop, due);
 	if (record->fields & PMCPIN_PEBS_TSC ? record->tsc <= trail->tsc : record->tsc)
 		return COMPLAIN("a record has TSC %llu after %" PRIu64, record->tsc, trail->tsc);
 	if (!has_right_access(trail, record, place))
-		return COMPLAIN("site %d has fields %#x: %#llx from %#llx in %u cycles", place,
-				record->fields, record->address, record->source, record->latency);
-	trail->late = slip;
+		return COMPLAIN("site %d of %p has fields %#x: %#llx from %#llx in %u cycles",
+				place, lines + FIRST_LINE, record->fields, record->address,
+				record->source, record->latency);
+	trail->late = emulated() ? slip : 0;
 	trail->tsc = record->tsc;
 	return true;
 }
@@ -100,12 +153,36 @@ bool trail_join(struct trail *trail, const struct pmcpin_pebs_record *record)
 	return trail_follow(trail, record);
 }
 
+static enum sampled allowed(enum sampled event)
+{
+	return event == SAMPLED_LOADS && device_core().features & PMCPIN_CORE_SIBLING ?
+		       SAMPLED_BRANCHES :
+		       event;
+}
+
+static uint64_t conditional_branches(void)
+{
+	struct pmcpin_list *list = NULL;
+	struct pmcpin_cpu *cpu;
+	uint64_t config = 0;
+
+	if (!pmcpin_cpu_new(&cpu, NULL, NULL) &&
+	    !pmcpin_list_new_for(&list, cpu, cpu_type(), 0, NULL) &&
+	    (!pmcpin_list_add(list, "br_inst_retired.conditional", NULL) ||
+	     !pmcpin_list_add(list, "br_inst_retired.cond", NULL) ||
+	     !pmcpin_list_add(list, "br_inst_retired.jcc", NULL)))
+		config = pmcpin_list_event(list, 0)->config;
+	pmcpin_list_free(list);
+	pmcpin_cpu_free(cpu);
+	return config;
+}
+
 uint64_t sampled_config(enum sampled event)
 {
-	if (event == SAMPLED_BRANCHES)
-		return general_event(CONDITIONAL)->config;
+	if (allowed(event) == SAMPLED_BRANCHES)
+		return conditional_branches();
 	if (event == SAMPLED_TIMED_LOADS)
-		return cpu_type() == PMCPIN_CPU_ATOM ? 0x05d0 : 0x01cd;
+		return core_is(ATOMS) ? 0x05d0 : 0x01cd;
 	return event == SAMPLED_LOADS ? 0x81d0 : 0x00c0;
 }
 
@@ -130,7 +207,7 @@ static char *name_event(char *at, enum sampled event)
 
 bool sampler_open(struct sampler *sampler, uint64_t flags)
 {
-	unsigned int most = device_pebs().max_counters ?: 1, nr;
+	unsigned int most = device_core().general_sampling > 1 ? device_pebs().max_counters : 1, nr;
 	uint32_t periods[MAX_TRAILS];
 	struct pmcpin_sampling sampling = { sizeof(sampling), sampler->capacity,
 					    .periods = periods };
@@ -140,6 +217,7 @@ bool sampler_open(struct sampler *sampler, uint64_t flags)
 	for (nr = 0; nr < MAX_TRAILS && nr < most && sampler->trails[nr].period; nr++) {
 		struct trail *trail = &sampler->trails[nr];
 
+		trail->event = allowed(trail->event);
 		end = name_event(end, trail->event);
 		end = stpcpy(end, trail->pin ?: "");
 		periods[nr] = trail->period;
@@ -203,21 +281,37 @@ bool sampler_follow(struct sampler *sampler)
 
 static bool trail_adds_up(const struct sampler *sampler, const struct trail *trail, uint64_t total)
 {
-	uint64_t events = sampler->turns * per_turn(trail);
-	uint64_t last = trail->records * trail->period + trail->late;
+	uint64_t events = sampler->turns * per_turn(trail), more = sampler->pauses * STOP_SKID;
+	uint64_t last = trail->records * trail->period;
+	uint64_t delay = more < trail->period ? more : trail->period;
 
 	if (trail->event == SAMPLED_INSTRUCTIONS)
 		events += BEFORE_LOOP + AFTER_LOOP;
-	if (total != events)
-		return COMPLAIN("the total is %" PRIu64 " and not %" PRIu64, total, events);
+	/* Interrupts add up to 1% to loads and instructions, but not to conditional branches. */
+	if (trail->event != SAMPLED_BRANCHES)
+		more += sampler->pauses * OUTSIDE_LOOP + events / 100;
+	if (!total_within(events, trail->period, cycles_apart(trail), more, total))
+		return false;
+	/* Pauses in step with the period can add up their skid, until a whole period is lost. */
+	if (!emulated())
+		return last <= total && total - last < trail->period + MAX_SLIP + delay +
+							       SHADOW_CYCLES / cycles_apart(trail);
+
 	/* The final stop has delayed nothing yet. The record that is due may be slipping. */
-	if ((trail->late && trail->late >= sampler->pauses) || last > events ||
-	    events - last >= trail->period + (sampler->pauses > 1 ? MAX_SLIP : 0))
-		return COMPLAIN("%" PRIu64 " events at period %u gave %" PRIu64 " records, %" PRIu64
-				" events late after %" PRIu64 " pauses",
-				events, trail->period, trail->records, trail->late,
-				sampler->pauses);
-	return true;
+	last += trail->late;
+	return (!trail->late || trail->late < sampler->pauses) && last <= events &&
+	       events - last < trail->period + (sampler->pauses > 1 ? MAX_SLIP : 0);
+}
+
+/* On silicon, an interrupt may come between the event and its record, but seldom. */
+static bool count_missing(struct sampler *sampler, unsigned int i)
+{
+	uint64_t skidded = sampler->ring->skidded[i] - sampler->skidded[i];
+
+	sampler->trails[i].records += sampler->ring->lost[i] - sampler->lost[i] + skidded;
+	sampler->lost[i] = sampler->ring->lost[i];
+	sampler->skidded[i] = sampler->ring->skidded[i];
+	return skidded <= (emulated() ? 0 : 1 + sampler->trails[i].records / 100);
 }
 
 bool sampler_adds_up(struct sampler *sampler)
@@ -233,10 +327,18 @@ bool sampler_adds_up(struct sampler *sampler)
 	for (unsigned int i = 0; right && i < sampler->nr; i++) {
 		struct trail *trail = &sampler->trails[i];
 
-		trail->records += sampler->ring->lost[i] - sampler->lost[i];
-		sampler->lost[i] = sampler->ring->lost[i];
-		right = trail_adds_up(sampler, trail, counts[i]) &&
+		right = count_missing(sampler, i) && trail_adds_up(sampler, trail, counts[i]) &&
 			trail_adds_up(sampler, trail, totals[i]);
+		if (!right)
+			fprintf(stderr,
+				"# %s on counter %#x, period %u: %" PRIu64 " turns with %" PRIu64
+				" pauses gave a count of %" PRIu64 ", a total of %" PRIu64
+				" and %" PRIu64 " samples, the last %" PRIu64 " late; %" PRIu64
+				" lost and %" PRIu64 " skidded\n",
+				pmcpin_name(sampler->set, i), pmcpin_ecx(sampler->set, i),
+				trail->period, sampler->turns, sampler->pauses, counts[i],
+				totals[i], trail->records, trail->late, sampler->lost[i],
+				sampler->skidded[i]);
 	}
 	return right;
 }
@@ -266,6 +368,49 @@ bool sampler_reset(struct sampler *sampler)
 		sampler->trails[i].records = 0;
 		sampler->trails[i].late = 0;
 		sampler->lost[i] = sampler->ring->lost[i];
+		sampler->skidded[i] = sampler->ring->skidded[i];
 	}
 	return !error || COMPLAIN("the reset gave %d", error);
+}
+
+int perf_sample(uint64_t config, uint64_t aux, uint32_t period, void (*work)(unsigned long turns),
+		unsigned long turns, struct pmcpin_pebs_record records[PERF_SAMPLES])
+{
+	struct perf_event_attr attr = perf_attr(&(struct event){ .config = config });
+	struct perf_event_mmap_page *ring;
+	int fd, nr = 0;
+
+	attr.config1 = aux;
+	attr.precise_ip = 2;
+	attr.sample_period = period;
+	attr.sample_type = PERF_SAMPLE_IP | (aux ? PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT : 0);
+	attr.disabled = 1;
+	fd = perf_open_attr(&attr);
+	if (fd < 0)
+		return fd;
+	ring = perf_map_ring(fd);
+	if (!ring) {
+		close(fd);
+		return -ENOMEM;
+	}
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	work(turns);
+	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+
+	for (uint64_t at = 0; at < ring->data_head && nr >= 0 && nr < PERF_SAMPLES;) {
+		const struct perf_event_header *header = (void *)ring + ring->data_offset + at;
+		const uint64_t *words = (const void *)(header + 1);
+
+		if (header->type == PERF_RECORD_THROTTLE)
+			nr = -EAGAIN;
+		if (header->type == PERF_RECORD_SAMPLE && header->misc & PERF_RECORD_MISC_EXACT_IP)
+			records[nr++] =
+				(struct pmcpin_pebs_record){ words[0],
+							     .address = aux ? words[1] : 0,
+							     .latency = aux ? words[2] : 0 };
+		at += header->size;
+	}
+	perf_unmap_ring(ring);
+	close(fd);
+	return nr;
 }

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A loop whose every sample can be predicted, and a set that samples it on the emulated PMU.
+ * A loop whose every sample can be predicted, and a set that samples it.
  *
  * A turn of the loop passes SITES sites, each a load and a conditional branch. A record's
- * address thus tells the number of its event, modulo SITES. The functions that return bool
- * log why they failed.
+ * address thus tells the number of its event, modulo SITES. On silicon a record has only to
+ * be at a site, with that site's data, and their number is judged within the tolerances below.
+ * The functions that return bool log why they failed.
  */
 #ifndef SELFTESTS_SAMPLER_H
 #define SELFTESTS_SAMPLER_H
 
 #define SITES	   13
-#define SITE_BYTES 8
-#define LOAD_BYTES 6
+#define SITE_BYTES 9
+#define LOAD_BYTES 7
 #define LINE	   64
 #define FIRST_LINE 256 /* the offset of the first site's load; each has the next line */
 
@@ -19,6 +20,25 @@
 #include <pmcpin.h>
 
 #include "chain.h"
+#include "perf.h"
+
+/* On the emulated PMU, the job has chosen a CPU that can sample. */
+#define REQUIRE_PEBS()                                                                     \
+	REQUIRE(emulated() || (!device_pebs().reason && sampled_config(SAMPLED_BRANCHES)), \
+		"needs PEBS on a known CPU, with pebs=1 and no KPTI; see pmcpin info")
+
+/*
+ * Silicon takes some cycles from an overflow to arming the counter, and the reload drops the
+ * events of that shadow. Intel gives no figure, so this is a generous guess. A record may also
+ * come one event early, so that a wrong reload fails the test of pmcpin check and not all tests.
+ */
+#define SHADOW_CYCLES 48
+
+/* The events that may still reach a counter after it was stopped. */
+#define STOP_SKID 4
+
+/* The least that a site takes: a load from L1. */
+#define SITE_CYCLES 4
 
 /* Coprime, and such that a record too many or too few does not look like a late one. */
 #define PERIOD	     134
@@ -82,7 +102,7 @@ struct sampler {
 	unsigned int nr;
 	pid_t tid;
 	uint64_t turns, pauses, collisions;
-	uint64_t lost[MAX_TRAILS];
+	uint64_t lost[MAX_TRAILS], skidded[MAX_TRAILS];
 	cpu_set_t cpus; /* that the records named */
 	struct pmcpin_pebs_record last;
 };
@@ -95,7 +115,10 @@ struct sampler {
 		}                              \
 	}
 
-/* An event's selector on the caller's type of core. */
+/*
+ * An event's selector on the caller's type of core; zero if the library has no table for it.
+ * Branches stand in for loads where the module refuses those, as on Haswell with SMT.
+ */
 uint64_t sampled_config(enum sampled event);
 
 /* A ring of the file @fd, or NULL. */
@@ -122,6 +145,25 @@ bool sampler_samples(struct sampler *sampler, unsigned long turns);
 
 /* Reset the stopped set, and forget its records. */
 bool sampler_reset(struct sampler *sampler);
+
+/* The fewest records that may stand for @nr, of events that are @cycles apart. */
+uint64_t fewest_records(uint64_t nr, uint32_t period, double cycles);
+
+/* Whether @seen records may stand for those. */
+bool records_are(uint64_t nr, uint32_t period, double cycles, uint64_t seen);
+
+/* Whether a sampling counter's total may stand for that many such @events, across @pauses. */
+bool sampled_total_is(uint64_t events, uint32_t period, double cycles, uint64_t pauses,
+		      uint64_t seen);
+
+/*
+ * Have perf sample @work(@turns), as perf record -e EVENT:upp does. No set may exist. Returns
+ * how many precise samples it gave, with their ip, address and latency; or a negative errno,
+ * which is -EAGAIN if it was throttled.
+ */
+#define PERF_SAMPLES 1000
+int perf_sample(uint64_t config, uint64_t aux, uint32_t period, void (*work)(unsigned long turns),
+		unsigned long turns, struct pmcpin_pebs_record records[PERF_SAMPLES]);
 
 /* The turns for about that many records at PERIOD. They end on a record, so never armed. */
 static inline unsigned long turns_for(unsigned long records)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The loop of sampler.h. Outside it there is no conditional branch, and no mov from memory. */
+/*
+ * The loop of sampler.h. Outside it there is no conditional branch, and no mov from memory.
+ * Each load gives the zero that the next takes as its index, so a site takes a load's latency.
+ */
 #include "sampler.h"
 
 #ifdef __x86_64__
@@ -40,17 +43,18 @@ steps_call:
 	mov	R(ax), 4 * WORD(R(bp))
 	fetch	5, R(cx)
 	fetch	6, R(dx)
+	xor	%eax, %eax
 	add	$8 * WORD, R(bp)
 	jmp	*-WORD(R(bp))
 
 steps_loop:
 	.set	site, 0
 	.rept	SITES - 1
-	mov	FIRST_LINE + site * LINE(R(dx)), %eax
+	mov	FIRST_LINE + site * LINE(R(dx), R(ax)), %eax
 	jo	. + 2
 	.set	site, site + 1
 	.endr
-	mov	FIRST_LINE + site * LINE(R(dx)), %eax
+	mov	FIRST_LINE + site * LINE(R(dx), R(ax)), %eax
 	loop	steps_loop
 	jmp	1b
 

@@ -3,13 +3,17 @@
 #ifndef SELFTESTS_PEBS_H
 #define SELFTESTS_PEBS_H
 
+#include <sys/resource.h>
+
 #include "kselftest_harness.h"
-#include "lib/cpus.h"
+#include "lib/core_table.h"
 #include "lib/eventually.h"
 #include "lib/peer.h"
 #include "lib/refusal.h"
 #include "lib/sampler.h"
 #include "lib/settings.h"
+
+#define LOADS_HELPER ",r8203"
 
 #define SMALL_RING PMCPIN_RING_MIN_RECORDS
 
@@ -20,10 +24,16 @@ FIXTURE(pebs) {
 	int nr_sets;
 };
 
-/* A real CPU runs code whose events are not predicted here, and may round a period its own way. */
 FIXTURE_SETUP(pebs)
 {
-	REQUIRE_EMULATED();
+	struct rlimit limit = { 0 };
+
+	REQUIRE_DEVICE();
+	REQUIRE_PEBS();
+	REQUIRE(emulated() || nr_cpus() > 1, "needs two CPUs");
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	REQUIRE(!geteuid() || limit.rlim_cur >= PMCPIN_RING_SIZE(4 * PMCPIN_DEFAULT_RING),
+		"needs root, or a ulimit -l of 8192");
 	ASSERT_EQ(0, device_pebs().reason) TH_LOG("needs a CPU with PEBS, and nopti");
 	ASSERT_LT(1, nr_cpus());
 	ASSERT_EQ(0, cpu_pin(0));
@@ -34,6 +44,18 @@ FIXTURE_TEARDOWN_PARENT(pebs)
 {
 	EXPECT_TRUE(peers_dismiss(self->nr_sets));
 	EXPECT_EQ(0, settings_restore());
+}
+
+/* Whether so many records of the loop may stand for @nr. */
+static inline bool loop_records_are(uint64_t nr, uint32_t period, uint64_t seen)
+{
+	return records_are(nr, period, SITE_CYCLES, seen);
+}
+
+/* The samples of the first counter that have a record, or have none for either reason. */
+static inline uint64_t nr_taken(const struct pmcpin_ring *ring)
+{
+	return ring->head + ring->lost[0] + (emulated() ? 0 : ring->skidded[0]);
 }
 
 static inline struct chain_call call_request(const struct sampler *sampler, unsigned int request)

@@ -34,11 +34,12 @@ TEST_F(held, samples_are_exact_beside_perfs)
 	struct sampler sampler = { { { .period = PERIOD } } };
 	struct perf_event_mmap_page *rings[2];
 
+	REQUIRE_PEBS();
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	EXPECT_TRUE(sampler_samples(&sampler, turns_for(RECORDS)));
 	for (unsigned int cpu = 0; cpu < 2; cpu++)
 		rings[cpu] = sample_precisely(cpu);
-	REQUIRE(rings[PERFS] || !machine_is("lunarlake"), "needs a perf that knows format 6");
+	REQUIRE(rings[PERFS] || device_pebs().format < 6, "needs a perf that knows format 6");
 	ASSERT_TRUE(rings[PERFS] && rings[OURS]);
 
 	EXPECT_TRUE(bystander_does(PERFS, action_work, NULL) && is_precise(rings[PERFS]));
@@ -55,6 +56,7 @@ TEST_F(held, samples_outlast_perfs_last_event)
 {
 	struct sampler sampler = { { { .period = PERIOD } } };
 
+	REQUIRE_PEBS();
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_EQ(0, pmcpin_start(sampler.set));
 	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
@@ -69,6 +71,7 @@ TEST_F(held, stray_thread_is_marked_and_leaves_the_store_alone)
 	struct sampler sampler = { { { .period = PERIOD } } };
 	const uint64_t area = register_value(PERFS, DS_AREA);
 
+	REQUIRE_PEBS();
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_EQ(0, pmcpin_start(sampler.set));
 	ASSERT_EQ(0, cpu_pin(PERFS));

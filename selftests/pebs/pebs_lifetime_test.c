@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sampling through hotplug, suspend and others' interference, and what it leaves of the machine. */
 #include <fcntl.h>
-#include <sys/ioctl.h>
 
 #include "lib/observer.h"
 #include "lib/perf.h"
@@ -18,8 +17,11 @@
 #define GROUP_XMM     0x4
 #define SELECT_KERNEL (1 << 17)
 
+/* The CPU sets this bit of the status for reasons of its own. */
+#define CONDITION_CHANGED (1ULL << 63)
+
 #define NR_CONTROLS 4
-#define RING_PAGES  2
+#define UNKNOWN_NMI "NMI received for unknown reason"
 
 /* One that the CPU lacks reads as all ones. */
 static void read_controls(unsigned int cpu, uint64_t values[NR_CONTROLS])
@@ -28,6 +30,8 @@ static void read_controls(unsigned int cpu, uint64_t values[NR_CONTROLS])
 
 	for (int i = 0; i < NR_CONTROLS; i++)
 		values[i] = register_value(cpu, msrs[i]);
+	if (!emulated())
+		values[NR_CONTROLS - 1] &= ~CONDITION_CHANGED;
 }
 
 static bool controls_are(unsigned int cpu, const uint64_t found[NR_CONTROLS])
@@ -92,9 +96,10 @@ TEST_F_TIMEOUT(pebs, sleep_and_every_ending_leave_the_registers_as_found, SLOW)
 {
 	uint64_t found[NR_CONTROLS];
 
+	REQUIRE_MSRS();
 	/* While there is a set, perf has its own debug store in place. */
 	detached_sampler(_metadata);
-	if (cpu_perfmon_version() >= 5)
+	if (device_pebs().format >= 4 && disruptive())
 		ASSERT_TRUE(register_update(1, PEBS_DATA_CFG, UINT64_MAX, GROUP_XMM));
 	read_controls(1, found);
 
@@ -122,43 +127,20 @@ TEST_F(pebs, armed_counter_leaves_no_status)
 	struct sampler sampler = { { { .period = 10 * SITES + 1 } } };
 	uint64_t found[NR_CONTROLS];
 
+	REQUIRE_MSRS();
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	read_controls(0, found);
 	ASSERT_TRUE(sampler_samples(&sampler, 10));
 	EXPECT_TRUE(controls_are(0, found));
 }
 
-/* As perf record -e EVENT:upp asks for it. */
 static bool perf_samples_precisely(void)
 {
+	static struct pmcpin_pebs_record records[PERF_SAMPLES];
 	const struct trail trail = { SAMPLED_BRANCHES };
-	struct perf_event_attr attr =
-		perf_attr(&(struct event){ .config = sampled_config(SAMPLED_BRANCHES) });
-	size_t size = RING_PAGES * getpagesize();
-	struct perf_event_mmap_page *page;
-	bool precise = false;
-	int fd;
 
-	attr.precise_ip = 2;
-	attr.sample_period = 10007;
-	attr.sample_type = PERF_SAMPLE_IP;
-	fd = perf_open_attr(&attr);
-	page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (page == MAP_FAILED)
-		return false;
-	run_turns(10000);
-	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
-	for (uint64_t at = 0; at < page->data_head;) {
-		const struct perf_event_header *header = (void *)page + page->data_offset + at;
-
-		precise |= header->type == PERF_RECORD_SAMPLE &&
-			   header->misc & PERF_RECORD_MISC_EXACT_IP &&
-			   trail_place(&trail, *(uint64_t *)(header + 1)) >= 0;
-		at += header->size;
-	}
-	munmap(page, size);
-	close(fd);
-	return precise;
+	return perf_sample(sampled_config(trail.event), 0, 10007, run_turns, 10000, records) > 0 &&
+	       trail_place(&trail, records[0].ip) >= 0;
 }
 
 /* An older perf does not know format 6, so there it has only to do as well as it did before. */
@@ -167,6 +149,7 @@ TEST_F(pebs, perf_samples_precisely_before_and_after)
 	struct sampler sampler = { { { SAMPLED_LOADS, PERIOD } } };
 	bool before = perf_samples_precisely();
 
+	REQUIRE(before || emulated(), "needs a perf that samples precisely");
 	ASSERT_TRUE(before || machine_is("lunarlake"));
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	EXPECT_TRUE(sampler_samples(&sampler, turns_for(MANY)));
@@ -221,11 +204,16 @@ TEST_F_TIMEOUT(pebs, handler_claims_its_own_nmis_and_no_others, SLOW)
 	struct sampler quiet = { { { .period = PMCPIN_MAX_PERIOD } } };
 	struct peer *asker = peer_new(NULL, PEER_THREAD);
 	char heading[64];
-	unsigned int before;
+	unsigned int before, unknown;
 	int passes;
 
+	REQUIRE_DISRUPTIVE();
+	REQUIRE(emulated() || (!access("/proc/sysrq-trigger", W_OK) &&
+			       !access(TRACE_EVENTS "/nmi", R_OK)),
+		"needs SysRq, and tracefs");
 	snprintf(heading, sizeof(heading), "NMI backtrace for cpu %d\n", cpu_number(0));
 	before = times_logged(heading);
+	unknown = emulated() ? 0 : times_printed(UNKNOWN_NMI);
 	ASSERT_EQ(0, peer_pin(asker, 1));
 	ASSERT_TRUE(sampler_open(&busy, 0));
 	ASSERT_EQ(0, pmcpin_start(busy.set));
@@ -243,7 +231,7 @@ TEST_F_TIMEOUT(pebs, handler_claims_its_own_nmis_and_no_others, SLOW)
 	EXPECT_EQ(1, perf_read(passes));
 
 	EXPECT_EQ(before + 3, times_logged(heading));
-	EXPECT_EQ(0, times_printed("NMI received for unknown reason"));
+	EXPECT_GE(unknown, times_printed(UNKNOWN_NMI));
 }
 
 TEST_F_TIMEOUT(pebs, sampling_survives_the_loss_of_its_cpu, SLOW)
@@ -254,6 +242,9 @@ TEST_F_TIMEOUT(pebs, sampling_survives_the_loss_of_its_cpu, SLOW)
 	char path[64];
 	int online;
 
+	REQUIRE_DISRUPTIVE();
+	REQUIRE(emulated() || !cpu_type(),
+		"on a hybrid, the thread may be moved to the other type");
 	/* So that it is brought back whatever happens. */
 	ASSERT_EQ(0, online_change(cpu_number(1), true));
 	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%d/online", cpu_number(1));
@@ -275,6 +266,7 @@ TEST_F_TIMEOUT(pebs, sampling_survives_a_suspend, SLOW)
 	struct sampler sampler = { { { SAMPLED_LOADS, PERIOD } }, 2 * PMCPIN_DEFAULT_RING };
 	struct chain_call suspend = chain_write(open_to_write("/sys/power/state"), "mem", 3);
 
+	REQUIRE(in_test_machine(), "only the test machine is sure to wake from a suspend");
 	ASSERT_EQ(4, write(open_to_write("/sys/power/mem_sleep"), "deep", 4));
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_TRUE(sampler_run(&sampler, turns_for(MANY), &suspend, 1));
@@ -318,6 +310,8 @@ TEST_F(pebs, tool_that_zeroes_the_counter_or_ends_sampling_is_reported)
 {
 	struct sampler sampler = { { { .period = PERIOD } } };
 
+	REQUIRE_MSRS();
+	REQUIRE_DISRUPTIVE();
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	run_with_tool(_metadata, &sampler, counter_of(&sampler)->count, 0);
 	expect_report(_metadata, &sampler, PMCPIN_DISTURBED_COUNTER);
@@ -332,6 +326,8 @@ TEST_F(pebs, tool_that_adds_kernel_mode_shows_no_kernel_address)
 	uint32_t control;
 	uint64_t wider;
 
+	REQUIRE_MSRS();
+	REQUIRE_DISRUPTIVE();
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	control = counter_of(&sampler)->control;
 	ASSERT_EQ(0, pmcpin_start(sampler.set));
@@ -351,6 +347,7 @@ TEST_F_TIMEOUT(pebs, counter_that_perf_zeroes_is_reported, SLOW)
 	struct chain_call change = chain_write(open_to_write(SYSFS_RDPMC), "2", 1);
 	uint64_t count;
 
+	REQUIRE_DISRUPTIVE();
 	ASSERT_EQ(0, setting_change(SYSFS_RDPMC, "1"));
 	cpu_hog();
 	ASSERT_TRUE(registers_use_by_perf());

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the module says of precise sampling, and its refusals, on a CPU with PEBS or without. */
 #include "kselftest_harness.h"
-#include "lib/cpus.h"
+#include "lib/core_table.h"
 #include "lib/module.h"
 #include "lib/observer.h"
 #include "lib/perf.h"
 #include "lib/refusal.h"
+#include "lib/registers.h"
 #include "lib/sampler.h"
 
 #define BRANCHES 0x00c4
+
+#define CAPABILITIES 0x345
 
 static const struct wording {
 	int error;
@@ -43,6 +46,16 @@ static struct pmcpin_pebs_info modelled_pebs(void)
 	return (struct pmcpin_pebs_info){ 0, format, 128, format > 2 ? PMCPIN_MAX_COUNTERS : 1 };
 }
 
+/* What the register says, on a CPU that can sample. */
+static struct pmcpin_pebs_info real_pebs(struct __test_metadata *_metadata)
+{
+	uint32_t format = register_value(0, CAPABILITIES) >> 8 & 0xf;
+
+	REQUIRE_PEBS();
+	REQUIRE_MSRS();
+	return (struct pmcpin_pebs_info){ 0, format, 128, format > 2 ? PMCPIN_MAX_COUNTERS : 1 };
+}
+
 FIXTURE(machine) {
 	struct pmcpin_pebs_info pebs;
 };
@@ -65,12 +78,15 @@ TEST_F(machine, info_describes_the_cpu)
 	struct pmcpin_pebs_info expected;
 	bool adaptive;
 
-	REQUIRE_EMULATED();
-	expected = modelled_pebs();
+	expected = emulated() ? modelled_pebs() : real_pebs(_metadata);
 	adaptive = !expected.reason && expected.format >= 4;
 	EXPECT_EQ(expected.reason, self->pebs.reason);
-	EXPECT_EQ(0, memcmp(&expected, &self->pebs, sizeof(expected)));
-	EXPECT_EQ(expected.reason ? 0 : core.general & (adaptive ? ~0 : 0xf),
+	EXPECT_EQ(0, memcmp(&expected, &self->pebs, sizeof(expected)))
+	TH_LOG("the module has format %u, for %u", self->pebs.format, expected.format);
+	EXPECT_EQ(expected.reason ? 0 :
+				    core.general & (adaptive	   ? ~0 :
+						    core_is(ATOMS) ? 0x1 :
+								     0xf),
 		  core.general_sampling);
 	EXPECT_EQ(adaptive ? 7 : 0, core.fixed_sampling);
 }
@@ -138,22 +154,22 @@ TEST_F(machine, period_out_of_range_is_refused)
 {
 	expect_answer(_metadata, "branches", 127, PMCPIN_REASON_PERIOD);
 	expect_answer(_metadata, "branches", PMCPIN_MAX_PERIOD + 1U, PMCPIN_REASON_PERIOD);
-	if (machine_is("broadwell"))
+	if (core_is(BROADWELLS))
 		expect_answer(_metadata, "r1c0", 129, PMCPIN_REASON_PERIOD);
 	/* With a modifier it has no precise distribution, and is loaded one short of its period. */
-	if (machine_is("broadwell") || machine_is("haswell")) {
+	if (core_is(HASWELLS BROADWELLS)) {
 		expect_answer(_metadata, "r108001c0", 128, PMCPIN_REASON_PERIOD);
 		expect_answer(_metadata, "r108001c0", 129, 0);
 		expect_answer(_metadata, "r108001c0", 192,
-			      machine_is("broadwell") ? PMCPIN_REASON_PERIOD : 0);
+			      core_is(BROADWELLS) ? PMCPIN_REASON_PERIOD : 0);
 	}
 }
 
 TEST_F(machine, counter_that_cannot_sample_is_refused_or_avoided)
 {
-	bool golden_cove = cpu_perfmon_version() == 5 && cpu_type() != PMCPIN_CPU_ATOM;
+	bool golden_cove = cpu_perfmon_version() == 5 && !core_is(ICE_LAKES ATOMS);
 
-	REQUIRE_EMULATED();
+	REQUIRE_PEBS();
 	expect_answer(_metadata, "instructions@pmc0", PERIOD,
 		      golden_cove ? PMCPIN_REASON_CANNOT_SAMPLE : 0);
 	if (cpu_perfmon_version())
@@ -165,12 +181,13 @@ TEST_F(machine, counter_that_cannot_sample_is_refused_or_avoided)
 
 TEST_F(machine, older_formats_refuse_an_imprecise_event_and_a_second_sampler)
 {
-	REQUIRE_EMULATED();
-	expect_answer(_metadata, "cycles", PERIOD,
-		      self->pebs.format < 4 ? PMCPIN_REASON_NOT_PRECISE : 0);
+	int imprecise = self->pebs.format < 4 ? PMCPIN_REASON_NOT_PRECISE : 0;
+
+	REQUIRE_PEBS();
+	REQUIRE(!core_is(EARLY_ATOMS), "an early Atom samples any event, on one counter");
+	expect_answer(_metadata, "cycles", PERIOD, imprecise);
 	expect_answer(_metadata, "cycles:pp", PERIOD, 0);
-	expect_answer(_metadata, "r10000c4", PERIOD,
-		      self->pebs.format < 4 ? PMCPIN_REASON_NOT_PRECISE : 0);
+	expect_answer(_metadata, "r10000c4", PERIOD, imprecise);
 	expect_answer(_metadata, "branches,instructions", PERIOD,
 		      self->pebs.format < 3 ? PMCPIN_REASON_ONE_SAMPLER : 0);
 }
@@ -212,7 +229,7 @@ TEST_F(machine, change_to_or_from_sampling_is_refused)
 	EXPECT_EQ(NULL, pmcpin_ring(set));
 	EXPECT_TRUE(plan_is_counting(&plan));
 	ASSERT_EQ(0, pmcpin_close(set));
-	if (self->pebs.reason || !emulated())
+	if (self->pebs.reason || !sampled_config(SAMPLED_BRANCHES))
 		return;
 
 	ASSERT_TRUE(sampler_open(&sampler, 0));

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ring of samples: when it is full, misused, polled, drained and charged for. */
 #include <poll.h>
-#include <sys/resource.h>
 
 #include "lib/capability.h"
 #include "pebs.h"
@@ -17,7 +16,9 @@ TEST_F(pebs, full_ring_counts_what_it_loses)
 		EXPECT_EQ(round * SMALL_RING, sampler.ring->head);
 		ASSERT_TRUE(sampler_adds_up(&sampler));
 		for (unsigned int i = 0; i < sampler.nr; i++)
-			EXPECT_LT(round * (250 - SMALL_RING), sampler.lost[i]);
+			EXPECT_LT(round * (fewest_records(250, OTHER_PERIOD, SITE_CYCLES) -
+					   SMALL_RING),
+				  sampler.lost[i]);
 	}
 	EXPECT_TRUE(sampler_samples(&sampler, turns_for(26)));
 }
@@ -41,9 +42,14 @@ TEST_F(pebs, samples_that_fall_a_period_behind_are_lost)
 	free(steps);
 
 	ASSERT_EQ(0, pmcpin_read(sampler.set, &total, 1));
-	EXPECT_EQ(10 * SITES + drains, total);
-	EXPECT_EQ(0, sampler.ring->head);
-	EXPECT_EQ(3, sampler.ring->lost[0]);
+	EXPECT_TRUE(sampled_total_is(10 * SITES + drains, period, SITE_CYCLES, drains, total));
+	/* Silicon may be armed at other moments, but each period has a record or is lost. */
+	TH_LOG("%u records, and %llu lost", sampler.ring->head, sampler.ring->lost[0]);
+	EXPECT_GE(1, total / period - nr_taken(sampler.ring));
+	if (emulated()) {
+		EXPECT_EQ(0, sampler.ring->head);
+		EXPECT_EQ(3, sampler.ring->lost[0]);
+	}
 }
 
 static int poll_now(int fd)
@@ -68,6 +74,7 @@ TEST_F(pebs, garbage_from_the_reader_harms_nothing)
 
 		memset(ring, 0xa5 + i, PMCPIN_RING_SIZE(SMALL_RING));
 		ring->tail = tail;
+		ring->skidded[0] = sampler.skidded[0];
 		ASSERT_LE(0, poll_now(pmcpin_fd(sampler.set)));
 		ASSERT_TRUE(sampler_run(&sampler, turns_for(130), NULL, 0));
 		ASSERT_EQ(head + room, ring->head);
@@ -91,9 +98,10 @@ TEST_F(pebs, poll_waits_for_the_watermark)
 	EXPECT_EQ(0, poll_now(fd));
 	ASSERT_TRUE(sampler_run(&sampler, turns_for(26) + 1, NULL, 0));
 	EXPECT_EQ(POLLIN, poll_now(fd));
-	sampler.ring->watermark = 27;
+	ASSERT_TRUE(loop_records_are(26, PERIOD, sampler.ring->head));
+	sampler.ring->watermark = sampler.ring->head + 1;
 	EXPECT_EQ(0, poll_now(fd));
-	sampler.ring->watermark = 26;
+	sampler.ring->watermark = sampler.ring->head;
 	EXPECT_EQ(POLLIN, poll_now(fd));
 
 	/* One beyond the capacity would never be reached. */
@@ -159,7 +167,7 @@ TEST_F(pebs, drain_brings_the_records_so_far)
 	calls[1] = chain_write(ends[1], &sampler.ring->head, sizeof(head));
 	ASSERT_TRUE(sampler_run(&sampler, turns_for(26) + 1, calls, 2));
 	ASSERT_EQ(sizeof(head), read(ends[0], &head, sizeof(head)));
-	EXPECT_LE(26, head);
+	EXPECT_LE(fewest_records(26, PERIOD, SITE_CYCLES), head);
 	EXPECT_TRUE(sampler_is_exact(&sampler));
 }
 
@@ -186,13 +194,14 @@ TEST_F(pebs, drain_reaches_a_thread_on_another_cpu)
 	ASSERT_EQ(0, pmcpin_drain(sampler.set));
 	while (pmcpin_ring_read(sampler.ring, &record, 1))
 		nr += trail_place(&sampler.trails[0], record.ip) >= 0;
-	EXPECT_EQ(SITES, nr);
+	EXPECT_TRUE(loop_records_are(SITES, 1000 * PERIOD, nr));
 }
 
 static void limit_memory(struct __test_metadata *_metadata, uint32_t records)
 {
 	struct rlimit limit = { PMCPIN_RING_SIZE(records), PMCPIN_RING_SIZE(records) };
 
+	REQUIRE(!geteuid(), "needs root");
 	ASSERT_EQ(0, setrlimit(RLIMIT_MEMLOCK, &limit));
 	ASSERT_EQ(0, use_capabilities(0));
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Precise samples of a known loop: each where it is due, for its own counter and thread. */
+#include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -7,32 +8,33 @@
 
 #include "lib/beside.h"
 #include "lib/plan.h"
-#include "lib/tally.h"
 #include "pebs.h"
 
 #define TRIES	     200
 #define KNOWN_TURNS  10000000 /* of known-loop */
 #define LONG_PERIOD  10007
-#define LOADS_HELPER ",r8203"
+#define KNOWN_CYCLES 0.5 /* the least that one of its turns takes */
+#define DEC_BYTES    2
+
+/* On a real node, cpufreq and others raise such interrupts too. One for each record would show. */
+#define OTHER_INTERRUPTS 100
 
 static bool has_format_2(void)
 {
-	return cpu_perfmon_version() == 3;
+	return device_pebs().format == 2;
 }
 
-static bool has_fixed_samplers(void)
-{
-	return cpu_perfmon_version() >= 5;
-}
-
-/* Runs from a reset until it once has the CPU to itself, so that no record may be late. */
+/*
+ * Runs from a reset until it once has the CPU to itself, so that no record may be late. On
+ * silicon any may be, and one run will do.
+ */
 static bool run_without_pause(struct sampler *sampler, unsigned long turns)
 {
 	cpu_hog();
 	for (int i = 0; i < TRIES; i++) {
 		if (!sampler_reset(sampler) || !sampler_run(sampler, turns, NULL, 0))
 			return false;
-		if (sampler->pauses == 1)
+		if (sampler->pauses == 1 || !emulated())
 			return true;
 	}
 	return false;
@@ -45,7 +47,7 @@ TEST_F(pebs, known_loop_gives_the_predicted_records)
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_TRUE(run_without_pause(&sampler, turns_for(2600)));
 	EXPECT_TRUE(sampler_is_exact(&sampler));
-	EXPECT_EQ(2600, sampler.trails[0].records);
+	EXPECT_TRUE(loop_records_are(2600, PERIOD, sampler.trails[0].records));
 	EXPECT_EQ(0, sampler.trails[0].late);
 }
 
@@ -98,12 +100,15 @@ TEST_F(pebs, colliding_counters_each_get_the_record)
 		EXPECT_TRUE(is_refused("r1c4,r1c4", OTHER_PERIOD, PMCPIN_REASON_ONE_SAMPLER));
 		return;
 	}
+	REQUIRE(device_core().general_sampling > 1, "needs two counters that can sample");
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_TRUE(run_without_pause(&sampler, PERIOD * OTHER_PERIOD));
 	EXPECT_TRUE(sampler_is_exact(&sampler));
-	EXPECT_EQ(SITES * OTHER_PERIOD, sampler.trails[0].records);
-	EXPECT_EQ(SITES * PERIOD, sampler.trails[1].records);
-	EXPECT_EQ(SITES, sampler.collisions);
+	EXPECT_TRUE(loop_records_are(SITES * OTHER_PERIOD, PERIOD, sampler.trails[0].records));
+	EXPECT_TRUE(loop_records_are(SITES * PERIOD, OTHER_PERIOD, sampler.trails[1].records));
+	TH_LOG("%" PRIu64 " records named both counters", sampler.collisions);
+	if (emulated())
+		EXPECT_EQ(SITES, sampler.collisions);
 }
 
 /* It goes back and forth between the CPUs, and yields on each. */
@@ -157,7 +162,8 @@ TEST_F(pebs, competing_threads_keep_their_own_records_across_migrations)
 	}
 	done = true;
 	ASSERT_EQ(0, pthread_join(unsampled, NULL));
-	EXPECT_EQ(!has_format_2(), samplers[0].collisions > 0);
+	if (emulated())
+		EXPECT_EQ(!has_format_2(), samplers[0].collisions > 0);
 }
 
 /* What one inheritor's records must say. Those outside the loop are of compiled code. */
@@ -180,6 +186,11 @@ static bool inheritor_follow(struct inheritor *inheritor, const struct pmcpin_pe
 		return true;
 	return record->pid == inheritor->pid && record->cpu == inheritor->cpu && !record->execs &&
 	       trail_join(&inheritor->trail, record);
+}
+
+static bool all_but_one(uint64_t nr, uint64_t seen)
+{
+	return seen == nr - 1 || loop_records_are(nr, PERIOD, seen);
 }
 
 TEST_F(pebs, inherited_threads_and_children_are_told_apart)
@@ -211,11 +222,11 @@ TEST_F(pebs, inherited_threads_and_children_are_told_apart)
 				    trail_place(&inheritors[0].trail, record.ip) < 0);
 	}
 	for (unsigned int i = 0; i < ARRAY_SIZE(inheritors); i++)
-		EXPECT_GE(1, 1300 - inheritors[i].trail.records);
+		EXPECT_TRUE(all_but_one(1300, inheritors[i].trail.records));
 
 	/* Each of the three threads has a period under way, and some have slipped. */
 	ASSERT_EQ(0, pmcpin_totals(sampler.set, &total, 1, NULL));
-	EXPECT_GE(3, total / PERIOD - sampler.ring->head);
+	EXPECT_GE(3, total / PERIOD - nr_taken(sampler.ring));
 	EXPECT_EQ(0, sampler.ring->lost[0]);
 }
 
@@ -245,43 +256,46 @@ TEST_F(pebs, records_after_an_exec_say_so)
 		nr[record.execs]++;
 		if (record.execs) {
 			ip = ip ?: record.ip;
-			ASSERT_EQ(ip, record.ip);
+			/* Silicon fuses the dec with the jump, and may name either. */
+			ASSERT_GE(emulated() ? 0 : DEC_BYTES, llabs((int64_t)(record.ip - ip)));
 		}
 	}
-	EXPECT_EQ(SITES, nr[0]);
-	EXPECT_EQ(KNOWN_TURNS / LONG_PERIOD, nr[1]);
+	EXPECT_TRUE(loop_records_are(SITES, LONG_PERIOD, nr[0]));
+	EXPECT_TRUE(records_are(KNOWN_TURNS / LONG_PERIOD, LONG_PERIOD, KNOWN_CYCLES, nr[1]));
 }
 
-/* Those of this CPU by which an NMI wakes a reader. */
-static unsigned long nr_work_interrupts(void)
+/* This CPU's, in a row of /proc/interrupts: NMI, or IWI, by which an NMI wakes a reader. */
+static unsigned long nr_interrupts(const char *row)
 {
 	FILE *file = fopen("/proc/interrupts", "re");
-	char line[1024], *at = NULL;
+	char word[32];
 	unsigned long nr = 0;
+	int cpu, column = 0;
 
-	while (!at && fgets(line, sizeof(line), file))
-		at = strstr(line, "IWI:");
+	while (fscanf(file, " CPU%d", &cpu) == 1)
+		column += cpu <= cpu_number(0);
+	while (fscanf(file, "%31s", word) == 1 && strcmp(word, row) != 0)
+		;
+	while (column-- && fscanf(file, "%lu", &nr) == 1)
+		;
 	fclose(file);
-	at += strlen("IWI:");
-	for (int cpu = 0; cpu <= cpu_number(0); cpu++)
-		nr = strtoul(at, &at, 10);
 	return nr;
 }
 
 static void expect_few_interrupts(struct __test_metadata *_metadata, struct sampler *sampler)
 {
 	const unsigned long records = 15600;
-	unsigned long wakes = nr_work_interrupts();
-	struct tally tally = tally_now();
+	unsigned long pmis = nr_interrupts("NMI:"), wakes = nr_interrupts("IWI:");
 
 	cpu_hog();
 	ASSERT_TRUE(sampler_run(sampler, turns_for(records), NULL, 0));
-	tally = tally_since(&tally);
-	wakes = nr_work_interrupts() - wakes;
-	TH_LOG("%lu records took %u PMIs and %lu interrupts to wake", records, tally.pmis, wakes);
-	EXPECT_LT(0, tally.pmis);
+	wakes = nr_interrupts("IWI:") - wakes;
+	pmis = nr_interrupts("NMI:") - pmis;
+	TH_LOG("%lu records took %lu PMIs and %lu interrupts to wake", records, pmis, wakes);
+	EXPECT_LT(0, pmis);
 	/* A switch wakes the reader too, however few the records. */
-	EXPECT_GE(records / 500 + sampler->pauses - 1, tally.pmis + wakes);
+	EXPECT_GE(records / 500 + sampler->pauses - 1 + (emulated() ? 0 : OTHER_INTERRUPTS),
+		  pmis + wakes);
 }
 
 TEST_F(pebs, an_interrupt_serves_500_records)
@@ -315,7 +329,7 @@ TEST_F(pebs, an_interrupt_serves_500_records_with_a_poller)
 	ASSERT_TRUE(EVENTUALLY(sampler.ring->tail == sampler.ring->head));
 	ASSERT_EQ(0, device_request(pmcpin_fd(sampler.set), PMCPIN_IOC_DESTROY, NULL));
 	peer_exit(poller, 0);
-	EXPECT_GE(1, 15600 - sampler.trails[0].records);
+	EXPECT_TRUE(all_but_one(15600, sampler.trails[0].records));
 }
 
 /* The ring is small, so that many interrupts fall between two reads. */
@@ -323,7 +337,7 @@ TEST_F(pebs, counters_beside_them_are_read_bare_and_exact)
 {
 	struct sampler sampler = { TWO_TRAILS, SMALL_RING, ",instructions,branches" };
 	struct plan plan = { 0 };
-	struct tally tally;
+	unsigned long pmis = nr_interrupts("NMI:");
 
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	for (unsigned int i = EVENT_INSTRUCTIONS; i <= EVENT_BRANCHES; i++) {
@@ -332,11 +346,11 @@ TEST_F(pebs, counters_beside_them_are_read_bare_and_exact)
 		plan_add(&plan, counter, general_event(i), device_core().general_width);
 	}
 	ASSERT_EQ(0, pmcpin_start(sampler.set));
-	tally = tally_now();
 	EXPECT_TRUE(plan_is_counting(&plan));
-	EXPECT_LT(0, tally_since(&tally).pmis);
 	EXPECT_EQ(UINT64_MAX, pmcpin_delta(sampler.set, 0, 1, 2));
 	EXPECT_EQ(1, pmcpin_delta(sampler.set, sampler.nr, 1, 2));
+	ASSERT_EQ(0, pmcpin_stop(sampler.set));
+	EXPECT_LT(pmis, nr_interrupts("NMI:"));
 }
 
 TEST_F(pebs, total_is_exact_while_it_runs)
@@ -349,7 +363,8 @@ TEST_F(pebs, total_is_exact_while_it_runs)
 	call = call_request(&sampler, PMCPIN_IOC_TOTALS);
 	call.args[2] = (long)&totals;
 	ASSERT_TRUE(sampler_run(&sampler, 20000, &call, 1));
-	EXPECT_EQ(20000 * SITES, totals.values[0]);
+	EXPECT_TRUE(sampled_total_is(20000 * SITES, PERIOD, SITE_CYCLES, sampler.pauses,
+				     totals.values[0]));
 	EXPECT_TRUE(sampler_is_exact(&sampler));
 }
 
@@ -358,15 +373,17 @@ TEST_F(pebs, fixed_counter_samples_or_is_refused)
 	struct sampler sampler = { { { SAMPLED_INSTRUCTIONS, OTHER_PERIOD },
 				     { SAMPLED_BRANCHES, PERIOD } } };
 
-	if (!has_fixed_samplers()) {
+	if (device_pebs().format < 4) {
 		EXPECT_TRUE(is_refused("cycles@fixed1,rc4", 0, PMCPIN_REASON_CANNOT_SAMPLE));
 		return;
 	}
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_TRUE(run_without_pause(&sampler, 100 * OTHER_PERIOD));
 	EXPECT_TRUE(sampler_is_exact(&sampler));
-	EXPECT_EQ(100 * 2 * SITES, sampler.trails[0].records);
-	EXPECT_LT(0, sampler.collisions);
+	EXPECT_TRUE(records_are(100 * 2 * SITES, OTHER_PERIOD, SITE_CYCLES / 2.0,
+				sampler.trails[0].records));
+	if (emulated())
+		EXPECT_LT(0, sampler.collisions);
 }
 
 /* Golden Cove has the source only beside a helper. */
@@ -374,6 +391,7 @@ TEST_F(pebs, loads_have_their_address_source_and_latency)
 {
 	bool needs_helper = cpu_perfmon_version() == 5 && cpu_type() != PMCPIN_CPU_ATOM;
 
+	REQUIRE(emulated(), "needs the model, which times every load and by its address");
 	for (int helped = 0; helped <= needs_helper; helped++) {
 		struct sampler sampler = {
 			{ { SAMPLED_TIMED_LOADS, PERIOD } },
@@ -406,7 +424,9 @@ TEST_F(pebs, sample_of_a_system_call_has_its_own_address)
 		ASSERT_LT(0, (int64_t)record.ip);
 		nr_calls += record.ip == (uintptr_t)steps_call;
 	}
-	EXPECT_LT(0, nr_calls);
+	/* Silicon may give that branch to the kernel. */
+	TH_LOG("%u of %u samples are of the call", nr_calls, pmcpin_ring(set)->head);
+	EXPECT_LT(0, emulated() ? nr_calls : pmcpin_ring(set)->head);
 	EXPECT_EQ(0, pmcpin_ring(set)->lost[0]);
 }
 
@@ -430,10 +450,11 @@ TEST_F(pebs, counter_that_is_armed_at_a_stop_is_one_event_late)
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_TRUE(run_without_pause(&sampler, 10));
 	EXPECT_TRUE(sampler_is_exact(&sampler));
-	EXPECT_EQ(0, sampler.trails[0].records);
+	EXPECT_TRUE(loop_records_are(0, PERIOD, sampler.trails[0].records));
 	EXPECT_TRUE(sampler_samples(&sampler, 5));
 	EXPECT_EQ(1, sampler.trails[0].records);
-	EXPECT_EQ(1, sampler.trails[0].late);
+	if (emulated())
+		EXPECT_EQ(1, sampler.trails[0].late);
 }
 
 TEST_F(pebs, branches_are_recorded_beside_samples)
@@ -441,6 +462,7 @@ TEST_F(pebs, branches_are_recorded_beside_samples)
 	struct sampler sampler = { TWO_TRAILS };
 	struct chain chain;
 
+	REQUIRE(emulated() || !device_lbr().reason, "needs a branch stack, and lbr=1");
 	ASSERT_TRUE(sampler_open(&sampler, 0));
 	ASSERT_EQ(0, pmcpin_branches_record(sampler.set, PMCPIN_BRANCHES_ANY, NULL));
 	EXPECT_TRUE(sampler_samples(&sampler, turns_for(1300)));

@@ -3,7 +3,7 @@
 #ifndef SELFTESTS_HOT_SPIN_H
 #define SELFTESTS_HOT_SPIN_H
 
-#define PERIOD 1009L
+#define HOT_PERIOD 1009L
 
 /* Each part of hot-spots runs for this many periods. */
 enum {
@@ -17,14 +17,18 @@ enum {
 	FROM_L3 = 60,
 };
 
+/* On silicon, the least that a turn takes. Its multiplications see to that. */
+#define TURN_CYCLES 6
+
 /* Whatever came before, n periods of consecutive events have n samples. */
 #define REPEAT(periods, code, ...)                                                              \
 	do {                                                                                    \
-		long left = (periods) * PERIOD;                                                 \
+		long left = (periods) * HOT_PERIOD;                                             \
 		asm volatile("1: " code "; dec %0; jnz 1b" : "+r"(left) : __VA_ARGS__ : "eax"); \
 	} while (0)
 
-#define SPIN(periods)	      REPEAT(periods, "", "i"(0))
-#define LOAD(periods, object) REPEAT(periods, "movl %1, %%eax", "m"(object))
+#define SPIN(periods) REPEAT(periods, "imul %%eax, %%eax; imul %%eax, %%eax", "i"(0))
+#define LOAD(periods, object) \
+	REPEAT(periods, "clflush %1; mfence; lfence; movl %1, %%eax", "m"(object))
 
 #endif
