@@ -6,6 +6,9 @@
 #include "set/pce.h"
 #include "set/set.h"
 
+/* The slots that may still arrive after the counter has been stopped and read. */
+#define SLOTS_SKID 64
+
 /* A narrow write loses the upper bits. A recorder needs them for a sample of 2^32 or more. */
 static void truncate_pmc(struct pmcpin_context *context, struct pmcpin_pmc *pmc)
 {
@@ -51,7 +54,9 @@ void pmcpin_topdown_load(struct pmcpin_context *context)
 	if (set->flags & PMCPIN_NO_RDPMC)
 		pmcpin_context_restart_topdown(context);
 	if (metrics->raw) {
-		if (pmcpin_core_read(slots->ecx) == slots->raw &&
+		u64 skid = __this_cpu_read(pmcpin_cpu.held) == context ? SLOTS_SKID : 0;
+
+		if (pmcpin_core_read(slots->ecx) - slots->raw <= skid &&
 		    pmcpin_core_read(metrics->ecx) == metrics->raw)
 			return;
 		pmcpin_set_add_drift(set, context, slots->raw & slots->counter->mask);
