@@ -126,6 +126,10 @@ def sharing(kernel: str, cpu: str) -> Job:
     return confined(Job(kernel, cpu, tests(*SHARING)))
 
 
+def noisy(job: Job) -> Job:
+    return replace(job, noisy=True, claims=False)
+
+
 def broadwell(kernel: str) -> Job:
     """It also has the offline CPUs for record_limits_test."""
     return Job(kernel, "broadwell", tests("model_hazard", "model_pebs", "broadwell_erratum",
@@ -215,7 +219,8 @@ SUITES = {
              "recorder32", "microbench", "microbench32"),
         model("skylake"),
         model("zen4"),
-        Job("6.12", "sapphirerapids", tests("model_noise"), noisy=True),
+        noisy(some("6.12", "sapphirerapids", "model_noise", "node", "silicon", "aux", "whole_cpu",
+                   "topdown", "topdown_error", "pebs", "pebs_period", "record")),
         some("6.12", "alderlake", "geometry", "hybrid", "stat_hybrid", "measure_hybrid",
              "backend_machine", "stat_topdown"),
         shared_command("6.12", "alderlake"),
@@ -274,6 +279,10 @@ SUITES = {
         *(Job("6.12", cpu, ("model_pebs_test",), load=False, append="nopti")
           for cpu in ("haswell", "skylake")),
         *(Job("6.12", cpu, tests("model_noise"), noisy=True) for cpu in MAIN_CPUS),
+        *(noisy(ordinary("6.12", cpu, *LBR, "held")) for cpu in ("skylake", "zen4")),
+        *(noisy(core("6.12", cpu, "silicon", "legal_counters")) for cpu in RECENT_CPUS),
+        *(noisy(features("6.12", cpu)) for cpu in (*MAIN_CPUS, *RECENT_CPUS)),
+        *(noisy(sampling("6.12", cpu)) for cpu in ("skylake", "sapphirerapids", "alderlake")),
         *other_models("6.12"),
         *other_models("latest"),
         *(long_form(kernel, "unload_test", "PMCPIN_TEST_CYCLES", 200) for kernel in KERNELS),
