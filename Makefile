@@ -73,6 +73,7 @@ module:
 
 # Of the report, it shows the slow samples, and last the sentences on them and on their cause.
 demo:
+	@.ci/install-packages vm
 	@selftests/vm/run -- sh -c "pmcpin-search && pmcpin stat -- gzip -k /usr/bin/pmcpin && \
 		echo && pmcpin-orderbook book.csv && echo && pmcpin report -o book.txt book.csv && \
 		sed -n '/^Slow samples/,/^\$$/p' book.txt && \

@@ -28,6 +28,17 @@ using benchmark::State;
 using result = benchmark::BenchmarkReporter::Run;
 using body = void(State &);
 
+/* Google Benchmark 1.8 renamed the member. */
+template <class Run> static auto error_of(const Run &seen) -> decltype((seen.error_message))
+{
+	return seen.error_message;
+}
+
+template <class Run> static auto error_of(const Run &seen) -> decltype((seen.skip_message))
+{
+	return seen.skip_message;
+}
+
 struct collector : benchmark::BenchmarkReporter {
 	result last;
 
@@ -67,7 +78,7 @@ static uint64_t total(const result &seen, unsigned int event, long nr = iteratio
 
 	if (counter != seen.counters.end())
 		return std::llround(counter->second.value * nr);
-	ksft_print_msg("there is no count: %s\n", seen.error_message.c_str());
+	ksft_print_msg("there is no count: %s\n", error_of(seen).c_str());
 	ksft_exit_fail();
 }
 
@@ -80,10 +91,10 @@ static bool is_within(uint64_t seen, uint64_t least, uint64_t more)
 
 static bool fails_with(const result &seen, const char *text)
 {
-	if (seen.error_message.find(text) != std::string::npos && seen.counters.empty())
+	if (error_of(seen).find(text) != std::string::npos && seen.counters.empty())
 		return true;
 	ksft_print_msg("wanted the error '%s', got '%s' and %zu counts\n", text,
-		       seen.error_message.c_str(), seen.counters.size());
+		       error_of(seen).c_str(), seen.counters.size());
 	return false;
 }
 
@@ -365,11 +376,11 @@ static void optional_paused(State &state)
 
 static bool is_timed(const result &seen, const char *label)
 {
-	if (seen.error_message.empty() && seen.real_accumulated_time > 0 &&
+	if (error_of(seen).empty() && seen.real_accumulated_time > 0 &&
 	    seen.report_label.find(label) != std::string::npos)
 		return true;
 	ksft_print_msg("wanted the label '%s', got '%s' and the error '%s'\n", label,
-		       seen.report_label.c_str(), seen.error_message.c_str());
+		       seen.report_label.c_str(), error_of(seen).c_str());
 	return false;
 }
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Building Google Benchmark as the static library that Debian does not ship."""
 
+import platform
 from pathlib import Path
 
 from . import cache, debian
@@ -13,7 +14,9 @@ OPTIONS = ("-DBENCHMARK_ENABLE_TESTING=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE
 
 
 def archive() -> Path:
-    [tarball] = [file for file in debian.source("bookworm", "benchmark") if ".orig." in file.name]
+    # The tests are compiled with the host's header, so the version has to be the host's.
+    suite = "trixie" if platform.freedesktop_os_release().get("VERSION_ID") == "13" else "bookworm"
+    [tarball] = [file for file in debian.source(suite, "benchmark") if ".orig." in file.name]
 
     def fill(folder: Path) -> None:
         title = "building a static Google Benchmark"
