@@ -13,7 +13,7 @@ ORDINARY = "*"
 # Time-outs are multiplied by this on the kernel given.
 SLOWDOWN = {"debug": 5}
 
-# It keeps two CPUs busy for long, so it runs last and alone. It brings its own kernel.
+# It takes longest, so it starts first. It brings its own kernel.
 INSTALL_TEST = "install_test"
 
 # Those of the runner's own tests, in selftests/vm/tests, that "quick" leaves out, with the
