@@ -80,7 +80,10 @@ TEST_F(beside, lost_counters_are_reported_until_a_reset_even_across_a_start)
 TEST_F(beside, inheritor_that_loses_its_counters_is_reported)
 {
 	struct pmcpin_set *set = open_as(_metadata, "perf", EVENTS, INHERIT);
+	struct perf_event_attr own = { .type = PERF_TYPE_SOFTWARE, .exclude_kernel = 1 };
 
+	/* Else perf would usually swap the child's events with ours, which outlast its exit. */
+	ASSERT_LE(0, perf_open_attr(&own));
 	if (!fork()) {
 		self->attr.exclusive = true;
 		cpu_pin(1);
@@ -186,6 +189,27 @@ TEST_F(beside, inheritors_exec_leaves_the_owners_events_alone)
 	ASSERT_EQ(0, pmcpin_reset(set));
 	workload(100 * TURNS);
 	EXPECT_TRUE(has_counted(set, 100 * TURNS));
+}
+
+TEST_F(beside, inheritors_work_before_its_exec_is_counted_or_reported)
+{
+	struct pmcpin_error why;
+	struct pmcpin_set *set;
+	uint64_t values[2];
+
+	REQUIRE(!pmcpin_open(&set, EVENTS, PMCPIN_OPTIONAL | PMCPIN_INHERIT, NULL),
+		"needs Linux 5.13");
+	if (!fork()) {
+		workload(100 * TURNS);
+		execlp("true", "true", NULL);
+		_exit(1);
+	}
+	ASSERT_LT(0, wait(NULL));
+	if (pmcpin_totals(set, values, 2, &why)) {
+		EXPECT_TRUE(gives_cause_and_cure(why.text, "exec", "KEEP_ON_EXEC"));
+		return;
+	}
+	EXPECT_LE(100 * TURNS * general_event(EVENT_INSTRUCTIONS)->per_turn, values[0]);
 }
 
 static struct pmcpin_set *interrupted;

@@ -83,6 +83,10 @@ static const struct {
 		"perf did not have the events on the counters all the time; end their other users, count fewer, keep off any CPU of the module's cpus= with taskset, or use the module",
 	},
 	{
+		PMCPIN_DISTURBED_EXEC,
+		"this kernel's perf loses an inheritor's last counts at its exec, or one exited while off the counters; add PMCPIN_KEEP_ON_EXEC, or use the module",
+	},
+	{
 		PMCPIN_DISTURBED_GUEST,
 		"a thread ran a virtual machine, which ended its sampling; sample that with perf kvm",
 	},

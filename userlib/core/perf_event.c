@@ -12,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "perf_attr.h"
@@ -31,14 +32,21 @@ struct perf_group {
 	uint8_t indices[PMCPIN_MAX_COUNTERS]; /* in the set */
 };
 
+/* Each is positive for time off the PMU. */
+struct gaps {
+	int64_t missed; /* by the groups' own times */
+	int64_t hidden; /* by the witness's */
+};
+
 struct pmcpin_perf {
 	unsigned int nr_events, nr_groups;
 	unsigned int nr_pages; /* either none, or one for each event */
 	int unshared;	       /* see keep_context(); or -1 */
-	int64_t missed;	       /* the time off the PMU, at the last start or reset */
+	struct gaps gaps;      /* at the last start or reset */
 	uint64_t base[PMCPIN_MAX_COUNTERS];
 	const volatile struct perf_event_mmap_page *pages[PMCPIN_MAX_COUNTERS];
 	struct perf_group groups[PMCPIN_MAX_CORE_TYPES];
+	struct perf_group witness; /* see add_witness(); or empty */
 };
 
 struct reading {
@@ -206,6 +214,28 @@ static int keep_context(struct pmcpin_perf *perf, const struct pmcpin_group *eve
 	return 0;
 }
 
+/*
+ * In Linux 7.3, unlike 6.12, perf_event_exit_event() adds an inheritor's events to ours before it
+ * brings them up to date. An exit thus hides the last time off the PMU, and an exec that drops the
+ * events loses their last counts. A software event that is never dropped has the whole time.
+ */
+static int add_witness(struct pmcpin_perf *perf, const struct pmcpin_group *events, uint32_t flags,
+		       pid_t pid, struct pmcpin_error *why)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = 1,
+	};
+	struct utsname kernel;
+	int err;
+
+	if (!uname(&kernel) && strverscmp(kernel.release, "6.13") < 0)
+		return 0;
+	err = add(&perf->witness, &attr, flags | PMCPIN_KEEP_ON_EXEC, pid, 0);
+	return err ? pmcpin_perf_refuse(err, events, 0, why) : 0;
+}
+
 static void unmap_pages(struct pmcpin_perf *perf)
 {
 	while (perf->nr_pages)
@@ -251,6 +281,8 @@ int pmcpin_perf_open(struct pmcpin_perf **result, const struct pmcpin_groups *gr
 		err = keep_context(perf, groups->of[0], pid, why);
 	for (size_t i = 0; !err && i < LENGTH(groups->of) && groups->of[i]; i++)
 		err = add_events(perf, groups->of[i], groups->of[0], flags, pid, why);
+	if (!err && flags & PMCPIN_INHERIT)
+		err = add_witness(perf, groups->of[0], flags, pid, why);
 	if (!err && !pid && !(flags & PMCPIN_INHERIT))
 		map_pages(perf, groups->of[0]);
 	if (!err && !(flags & (PMCPIN_STOPPED | PMCPIN_START_ON_EXEC))) {
@@ -281,17 +313,19 @@ void pmcpin_perf_close(struct pmcpin_perf *perf, bool forked)
 	}
 	for (unsigned int i = 0; i < perf->nr_groups; i++)
 		close_group(&perf->groups[i]);
+	close_group(&perf->witness);
 	if (perf->unshared >= 0)
 		close(perf->unshared);
 	free(perf);
 }
 
-/* The last group starts last and stops first, so while it is enabled, all are. */
+/* The last group, and then the witness, start last and stop first: while they are on, all are. */
 void pmcpin_perf_run(const struct pmcpin_perf *perf, bool running)
 {
-	for (unsigned int i = 0; i < perf->nr_groups; i++) {
+	for (unsigned int i = 0; i <= perf->nr_groups; i++) {
+		unsigned int at = running ? i : perf->nr_groups - i;
 		const struct perf_group *group =
-			&perf->groups[running ? i : perf->nr_groups - 1 - i];
+			at < perf->nr_groups ? &perf->groups[at] : &perf->witness;
 
 		if (group->nr)
 			pmcpin_ioctl(group->fds[0],
@@ -300,13 +334,16 @@ void pmcpin_perf_run(const struct pmcpin_perf *perf, bool running)
 	}
 }
 
-/* Returns false if a group has lost its counters. @missed is positive for time off the PMU. */
-static bool read_groups(const struct pmcpin_perf *perf, uint64_t *values, int64_t *missed)
+/* Returns false if a group has lost its counters. */
+static bool read_groups(const struct pmcpin_perf *perf, uint64_t *values, struct gaps *gaps)
 {
+	uint64_t enabled = 0, running = 0, witnessed;
 	struct reading reading;
 
 	memset(values, 0, perf->nr_events * sizeof(*values));
-	*missed = 0;
+	if (perf->witness.nr && !read_group(&perf->witness, &reading))
+		return false;
+	witnessed = perf->witness.nr ? reading.enabled : 0;
 	for (unsigned int i = perf->nr_groups; i--;) {
 		const struct perf_group *group = &perf->groups[i];
 
@@ -314,9 +351,12 @@ static bool read_groups(const struct pmcpin_perf *perf, uint64_t *values, int64_
 			return false;
 		for (unsigned int j = 0; j < group->nr; j++)
 			values[group->indices[j]] += reading.values[j];
-		*missed += (int64_t)((i + 1 == perf->nr_groups ? reading.enabled : 0) -
-				     reading.running);
+		if (i + 1 == perf->nr_groups)
+			enabled = reading.enabled;
+		running += reading.running;
 	}
+	gaps->missed = (int64_t)(enabled - running);
+	gaps->hidden = (int64_t)(witnessed - running);
 	return true;
 }
 
@@ -349,18 +389,22 @@ static bool read_pages(const struct pmcpin_perf *perf, uint64_t *values, int64_t
 
 uint32_t pmcpin_perf_read(const struct pmcpin_perf *perf, uint64_t *values, bool running)
 {
-	int64_t missed = 0;
-	bool by_pages = running && perf->nr_pages && read_pages(perf, values, &missed);
+	struct gaps gaps = perf->gaps;
+	bool by_pages = running && perf->nr_pages && read_pages(perf, values, &gaps.missed);
 
 	/* The pages' times are a hint, since the kernel updates them one event at a time. */
-	if ((!by_pages || missed > perf->missed) && !read_groups(perf, values, &missed)) {
+	if ((!by_pages || gaps.missed > perf->gaps.missed) && !read_groups(perf, values, &gaps)) {
 		memset(values, 0, perf->nr_events * sizeof(*values));
 		return PMCPIN_DISTURBED_OFF_PMU;
 	}
 	for (unsigned int i = 0; i < perf->nr_events; i++)
 		values[i] -= perf->base[i];
-	if (missed <= perf->missed)
-		return 0;
+	if (gaps.missed <= perf->gaps.missed) {
+		if (gaps.hidden <= perf->gaps.hidden)
+			return 0;
+		if (perf->unshared >= 0)
+			return PMCPIN_DISTURBED_EXEC;
+	}
 	return perf->nr_groups == 1 && perf->groups->type ? PMCPIN_DISTURBED_CORE_TYPE :
 							    PMCPIN_DISTURBED_OFF_PMU;
 }
@@ -370,7 +414,6 @@ uint32_t pmcpin_perf_restart(struct pmcpin_perf *perf, bool reset, bool running)
 {
 	uint64_t values[PMCPIN_MAX_COUNTERS];
 	uint32_t found;
-	int64_t missed;
 
 	pmcpin_perf_run(perf, false);
 	found = pmcpin_perf_read(perf, values, false);
@@ -379,9 +422,8 @@ uint32_t pmcpin_perf_restart(struct pmcpin_perf *perf, bool reset, bool running)
 		pmcpin_perf_run(perf, true);
 		pmcpin_perf_run(perf, false);
 	}
-	if (!read_groups(perf, values, &missed))
+	if (!read_groups(perf, values, &perf->gaps))
 		return PMCPIN_DISTURBED_OFF_PMU;
-	perf->missed = missed;
 	if (reset)
 		memcpy(perf->base, values, perf->nr_events * sizeof(*values));
 	if (running)

@@ -52,6 +52,9 @@ extern "C" {
 /* Beside the module's PMCPIN_DISTURBED_*: perf did not have the events on the PMU all the time. */
 #define PMCPIN_DISTURBED_OFF_PMU (1U << 16)
 
+/* Likewise: perf may have lost an inheritor's last counts at its exec. */
+#define PMCPIN_DISTURBED_EXEC (1U << 17)
+
 /**
  * enum pmcpin_library_reason - the causes that the library adds to &enum pmcpin_reason
  * @PMCPIN_REASON_SYSTEM: an allocation or a system call failed (its errno)
