@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pmcpin stat --backend perf, against the known loop and against the module. */
 #include <sys/prctl.h>
+#include <sys/statvfs.h>
 
 #include "lib/capability.h"
 #include "lib/command.h"
@@ -110,7 +111,8 @@ TEST_F(command, perf_needs_no_module)
 /* The inner perf stat pins every counter for its own command. */
 TEST_F(command, a_count_that_was_off_the_counters_is_withheld)
 {
-	REQUIRE(in_test_machine(), "needs perf");
+	REQUIRE_PERF();
+	REQUIRE(in_test_machine() || !shell("perf --version 2>&1"), "needs perf on the PATH");
 	EXPECT_EQ(125, shell(PERF_JSON "-e branches perf stat -e '{%s}:uD' known-loop 2>/dev/null",
 			     full_list() + strlen("cycles,")));
 	EXPECT_TRUE(json_has(printed, "counters.0.value", "null") && has_problem("disturbed"));
@@ -155,7 +157,7 @@ TEST_F(command, what_is_left_running_under_perf_is_reported_or_awaited)
 
 TEST_F(command, software_events_under_perf_cover_every_descendant)
 {
-	REQUIRE(in_test_machine(), "needs the right to count kernel mode");
+	REQUIRE(!geteuid(), "needs root, to count kernel mode");
 	REQUIRE_TWO_CPUS();
 	ASSERT_EQ(0, cpu_pin(0));
 	ASSERT_EQ(0, shell(SOFTWARE "known-usage orphan %d %d", cpu_number(0), cpu_number(1)));
@@ -185,8 +187,12 @@ TEST_F(command, a_program_that_perf_drops_has_no_count)
 {
 	static const char *const commands[] = { "./other childless", "sh -c './other spin; :'",
 						"sh -c 'known-loop; ./other childless; :'" };
+	struct statvfs here;
 
-	REQUIRE(in_test_machine(), "needs root, and a /tmp that honours set-uid");
+	ASSERT_EQ(0, statvfs(".", &here));
+	REQUIRE(!geteuid(), "needs root, to make a set-uid program");
+	REQUIRE(in_test_machine() || !(here.f_flag & ST_NOSUID), "needs /tmp without nosuid");
+	REQUIRE(shell("grep -x 1 /proc/sys/fs/suid_dumpable"), "needs fs.suid_dumpable of 0 or 2");
 	ASSERT_EQ(0, shell("cp %s other && chown %d other && chmod u+s other",
 			   beside_test("known-usage"), NOBODY));
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {

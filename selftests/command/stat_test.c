@@ -233,7 +233,8 @@ TEST_F(command, software_events_begin_at_the_exec_as_in_perf)
 {
 	long faults;
 
-	REQUIRE(in_test_machine(), "needs perf, and the right to count kernel mode with it");
+	REQUIRE(!geteuid(), "needs root, to count kernel mode");
+	REQUIRE(in_test_machine() || !shell("perf --version 2>&1"), "needs perf on the PATH");
 	ASSERT_EQ(0, cpu_pin(0));
 	/* Both tools give up to two more faults from run to run, so take the least of some. */
 	ASSERT_EQ(0, shell("for i in $(seq 8); do %s; done 2>&1 | sort -n",
@@ -265,7 +266,7 @@ TEST_F(command, switches_of_io_uring_threads_are_counted_or_missed_aloud)
 	REQUIRE(!shell("known-usage io"), "needs io_uring with a polling thread");
 	EXPECT_EQ(125, shell(JSON "-e cs known-usage io 2>/dev/null"));
 	EXPECT_TRUE(has_problem("unaccounted"));
-	REQUIRE(in_test_machine(), "needs the right to count kernel mode");
+	REQUIRE(!geteuid(), "needs root, to count kernel mode");
 	EXPECT_EQ(0, shell(JSON "--wait -e cs,cycles:k known-usage io"));
 }
 
