@@ -2,6 +2,7 @@
 #
 # Sum up the output of kselftest's runner, and fail unless it shows a clean run.
 # The runner prefixes a program's own lines with "# ".
+# For a log that runs each case several times, -v unrun=N gives the number that never ran.
 
 /^1\.\.[0-9]+$/ { planned = substr($0, 4) + 0 }
 /^# ok .*# SKIP/ { skipped++; cases++; next }
@@ -21,6 +22,6 @@
 
 END {
 	failed += planned > finished
-	printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+	printf "%d passed, %d failed, %d skipped\n", passed, failed, unrun == "" ? skipped : unrun
 	exit failed || !passed
 }
