@@ -215,9 +215,10 @@ static int keep_context(struct pmcpin_perf *perf, const struct pmcpin_group *eve
 }
 
 /*
- * In Linux 7.3, unlike 6.12, perf_event_exit_event() adds an inheritor's events to ours before it
- * brings them up to date. An exit thus hides the last time off the PMU, and an exec that drops the
- * events loses their last counts. A software event that is never dropped has the whole time.
+ * Since Linux 6.19, 6.18.2 and 6.17.13, perf adds an inheritor's events to ours before it brings
+ * them up to date. An exit thus hides the last time off the PMU, and an exec that drops the events
+ * loses their last counts. A software event that is never dropped has the whole time. Not every
+ * distribution names its stable release, so all of 6.17 is suspect.
  */
 static int add_witness(struct pmcpin_perf *perf, const struct pmcpin_group *events, uint32_t flags,
 		       pid_t pid, struct pmcpin_error *why)
@@ -230,7 +231,7 @@ static int add_witness(struct pmcpin_perf *perf, const struct pmcpin_group *even
 	struct utsname kernel;
 	int err;
 
-	if (!uname(&kernel) && strverscmp(kernel.release, "6.13") < 0)
+	if (!uname(&kernel) && strverscmp(kernel.release, "6.17") < 0)
 		return 0;
 	err = add(&perf->witness, &attr, flags | PMCPIN_KEEP_ON_EXEC, pid, 0);
 	return err ? pmcpin_perf_refuse(err, events, 0, why) : 0;
