@@ -140,6 +140,15 @@ TEST_F(command, markers_with_counters_make_no_system_call_and_no_page_fault)
 	EXPECT_LT(0, figure("parse", "instructions", "min"));
 }
 
+TEST_F(command, an_ordinary_users_markers_make_no_page_fault)
+{
+	EXPECT_EQ(0, shell("export PMCPIN_TRACE=/dev/shm/$$ PMCPIN_ENTRIES=2048 && %s && %s",
+			   "mkdir -m 777 $PMCPIN_TRACE && marked user 1000",
+			   "mv $PMCPIN_TRACE rings"));
+	ASSERT_TRUE(read_rings());
+	EXPECT_LT(0, figure("parse", "tsc_ticks", "count"));
+}
+
 TEST_F(command, a_thread_with_its_own_set_keeps_it_and_gets_the_time)
 {
 	REQUIRE_RESERVATION();
@@ -162,6 +171,11 @@ TEST_F(command, a_tools_write_to_a_selector_takes_every_count)
 	ASSERT_EQ(0, pclose(program));
 	ASSERT_TRUE(read_rings());
 	EXPECT_EQ(5, figure("work", "tsc_ticks", "count"));
+	/* Without a global control, each switch writes the selector, which undoes the tool's. */
+	if (!registers()->global && figure("work", "branches", "count") == 5) {
+		EXPECT_TRUE(is_within("work", "branches", 0, 0));
+		return;
+	}
 	EXPECT_GE(0, figure("work", "branches", "count"));
 	EXPECT_TRUE(json_has(printed, "findings.*", "{'cause':'disturbed'}"));
 }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The names of the regions. Each is numbered once for the process, and copied into every ring. */
 #include <link.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "regions.h"
 
@@ -76,11 +79,20 @@ void pmcpin_copy_names(struct writer *writer)
 				 __ATOMIC_RELEASE);
 }
 
-static void prefault(uintptr_t start, size_t size, bool writable)
+void pmcpin_prefault(uintptr_t start, size_t size, bool writable)
 {
-	if (size <= LARGEST_PREFAULTED)
-		madvise((void *)(start - start % PAGE_BYTES), size + start % PAGE_BYTES,
-			writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+	uintptr_t page = start - start % PAGE_BYTES, end = start + size;
+
+	if (!madvise((void *)page, end - page, writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ))
+		return;
+	/*
+	 * That needs Linux 5.14. These futex calls read a word, or write it back unchanged. On a
+	 * page that the program has protected they fail, where our own access would crash.
+	 */
+	for (; page < end; page += PAGE_BYTES)
+		syscall(SYS_futex, page,
+			writable ? FUTEX_WAKE_OP_PRIVATE : FUTEX_CMP_REQUEUE_PRIVATE, 0, NULL, page,
+			FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0));
 }
 
 static int prefault_object(struct dl_phdr_info *object, size_t size __attribute__((unused)),
@@ -100,15 +112,15 @@ static int prefault_object(struct dl_phdr_info *object, size_t size __attribute_
 		uintptr_t to = at->p_vaddr + at->p_filesz;
 		uintptr_t from = at->p_flags & PF_W ? MAX(at->p_vaddr, relro_end) : at->p_vaddr;
 
-		if (at->p_type == PT_LOAD && from < to)
-			prefault(object->dlpi_addr + from, to - from, at->p_flags & PF_W);
+		if (at->p_type == PT_LOAD && from < to && to - from <= LARGEST_PREFAULTED)
+			pmcpin_prefault(object->dlpi_addr + from, to - from, at->p_flags & PF_W);
 	}
 	return found;
 }
 
 void pmcpin_prefault_names(const void *address)
 {
-	prefault((uintptr_t)&names, sizeof(names), true);
+	pmcpin_prefault((uintptr_t)&names, sizeof(names), true);
 	if (address)
 		dl_iterate_phdr(prefault_object, (void *)address);
 }
