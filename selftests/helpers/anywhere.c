@@ -270,7 +270,8 @@ static void check_crowding(void)
 	CHECK(sample_at(0).counted && !sample_at(1).counted && sample_at(2).counted);
 	CHECK(finds("1 sample has no counts, since perf took the events off"));
 
-	open_set(PMCPIN_INHERIT);
+	/* Before Linux 5.13, perf has no other way to inherit. */
+	open_set(PMCPIN_INHERIT | PMCPIN_KEEP_ON_EXEC);
 	renew(PMCPIN_KEEP_ALL, 1, NULL);
 	take(1, nothing);
 	CHECK(!sample_at(0).counted && sample_at(0).tsc_ticks && finds("inheritors"));
