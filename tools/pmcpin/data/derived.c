@@ -10,7 +10,7 @@
 
 /* The CPU that the files were measured on. */
 struct recorded_cpu {
-	struct pmcpin_cpu *cpu; /* NULL if it has no table */
+	struct pmcpin_cpu *cpu; /* NULL if they do not say */
 	uint32_t type;
 };
 
@@ -19,7 +19,7 @@ struct operand {
 	double scale;
 };
 
-static const struct pmcpin_table *table_of(const struct machine *machine)
+static struct pmcpin_info identity_of(const struct machine *machine)
 {
 	uint32_t signature = strtoul(machine->facts[CPU_SIGNATURE] ?: "", NULL, 16);
 	uint32_t family = signature >> 8 & 0xf;
@@ -36,18 +36,38 @@ static const struct pmcpin_table *table_of(const struct machine *machine)
 	}
 	/* A recording does not name the vendor, but no family has tables of both. */
 	info.vendor = info.family >= 0x17 ? PMCPIN_VENDOR_AMD : PMCPIN_VENDOR_INTEL;
-	return pmcpin_table_for(&info);
+	return info;
+}
+
+/* It has perf's generic events, and nothing else. */
+static struct pmcpin_cpu *cpu_without_table(struct pmcpin_info info)
+{
+	struct pmcpin_cpu *cpu = must(malloc(sizeof(*cpu)));
+
+	info.nr_core_types = 1;
+	info.cores[0] = (struct pmcpin_core_info){
+		.general = 1,
+		.fixed = info.vendor == PMCPIN_VENDOR_INTEL ? 7 : 0,
+		.config_bits = SELECT_CODE | SELECT_UMASK,
+	};
+	*cpu = (struct pmcpin_cpu){ info, .named = true };
+	return cpu;
 }
 
 static struct recorded_cpu cpu_of(const struct dataset *dataset)
 {
 	const struct pmcpin_table *table = NULL;
 	struct recorded_cpu origin = {};
+	struct pmcpin_info info = {};
 
-	for (unsigned int i = 0; !table && i < dataset->nr_sources; i++)
-		table = table_of(&dataset->sources[i].machine);
+	for (unsigned int i = 0; !table && i < dataset->nr_sources; i++) {
+		info = identity_of(&dataset->sources[i].machine);
+		table = pmcpin_table_for(&info);
+	}
 	if (table && pmcpin_cpu_new(&origin.cpu, table->name, NULL))
 		must(NULL);
+	if (!table && info.family)
+		origin.cpu = cpu_without_table(info);
 	for (struct column *column = NULL; next_column(dataset, &column);)
 		origin.type = origin.type ?: column->counted.type;
 	if (strchr(dataset->sources->core_types ?: "", ','))
@@ -74,7 +94,8 @@ static const struct column *find_event(const struct dataset *dataset,
 	const struct column *found = find_column(dataset, name);
 	struct pmcpin_list *list = NULL;
 
-	if ((found && (!metric->builtin || !found->counted.modes)) || !origin->cpu)
+	if (!origin->cpu ||
+	    (found && (!metric->builtin || !found->counted.modes || !origin->cpu->table)))
 		return found;
 	if (!pmcpin_list_new_for(&list, origin->cpu, origin->type, PMCPIN_NO_RDPMC, NULL) &&
 	    !pmcpin_list_add(list, name, NULL)) {
@@ -357,7 +378,7 @@ static void add_all(struct dataset *dataset, struct metrics *metrics, const stru
 	if (!metrics->nr || dataset->sources->unusable)
 		return;
 	origin = cpu_of(dataset);
-	if (origin.cpu)
+	if (origin.cpu && origin.cpu->table)
 		tables = tables_of(origin.cpu, origin.type);
 	resolve_metrics(metrics, &tables);
 	for (struct metric *each = metrics->list; each < metrics->list + metrics->nr; each++) {
