@@ -52,7 +52,8 @@ TEST(thread_that_roams_a_hybrid_is_counted_on_each_type_of_core)
 	EXPECT_STREQ("perf", pmcpin_backend(raw)) TH_LOG("on a small core");
 	/* One that was confined has events for that type alone. */
 	EXPECT_EQ(-EIO, pmcpin_read(big, &count, 1));
-	EXPECT_EQ(PMCPIN_DISTURBED_CORE_TYPE, pmcpin_page(big)->disturbed);
+	EXPECT_EQ(PMCPIN_DISTURBED_CORE_TYPE | PMCPIN_DISTURBED_OFF_PMU,
+		  pmcpin_page(big)->disturbed);
 }
 
 TEST(event_for_the_other_type_of_core_is_refused_with_its_cpus)

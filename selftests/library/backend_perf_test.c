@@ -2,6 +2,7 @@
 /* What may happen to a set that perf backs: other users of the PMU, exits, execs and signals. */
 #include <pmcpin/recorder.h>
 #include <sys/time.h>
+#include <time.h>
 
 #include "backend.h"
 
@@ -44,7 +45,8 @@ static void expect_off_pmu(struct __test_metadata *_metadata, struct pmcpin_set 
 
 	EXPECT_EQ(-EIO, pmcpin_totals(set, values, 2, &why));
 	EXPECT_TRUE(gives_cause_and_cure(why.text, "all the time", "count fewer"));
-	EXPECT_EQ(PMCPIN_DISTURBED_OFF_PMU, pmcpin_page(set)->disturbed);
+	EXPECT_EQ(PMCPIN_DISTURBED_OFF_PMU,
+		  pmcpin_page(set)->disturbed & ~(cpu_type() ? PMCPIN_DISTURBED_CORE_TYPE : 0));
 }
 
 static void take_the_pmu_for_a_while(struct __test_metadata *_metadata, struct perf_event_attr attr)
@@ -88,7 +90,9 @@ TEST_F(beside, inheritor_that_loses_its_counters_is_reported)
 		self->attr.exclusive = true;
 		cpu_pin(1);
 		perf_open_cpu(&self->attr, cpu_number(1));
-		workload(TURNS);
+		/* Far longer than the time between two of the library's calls, which hides as much. */
+		while (clock() < CLOCKS_PER_SEC / 4)
+			workload(TURNS);
 		_exit(0);
 	}
 	ASSERT_LT(0, wait(NULL));
@@ -106,6 +110,8 @@ TEST_F_TIMEOUT(beside, visit_to_a_cpu_that_the_module_holds_is_reported, SLOW)
 	char cpus[32];
 
 	REQUIRE_TWO_CPUS();
+	REQUIRE(!(device_core().features & PMCPIN_CORE_SIBLING),
+		"needs two CPUs that can be held apart");
 	snprintf(cpus, sizeof(cpus), "cpus=%d", cpu_number(1));
 	ASSERT_EQ(0, module_unload() ?: module_load(cpus));
 	set = open_as(_metadata, "perf", EVENTS, 0);
@@ -139,7 +145,7 @@ TEST_F(beside, checked_read_takes_no_system_call_unless_rdpmc_is_forbidden)
 		ASSERT_EQ(0, pmcpin_read(set, before, 3) ?: pmcpin_read(set, after, 3));
 		free_of_calls |= after[2] == before[2];
 	}
-	EXPECT_TRUE(free_of_calls);
+	EXPECT_EQ(!cpu_type(), free_of_calls) TH_LOG("only a hybrid always makes the call");
 	ASSERT_EQ(0, pmcpin_close(set));
 	ASSERT_EQ(0, setting_change(SYSFS_RDPMC, "0"));
 	EXPECT_TRUE(is_counting(open_as(_metadata, "perf", EVENTS, 0)));
@@ -201,6 +207,8 @@ TEST_F(beside, inheritors_work_before_its_exec_is_counted_or_reported)
 		"needs Linux 5.13");
 	if (!fork()) {
 		workload(100 * TURNS);
+		while (clock() < CLOCKS_PER_SEC / 4)
+			workload(TURNS);
 		execlp("true", "true", NULL);
 		_exit(1);
 	}

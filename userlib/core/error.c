@@ -80,7 +80,7 @@ static const struct {
 	},
 	{
 		PMCPIN_DISTURBED_OFF_PMU,
-		"perf did not have the events on the counters all the time; end their other users, count fewer, keep off any CPU of the module's cpus= with taskset, or use the module",
+		"perf did not have the events on the counters all the time; end their other users, count fewer, keep off other types of core and the module's cpus= with taskset, or use the module",
 	},
 	{
 		PMCPIN_DISTURBED_EXEC,

@@ -291,7 +291,7 @@ int pmcpin_perf_open(struct pmcpin_perf **result, const struct pmcpin_groups *gr
 
 		pmcpin_perf_run(perf, true);
 		found = pmcpin_perf_read(perf, values, false);
-		if (found == PMCPIN_DISTURBED_CORE_TYPE)
+		if (found & PMCPIN_DISTURBED_CORE_TYPE)
 			err = pmcpin_perf_fail_type(perf->groups->type, why);
 		else if (found)
 			err = pmcpin_fail(why, EBUSY, PMCPIN_REASON_PERF, -1, no_room);
@@ -406,8 +406,9 @@ uint32_t pmcpin_perf_read(const struct pmcpin_perf *perf, uint64_t *values, bool
 		if (perf->unshared >= 0)
 			return PMCPIN_DISTURBED_EXEC;
 	}
-	return perf->nr_groups == 1 && perf->groups->type ? PMCPIN_DISTURBED_CORE_TYPE :
-							    PMCPIN_DISTURBED_OFF_PMU;
+	/* To perf, time on another type of core is like any other time off the PMU. */
+	return PMCPIN_DISTURBED_OFF_PMU |
+	       (perf->nr_groups == 1 && perf->groups->type ? PMCPIN_DISTURBED_CORE_TYPE : 0);
 }
 
 /* Between several groups' starts and reads, the times differ by what would hide a later loss. */

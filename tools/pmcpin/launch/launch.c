@@ -297,14 +297,14 @@ static void find_perf_problems(const struct launch *launch, const struct pmcpin_
 {
 	static const char other_type[] =
 		"the command ran on a type of core that no event is for, or lost perf's counters";
+	static const char one_type[] =
+		"keep it on one type with taskset, count on every type, or end perf's other users";
 	const char *cure = cpus_count(&launch->cpus) ?
 				   "keep the command off the held CPUs, or end perf's other users" :
 				   "end perf's other users, the command too, or count fewer events";
 
 	if (totals->disturbed & PMCPIN_DISTURBED_CORE_TYPE)
-		add_problem(problems, "core-type",
-			    "keep it on one type with taskset, or let stat count on every type",
-			    other_type);
+		add_problem(problems, "core-type", one_type, other_type);
 	else if (totals->disturbed)
 		add_problem(problems, "disturbed", cure,
 			    "perf had the events off the counters for a part of the run");
