@@ -83,6 +83,7 @@ TEST_F(command, the_watchdog_refuses_the_module_and_costs_perf_a_counter)
 	EXPECT_EQ(125, shell(STAT "true 2>&1"));
 	EXPECT_TRUE(shows("nmi_watchdog=0") && shows(HINT));
 
+	REQUIRE_SAME_COUNTERS_AS_PERF();
 	EXPECT_EQ(125, shell(PERF "-e %s echo ran 2>&1", full_list()));
 	EXPECT_TRUE(shows("add --split to use 2 runs\n"));
 	EXPECT_EQ(1, times_printed("\n"));
@@ -112,10 +113,12 @@ TEST_F(command, perf_needs_no_module)
 TEST_F(command, a_count_that_was_off_the_counters_is_withheld)
 {
 	REQUIRE_PERF();
+	REQUIRE_SAME_COUNTERS_AS_PERF();
 	REQUIRE(in_test_machine() || !shell("perf --version 2>&1"), "needs perf on the PATH");
 	EXPECT_EQ(125, shell(PERF_JSON "-e branches perf stat -e '{%s}:uD' known-loop 2>/dev/null",
 			     full_list() + strlen("cycles,")));
-	EXPECT_TRUE(json_has(printed, "counters.0.value", "null") && has_problem("disturbed"));
+	EXPECT_TRUE(json_has(printed, "counters.0.value", "null"));
+	EXPECT_TRUE(has_problem(cpu_type() ? "core-type" : "disturbed"));
 }
 
 TEST_F(command, what_perf_cannot_do_is_refused_before_the_command_runs)

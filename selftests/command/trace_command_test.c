@@ -67,6 +67,7 @@ static void trace_watch_kill_and_report(struct __test_metadata *_metadata, const
 
 TEST_F_TIMEOUT(command, the_report_of_a_killed_pipeline_names_the_slow_stage, 120)
 {
+	REQUIRE(device_core().general_width > 32, "a narrow counter makes the markers too slow");
 	trace_watch_kill_and_report(_metadata, "module");
 }
 
@@ -160,30 +161,39 @@ TEST_F(reloaded, without_the_module_it_goes_on_through_perf)
 	EXPECT_STREQ("pmcpin: unknown event 'branchs'; did you mean 'branches'?\n", printed);
 }
 
+#define IPIS "ipis() { awk '/CAL:|TLB:/ { n += $3 } END { print n }' /proc/interrupts; }\n"
+
 /*
  * One watch reads the saved file, and the other the ring itself. The scheduler's own interrupts are
  * left out, since it wakes kernel threads on a CPU that is not isolated.
  */
 TEST_F(reloaded, neither_runs_on_nor_interrupts_the_held_cpu)
 {
-	static const char job[] = SH TRACE
-		"marker-steps pass=1 say=pid spin & all=$!; soon '[ -s pid ]'\n"
-		"for folder in t t/live; do pmcpin watch -I 50 $folder >>lines &\n"
-		"all=\"$all $!\"; soon \"[ \\$(cpus $!) = %d ]\"; done\n"
-		"taskset -p 1 $$ >/dev/null; soon '[ -s lines ]'\n"
-		"ipis() { awk '/CAL:|TLB:/ { n += $3 } END { print n }' /proc/interrupts; }\n"
-		"before=$(ipis); tables=$(grep -c ^All lines)\n"
-		"soon '[ $(grep -c ^All lines) -gt $((tables + 40)) ]'\n"
-		"echo $(($(ipis) - before)) on $(for p in $(cat pid) $all; do cpus $p\n"
-		"done). >result; kill $(cat pid); wait";
+	static const char job[] =
+		SH TRACE "marker-steps pass=1 say=pid spin & all=$!; soon '[ -s pid ]'\n"
+			 "for folder in t t/live; do pmcpin watch -I 50 $folder >>lines &\n"
+			 "all=\"$all $!\"; soon \"[ \\$(cpus $!) = %d ]\"; done\n"
+			 "taskset -p 1 $$ >/dev/null; soon '[ -s lines ]'\n" IPIS
+			 "before=$(ipis); tables=$(grep -c ^All lines)\n"
+			 "soon '[ $(grep -c ^All lines) -gt $((tables + 40)) ]'\n"
+			 "echo $(($(ipis) - before)) on $(for p in $(cat pid) $all; do cpus $p\n"
+			 "done). >result; kill $(cat pid); wait";
+	static const char control[] = IPIS
+		"taskset 2 sh -c 'while :; do :; done' & taskset -p 1 $$ >/dev/null; sleep .2\n"
+		"before=$(ipis); for i in $(seq 40); do sleep .02; done\n"
+		"echo $(($(ipis) - before)); kill $!";
 	int held = cpu_number(1), other = cpu_number(0);
+	long by_itself;
 
 	REQUIRE(!machine_is("haswell-smt") && nr_cpus() == 2 && held == 1,
 		"needs two CPUs that can be held apart");
 	ASSERT_EQ(0, module_hold(1U << 1));
+	ASSERT_EQ(0, shell(control));
+	by_itself = atol(printed);
 	ASSERT_EQ(0, shell(job, other));
 	shell("cat result");
 	EXPECT_TRUE(shows("on %d %d %d %d.", held, other, other, other));
+	REQUIRE(by_itself < 5, "needs isolcpus=1, as this kernel's balancing interrupts the CPU");
 	EXPECT_GT(5, strtol(printed, NULL, 10));
 }
 

@@ -71,6 +71,9 @@ bool perf_is_forbidden(void);
 #define REQUIRE_RESERVATION() \
 	REQUIRE(!device_has(PMCPIN_FEATURE_STARVES_PERF), "on perfmon v6 no event keeps sets out")
 
+#define REQUIRE_SAME_COUNTERS_AS_PERF() \
+	REQUIRE(!(device_core().features & PMCPIN_CORE_TSX), "here perf has PMC3, and we do not")
+
 #define REQUIRE_PERF() \
 	REQUIRE(!perf_is_forbidden() || in_test_machine(), "needs permission to use perf_event")
 

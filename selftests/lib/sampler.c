@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
+#include <pmcpin/events.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -194,14 +195,18 @@ struct pmcpin_ring *device_map_ring(int fd, uint32_t capacity)
 	return ring == MAP_FAILED ? NULL : ring;
 }
 
+/* With the type of core, since hotplug may take a thread's affinity. */
 static char *name_event(char *at, enum sampled event)
 {
+	const char *pmu = pmcpin_core_type_name(cpu_type());
 	uint64_t config = sampled_config(event);
 
 	if (event == SAMPLED_INSTRUCTIONS)
 		return stpcpy(at, ",instructions@fixed0");
 	if (event == SAMPLED_TIMED_LOADS)
-		return at + sprintf(at, ",cpu/config=%#" PRIx64 ",ldlat=4/", config);
+		return at + sprintf(at, ",%s/config=%#" PRIx64 ",ldlat=4/", pmu, config);
+	if (cpu_type())
+		return at + sprintf(at, ",%s/config=%#" PRIx64 "/", pmu, config);
 	return at + sprintf(at, ",r%" PRIx64, config);
 }
 

@@ -106,7 +106,12 @@ TEST_F(each, raw_events_count_on_general_and_fixed_counters)
 {
 	uint64_t totals[PMCPIN_MAX_COUNTERS];
 	struct plan plan;
+	char name[64];
 
+	/* backend_machine_test has the refusal. */
+	if (!strcmp(variant->backend, "perf") &&
+	    perf_describes("caps/pmu_name", name, sizeof(name)))
+		REQUIRE(!strstr(name, "generic_arch"), "needs a CPU that perf knows");
 	ASSERT_EQ(0, plan_all(&plan, 0));
 	ASSERT_EQ(0, plan_open(&plan, &self->set, PMCPIN_OPTIONAL | PMCPIN_STOPPED));
 	EXPECT_STREQ(variant->backend, pmcpin_backend(self->set));
@@ -289,6 +294,7 @@ TEST_F(choice, bench_makes_another_pass_for_the_watchdog)
 	char events[256] = "cycles";
 
 	REQUIRE_DISRUPTIVE();
+	REQUIRE_SAME_COUNTERS_AS_PERF();
 	ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "1"));
 	setenv("PMCPIN_BACKEND", "perf", true);
 	for (unsigned int i = 0; i < nr; i++)

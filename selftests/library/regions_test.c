@@ -8,6 +8,9 @@
 
 #define REQUIRE_EXACT() REQUIRE(emulated(), "needs the emulated PMU, whose counts are exact")
 
+#define REQUIRE_WIDE() \
+	REQUIRE(device_core().general_width > 32, "a narrow counter is read by a system call")
+
 static bool read_rings(void)
 {
 	return !shell("pmcpin report --json rings 2>/dev/null && rm -r rings");
@@ -90,6 +93,7 @@ TEST_F(command, regions_are_exact_across_sleeps_and_migrations_and_show_them)
 	ASSERT_TRUE(read_rings());
 	EXPECT_TRUE(is_within("moved", "instructions", 10, 200));
 	EXPECT_EQ(figure("moved", "instructions", "min"), figure("moved", "instructions", "p50"));
+	REQUIRE_WIDE();
 	EXPECT_TRUE(is_within("moved", "switches", 1, 100));
 	EXPECT_TRUE(is_within("moved", "kernel_entries", 2, 1000));
 }
@@ -134,6 +138,7 @@ TEST_F(command, a_signal_handlers_regions_are_exact_or_left_out)
 
 TEST_F(command, markers_with_counters_make_no_system_call_and_no_page_fault)
 {
+	REQUIRE_WIDE();
 	EXPECT_EQ(0, shell(TRACED "PMCPIN_TRACE=/dev/shm/$$ PMCPIN_ENTRIES=256 sh -c '%s'",
 			   "marked quiet 1000 && mv $PMCPIN_TRACE rings"));
 	ASSERT_TRUE(read_rings());
@@ -142,7 +147,7 @@ TEST_F(command, markers_with_counters_make_no_system_call_and_no_page_fault)
 
 TEST_F(command, an_ordinary_users_markers_make_no_page_fault)
 {
-	EXPECT_EQ(0, shell("export PMCPIN_TRACE=/dev/shm/$$ PMCPIN_ENTRIES=2048 && %s && %s",
+	EXPECT_EQ(0, shell("export PMCPIN_TRACE=/dev/shm/$$ PMCPIN_ENTRIES=16384 && %s && %s",
 			   "mkdir -m 777 $PMCPIN_TRACE && marked user 1000",
 			   "mv $PMCPIN_TRACE rings"));
 	ASSERT_TRUE(read_rings());

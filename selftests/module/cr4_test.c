@@ -155,21 +155,19 @@ static bool free_a_large_pool(void *plan)
 /* Without INVPCID, which the emulator lacks, a global flush writes CR4 twice from the shadow. */
 TEST_F_TIMEOUT(cr4, grant_survives_a_global_tlb_flush, SLOW)
 {
-	const volatile struct pmcpin_tallies *tallies = &pmcpin_page(self->span.set)->tallies;
 	struct span *span = &self->span;
 	bool flushed = false;
 
 	REQUIRE_EMULATED();
 	REQUIRE_TWO_CPUS();
 	for (int i = 0; i < MAX_FREES && !flushed; i++) {
-		uint64_t switches = tallies->switches;
 		struct tally start = tally_now();
 		uint32_t writes;
 
 		ASSERT_TRUE(span_action(span, WHILE_RUNNING, free_a_large_pool, &span->plan));
 		writes = tally_since(&start).cr4_writes;
-		/* A switch accounts for a revocation and a grant. */
-		flushed = writes >= 2 * (tallies->switches - switches) + 2;
+		/* Switches revoke and grant in pairs. A flush's two writes need a third. */
+		flushed = writes >= 3 && writes % 2;
 		ASSERT_TRUE(span_is_exact(span));
 	}
 	EXPECT_TRUE(flushed);

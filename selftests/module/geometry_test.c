@@ -261,8 +261,11 @@ static bool module_takes(struct pmcpin_set *set, uint64_t config, uint64_t aux)
 		struct pmcpin_counter counter = { PMCPIN_PMC(pmc), .config = config, .aux = aux };
 
 		if (!pmcpin_change_raw(set, &counter, 1, &why) ||
-		    why.reason == PMCPIN_REASON_SIBLING || why.reason == PMCPIN_REASON_ABSENT)
+		    why.reason == PMCPIN_REASON_ABSENT)
 			return true;
+		/* It is told first, and none of its events has an auxiliary register. */
+		if (why.reason == PMCPIN_REASON_SIBLING)
+			return !aux;
 	}
 	return false;
 }

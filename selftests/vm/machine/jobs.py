@@ -291,6 +291,9 @@ SUITES = {
           for cpu in (*MAIN_CPUS, *RECENT_CPUS)),
         *(replace(ISOLATED, kernel=kernel, cpu="skylake", programs=tests("held_isolated"))
           for kernel in ("5.10", "6.1")),
+        # These kernels interrupt a CPU that is not isolated to balance the load.
+        *(replace(some(kernel, "skylake", "trace_command"), append="isolcpus=1", taskset="0x3")
+          for kernel in ("6.12-rt", "latest")),
         LONG_GAP,
         long_form("6.12", "limits_test", "PMCPIN_TEST_INHERITORS", 65536),
         Job("debug", "skylake", ("fault_injection_test",)),
