@@ -90,7 +90,7 @@ TEST_F(beside, inheritor_that_loses_its_counters_is_reported)
 		self->attr.exclusive = true;
 		cpu_pin(1);
 		perf_open_cpu(&self->attr, cpu_number(1));
-		/* Far longer than the time between two of the library's calls, which hides as much. */
+		/* A loss that is shorter than the gap between two calls goes unseen. */
 		while (clock() < CLOCKS_PER_SEC / 4)
 			workload(TURNS);
 		_exit(0);

@@ -39,7 +39,7 @@ static const struct {
 	[CAUSE_OUT_OF_RANGE] = { "out-of-range", "a counter may have wrapped, or went backward",
 				 "take shorter samples" },
 	[CAUSE_OFF_PMU] = { "off-pmu", "perf took the events off the counters",
-			    "end their other users, keep a hybrid's thread on one type, and reset" },
+			    "end their other users, keep to one type of core, and reset" },
 	[CAUSE_INHERITED] = { "inherited", "perf adds the inheritors' counts to the thread's",
 			      "open the set without PMCPIN_INHERIT" },
 	[CAUSE_UNPAIRED] = { "unpaired", "the end had no begin, as when samples nest",
