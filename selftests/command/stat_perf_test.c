@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* pmcpin stat --backend perf, against the known loop and against the module. */
+#include <pmcpin/events.h>
 #include <sys/prctl.h>
 #include <sys/statvfs.h>
 
@@ -112,11 +113,16 @@ TEST_F(command, perf_needs_no_module)
 /* The inner perf stat pins every counter for its own command. */
 TEST_F(command, a_count_that_was_off_the_counters_is_withheld)
 {
+	char events[1024], *end = events;
+
 	REQUIRE_PERF();
 	REQUIRE_SAME_COUNTERS_AS_PERF();
 	REQUIRE(in_test_machine() || !shell("perf --version 2>&1"), "needs perf on the PATH");
+	/* Without a PMU's name, perf may put a hybrid's group on the other type of core. */
+	for (int i = __builtin_popcount(device_core().general); i--;)
+		end += sprintf(end, ",%s/branch-instructions/", pmcpin_core_type_name(cpu_type()));
 	EXPECT_EQ(125, shell(PERF_JSON "-e branches perf stat -e '{%s}:uD' known-loop 2>/dev/null",
-			     full_list() + strlen("cycles,")));
+			     events + 1));
 	EXPECT_TRUE(json_has(printed, "counters.0.value", "null"));
 	EXPECT_TRUE(has_problem(cpu_type() ? "core-type" : "disturbed"));
 }
