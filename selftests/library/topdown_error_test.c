@@ -27,6 +27,7 @@ static bool sleep_beside_another_set(struct pmcpin_set *set, unsigned int piece)
 
 struct region {
 	struct pmcpin_topdown_sample before, after;
+	uint64_t strays; /* slots in it that are known to be of no stretch */
 };
 
 typedef bool interruption(struct pmcpin_set *set, unsigned int piece);
@@ -35,7 +36,7 @@ typedef bool interruption(struct pmcpin_set *set, unsigned int piece);
 static struct region calls_in_pieces(const FIXTURE_DATA(topdown) * self, unsigned int pieces,
 				     interruption *interrupt)
 {
-	struct region region;
+	struct region region = { 0 };
 
 	stretch((void *)&spinning);
 	region.before = sample_now(self);
@@ -71,7 +72,8 @@ static double error_of(const struct region *region, const double *truth)
 	}
 	for (unsigned int i = 0; i < 4; i++)
 		if (!is_near(result.shares[i], truth ? truth[i] : share(&calling, i),
-			     result.errors[i] + share_tolerance(result.slots, truth ? 2 : 1)))
+			     result.errors[i] + share_tolerance(result.slots, truth ? 2 : 1) +
+				     (double)region->strays / result.slots))
 			return 2;
 	return result.errors[0];
 }
@@ -79,7 +81,7 @@ static double error_of(const struct region *region, const double *truth)
 static double error_after(const FIXTURE_DATA(topdown) * self, unsigned int pieces,
 			  interruption *interrupt)
 {
-	struct region region;
+	struct region region = { 0 };
 
 	if (cpu_pin(0) || pmcpin_reset(self->set))
 		abort();
@@ -152,7 +154,7 @@ TEST_F(topdown, writing_back_moves_a_share_by_a_255th_at_most)
 
 TEST_F(topdown, drift_is_known_after_the_set_has_gone)
 {
-	struct region region;
+	struct region region = { 0 };
 
 	open_topdown(_metadata, self, 0);
 	region = calls_in_pieces(self, PIECES, migrate);
@@ -167,7 +169,7 @@ TEST_F(topdown, old_samples_are_refused_as_such)
 {
 	struct pmcpin_topdown decoded;
 	struct pmcpin_error why;
-	struct region region;
+	struct region region = { 0 };
 
 	REQUIRE(!self->flags, "without rdpmc nothing drifts");
 	open_topdown(_metadata, self, 0);
@@ -181,7 +183,7 @@ TEST_F(topdown, old_samples_are_refused_as_such)
 TEST_F(topdown, drift_is_known_of_every_kind_of_sample)
 {
 	double mixed[4];
-	struct region region;
+	struct region region = { 0 };
 	uint64_t values[2];
 	int status;
 
@@ -245,7 +247,7 @@ TEST_F(topdown, drift_is_known_of_inheritors)
 
 static bool action_sleep_and_then_measure(void *self)
 {
-	struct region region;
+	struct region region = { 0 };
 
 	for (int i = 0; i < 2 * PIECES; i++)
 		usleep(100);
@@ -256,7 +258,7 @@ static bool action_sleep_and_then_measure(void *self)
 TEST_F(topdown, drift_outside_a_region_or_its_thread_is_not_held_against_it)
 {
 	const volatile struct pmcpin_page *page;
-	struct region region;
+	struct region region = { 0 };
 	struct peer *inheritor;
 
 	open_topdown(_metadata, self, PMCPIN_INHERIT);
@@ -272,7 +274,8 @@ TEST_F(topdown, drift_outside_a_region_or_its_thread_is_not_held_against_it)
 		ASSERT_EQ(0, peer_pin(inheritor, i));
 	/* On silicon each of its wake-ups finds the caches cold, and takes thousands of cycles. */
 	EXPECT_GE(page->total_drift / (emulated() ? 100 : 5), page->drift);
-	region.before = (struct pmcpin_topdown_sample){ 0 };
+	/* It has spun while it waited for each move, the longer the slower the kernel is. */
+	region.strays = emulated() ? sample_now(self).slots : 0;
 	stretch((void *)&calling);
 	region.after = sample_now(self);
 	EXPECT_TRUE(is_near(error_of(&region, NULL), 0, emulated() ? 0.02 : 0.15));

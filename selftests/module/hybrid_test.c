@@ -345,8 +345,13 @@ TEST_F_TIMEOUT(offline, type_that_was_offline_at_load_stays_offline, SLOW)
 	ASSERT_EQ(0, module_unload());
 	ASSERT_EQ(0, cpus_choose(PMCPIN_CPU_ATOM));
 	atom = cpu_number(0);
-	for (unsigned int i = 0; i < nr_cpus(); i++)
-		ASSERT_EQ(0, online_change(cpu_number(i), false));
+	for (unsigned int i = 0; i < nr_cpus(); i++) {
+		int error = online_change(cpu_number(i), false);
+
+		/* The module is not loaded, so this is Linux's own refusal. */
+		REQUIRE(error != -EBUSY, "needs a kernel that lets every E-core go offline");
+		ASSERT_EQ(0, error);
+	}
 	ASSERT_EQ(0, cpus_choose(0));
 	ASSERT_EQ(0, module_load(""));
 	ASSERT_EQ(0, device_info(&info));

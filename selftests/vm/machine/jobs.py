@@ -242,7 +242,9 @@ SUITES = {
         *(core(kernel, cpu, "aux", "whole_cpu", atom=True)
           for kernel in ("6.12", "latest") for cpu in HYBRIDS),
         *(features(kernel, "skylake") for kernel in ("5.10", "6.1", "6.12-rt")),
-        *(some("debug", cpu, *FEATURES[cpu], *WHOLE_CPU, "fuzz") for cpu in RECENT_CPUS),
+        # The debug kernel has no ioperm(), with which smm_test raises an SMI.
+        *(some("debug", cpu, *(topic for topic in FEATURES[cpu] if topic != "smm"), *WHOLE_CPU,
+               "fuzz") for cpu in RECENT_CPUS),
         *(sharing(kernel, cpu) for kernel in KERNELS for cpu in MAIN_CPUS),
         *(sharing(kernel, cpu) for kernel in KERNELS for cpu in RECENT_CPUS
           if kernel not in ("5.10", "6.1")),
