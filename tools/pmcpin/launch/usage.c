@@ -3,11 +3,13 @@
  * Switches and migrations are the module's tallies. Times and faults, and under perf without
  * privilege the switches, are the rusage of the processes that we reap, and of those they reaped.
  */
+#include <glob.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "node/sysroot.h"
 #include "usage.h"
@@ -17,6 +19,7 @@
 #define CHILDREN "/proc/thread-self/children"
 
 /* Of /proc/PID/stat. */
+#define FIELD_PARENT  4
 #define FIELD_FLAGS   9
 #define FIELD_THREADS 20
 #define PF_EXITING    4
@@ -64,12 +67,31 @@ uint64_t sum_figures(const struct usage *usage, unsigned int figures)
 	return sum;
 }
 
-/* With a space before and after each. */
+static unsigned long stat_field(const char *line, int number)
+{
+	const char *field = line ? strrchr(line, ')') : NULL;
+
+	for (int i = 2; field && i < number; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoul(field, NULL, 10) : 0;
+}
+
+/* With a space before and after each. A kernel without CONFIG_PROC_CHILDREN has no list. */
 static char *list_children(void)
 {
-	AUTO_FREE char *line = node_line(CHILDREN);
+	AUTO_FREE char *list = node_line(CHILDREN);
+	glob_t all;
 
-	return format_text(" %s ", line ?: "");
+	if (!node_has(CHILDREN) && !glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &all)) {
+		for (size_t i = 0; i < all.gl_pathc; i++) {
+			AUTO_FREE char *line = node_line(all.gl_pathv[i]);
+
+			if (stat_field(line, FIELD_PARENT) == (unsigned long)getpid())
+				append(&list, " ", "%ld", strtol(line, NULL, 10));
+		}
+		globfree(&all);
+	}
+	return format_text(" %s ", list ?: "");
 }
 
 static bool is_the_commands(pid_t pid)
@@ -119,15 +141,6 @@ pid_t reap_child(struct usage *usage, int *status)
 	return pid;
 }
 
-static unsigned long stat_field(const char *line, int number)
-{
-	const char *field = line ? strrchr(line, ')') : NULL;
-
-	for (int i = 2; field && i < number; i++)
-		field = strchr(field + 1, ' ');
-	return field ? strtoul(field, NULL, 10) : 0;
-}
-
 /*
  * A thread leaves its set some time before it can be reaped. Returns false if there is none.
  * Unless @all_ended, a child's other threads may run on for ever.
@@ -151,14 +164,11 @@ static bool await_exiting_child(bool all_ended)
 bool has_descendants(struct usage *usage)
 {
 	AUTO_FREE char *children = NULL;
-	siginfo_t info;
 	char *next;
 	int status;
 
 	while (reap_child(usage, &status) > 0 || await_exiting_child(false))
 		;
-	if (!node_has(CHILDREN))
-		return !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT);
 	children = list_children();
 	next = children;
 	for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10));) {
