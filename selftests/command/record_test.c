@@ -220,7 +220,7 @@ TEST_F(command, samples_that_skid_into_the_kernel_fail_nothing)
 }
 
 /* ptrace stops the counter twice in each system call, so some stops come close to an overflow. */
-TEST_F_TIMEOUT(command, the_shortest_period_loses_nothing, 600)
+TEST_F(command, the_shortest_period_loses_nothing)
 {
 	static const char *const commands[] = {
 		"--follow=ptrace dd if=/dev/zero of=/dev/null bs=1 count=1000",

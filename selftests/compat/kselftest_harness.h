@@ -13,6 +13,7 @@
 
 #include <setjmp.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include <kselftest.h>
 
@@ -109,7 +110,7 @@ static inline void test_in_fixture(struct __test_metadata *_metadata, size_t siz
 		static struct __test_metadata object = { .name = #test, .fn = id##_wrapper }; \
 		object.fixture = &(group);                                                    \
 		object.termsig = (signal);                                                    \
-		object.timeout = (seconds);                                                   \
+		object.timeout = (seconds) * atoi(getenv("PMCPIN_TEST_SLOWDOWN") ?: "1");     \
 		__register_test(&object);                                                     \
 	}
 

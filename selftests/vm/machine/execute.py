@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import guest, host, kernel_log, ktap
-from .jobs import INSTALL_TEST, SLOWDOWN, Job
+from .jobs import INSTALL_TEST, Job
+from .kernels import SLOWDOWN
 from .ktap import Case, Verdict
 
 LOGS = host.BUILD / "logs"

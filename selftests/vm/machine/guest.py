@@ -100,6 +100,7 @@ def check(guest: Guest) -> None:
 def settings(guest: Guest) -> str:
     variable = "PMCPIN_TEST_NOISY" if guest.noisy else "PMCPIN_TEST_MACHINE"
     return (f"export {variable}={'kvm' if guest.kvm else guest.cpu}\n"
+            f"export PMCPIN_TEST_SLOWDOWN={kernels.SLOWDOWN.get(guest.kernel, 1)}\n"
             f"load={'yes' if guest.load else ''}\n"
             f"folder={shlex.quote(os.getcwd())}\n"
             f"set -- {shlex.join(guest.command)}\n")

@@ -10,9 +10,6 @@ from .kernels import NAMES as KERNELS
 # Stands for every staged *_test that no job below claims.
 ORDINARY = "*"
 
-# Time-outs are multiplied by this on the kernel given.
-SLOWDOWN = {"debug": 5}
-
 # It takes longest, so it starts first. It brings its own kernel.
 INSTALL_TEST = "install_test"
 
@@ -242,9 +239,7 @@ SUITES = {
         *(core(kernel, cpu, "aux", "whole_cpu", atom=True)
           for kernel in ("6.12", "latest") for cpu in HYBRIDS),
         *(features(kernel, "skylake") for kernel in ("5.10", "6.1", "6.12-rt")),
-        # The debug kernel has no ioperm(), with which smm_test raises an SMI.
-        *(some("debug", cpu, *(topic for topic in FEATURES[cpu] if topic != "smm"), *WHOLE_CPU,
-               "fuzz") for cpu in RECENT_CPUS),
+        *(some("debug", cpu, *FEATURES[cpu], *WHOLE_CPU, "fuzz") for cpu in RECENT_CPUS),
         *(sharing(kernel, cpu) for kernel in KERNELS for cpu in MAIN_CPUS),
         *(sharing(kernel, cpu) for kernel in KERNELS for cpu in RECENT_CPUS
           if kernel not in ("5.10", "6.1")),

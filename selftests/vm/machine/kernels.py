@@ -19,6 +19,8 @@ STOCK = {
     "latest": (f"{toolchain.SUITE}-backports", "amd64"),
 }
 NAMES = (*STOCK, "debug")
+# The time-outs of jobs and of tests are multiplied by this on the kernel given.
+SLOWDOWN = {"debug": 5}
 PARTS = "linux-(image|binary|modules|base|headers|kbuild)-"
 
 # Raise this when fill_stock() changes what it makes.
