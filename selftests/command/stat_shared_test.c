@@ -20,6 +20,7 @@
 	"sh -c 'echo on $(grep -h Cpus_allowed_list /proc/$$/status /proc/$PPID/status | cut -f2).'"
 #define CPU3_ONLINE  "/sys/devices/system/cpu/cpu3/online"
 #define GROUP	     "/sys/fs/cgroup/job"
+#define STEP	     GROUP "/step"
 #define IN_JOB(cpus) "echo " cpus " >" GROUP "/cpuset.cpus && echo $$ >" GROUP "/cgroup.procs && "
 
 FIXTURE(shared) {
@@ -40,6 +41,7 @@ FIXTURE_SETUP(shared)
 
 FIXTURE_TEARDOWN_PARENT(shared)
 {
+	rmdir(STEP);
 	rmdir(GROUP);
 	EXPECT_EQ(0, settings_restore());
 	EXPECT_EQ(0, module_restore());
@@ -130,7 +132,9 @@ TEST_F(shared, a_cpuset_is_never_left)
 	EXPECT_TRUE(shows("some of CPU 2-3\n"));
 	EXPECT_EQ(0, shell(IN_JOB("3") STAT "-C 3 true 2>&1"));
 	EXPECT_TRUE(shows("pmcpin counts itself too"));
-	ASSERT_EQ(0, shell("echo 0-1 >" GROUP "/cpuset.cpus; echo $PPID >" GROUP "/cgroup.procs"));
+	/* A job's step has no cpuset of its own. */
+	ASSERT_EQ(0, mkdir(STEP, 0755));
+	ASSERT_EQ(0, shell("echo 0-1 >" GROUP "/cpuset.cpus; echo $PPID >" STEP "/cgroup.procs"));
 	EXPECT_TRUE(open_fails_with("left to perf; use a job or a cgroup with some of CPU 2-3"));
 }
 

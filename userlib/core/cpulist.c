@@ -126,15 +126,20 @@ struct cpus pmcpin_held_cpus(void)
 static struct cpus cgroup_cpus(void)
 {
 	size_t size;
-	char *group = pmcpin_read_file("/proc/thread-self/cpuset", PATH_MAX, &size), *path = NULL;
+	char *all = pmcpin_read_file("/proc/thread-self/cgroup", 16UL * PATH_MAX, &size), *path;
+	const char *line = all ? strstr(all, "0::/") : NULL;
+	const char *group = line ? line + strlen("0::") : "", *end = strchrnul(group, '\n');
 	struct cpus cpus = { 0 };
 
-	if (group && asprintf(&path, "/sys/fs/cgroup%.*s/cpuset.cpus.effective",
-			      (int)strcspn(group, "\n"), group) > 0) {
+	/* A group without the controller has the CPUs of its nearest ancestor with it. */
+	while (line && end && !intersect(&cpus, &cpus) &&
+	       asprintf(&path, "/sys/fs/cgroup%.*s/cpuset.cpus.effective", (int)(end - group),
+			group) > 0) {
 		cpus = pmcpin_read_cpus(path);
 		free(path);
+		end = memrchr(group, '/', end - group);
 	}
-	free(group);
+	free(all);
 	return cpus;
 }
 
