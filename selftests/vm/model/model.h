@@ -321,9 +321,6 @@ FIXTURE_SETUP(model)
 
 	if (cpu->vendor)
 		ASSERT_EQ(0, setting_change(NMI_WATCHDOG, "0"));
-	/* Linux lowers the rate after slow NMIs, as on a busy host, and then drops samples. */
-	ASSERT_EQ(0, setting_change("/proc/sys/kernel/perf_event_max_sample_rate", "100000"));
-	ASSERT_EQ(0, setting_change("/proc/sys/kernel/perf_cpu_time_max_percent", "0"));
 }
 
 FIXTURE_TEARDOWN_PARENT(model)
