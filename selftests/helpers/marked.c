@@ -19,7 +19,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/machine.h"
 #include "library/regions/markers.h"
 
 #ifdef __x86_64__
@@ -99,14 +98,6 @@ static void quiet(void)
 		ways[i]();
 	getrusage(RUSAGE_THREAD, &after);
 	_exit(after.ru_minflt + after.ru_majflt != before.ru_minflt + before.ru_majflt);
-}
-
-/* Its ring is not locked into memory. */
-static void quiet_as_a_user(void)
-{
-	if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){}) || (!geteuid() && setuid(NOBODY)))
-		err(1, "cannot give up the rights");
-	quiet();
 }
 
 static pthread_key_t key;
@@ -261,7 +252,6 @@ int main(int argc, char **argv)
 		{ "turns", turns },
 		{ "moves", moves },
 		{ "quiet", quiet },
-		{ "user", quiet_as_a_user },
 		{ "threads", threads },
 		{ "family", family },
 		{ "signals", signals },

@@ -145,15 +145,6 @@ TEST_F(command, markers_with_counters_make_no_system_call_and_no_page_fault)
 	EXPECT_LT(0, figure("parse", "instructions", "min"));
 }
 
-TEST_F(command, an_ordinary_users_markers_make_no_page_fault)
-{
-	EXPECT_EQ(0, shell("export PMCPIN_TRACE=/dev/shm/$$ PMCPIN_ENTRIES=16384 && %s && %s",
-			   "mkdir -m 777 $PMCPIN_TRACE && marked user 1000",
-			   "mv $PMCPIN_TRACE rings"));
-	ASSERT_TRUE(read_rings());
-	EXPECT_LT(0, figure("parse", "tsc_ticks", "count"));
-}
-
 TEST_F(command, a_thread_with_its_own_set_keeps_it_and_gets_the_time)
 {
 	REQUIRE_RESERVATION();

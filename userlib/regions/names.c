@@ -79,7 +79,7 @@ void pmcpin_copy_names(struct writer *writer)
 				 __ATOMIC_RELEASE);
 }
 
-void pmcpin_prefault(uintptr_t start, size_t size, bool writable)
+static void prefault(uintptr_t start, size_t size, bool writable)
 {
 	uintptr_t page = start - start % PAGE_BYTES, end = start + size;
 
@@ -113,14 +113,14 @@ static int prefault_object(struct dl_phdr_info *object, size_t size __attribute_
 		uintptr_t from = at->p_flags & PF_W ? MAX(at->p_vaddr, relro_end) : at->p_vaddr;
 
 		if (at->p_type == PT_LOAD && from < to && to - from <= LARGEST_PREFAULTED)
-			pmcpin_prefault(object->dlpi_addr + from, to - from, at->p_flags & PF_W);
+			prefault(object->dlpi_addr + from, to - from, at->p_flags & PF_W);
 	}
 	return found;
 }
 
 void pmcpin_prefault_names(const void *address)
 {
-	pmcpin_prefault((uintptr_t)&names, sizeof(names), true);
+	prefault((uintptr_t)&names, sizeof(names), true);
 	if (address)
 		dl_iterate_phdr(prefault_object, (void *)address);
 }

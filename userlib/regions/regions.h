@@ -49,9 +49,6 @@ struct writer {
 /* names.c. Both are lock-free. The first gives a site its name's number, for the whole process. */
 void pmcpin_number_site(struct pmcpin_site *site);
 void pmcpin_copy_names(struct writer *writer);
-
-/* Pages in a range of memory, and changes none of it. */
-void pmcpin_prefault(uintptr_t start, size_t size, bool writable);
 /* Pages in what they will touch: their table, and the sites of the object at @address, if any. */
 void pmcpin_prefault_names(const void *address);
 

@@ -175,7 +175,7 @@ static int map_ring(struct writer *writer, int fd)
 	/* Against swapping, unless that would take from the program's own limit. */
 	if ((geteuid() && (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur != RLIM_INFINITY)) ||
 	    mlock(hot, AT_RING + size))
-		pmcpin_prefault((uintptr_t)writer->ring, size, true);
+		madvise(writer->ring, size, MADV_POPULATE_WRITE);
 	return 0;
 }
 
