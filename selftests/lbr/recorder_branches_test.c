@@ -200,9 +200,14 @@ TEST_F(snapshots, without_history_begin_at_a_switch_and_say_so)
 	EXPECT_TRUE(self->branches.entries[self->branches.nr - 1].flags & PMCPIN_BRANCH_AFTER_GAP);
 }
 
-static __attribute__((noinline)) void sleep_then_take(struct pmcpin_recorder *recorder)
+static __attribute__((noinline)) void sleep_then_take(struct pmcpin_recorder *recorder,
+						      const struct pmcpin_set *set)
 {
-	usleep(2000);
+	uint64_t switches = pmcpin_page(set)->tallies.switches;
+
+	/* On a busy host, the time may be up before the thread has left its CPU. */
+	while (pmcpin_page(set)->tallies.switches == switches)
+		usleep(2000);
 	take(recorder, SHORT);
 	asm volatile("");
 }
@@ -224,7 +229,7 @@ TEST_F(snapshots, of_the_stack_without_history_mark_callers_lost_before_the_samp
 		ADD(PMCPIN_BRANCHES_CALL_STACK | (forgets ? PMCPIN_BRANCHES_NO_HISTORY : 0), 1);
 		for (int i = 0; i < 100 && (!i || sample_at(self->recorder, 0).switches); i++) {
 			pmcpin_recorder_clear(self->recorder);
-			sleep_then_take(self->recorder);
+			sleep_then_take(self->recorder, self->set);
 		}
 		ASSERT_EQ(0, GET(0));
 		nr[forgets] = self->branches.nr;
