@@ -165,7 +165,8 @@ class Recipes(Case):
             *builds, command = block.text.split("\n")[0].lstrip("/# ").split(" && ")
             (self.folder / f"{kind}.{'rs' if block.tag == 'rust' else 'py'}").write_text(block.text)
             (self.folder / "pmcpin.pc").write_text(
-                source("packaging/pmcpin.pc.in").replace("@LIBDIR@", f"{TOP}/build/lib"))
+                source("packaging/pmcpin.pc.in").replace("@LIBDIR@", f"{TOP}/build/lib")
+                .replace("@RPATH@", ""))
             for build in map(self.sh, builds):
                 self.assertEqual((0, ""), (build.returncode, build.stderr), block)
             yield block.tag, command
