@@ -136,6 +136,10 @@ TEST_F(shared, a_cpuset_is_never_left)
 	ASSERT_EQ(0, mkdir(STEP, 0755));
 	ASSERT_EQ(0, shell("echo 0-1 >" GROUP "/cpuset.cpus; echo $PPID >" STEP "/cgroup.procs"));
 	EXPECT_TRUE(open_fails_with("left to perf; use a job or a cgroup with some of CPU 2-3"));
+	/* A container may have the tree anywhere. */
+	ASSERT_EQ(0, unshare(CLONE_NEWNS));
+	ASSERT_EQ(0, shell("mount --move /sys/fs/cgroup /root"));
+	EXPECT_TRUE(open_fails_with("left to perf; use a job or a cgroup with some of CPU 2-3"));
 }
 
 TEST_F(shared, the_command_avoids_cpus_that_are_counted_whole)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Lists of CPUs such as "2,4-7", from the user and from sysfs. */
 #include <errno.h>
-#include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 
 #include "cpulist.h"
 #include "error.h"
+#include "util/cgroup.h"
 #include "util/input.h"
 
 static const char write_so[] = "write numbers and ranges with commas between, as in 2,4-7";
@@ -122,24 +122,23 @@ struct cpus pmcpin_held_cpus(void)
 	return cpus;
 }
 
+/* A group without the controller has the CPUs of its nearest ancestor with it. */
+static void read_cpuset(const char *folder, const char *name __attribute__((unused)), void *cpus)
+{
+	char *path;
+
+	if (intersect(cpus, cpus) || asprintf(&path, "%s/cpuset.cpus.effective", folder) < 0)
+		return;
+	*(struct cpus *)cpus = pmcpin_read_cpus(path);
+	free(path);
+}
+
 /* Empty if cgroup v2 does not say. Trying sched_setaffinity() would change the caller. */
 static struct cpus cgroup_cpus(void)
 {
-	size_t size;
-	char *all = pmcpin_read_file("/proc/thread-self/cgroup", 16UL * PATH_MAX, &size), *path;
-	const char *line = all ? strstr(all, "0::/") : NULL;
-	const char *group = line ? line + strlen("0::") : "", *end = strchrnul(group, '\n');
 	struct cpus cpus = { 0 };
 
-	/* A group without the controller has the CPUs of its nearest ancestor with it. */
-	while (line && end && !intersect(&cpus, &cpus) &&
-	       asprintf(&path, "/sys/fs/cgroup%.*s/cpuset.cpus.effective", (int)(end - group),
-			group) > 0) {
-		cpus = pmcpin_read_cpus(path);
-		free(path);
-		end = memrchr(group, '/', end - group);
-	}
-	free(all);
+	pmcpin_walk_cgroups("", read_cpuset, &cpus);
 	return cpus;
 }
 

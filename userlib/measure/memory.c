@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "recorder.h"
+#include "util/cgroup.h"
 #include "util/input.h"
 
 #define MIB (1ULL << 20)
@@ -13,27 +14,26 @@
 /* Besides the page tables, which take 1/512: the program has to be able to go on, and to save. */
 #define SPARE (2 * MIB)
 
+static const struct hierarchy {
+	const char *controller, *limit, *usage;
+	const char *reclaimable[4]; /* in memory.stat */
+} hierarchies[] = {
+	{ "",
+	  "memory.max",
+	  "memory.current",
+	  { "active_file ", "inactive_file ", "slab_reclaimable " } },
+	{ "memory",
+	  "memory.limit_in_bytes",
+	  "memory.usage_in_bytes",
+	  { "total_active_file ", "total_inactive_file " } },
+};
+
 /* The tightest limit so far. */
 struct room {
 	uint64_t bytes;
 	const char *limit; /* its file, if it is a cgroup's */
 	char cgroup[MAX_SHOWN + 1];
-};
-
-static const struct hierarchy {
-	const char *type, *controller, *limit, *usage;
-	const char *reclaimable[4]; /* in memory.stat */
-} hierarchies[] = {
-	{ "cgroup2",
-	  "",
-	  "memory.max",
-	  "memory.current",
-	  { "active_file ", "inactive_file ", "slab_reclaimable " } },
-	{ "cgroup",
-	  "memory",
-	  "memory.limit_in_bytes",
-	  "memory.usage_in_bytes",
-	  { "total_active_file ", "total_inactive_file " } },
+	const struct hierarchy *hierarchy; /* the one being walked */
 };
 
 /* Threads that make their recorders together must not each count on the same room. */
@@ -68,67 +68,23 @@ static uint64_t read_number(const char *folder, const char *name, const char *ke
 	return otherwise;
 }
 
-static bool lists(const char *list, const char *word)
+static void apply_limit(const char *folder, const char *name, void *context)
 {
-	for (size_t length;; list += length + 1) {
-		length = strcspn(list, ",");
-		if (length == strlen(word) && !strncmp(list, word, length))
-			return true;
-		if (!list[length])
-			return false;
-	}
-}
+	struct room *room = context;
+	const struct hierarchy *hierarchy = room->hierarchy;
+	uint64_t left = read_number(folder, hierarchy->limit, "", UINT64_MAX), used;
 
-/* From a cgroup's folder up to the mount point, which is its first @top bytes. */
-static void apply_limits(struct room *room, const struct hierarchy *hierarchy, char *folder,
-			 size_t top)
-{
-	for (char *slash = folder + strlen(folder); slash; slash = strrchr(folder + top, '/')) {
-		uint64_t left, used;
-
-		*slash = '\0';
-		left = read_number(folder, hierarchy->limit, "", UINT64_MAX);
-		if (left > INT64_MAX)
-			continue;
-		used = read_number(folder, hierarchy->usage, "", 0);
-		for (const char *const *key = hierarchy->reclaimable; *key; key++)
-			left += read_number(folder, "memory.stat", *key, 0);
-		left = left > used ? left - used : 0;
-		if (left >= room->bytes)
-			continue;
-		room->bytes = left;
-		room->limit = hierarchy->limit;
-		snprintf(room->cgroup, sizeof(room->cgroup), "%s",
-			 folder[top] ? folder + top : "/");
-	}
-}
-
-/* A line of mountinfo is ID PARENT DEVICE ROOT POINT ... - TYPE SOURCE OPTIONS. */
-static void apply_mounts(struct room *room, const struct hierarchy *hierarchy, const char *cgroup)
-{
-	LINES(mounts, fopen("/proc/self/mountinfo", "re"));
-
-	for (char *line; (line = pmcpin_lines_next(&mounts));) {
-		char *tail = strstr(line, " - "), *root = NULL, *point, *type, folder[PATH_MAX];
-		const char *below = cgroup;
-
-		if (!tail)
-			continue;
-		tail += strlen(" - ");
-		type = strsep(&tail, " ");
-		strsep(&tail, " ");
-		for (int field = 0; field < 4; field++)
-			root = strsep(&line, " ");
-		point = strsep(&line, " ");
-		if (!tail || !point || strcmp(type, hierarchy->type) != 0 ||
-		    (*hierarchy->controller && !lists(tail, hierarchy->controller)))
-			continue;
-		/* A container may have only its own part of the tree. */
-		if (strcmp(root, "/") != 0 && !strncmp(cgroup, root, strlen(root)))
-			below += strlen(root);
-		if (snprintf(folder, sizeof(folder), "%s%s", point, below) < (int)sizeof(folder))
-			apply_limits(room, hierarchy, folder, strlen(point));
-	}
+	if (left > INT64_MAX)
+		return;
+	used = read_number(folder, hierarchy->usage, "", 0);
+	for (const char *const *key = hierarchy->reclaimable; *key; key++)
+		left += read_number(folder, "memory.stat", *key, 0);
+	left = left > used ? left - used : 0;
+	if (left >= room->bytes)
+		return;
+	room->bytes = left;
+	room->limit = hierarchy->limit;
+	snprintf(room->cgroup, sizeof(room->cgroup), "%s", *name ? name : "/");
 }
 
 static struct room find_room(void)
@@ -137,15 +93,10 @@ static struct room find_room(void)
 	struct room room = {
 		.bytes = read_number("/proc", "meminfo", "MemAvailable:", all / 1024) * 1024,
 	};
-	LINES(cgroups, fopen("/proc/self/cgroup", "re"));
 
-	/* A line is ID:CONTROLLERS:PATH. */
-	for (char *rest, *controllers; (rest = pmcpin_lines_next(&cgroups));) {
-		strsep(&rest, ":");
-		controllers = strsep(&rest, ":");
-		for (size_t i = 0; rest && i < LENGTH(hierarchies); i++)
-			if (lists(controllers, hierarchies[i].controller))
-				apply_mounts(&room, &hierarchies[i], rest);
+	for (size_t i = 0; i < LENGTH(hierarchies); i++) {
+		room.hierarchy = &hierarchies[i];
+		pmcpin_walk_cgroups(room.hierarchy->controller, apply_limit, &room);
 	}
 	room.bytes -= room.bytes / 256;
 	room.bytes = room.bytes > SPARE ? room.bytes - SPARE : 0;
