@@ -142,40 +142,45 @@ pid_t reap_child(struct usage *usage, int *status)
 }
 
 /*
- * A thread leaves its set some time before it can be reaped. Returns false if there is none.
- * Unless @all_ended, a child's other threads may run on for ever.
+ * A thread leaves its set some time before it can be reaped. Returns false if there is none, and
+ * then says whether the command has children @left. Unless @all_ended, a child's other threads may
+ * run on for ever.
  */
-static bool await_exiting_child(bool all_ended)
+static bool await_exiting_child(bool all_ended, bool *left)
 {
 	AUTO_FREE char *children = list_children();
 	char *next = children;
 	siginfo_t info;
 
+	*left = false;
 	for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10));) {
-		AUTO_FREE char *line = node_line(PATH("/proc/%d/stat", pid));
+		AUTO_FREE char *line = NULL;
 
-		if (stat_field(line, FIELD_FLAGS) & PF_EXITING && is_the_commands(pid) &&
+		if (!is_the_commands(pid))
+			continue;
+		*left = true;
+		line = node_line(PATH("/proc/%d/stat", pid));
+		if (stat_field(line, FIELD_FLAGS) & PF_EXITING &&
 		    (all_ended || stat_field(line, FIELD_THREADS) == 1))
 			return !waitid(P_PID, pid, &info, WEXITED | WNOWAIT);
 	}
 	return false;
 }
 
-bool has_descendants(struct usage *usage)
+/* Returns whether the command has children left. */
+static bool reap_ended(struct usage *usage, bool all_ended)
 {
-	AUTO_FREE char *children = NULL;
-	char *next;
+	bool left;
 	int status;
 
-	while (reap_child(usage, &status) > 0 || await_exiting_child(false))
+	while (reap_child(usage, &status) > 0 || await_exiting_child(all_ended, &left))
 		;
-	children = list_children();
-	next = children;
-	for (pid_t pid; (pid = (pid_t)strtol(next, &next, 10));) {
-		if (is_the_commands(pid))
-			return true;
-	}
-	return false;
+	return left;
+}
+
+bool has_descendants(struct usage *usage)
+{
+	return reap_ended(usage, false);
 }
 
 void subtract_own_usage(struct usage *usage)
@@ -189,11 +194,8 @@ void subtract_own_usage(struct usage *usage)
 
 void end_usage(struct usage *usage, const struct pmcpin_totals *totals)
 {
-	bool all_ended = !totals->nr_threads && !totals->lost;
-	int status;
-
-	while (all_ended && (reap_child(usage, &status) > 0 || await_exiting_child(true)))
-		;
+	if (!totals->nr_threads && !totals->lost)
+		reap_ended(usage, true);
 	/* The module saw every thread. Linux drops a process whose parent ignores SIGCHLD. */
 	usage->partial = usage->of[MINOR_FAULTS] + usage->of[MAJOR_FAULTS] < totals->faults;
 	subtract_own_usage(usage);
