@@ -67,7 +67,7 @@ static void trace_watch_kill_and_report(struct __test_metadata *_metadata, const
 
 TEST_F_TIMEOUT(command, the_report_of_a_killed_pipeline_names_the_slow_stage, 120)
 {
-	REQUIRE(device_core().general_width > 32, "a narrow counter makes the markers too slow");
+	REQUIRE_WIDE();
 	trace_watch_kill_and_report(_metadata, "module");
 }
 
@@ -185,8 +185,8 @@ TEST_F(reloaded, neither_runs_on_nor_interrupts_the_held_cpu)
 	int held = cpu_number(1), other = cpu_number(0);
 	long by_itself;
 
-	REQUIRE(!machine_is("haswell-smt") && nr_cpus() == 2 && held == 1,
-		"needs two CPUs that can be held apart");
+	REQUIRE_CPUS_APART();
+	REQUIRE(nr_cpus() == 2 && held == 1, "needs CPUs 0 and 1, and no others");
 	ASSERT_EQ(0, module_hold(1U << 1));
 	ASSERT_EQ(0, shell(control));
 	by_itself = atol(printed);

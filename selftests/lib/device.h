@@ -9,12 +9,20 @@
 #include <stdint.h>
 #include <unistd.h>
 
+#include "cpus.h"
 #include "machine.h"
 
 /* Why sets cannot be tested here, or NULL. The test machine has no excuse: there a test fails. */
 const char *device_excuse(void);
 
 #define REQUIRE_DEVICE() REQUIRE(!device_excuse(), "%s", device_excuse())
+
+#define REQUIRE_WIDE() \
+	REQUIRE(device_core().general_width > 32, "a narrow counter is read by a system call")
+
+#define REQUIRE_CPUS_APART()                                                      \
+	REQUIRE(nr_cpus() > 1 && !(device_core().features & PMCPIN_CORE_SIBLING), \
+		"needs two CPUs that can be held apart")
 
 int device_open(void);
 

@@ -29,9 +29,7 @@ FIXTURE_SETUP(held)
 	REQUIRE_MODULE_FILE();
 	REQUIRE_MSRS();
 	REQUIRE_RDPMC_CLOSED();
-	REQUIRE_TWO_CPUS();
-	REQUIRE(!(device_core().features & PMCPIN_CORE_SIBLING),
-		"needs CPUs that can be held apart");
+	REQUIRE_CPUS_APART();
 	ASSERT_EQ(0, cpu_pin(OURS));
 	ASSERT_EQ(0, module_unload());
 	/* perf then means to zero each counter when a process with a mapped event comes. */

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "backend.h"
+#include "lib/seeded.h"
 
 FIXTURE(beside) {
 	struct pmcpin_set *set;
@@ -109,9 +110,7 @@ TEST_F_TIMEOUT(beside, visit_to_a_cpu_that_the_module_holds_is_reported, SLOW)
 	uint64_t values[2];
 	char cpus[32];
 
-	REQUIRE_TWO_CPUS();
-	REQUIRE(!(device_core().features & PMCPIN_CORE_SIBLING),
-		"needs two CPUs that can be held apart");
+	REQUIRE_CPUS_APART();
 	snprintf(cpus, sizeof(cpus), "cpus=%d", cpu_number(1));
 	ASSERT_EQ(0, module_unload() ?: module_load(cpus));
 	set = open_as(_metadata, "perf", EVENTS, 0);
@@ -199,16 +198,15 @@ TEST_F(beside, inheritors_exec_leaves_the_owners_events_alone)
 
 TEST_F(beside, inheritors_work_before_its_exec_is_counted_or_reported)
 {
+	uint64_t values[2], *turns = shared_memory(sizeof(*turns));
 	struct pmcpin_error why;
 	struct pmcpin_set *set;
-	uint64_t values[2];
 
 	REQUIRE(!pmcpin_open(&set, EVENTS, PMCPIN_OPTIONAL | PMCPIN_INHERIT, NULL),
 		"needs Linux 5.13");
 	if (!fork()) {
-		workload(100 * TURNS);
-		while (clock() < CLOCKS_PER_SEC / 4)
-			workload(TURNS);
+		for (; clock() < CLOCKS_PER_SEC / 4; *turns += 1000 * TURNS)
+			workload(1000 * TURNS);
 		execlp("true", "true", NULL);
 		_exit(1);
 	}
@@ -217,7 +215,7 @@ TEST_F(beside, inheritors_work_before_its_exec_is_counted_or_reported)
 		EXPECT_TRUE(gives_cause_and_cure(why.text, "exec", "KEEP_ON_EXEC"));
 		return;
 	}
-	EXPECT_LE(100 * TURNS * general_event(EVENT_INSTRUCTIONS)->per_turn, values[0]);
+	EXPECT_LE(*turns * general_event(EVENT_INSTRUCTIONS)->per_turn, values[0]);
 }
 
 static struct pmcpin_set *interrupted;

@@ -8,9 +8,6 @@
 
 #define REQUIRE_EXACT() REQUIRE(emulated(), "needs the emulated PMU, whose counts are exact")
 
-#define REQUIRE_WIDE() \
-	REQUIRE(device_core().general_width > 32, "a narrow counter is read by a system call")
-
 static bool read_rings(void)
 {
 	return !shell("pmcpin report --json rings 2>/dev/null && rm -r rings");
