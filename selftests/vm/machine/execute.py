@@ -66,7 +66,7 @@ def in_guest(job: Job, number: int, qemu: str | None) -> Run:
         ["env", *env, *taskset, "sh", "-c", SCRIPT, "sh", *job.programs],
         cpu=job.cpu, kernel=job.kernel, smp=job.smp, copy=job.copy, append=job.append,
         load=job.load, timeout=job.timeout * SLOWDOWN.get(job.kernel, 1), qemu=qemu,
-        nested=job.nested, icount=job.icount, noisy=job.noisy)
+        nested=job.nested, icount=job.icount, noisy=job.noisy, tests=job.programs)
     log = LOGS / f"{number:02}-{job.kernel}-{job.cpu}.log"
     output, errors = bytearray(), bytearray()
     with log.open("wb", buffering=0) as file:

@@ -64,6 +64,7 @@ class Guest:
     icount: bool = False  # the guest's clocks follow its instructions, and not the host's time
     noisy: bool = False  # the PMU is as inexact as silicon, and the tests take it for that
     seed: int = 1  # of that noise
+    tests: Sequence[str] | None = None  # bring only these *_test: the others slow the boot
 
 
 class Outcome(NamedTuple):
@@ -154,7 +155,7 @@ def write_nested(file: IO[bytes], guest: Guest, copies: list[Path]) -> None:
     named_host = "" if guest.noisy else f"export PMCPIN_TEST_HOST={guest.cpu}\n"
     with tempfile.NamedTemporaryFile() as initramfs:
         rootfs.write(initramfs, kernel, {"/usr/bin/on-host": host.VM / "on-host"}, copies,
-                     named_host + settings(inner))
+                     named_host + settings(inner), guest.tests)
         rootfs.write_host(file, kernels.get(guest.kernel), {
             "/guest": emulator.firmware(), "/guest/qemu": qemu_binary(guest),
             "/guest/vmlinuz": kernel.image, "/guest/initramfs": Path(initramfs.name),
@@ -175,7 +176,7 @@ def write_initramfs(file: IO[bytes], guest: Guest) -> Path:
     else:
         has_kvm = guest.cpu in KVM_HOSTS and guest.kernel in kernels.STOCK
         extras = {"/lib/modules/kvm": kernels.kvm_modules(guest.kernel)} if has_kvm else {}
-        rootfs.write(file, kernel, extras, copies, settings(guest))
+        rootfs.write(file, kernel, extras, copies, settings(guest), guest.tests)
     return kernel.image
 
 

@@ -7,7 +7,7 @@ import re
 import shutil
 import stat
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -91,8 +91,10 @@ class Tree:
     def write(self, path: str, text: str) -> None:
         self.archive.add_file(self.place(Path(path)), os.fsencode(text), 0o644)
 
-    def copy(self, source: Path, path: Path) -> None:
+    def copy(self, source: Path, path: Path, left_out: Container[Path] = ()) -> None:
         """Links within a folder stay links if they point into it."""
+        if source in left_out:
+            return
         if source.is_file():
             self.archive.add_file(self.place(path), source.read_bytes(),
                                   stat.S_IMODE(source.stat().st_mode))
@@ -105,7 +107,7 @@ class Tree:
                     self.archive.add_link(self.place(path / child.name),
                                           child.readlink())
                 else:
-                    self.copy(child, path / child.name)
+                    self.copy(child, path / child.name, left_out)
 
 
 @functools.cache
@@ -176,13 +178,14 @@ def finish(tree: Tree, needed: Iterable[Path]) -> None:
 
 
 def write(file: IO[bytes], kernel: Kernel, extras: Mapping[str, Path], copies: list[Path],
-          settings: str) -> None:
-    """Write a whole initramfs, with what is built from the checkout."""
+          settings: str, tests: Container[str] | None = None) -> None:
+    """Write a whole initramfs, with what is built from the checkout, or all but the other tests."""
     tree = begin(file, kernel, extras, settings)
     with project.module(kernel) as module:
         tree.copy(module, Path("/lib/modules/pmcpin.ko"))
     with project.stage() as stage:
-        tree.copy(stage, ROOT)
+        tree.copy(stage, ROOT, {path for path in stage.glob("usr/bin/*_test")
+                                if tests is not None and path.name not in tests})
         for path in copies:
             tree.copy(path, path)
         needed = libraries(tree.copied, search=str(stage / "usr/lib"))
