@@ -5,8 +5,8 @@
  * phase that can cause that; a thread in no set must not gain rdpmc.
  *
  * PMCPIN_SEED chooses the run. It lasts PMCPIN_SOAK_SECONDS, or for as long
- * as it takes to run every scenario in every phase. PMCPIN_TEST_SHARED=1
- * shares the node with perf.
+ * as it takes to run every scenario in every phase and to do each action.
+ * PMCPIN_TEST_SHARED=1 shares the node with perf.
  */
 #include <inttypes.h>
 #include <kselftest_harness.h>
@@ -26,6 +26,7 @@
 #define SECONDS	      number_from("PMCPIN_SOAK_SECONDS", 2)
 #define LONGEST_PHASE 3000 /* ms */
 #define MAX_WORKERS   (SOAK_CPUS + 2)
+#define MORE_ROUNDS   8
 
 static atomic_uint nr_begun; /* scenarios, in this phase */
 static atomic_bool phase_over;
@@ -145,6 +146,21 @@ static bool can_happen(enum action action)
 	}
 }
 
+static bool is_missing(enum action action)
+{
+	return !soak->actions[action] && can_happen(action);
+}
+
+/* Some actions are left to chance, and a slow machine gets few tries in one round of phases. */
+static void catch_up(void)
+{
+	int rounds = 0;
+
+	for (int action = 0; action < NR_ACTIONS; action++)
+		while (is_missing(action) && rounds++ < MORE_ROUNDS)
+			run_phases(0);
+}
+
 FIXTURE(soak) {
 };
 
@@ -179,11 +195,12 @@ TEST_F_TIMEOUT(soak, counts_are_exact_or_reported, 300 + SECONDS)
 
 		run_phases(share < LONGEST_PHASE ? share : LONGEST_PHASE);
 	}
+	catch_up();
 
 	EXPECT_TRUE(sharing_end());
 	for (int action = 0; action < NR_ACTIONS; action++) {
 		ksft_print_msg("%-32s %8lu\n", action_names[action], soak->actions[action]);
-		EXPECT_TRUE(soak->actions[action] || !can_happen(action))
+		EXPECT_FALSE(is_missing(action))
 		TH_LOG("never happened: %s", action_names[action]);
 	}
 }
