@@ -232,6 +232,8 @@ TEST_F_TIMEOUT(limit, switch_costs_the_same_among_4096_sets, SLOW)
 	int fd;
 
 	REQUIRE_EMULATED();
+	/* perf's hooks stay in the scheduler for a second after an earlier test's last event. */
+	sleep(2);
 	allow_files(_metadata, MANY_SETS);
 	ASSERT_EQ(0, cpu_pin(0));
 	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
