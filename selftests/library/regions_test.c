@@ -124,10 +124,11 @@ TEST_F(command, a_forked_child_keeps_the_files_that_it_opens)
 	EXPECT_TRUE(json_has(printed, "regions.*", "{'name':'work','count':4}"));
 }
 
+/* The loop may write thousands of entries between two signals, and the ring has to hold many. */
 TEST_F(command, a_signal_handlers_regions_are_exact_or_left_out)
 {
 	REQUIRE_EXACT();
-	ASSERT_EQ(0, shell(TRACED "PMCPIN_ENTRIES=4096 marked signals 100"));
+	ASSERT_EQ(0, shell(TRACED "PMCPIN_ENTRIES=65536 marked signals 100"));
 	ASSERT_TRUE(read_rings());
 	EXPECT_TRUE(is_within("work", "instructions", 50, 50));
 	EXPECT_EQ(0, figure("interrupted", "instructions", "p50"));
