@@ -63,4 +63,13 @@ static inline struct chain_call call_request(const struct sampler *sampler, unsi
 	return (struct chain_call){ SYS_ioctl, { pmcpin_fd(sampler->set), (long)request } };
 }
 
+/* Linux names the system call only once the thread has left its CPU. */
+static inline bool sleeps_in(const struct peer *peer, long number)
+{
+	char path[64], text[256];
+
+	snprintf(path, sizeof(path), "/proc/%d/syscall", peer_tid(peer));
+	return !setting_read(path, text, sizeof(text)) && strtol(text, NULL, 10) == number;
+}
+
 #endif

@@ -109,6 +109,7 @@ TEST_F_TIMEOUT(pebs, sleep_and_every_ending_leave_the_registers_as_found, SLOW)
 
 		ASSERT_EQ(0, peer_pin(owner, 1) ?: peer_attach(owner, fd));
 		ASSERT_EQ(0, peer_run(owner, work, NULL));
+		ASSERT_TRUE(EVENTUALLY(sleeps_in(owner, SYS_futex)));
 		EXPECT_TRUE(controls_are(1, found));
 		peer_keep_running(owner);
 		ASSERT_TRUE(EVENTUALLY(register_value(1, PEBS_ENABLE) == 1));

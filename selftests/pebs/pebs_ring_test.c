@@ -120,14 +120,6 @@ static long wait_for(void *file)
 	return poll(file, 1, -1);
 }
 
-static bool is_polling(const struct peer *peer)
-{
-	char path[64], text[128];
-
-	snprintf(path, sizeof(path), "/proc/%d/syscall", peer_tid(peer));
-	return !setting_read(path, text, sizeof(text)) && strtol(text, NULL, 10) == SYS_poll;
-}
-
 TEST_F(pebs, sleeping_reader_is_woken_by_records_and_by_the_end)
 {
 	const uint32_t period = PERIOD;
@@ -140,7 +132,7 @@ TEST_F(pebs, sleeping_reader_is_woken_by_records_and_by_the_end)
 	EXPECT_EQ(40, pmcpin_ring(set)->watermark);
 	file.fd = pmcpin_fd(set);
 	peer_send(reader, wait_for, (void *)&file);
-	ASSERT_TRUE(EVENTUALLY(is_polling(reader)));
+	ASSERT_TRUE(EVENTUALLY(sleeps_in(reader, SYS_poll)));
 	ASSERT_EQ(0, pmcpin_start(set));
 	run_turns(turns_for(52));
 	ASSERT_EQ(0, pmcpin_stop(set));
@@ -148,7 +140,7 @@ TEST_F(pebs, sleeping_reader_is_woken_by_records_and_by_the_end)
 
 	pmcpin_ring(set)->tail = pmcpin_ring(set)->head;
 	peer_send(reader, wait_for, (void *)&file);
-	ASSERT_TRUE(EVENTUALLY(is_polling(reader)));
+	ASSERT_TRUE(EVENTUALLY(sleeps_in(reader, SYS_poll)));
 	ASSERT_EQ(0, device_request(file.fd, PMCPIN_IOC_DESTROY, NULL));
 	EXPECT_TRUE(EVENTUALLY(file.revents == POLLHUP));
 }
