@@ -65,8 +65,8 @@ static void check_hot_spots(struct __test_metadata *_metadata, bool traced)
 	second = samples_at("second_plugin second_plugin.so ");
 	unknown = samples_at("(unknown) (unknown) ");
 	/* On silicon, interrupts count as branches too. */
-	EXPECT_GE(IN_FIRST_PLUGIN + !emulated(), first);
-	EXPECT_GE(IN_SECOND_PLUGIN + !emulated(), second);
+	EXPECT_GE(IN_FIRST_PLUGIN + !emulated(), first) TH_LOG("%s", printed);
+	EXPECT_GE(IN_SECOND_PLUGIN + !emulated(), second) TH_LOG("%s", printed);
 	EXPECT_LE(fewest_records(IN_FIRST_PLUGIN + IN_SECOND_PLUGIN - 2, HOT_PERIOD, TURN_CYCLES),
 		  first + second + unknown);
 	EXPECT_GE(traced ? 0 :

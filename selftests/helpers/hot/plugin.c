@@ -3,5 +3,6 @@
 
 void NAME(long periods)
 {
-	SPIN(periods);
+	/* The return is the last branch of the last period. */
+	SPIN_TURNS(periods * HOT_PERIOD - 1);
 }

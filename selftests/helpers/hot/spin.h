@@ -21,14 +21,15 @@ enum {
 #define TURN_CYCLES 6
 
 /* Whatever came before, n periods of consecutive events have n samples. */
-#define REPEAT(periods, code, ...)                                                              \
+#define REPEAT(turns, code, ...)                                                                \
 	do {                                                                                    \
-		long left = (periods) * HOT_PERIOD;                                             \
+		long left = (turns);                                                            \
 		asm volatile("1: " code "; dec %0; jnz 1b" : "+r"(left) : __VA_ARGS__ : "eax"); \
 	} while (0)
 
-#define SPIN(periods) REPEAT(periods, "imul %%eax, %%eax; imul %%eax, %%eax", "i"(0))
+#define SPIN_TURNS(turns) REPEAT(turns, "imul %%eax, %%eax; imul %%eax, %%eax", "i"(0))
+#define SPIN(periods)	  SPIN_TURNS((periods) * HOT_PERIOD)
 #define LOAD(periods, object) \
-	REPEAT(periods, "clflush %1; mfence; lfence; movl %1, %%eax", "m"(object))
+	REPEAT((periods) * HOT_PERIOD, "clflush %1; mfence; lfence; movl %1, %%eax", "m"(object))
 
 #endif
