@@ -160,17 +160,6 @@ static struct pmcpin_core_info find_core(bool common)
 	return core;
 }
 
-bool device_user_only_bug(void)
-{
-	struct pmcpin_info info;
-
-	device_info(&info);
-	return info.vendor == PMCPIN_VENDOR_INTEL && info.family == 6 &&
-	       info.cores[0].general > 0xf &&
-	       (info.model == 0x3d || info.model == 0x47 || info.model == 0x4f ||
-		info.model == 0x56);
-}
-
 struct pmcpin_core_info device_core(void)
 {
 	return find_core(false);

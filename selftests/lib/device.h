@@ -55,9 +55,6 @@ bool device_has(uint64_t feature); /* PMCPIN_FEATURE_* */
 struct pmcpin_lbr_info device_lbr(void);
 struct pmcpin_pebs_info device_pebs(void);
 
-/* Whether this is Broadwell with SMT off, whose PMC4 to 7 count nothing in user mode alone. */
-bool device_user_only_bug(void);
-
 /* The type of core that the caller is confined to, or else the first. Zeros on failure. */
 struct pmcpin_core_info device_core(void);
 

@@ -6,6 +6,7 @@
 #include "observer.h"
 #include "plan.h"
 #include "rdpmc.h"
+#include "registers.h"
 #include "workload.h"
 
 #define TURNS 10000
@@ -30,7 +31,7 @@ void plan_add_general(struct plan *plan, unsigned int n, const struct event *eve
 static int fill(struct plan *plan, struct pmcpin_core_info core, unsigned int first_event)
 {
 	*plan = (struct plan){ 0 };
-	if (device_user_only_bug())
+	if (registers_user_only_bug())
 		core.general &= 0xf;
 	for (unsigned int n = 0; n < 32; n++) {
 		const struct event *event = general_event(first_event + plan->nr);

@@ -198,6 +198,11 @@ bool registers_match(unsigned int cpu, const struct snapshot *snapshot)
 	return match;
 }
 
+bool registers_user_only_bug(void)
+{
+	return __builtin_cpu_is("broadwell") && registers()->nr_general > 4;
+}
+
 long registers_fill_by_perf(void *argument)
 {
 	unsigned int nr_general = registers()->nr_general, nr_fixed = pmu.nr - nr_general;
@@ -225,7 +230,7 @@ bool registers_use_by_perf(void)
 		uint64_t count = perf_read(events.fds[i]);
 
 		/* perf does not know that some count nothing. */
-		counted &= (count >= TURNS || device_user_only_bug()) && count != UINT64_MAX;
+		counted &= (count >= TURNS || registers_user_only_bug()) && count != UINT64_MAX;
 		close(events.fds[i]);
 	}
 	return counted;

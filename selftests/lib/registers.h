@@ -59,6 +59,9 @@ bool registers_preserve(unsigned int cpu);
 bool registers_save(unsigned int cpu, struct snapshot *snapshot);
 bool registers_match(unsigned int cpu, const struct snapshot *snapshot);
 
+/* Whether this is Broadwell with SMT off, whose PMC4 to 7 count nothing in user mode alone. */
+bool registers_user_only_bug(void);
+
 /* A peer's job: fill a struct perf_events with a pinned event for each counter that perf uses. */
 long registers_fill_by_perf(void *events);
 
