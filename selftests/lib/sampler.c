@@ -14,7 +14,10 @@
 #define BEFORE_LOOP 8
 #define AFTER_LOOP  10
 
-/* A counter that is about to record at a pause is an event late. The next pause makes up for it. */
+/*
+ * Each pause that finds a counter about to record makes it an event later, and any other makes
+ * up for it all. So a record may be this late, or else one event later than the last.
+ */
 #define MAX_SLIP 2
 
 /* On silicon, the instructions of a step that are outside the loop; nearly all are loads there. */
@@ -124,7 +127,7 @@ bool trail_follow(struct trail *trail, const struct pmcpin_pebs_record *record)
 
 	if (!emulated() && is_outside_loop(trail, record->ip))
 		return true;
-	if (place < 0 || (emulated() && slip > MAX_SLIP))
+	if (place < 0 || (emulated() && slip > MAX_SLIP && slip > trail->late + 1))
 		return COMPLAIN("record %" PRIu64
 				" of period %u is at %#llx, place %d of %p, not %d",
 				trail->records, trail->period, record->ip, place, steps_loop, due);

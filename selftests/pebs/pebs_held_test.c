@@ -33,6 +33,7 @@ TEST_F(held, samples_are_exact_beside_perfs)
 {
 	struct sampler sampler = { { { .period = PERIOD } } };
 	struct perf_event_mmap_page *rings[2];
+	uint64_t entries;
 
 	REQUIRE_PEBS();
 	ASSERT_TRUE(sampler_open(&sampler, 0));
@@ -43,7 +44,11 @@ TEST_F(held, samples_are_exact_beside_perfs)
 	ASSERT_TRUE(rings[PERFS] && rings[OURS]);
 
 	EXPECT_TRUE(bystander_does(PERFS, action_work, NULL) && is_precise(rings[PERFS]));
-	EXPECT_TRUE(sampler_samples(&sampler, turns_for(4 * RECORDS)));
+	/* With perf's events mapped, the module saves the counters at each return to user mode. */
+	entries = pmcpin_page(sampler.set)->tallies.kernel_entries;
+	EXPECT_TRUE(sampler_run(&sampler, turns_for(4 * RECORDS), NULL, 0));
+	sampler.pauses += pmcpin_page(sampler.set)->tallies.kernel_entries - entries;
+	EXPECT_TRUE(sampler_is_exact(&sampler));
 	EXPECT_EQ(NULL, perf_first_sample(rings[OURS]));
 
 	ASSERT_EQ(0, pmcpin_close(sampler.set));

@@ -457,6 +457,31 @@ TEST_F(pebs, counter_that_is_armed_at_a_stop_is_one_event_late)
 		EXPECT_EQ(1, sampler.trails[0].late);
 }
 
+TEST_F(pebs, delays_add_up_until_a_stop_finds_the_counter_unarmed)
+{
+	/* The first three runs end one event before a record: 121 turns are 12 periods and one. */
+	static const struct {
+		unsigned long turns, late;
+	} runs[] = { { 10, 0 }, { 121, 1 }, { 121, 2 }, { 5, 3 }, { 10, 0 } };
+	struct sampler sampler = { { { .period = 10 * SITES + 1 } } };
+	unsigned int done = 0;
+
+	REQUIRE(emulated(), "needs the model, whose stops do not skid");
+	ASSERT_TRUE(sampler_open(&sampler, 0));
+	for (int tries = 0; done < ARRAY_SIZE(runs); tries++) {
+		ASSERT_GT(1000, tries);
+		ASSERT_TRUE(sampler_samples(&sampler, runs[done].turns));
+		/* A switch is a pause too. */
+		if (sampler.pauses > done + 1) {
+			ASSERT_TRUE(sampler_reset(&sampler));
+			done = 0;
+			continue;
+		}
+		ASSERT_EQ(runs[done].late, sampler.trails[0].late);
+		done++;
+	}
+}
+
 TEST_F(pebs, branches_are_recorded_beside_samples)
 {
 	struct sampler sampler = { TWO_TRAILS };
