@@ -2,6 +2,7 @@
 #include <err.h>
 #include <errno.h>
 #include <linux/futex.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -251,12 +252,28 @@ void peer_exit(struct peer *peer, unsigned long turns)
 		errx(1, "thread %d does not exit", peer->tid);
 }
 
+/* Until it is gone it has its files, and one of an ended set still keeps the module loaded. */
+static bool kill_and_wait(pid_t pid)
+{
+	struct pollfd process = { syscall(SYS_pidfd_open, pid, 0), POLLIN };
+	bool gone;
+
+	if (process.fd < 0)
+		return errno == ESRCH || errno == EINVAL; /* reaped, or being reaped */
+	kill(pid, SIGKILL);
+	gone = poll(&process, 1, PATIENCE * 1000) == 1;
+	close(process.fd);
+	return gone;
+}
+
 /* The harness gives each test a process group, which tells its processes from reused numbers. */
 bool peers_dismiss(int nr_sets)
 {
+	bool gone = true;
+
 	for (struct peer *peer = roll->peers; peer < roll->peers + roll->nr; peer++) {
 		if (peer->kind == PEER_PROCESS && peer->tid && getpgid(peer->tid) == getpgrp())
-			kill(peer->tid, SIGKILL);
+			gone &= kill_and_wait(peer->tid);
 	}
-	return EVENTUALLY(device_nr_sets() == nr_sets);
+	return gone && EVENTUALLY(device_nr_sets() == nr_sets);
 }

@@ -54,7 +54,7 @@ void peer_exit(struct peer *peer, unsigned long turns);
 
 /*
  * For FIXTURE_TEARDOWN_PARENT(): ends the processes that the test has left, and tells whether
- * the machine then comes back to @nr_sets sets.
+ * they are gone and the machine comes back to @nr_sets sets.
  */
 bool peers_dismiss(int nr_sets);
 

@@ -4,6 +4,7 @@
  * PMCPIN_TEST_CYCLES is how often to unload and load it in a row.
  */
 #include <signal.h>
+#include <sys/mman.h>
 
 #include "kselftest_harness.h"
 #include "lib/cpus.h"
@@ -57,6 +58,27 @@ TEST_F_TIMEOUT(unload, is_refused_while_a_file_or_a_mapping_is_open, SLOW)
 	ASSERT_EQ(0, device_unmap(page));
 	EXPECT_EQ(0, module_unload());
 	EXPECT_EQ(-ENOENT, device_open());
+}
+
+/* A process that exits frees its memory first, and closes its files only then. */
+static long fill_memory(void *unused)
+{
+	return mmap(NULL, 128 << 20, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED;
+}
+
+TEST_F_TIMEOUT(unload, is_refused_until_a_child_with_an_ended_set_is_gone, SLOW)
+{
+	struct pmcpin_set *set;
+
+	ASSERT_EQ(0, plan_open(&self->plan, &set, 0));
+	ASSERT_TRUE(peer_run(peer_new(NULL, PEER_PROCESS), fill_memory, NULL));
+	ASSERT_EQ(0, pmcpin_close(set));
+	ASSERT_EQ(0, device_nr_sets());
+	ASSERT_EQ(-EWOULDBLOCK, module_unload());
+
+	ASSERT_TRUE(peers_dismiss(0));
+	EXPECT_EQ(0, module_unload());
 }
 
 /* A process that was in a set when the set ended, and has not been in one since. */
