@@ -19,6 +19,7 @@
 
 #define SCHEDSTATS "/proc/sys/kernel/sched_schedstats"
 #define MAX_FREES  40
+#define FLUSHES	   3
 #define STORES	   20
 #define SLOW	   120 /* seconds */
 
@@ -156,21 +157,22 @@ static bool free_a_large_pool(void *plan)
 TEST_F_TIMEOUT(cr4, grant_survives_a_global_tlb_flush, SLOW)
 {
 	struct span *span = &self->span;
-	bool flushed = false;
+	int flushes = 0;
 
 	REQUIRE_EMULATED();
 	REQUIRE_TWO_CPUS();
-	for (int i = 0; i < MAX_FREES && !flushed; i++) {
+	for (int i = 0; i < MAX_FREES && flushes < FLUSHES; i++) {
 		struct tally start = tally_now();
-		uint32_t writes;
 
 		ASSERT_TRUE(span_action(span, WHILE_RUNNING, free_a_large_pool, &span->plan));
-		writes = tally_since(&start).cr4_writes;
-		/* Switches revoke and grant in pairs. A flush's two writes need a third. */
-		flushed = writes >= 3 && writes % 2;
+		/*
+		 * The other thread starts on this CPU, which takes two writes, or now and then
+		 * four. A flush and the new grant add three, and KASAN flushes twice.
+		 */
+		flushes += tally_since(&start).cr4_writes >= 5;
 		ASSERT_TRUE(span_is_exact(span));
 	}
-	EXPECT_TRUE(flushed);
+	EXPECT_EQ(FLUSHES, flushes);
 	EXPECT_TRUE(bystanders_fault(0));
 }
 
