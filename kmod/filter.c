@@ -95,16 +95,24 @@ static int reschedule(unsigned int cpu)
 	return waits ? 0 : -EBUSY;
 }
 
-static void mute_here(void *on)
+static void set_flag(void *flag)
 {
-	__this_cpu_write(muted, !!on);
+	*(bool *)flag = true;
 }
 
-/* An interrupt never comes between perf's disable and its enable. */
-static void mute(unsigned int cpu, bool on)
+static void clear_flag(void *flag)
 {
-	if (smp_call_function_single(cpu, mute_here, (void *)on, true))
-		per_cpu(muted, cpu) = on;
+	*(bool *)flag = false;
+}
+
+/*
+ * An interrupt never comes between perf's disable and its enable, nor between its filter and
+ * its add. A pinned event that passed the filter and was then refused would fail for good.
+ */
+static void change_on_cpu(unsigned int cpu, smp_call_func_t change, bool __percpu *flag)
+{
+	if (smp_call_function_single(cpu, change, per_cpu_ptr(flag, cpu), true))
+		change(per_cpu_ptr(flag, cpu));
 }
 
 static void unfilter_all(void)
@@ -114,8 +122,8 @@ static void unfilter_all(void)
 	for_each_cpu(cpu, &pmcpin_held_cpus) {
 		if (!per_cpu(filtered, cpu))
 			continue;
-		mute(cpu, false);
-		WRITE_ONCE(per_cpu(filtered, cpu), false);
+		change_on_cpu(cpu, clear_flag, &muted);
+		change_on_cpu(cpu, clear_flag, &filtered);
 		if (cpu_online(cpu) && reschedule(cpu) == -ENOMEM)
 			pr_warn("no memory to restart perf's events on CPU %u; they wait for its next one\n",
 				cpu);
@@ -129,13 +137,13 @@ static int filter_all(void)
 	for_each_cpu(cpu, &pmcpin_held_cpus) {
 		int err;
 
-		WRITE_ONCE(per_cpu(filtered, cpu), true);
+		change_on_cpu(cpu, set_flag, &filtered);
 		err = cpu_online(cpu) ? reschedule(cpu) : 0;
 		if (err) {
 			unfilter_all();
 			return err;
 		}
-		mute(cpu, true);
+		change_on_cpu(cpu, set_flag, &muted);
 	}
 	return 0;
 }

@@ -5,6 +5,7 @@
  */
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 
 #include "lib/audit.h"
@@ -16,6 +17,7 @@
 
 #define TURNS	10000
 #define CYCLES	3
+#define LOADS	20
 #define SLOW	240 /* seconds: stopping every CPU takes long on a busy host */
 #define TIMEOUT 3000
 
@@ -125,6 +127,33 @@ TEST_F_TIMEOUT(held, running_task_with_pinned_events_on_every_counter_loses_none
 	}
 }
 
+static atomic_bool over;
+
+/* Each time that one comes back, perf takes all of them off the CPU and puts them on again. */
+static long toggle_first_event(void *events)
+{
+	int fd = ((struct perf_events *)events)->fds[0];
+
+	while (!over && !ioctl(fd, PERF_EVENT_IOC_DISABLE, 0) && !ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+		;
+	return 0;
+}
+
+TEST_F_TIMEOUT(held, pinned_events_that_perf_is_scheduling_at_the_load_survive, SLOW)
+{
+	struct peer *task = peer_new(NULL, PEER_THREAD);
+	struct perf_events events;
+
+	ASSERT_TRUE(watchdog_change("0"));
+	ASSERT_EQ(0, cpu_pin(PERFS) ?: module_unload());
+	peer_run(task, registers_fill_by_perf, &events);
+	peer_send(task, toggle_first_event, &events);
+	for (int i = 0; i < LOADS; i++)
+		ASSERT_EQ(0, module_hold(1U << OURS) ?: module_unload());
+	over = true;
+	EXPECT_EQ(events.nr, perf_nr_advancing(&events, task));
+}
+
 /* Then the set ends, and after the unload perf has the CPU again. */
 static void expect_still_shared(struct __test_metadata *_metadata, struct span *span)
 {
@@ -189,8 +218,6 @@ TEST_F_TIMEOUT(held, cpu_may_be_offline_at_the_load_or_the_unload, SLOW)
 	ASSERT_EQ(0, online_change(cpu_number(OURS), true));
 	EXPECT_TRUE(bystander_does(OURS, action_perf_counts, NULL));
 }
-
-static atomic_bool over;
 
 /* Goes from CPU to CPU with a pinned event, while others open, sample, multiplex and close. */
 static void *use_perf(void *unused)
