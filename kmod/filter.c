@@ -125,7 +125,7 @@ static void unfilter_all(void)
 		change_on_cpu(cpu, clear_flag, &muted);
 		change_on_cpu(cpu, clear_flag, &filtered);
 		if (cpu_online(cpu) && reschedule(cpu) == -ENOMEM)
-			pr_warn("no memory to restart perf's events on CPU %u; they wait for its next one\n",
+			pr_warn("no memory to restart perf's events on CPU %u; they wait for its next pinned one\n",
 				cpu);
 	}
 }

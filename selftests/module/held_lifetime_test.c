@@ -128,14 +128,19 @@ TEST_F_TIMEOUT(held, running_task_with_pinned_events_on_every_counter_loses_none
 }
 
 static atomic_bool over;
+static atomic_uint toggles;
 
-/* Each time that one comes back, perf takes all of them off the CPU and puts them on again. */
+/*
+ * Each time that it comes back, perf takes the others off the CPU and puts them on again.
+ * Only they can show an error: enabling an event clears its own.
+ */
 static long toggle_first_event(void *events)
 {
 	int fd = ((struct perf_events *)events)->fds[0];
 
-	while (!over && !ioctl(fd, PERF_EVENT_IOC_DISABLE, 0) && !ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
-		;
+	while (!over)
+		toggles += !ioctl(fd, PERF_EVENT_IOC_DISABLE, 0) &&
+			   !ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	return 0;
 }
 
@@ -151,6 +156,7 @@ TEST_F_TIMEOUT(held, pinned_events_that_perf_is_scheduling_at_the_load_survive, 
 	for (int i = 0; i < LOADS; i++)
 		ASSERT_EQ(0, module_hold(1U << OURS) ?: module_unload());
 	over = true;
+	EXPECT_LT(LOADS, (unsigned int)toggles);
 	EXPECT_EQ(events.nr, perf_nr_advancing(&events, task));
 }
 
